@@ -1,0 +1,1 @@
+"""OpenCL in, a recording out. Only this package, the demo and the workshop import pyopencl."""

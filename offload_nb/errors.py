@@ -1,0 +1,9 @@
+"""The errors that offload_nb raises on purpose."""
+
+
+class OffloadError(Exception):
+    """Base of all our errors. The message names the cause and the remedy."""
+
+
+class OptionError(OffloadError, ValueError):
+    """An argument or flag has a value that cannot be used."""

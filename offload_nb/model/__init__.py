@@ -1,0 +1,59 @@
+"""Plain data: what capture and the readers produce, storage keeps, and analysis reads.
+
+Saved files hold the field names and the enums' numbers, so these may be added to but never
+renamed, renumbered or removed without a migration in `offload_nb.storage`.
+"""
+
+from offload_nb.model.columns import MISSING, Table
+from offload_nb.model.events import (
+    Awaits,
+    Calls,
+    Commands,
+    Depends,
+    Flag,
+    Op,
+    Regions,
+    Role,
+    Shapes,
+    State,
+    Workgroups,
+)
+from offload_nb.model.phases import FAMILIES, Phase
+from offload_nb.model.recording import Device, Kernel, Program, Queue, Recording, Site
+from offload_nb.model.results import Job, Measurement, Process, Run, Study, Variant
+from offload_nb.model.totals import KernelTotal, PhaseTotal, RegionTotal, Timer, Totals
+
+__all__ = [
+    "FAMILIES",
+    "MISSING",
+    "Awaits",
+    "Calls",
+    "Commands",
+    "Depends",
+    "Device",
+    "Flag",
+    "Job",
+    "Kernel",
+    "KernelTotal",
+    "Measurement",
+    "Op",
+    "Phase",
+    "PhaseTotal",
+    "Process",
+    "Program",
+    "Queue",
+    "Recording",
+    "RegionTotal",
+    "Regions",
+    "Role",
+    "Run",
+    "Shapes",
+    "Site",
+    "State",
+    "Study",
+    "Table",
+    "Timer",
+    "Totals",
+    "Variant",
+    "Workgroups",
+]

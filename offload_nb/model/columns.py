@@ -1,0 +1,56 @@
+"""Tables of read-only integer columns: the form in which a recording keeps its events."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MISSING = -1
+"""In any column: not measured, or does not apply. Instants, sizes and ids are never negative."""
+
+Column = NDArray[Any]
+
+
+def column(dtype: type[np.integer[Any]], default: int = MISSING) -> Column:
+    """Declare a column of a `Table`."""
+    declared: Any = field(default=None, metadata={"dtype": dtype, "default": int(default)})
+    return declared  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length. One that is left out holds its default and takes no memory."""
+
+    def __post_init__(self) -> None:
+        given = [values for values in self.columns().values() if values is not None]
+        length = len(given[0]) if given else 0
+        for spec in fields(self):
+            values, dtype = getattr(self, spec.name), spec.metadata["dtype"]
+            if values is None:
+                array = np.broadcast_to(dtype(spec.metadata["default"]), length)
+            else:
+                array = np.asarray(values, dtype).view()
+                array.flags.writeable = False
+            if array.shape != (length,):
+                raise ValueError(f"column {spec.name} has shape {array.shape}, not ({length},)")
+            object.__setattr__(self, spec.name, array)
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Mapping[str, int]]) -> Self:
+        """Build a table from rows, each of which may leave columns out."""
+        rows = list(rows)
+        defaults = {spec.name: spec.metadata["default"] for spec in fields(cls)}
+        used = {name for row in rows for name in row}
+        return cls(**{name: [row.get(name, defaults[name]) for row in rows] for name in used})
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def columns(self) -> dict[str, Column]:
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)}
+
+    def take(self, rows: ArrayLike) -> Self:
+        """The rows at these positions, or under this mask."""
+        return replace(self, **{k: v[np.asarray(rows)] for k, v in self.columns().items()})

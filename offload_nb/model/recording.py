@@ -1,0 +1,85 @@
+"""One run of a program, as a recorder saw it or a log reports it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from offload_nb.model.events import Awaits, Calls, Commands, Depends, Regions, Shapes, Workgroups
+from offload_nb.model.totals import Totals
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    kind: str | None = None  # "gpu", "cpu", "accelerator" or "custom"
+    platform: str | None = None
+    driver: str | None = None
+    compute_units: int | None = None
+    discrete: bool | None = None  # its memory is not the host's
+
+
+@dataclass(frozen=True)
+class Queue:
+    device: int | None = None
+    in_order: bool = True
+    label: str | None = None  # a log's own name for it
+
+
+@dataclass(frozen=True)
+class Program:
+    """A distinct pair of source (or binary) and build options."""
+
+    digest: str
+    options: str = ""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A distinct triple of name, program and device."""
+
+    name: str
+    program: int | None = None
+    device: int | None = None
+    local_mem_bytes: int | None = None
+    private_mem_bytes: int | None = None
+    max_group_size: int | None = None
+    preferred_multiple: int | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    """A line of the user's own code. A cell's `file` is like `In[7]`."""
+
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Events and the things they refer to.
+
+    With `totals`, this is a log: the sums come from there, and any events only add a timeline.
+    """
+
+    wall_ns: int | None = None  # includes the final wait; None where a log states no total
+    cpu_ns: int | None = None
+    started_unix_ns: int | None = None
+    overhead_ns: int | None = None  # the recorder's estimate of its own cost to thread 0
+    calls: Calls = field(default_factory=Calls)
+    commands: Commands = field(default_factory=Commands)
+    depends: Depends = field(default_factory=Depends)
+    awaits: Awaits = field(default_factory=Awaits)
+    shapes: Shapes = field(default_factory=Shapes)
+    regions: Regions = field(default_factory=Regions)
+    workgroups: Workgroups = field(default_factory=Workgroups)
+    names: tuple[str, ...] = ()
+    threads: tuple[str, ...] = ("main",)  # the ledger follows thread 0
+    sites: tuple[Site, ...] = ()
+    devices: tuple[Device, ...] = ()
+    queues: tuple[Queue, ...] = ()
+    programs: tuple[Program, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)  # the text of each `Site.file`
+    totals: Totals | None = None
+    notes: tuple[str, ...] = ()
+    meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values only

@@ -1,0 +1,61 @@
+"""What the user holds and saves: runs of one program, rival programs, or concurrent processes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from offload_nb.model.recording import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    recording: Recording
+    warmup: bool = False
+    flops: float | None = None  # the work done, as the user stated it
+    bytes: float | None = None
+    error: str | None = None  # what it raised, or that its check failed
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One or more runs of the same code, warm-ups first. Behind a `Trace`."""
+
+    runs: tuple[Run, ...]
+    label: str | None = None
+    ignore: tuple[str, ...] = ()  # rules whose findings are left out
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    label: str
+    measurement: Measurement | None
+    params: Mapping[str, Any] = field(default_factory=dict)  # JSON scalars, or tuples of them
+    error: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Variants to be ranked; the first is the baseline. Behind a `Comparison`."""
+
+    variants: tuple[Variant, ...]
+    metric: str = "wall"
+    label: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    label: str
+    measurement: Measurement | None
+    offset_ns: int | None = None  # when it started, after the first process did
+    offset_error_ns: int | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Processes that ran side by side. Behind a `MergedTrace`."""
+
+    processes: tuple[Process, ...]
+    label: str | None = None
+    notes: tuple[str, ...] = ()
