@@ -7,3 +7,11 @@ class OffloadError(Exception):
 
 class OptionError(OffloadError, ValueError):
     """An argument or flag has a value that cannot be used."""
+
+
+class CheckError(OffloadError):
+    """A run's check came out false, so its time says nothing about a right answer."""
+
+
+class FileError(OffloadError):
+    """A file cannot be read or written."""

@@ -23,6 +23,7 @@ class Measurement:
     runs: tuple[Run, ...]
     label: str | None = None
     ignore: tuple[str, ...] = ()  # rules whose findings are left out
+    notes: tuple[str, ...] = ()  # about the series of runs; each recording has its own too
 
 
 @dataclass(frozen=True, eq=False)

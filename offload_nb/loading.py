@@ -1,0 +1,28 @@
+"""`load` and `read_log`: files in, results out."""
+
+from typing import IO, Any
+
+from offload_nb import readers, storage
+from offload_nb.comparison import Comparison
+from offload_nb.merged import MergedTrace
+from offload_nb.model import Job, Study
+from offload_nb.result import FilePath
+from offload_nb.trace import Trace
+
+
+def load(path: FilePath) -> Trace | Comparison | MergedTrace:
+    """Open what `save` wrote. It needs no OpenCL driver."""
+    return wrap(storage.load(path))
+
+
+def read_log(path: FilePath | IO[Any]) -> Trace:
+    """Read another runtime's timer report from a path or an open file, whatever its format."""
+    return Trace(readers.read(path))
+
+
+def wrap(data: storage.Saved) -> Trace | Comparison | MergedTrace:
+    if isinstance(data, Study):
+        return Comparison(data)
+    if isinstance(data, Job):
+        return MergedTrace(data)
+    return Trace(data)

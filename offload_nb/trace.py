@@ -1,0 +1,155 @@
+"""`Trace`: the public face of one measurement."""
+
+import copy
+import operator
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from offload_nb.analysis.profile import Profile
+from offload_nb.errors import OptionError
+from offload_nb.model import Measurement
+from offload_nb.result import FilePath, Result
+from offload_nb.views import text
+
+
+class Prediction(NamedTuple):
+    """An estimate; each field is None where a log gives no wall time to predict from."""
+
+    wall_ms: float | None
+    saving_ms: float | None
+    speedup: float | None
+
+
+class Trace(Result):
+    """Where the time went. Made by the magics, `record`, `measure`, `load` and `read_log`.
+
+    Each table is a fresh DataFrame. With several runs, the tables describe the measured run
+    of median wall time.
+    """
+
+    _data: Measurement
+    _analysis: Profile
+
+    def __init__(self, measurement: Measurement) -> None:
+        super().__init__(measurement, Profile(measurement))
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return self._analysis.table(name).copy()
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        """A row per host call."""
+        return self._table("calls")
+
+    @property
+    def commands(self) -> pd.DataFrame:
+        """A row per device command."""
+        return self._table("commands")
+
+    @property
+    def phases(self) -> pd.DataFrame:
+        """The ledger: a row per phase, whose `wall_ms` add up to the wall time."""
+        return self._table("phases")
+
+    @property
+    def kernels(self) -> pd.DataFrame:
+        """A row per kernel."""
+        return self._table("kernels")
+
+    @property
+    def launches(self) -> pd.DataFrame:
+        """A row per kernel, global size and local size."""
+        return self._table("launches")
+
+    @property
+    def transfers(self) -> pd.DataFrame:
+        """A row per upload, download or copy."""
+        return self._table("transfers")
+
+    @property
+    def waits(self) -> pd.DataFrame:
+        """A row per wait, split into what it waited for."""
+        return self._table("waits")
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """A row per source line, charged with the work that it enqueued."""
+        return self._table("lines")
+
+    @property
+    def regions(self) -> pd.DataFrame:
+        """A row per activation of an offload region."""
+        return self._table("regions")
+
+    @property
+    def timers(self) -> pd.DataFrame:
+        """The classic table of an offload runtime, or a log's own rows."""
+        return self._table("timers")
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row per run, warm-ups first."""
+        return self._table("runs")
+
+    @property
+    def workgroups(self) -> pd.DataFrame:
+        """A row per work-group, where they were recorded."""
+        return self._table("workgroups")
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """What to change, largest estimated saving first."""
+        return self._table("findings")
+
+    @property
+    def wall_ms(self) -> float | None:
+        """The time that passed, the wait for unfinished work included."""
+        return self._analysis.wall_ms
+
+    @property
+    def cpu_ms(self) -> float | None:
+        """The CPU time of the whole process."""
+        return self._analysis.cpu_ms
+
+    @property
+    def peak_bytes(self) -> int | None:
+        """The most device memory held at once, of what the recording allocated."""
+        return self._analysis.peak_bytes
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        """Devices, driver, versions, recorder, clock error and estimated overhead."""
+        return copy.deepcopy(dict(self._analysis.meta))
+
+    def run(self, i: int) -> "Trace":
+        """Row `i` of `runs`, as a trace of its own."""
+        runs = self._data.runs
+        try:
+            chosen = runs[operator.index(i)]
+        except (IndexError, TypeError):
+            raise OptionError(f"There is no run {i!r}: choose 0 to {len(runs) - 1}.") from None
+        return Trace(replace(self._data, runs=(chosen,)))
+
+    def what_if(self, factors: Mapping[str, float]) -> Prediction:
+        """Estimate the wall time if these phases or families took so many times as long.
+
+        >>> trace.what_if({"kernel": 0.5, "transfer": 0})
+        """
+        return Prediction(*self._analysis.what_if(factors))
+
+    def to_perfetto(self, path: FilePath) -> None:
+        """Write Chrome trace JSON, for Perfetto. `read_log` reads it back."""
+        from offload_nb.views import perfetto
+
+        perfetto.write(self._analysis, path)
+
+    def __str__(self) -> str:
+        return text.report(self._analysis)
+
+    def __repr__(self) -> str:
+        label = "" if self.label is None else f" {self.label!r}"
+        wall = "" if self.wall_ms is None else f" of {self.wall_ms:.3f} ms"
+        return f"<Trace{label}{wall}>"
