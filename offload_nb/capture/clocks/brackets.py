@@ -1,0 +1,89 @@
+"""What the host knows about when each command ran, without asking the device."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from offload_nb.model import MISSING, Flag, Op, Recording
+from offload_nb.model.columns import Column
+
+NEVER = 2**60
+"""An instant beyond any recording, which still leaves room to add and subtract."""
+
+Rows = Column | slice
+
+# Wait lists that cross queues are followed this far. A longer chain only loosens a deadline.
+_HOPS = 4
+
+
+@dataclass(frozen=True)
+class Brackets:
+    """Host instants, one of each per command."""
+
+    called: Column  # its call began; -NEVER without a call
+    returned: Column  # its call ended; NEVER without a call
+    deadline: Column  # the first wait that covers it ended; NEVER if none does
+
+    def __getitem__(self, rows: Rows) -> "Brackets":
+        return Brackets(self.called[rows], self.returned[rows], self.deadline[rows])
+
+
+def groups(keys: Column) -> Iterator[tuple[int, Column]]:
+    """Each distinct key, with the positions that hold it, in order."""
+    order = np.argsort(keys, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        if len(rows):
+            yield int(keys[rows[0]]), rows
+
+
+def find_brackets(recording: Recording) -> Brackets:
+    calls, call = recording.calls, recording.commands.call
+    returned = np.append(calls.end, NEVER)[call]  # MISSING, as an index, is the last
+    return Brackets(np.append(calls.start, -NEVER)[call], returned, _deadlines(recording, returned))
+
+
+def _deadlines(recording: Recording, returned: Column) -> Column:
+    calls, commands, awaits = recording.calls, recording.commands, recording.awaits
+    # Our final wait gives up on an interrupt or an unset user event, so its end proves nothing
+    # about a command that is complete by the time its timestamps are read.
+    proves = (calls.error == 0) & ((calls.flags & Flag.FINAL == 0) | _drained(recording))
+    ended = np.where(proves, calls.end, NEVER)
+    blocking = np.where(calls.flags & Flag.BLOCKING != 0, ended, NEVER)
+    deadline: Column = np.append(blocking, NEVER)[commands.call]
+    np.minimum.at(deadline, awaits.command, ended[awaits.call])
+
+    finishes = np.flatnonzero(calls.op == Op.FINISH)
+    finishes_of = {queue: finishes[rows] for queue, rows in groups(calls.queue[finishes])}
+    in_order = []
+    for queue, rows in groups(commands.queue):
+        if queue == MISSING:
+            continue
+        if (own := finishes_of.get(queue)) is not None:
+            soonest = suffix_minimum(np.append(ended[own], NEVER))
+            covering = np.searchsorted(calls.start[own], returned[rows])
+            deadline[rows] = np.minimum(deadline[rows], soonest[covering])
+        if recording.queues[queue].in_order:
+            in_order.append(rows)
+    _spread(deadline, recording, in_order)
+    return deadline
+
+
+def _drained(recording: Recording) -> bool:
+    return not recording.commands.state.any()
+
+
+def _spread(deadline: Column, recording: Recording, in_order: list[Column]) -> None:
+    """A command's deadline also holds for all that it depends on."""
+    depends = recording.depends
+    for _ in range(_HOPS):
+        for rows in in_order:
+            deadline[rows] = suffix_minimum(deadline[rows])
+        tighter = deadline[depends.command] < deadline[depends.on]
+        if not tighter.any():
+            return
+        np.minimum.at(deadline, depends.on[tighter], deadline[depends.command[tighter]])
+
+
+def suffix_minimum(values: Column) -> Column:
+    return np.minimum.accumulate(values[::-1])[::-1]

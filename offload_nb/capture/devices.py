@@ -1,0 +1,72 @@
+"""The OpenCL devices of this machine."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from offload_nb.errors import OffloadError
+from offload_nb.model import Device
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+
+HOW_TO_GET_ONE = (
+    "For a GPU, install its vendor's OpenCL driver. To use the CPU, run "
+    "`pip install 'offload-nb[cpu]'` on Linux x86-64, or `conda install -c conda-forge pocl` "
+    "elsewhere. Then restart Python; `offload-nb doctor` checks the result."
+)
+NO_DEVICE = f"No OpenCL device was found. {HOW_TO_GET_ONE}"
+
+_KINDS = {4: "gpu", 2: "cpu", 8: "accelerator", 16: "custom"}  # the bits of CL_DEVICE_TYPE
+
+
+class NoDeviceError(OffloadError):
+    def __init__(self, message: str = NO_DEVICE) -> None:
+        super().__init__(message)
+
+
+def available() -> list[cl.Device]:
+    """Every device of every platform. Empty, and no error, where there is no driver."""
+    try:
+        import pyopencl as cl
+    except ImportError:  # it is installed, but the system has no ICD loader to link it to
+        return []
+    found: list[cl.Device] = []
+    with suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):  # a driver whose hardware is absent
+                found += platform.get_devices()
+    return found
+
+
+def default_device() -> cl.Device:
+    """A GPU if there is one, or else the first device."""
+    found = available()
+    if not found:
+        raise NoDeviceError
+    return next((device for device in found if _kind(device) == "gpu"), found[0])
+
+
+def describe(device: cl.Device) -> Device:
+    return Device(
+        name=device.name.strip(),
+        kind=_kind(device),
+        platform=device.platform.name.strip(),
+        driver=device.driver_version.strip(),
+        compute_units=device.max_compute_units,
+        discrete=_is_discrete(device),
+    )
+
+
+def _kind(device: cl.Device) -> str | None:
+    return next((kind for bit, kind in _KINDS.items() if device.type & bit), None)
+
+
+def _is_discrete(device: cl.Device) -> bool | None:
+    import pyopencl as cl
+
+    try:
+        return not device.get_info(cl.device_info.HOST_UNIFIED_MEMORY)
+    except cl.Error:  # the query is deprecated, and a driver may drop it
+        return None

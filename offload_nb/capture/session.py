@@ -1,0 +1,122 @@
+"""One recording from start to finish: choose a recorder, run it, and complete what it saw."""
+
+import os
+import platform
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from importlib import import_module, metadata
+from typing import Any, Protocol
+
+from offload_nb.capture import clocks, devices, sites
+from offload_nb.capture.options import Options
+from offload_nb.capture.regions import RegionLog
+from offload_nb.errors import OffloadError, OptionError
+from offload_nb.model import Recording
+
+VARIABLE = "OFFLOAD_NB_RECORDER"
+RECORDERS = ("native", "portable")
+
+
+class Recorder(Protocol):
+    """What the `start` of `capture.native` and of `capture.portable` return."""
+
+    def now(self) -> int:
+        """Nanoseconds since the start."""
+
+    def stop(self, drain: bool) -> None:
+        """Unhook, whatever happens. With `drain`, wait for the work in flight."""
+
+    def recording(self) -> Recording:
+        """What was seen, with the devices' own timestamps and Python's own file names."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    recorder: str
+    note: str | None = None  # why it is not the native one, if nobody asked for that
+
+
+def choose() -> Choice:
+    """The recorder that the environment asks for, or else the best one that works."""
+    wanted = os.environ.get(VARIABLE, "").strip().lower()
+    if wanted and wanted not in RECORDERS:
+        raise OptionError(
+            f"{VARIABLE} is {os.environ[VARIABLE]!r}. Set it to native or portable, or unset it."
+        )
+    if not devices.available():
+        return Choice("portable", devices.NO_DEVICE)
+    if wanted == "portable":
+        return Choice("portable")
+    reason = import_module("offload_nb.capture.native").unavailable()
+    if reason is None:
+        return Choice("native")
+    reason = reason.rstrip(".")
+    if wanted == "native":
+        raise OffloadError(
+            f"{VARIABLE} asks for the native recorder, which cannot be used: {reason}. "
+            f"Unset {VARIABLE} to use the portable one, or run `offload-nb doctor`."
+        )
+    return Choice("portable", f"The native recorder cannot be used: {reason}.")
+
+
+class Capture:
+    """A recording in progress, and then its result."""
+
+    def __init__(self, options: Options, choice: Choice) -> None:
+        self._options = options
+        self._choice = choice
+        self._running = True
+        self._regions = RegionLog(options.max_calls)
+        backend = import_module(f"offload_nb.capture.{choice.recorder}")
+        self._recorder: Recorder = backend.start(options)
+        self._regions.open(self._recorder.now)
+
+    def stop(self, drain: bool = True) -> None:
+        """End the recording. With `drain`, first wait for the work in flight.
+
+        That wait can be interrupted, and the hooks are removed all the same.
+        """
+        if not self._running:
+            return
+        self._running = False
+        try:
+            self._regions.close()
+        finally:
+            self._recorder.stop(drain)
+
+    def recording(self) -> Recording:
+        """What was recorded, on the host's clock and under the names the user knows."""
+        if self._running:
+            raise OffloadError("The recording is still running. Stop it before reading it.")
+        recording = self._regions.add_to(self._recorder.recording())
+        recording = clocks.align(sites.resolve(recording))
+        notes = (self._choice.note,) if self._choice.note else ()
+        return replace(recording, notes=notes + recording.notes, meta=self._meta(recording))
+
+    def _meta(self, recording: Recording) -> dict[str, Any]:
+        drivers = dict.fromkeys(device.driver for device in recording.devices if device.driver)
+        return {
+            "recorder": self._choice.recorder,
+            "devices": [asdict(device) for device in recording.devices],
+            "driver": "; ".join(drivers) or None,
+            "versions": dict(versions()),
+            "sync": bool(self._options.sync),
+            **{key: value for key, value in recording.meta.items() if key != "thread_idents"},
+        }
+
+
+def start(options: Options) -> Capture:
+    """Begin to record. Without a driver or a device, that gives a host-only recording."""
+    return Capture(options, choose())
+
+
+@cache
+def versions() -> dict[str, str | None]:
+    """Of the software that a measurement depends on."""
+    found: dict[str, str | None] = {"python": platform.python_version()}
+    for name in ("offload_nb", "pyopencl", "numpy"):
+        try:
+            found[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:  # run from a source tree
+            found[name] = None
+    return found
