@@ -1,5 +1,7 @@
 """The errors that offload_nb raises on purpose."""
 
+import numbers
+
 
 class OffloadError(Exception):
     """Base of all our errors. The message names the cause and the remedy."""
@@ -15,3 +17,8 @@ class CheckError(OffloadError):
 
 class FileError(OffloadError):
     """A file cannot be read or written."""
+
+
+def require_count(name: str, value: object, *, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise OptionError(f"{name} must be a whole number of {least} or more, not {value!r}.")

@@ -38,6 +38,9 @@ class Recorder:
         assert self._capture is not None
         try:
             self._capture.stop(drain=not isinstance(error, KeyboardInterrupt))
+        except KeyboardInterrupt as interrupt:
+            error = interrupt
+            raise
         finally:
             self._stopped = True
             if error is not None and not isinstance(error, SystemExit):

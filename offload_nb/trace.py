@@ -1,9 +1,7 @@
 """`Trace`: the public face of one measurement."""
 
 import copy
-import operator
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -33,76 +31,79 @@ class Trace(Result):
     _data: Measurement
     _analysis: Profile
 
-    def __init__(self, measurement: Measurement) -> None:
-        super().__init__(measurement, Profile(measurement))
-
-    def _table(self, name: str) -> pd.DataFrame:
-        return self._analysis.table(name).copy()
+    def __init__(self, source: Measurement | Profile) -> None:
+        profile = source if isinstance(source, Profile) else Profile(source)
+        super().__init__(profile.measurement, profile)
 
     @property
     def calls(self) -> pd.DataFrame:
         """A row per host call."""
-        return self._table("calls")
+        return self._analysis.table("calls")
 
     @property
     def commands(self) -> pd.DataFrame:
         """A row per device command."""
-        return self._table("commands")
+        return self._analysis.table("commands")
 
     @property
     def phases(self) -> pd.DataFrame:
         """The ledger: a row per phase, whose `wall_ms` add up to the wall time."""
-        return self._table("phases")
+        return self._analysis.table("phases")
 
     @property
     def kernels(self) -> pd.DataFrame:
         """A row per kernel."""
-        return self._table("kernels")
+        return self._analysis.table("kernels")
 
     @property
     def launches(self) -> pd.DataFrame:
         """A row per kernel, global size and local size."""
-        return self._table("launches")
+        return self._analysis.table("launches")
 
     @property
     def transfers(self) -> pd.DataFrame:
         """A row per upload, download or copy."""
-        return self._table("transfers")
+        return self._analysis.table("transfers")
 
     @property
     def waits(self) -> pd.DataFrame:
         """A row per wait, split into what it waited for."""
-        return self._table("waits")
+        return self._analysis.table("waits")
 
     @property
     def lines(self) -> pd.DataFrame:
         """A row per source line, charged with the work that it enqueued."""
-        return self._table("lines")
+        return self._analysis.table("lines")
 
     @property
     def regions(self) -> pd.DataFrame:
         """A row per activation of an offload region."""
-        return self._table("regions")
+        return self._analysis.table("regions")
 
     @property
     def timers(self) -> pd.DataFrame:
         """The classic table of an offload runtime, or a log's own rows."""
-        return self._table("timers")
+        return self._analysis.table("timers")
 
     @property
     def runs(self) -> pd.DataFrame:
         """A row per run, warm-ups first."""
-        return self._table("runs")
+        return self._analysis.table("runs")
 
     @property
     def workgroups(self) -> pd.DataFrame:
         """A row per work-group, where they were recorded."""
-        return self._table("workgroups")
+        return self._analysis.table("workgroups")
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """A row per launch whose work-groups were recorded: how evenly they filled the device."""
+        return self._analysis.table("balance")
 
     @property
     def findings(self) -> pd.DataFrame:
         """What to change, largest estimated saving first."""
-        return self._table("findings")
+        return self._analysis.table("findings")
 
     @property
     def wall_ms(self) -> float | None:
@@ -122,16 +123,16 @@ class Trace(Result):
     @property
     def meta(self) -> dict[str, Any]:
         """Devices, driver, versions, recorder, clock error and estimated overhead."""
-        return copy.deepcopy(dict(self._analysis.meta))
+        return copy.deepcopy(self._analysis.meta)
 
     def run(self, i: int) -> "Trace":
         """Row `i` of `runs`, as a trace of its own."""
-        runs = self._data.runs
+        count = len(self._data.runs)
         try:
-            chosen = runs[operator.index(i)]
+            position = range(count)[i]
         except (IndexError, TypeError):
-            raise OptionError(f"There is no run {i!r}: choose 0 to {len(runs) - 1}.") from None
-        return Trace(replace(self._data, runs=(chosen,)))
+            raise OptionError(f"There is no run {i!r}: choose 0 to {count - 1}.") from None
+        return Trace(self._analysis.single(position))
 
     def what_if(self, factors: Mapping[str, float]) -> Prediction:
         """Estimate the wall time if these phases or families took so many times as long.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from offload_nb.errors import OptionError
+from offload_nb.errors import OptionError, require_count
 
 MAX_CALLS = 10_000_000
 MAX_WORKGROUPS = 2_000_000
@@ -20,7 +20,5 @@ class Options:
             raise OptionError(
                 f"workgroups must be True, False or a glob of kernels, not {self.workgroups!r}."
             )
-        for name in ("max_calls", "max_workgroups"):
-            value = getattr(self, name)
-            if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
-                raise OptionError(f"{name} must be a whole number of 1 or more, not {value!r}.")
+        require_count("max_calls", self.max_calls, least=1)
+        require_count("max_workgroups", self.max_workgroups, least=1)

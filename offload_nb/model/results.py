@@ -25,6 +25,11 @@ class Measurement:
     ignore: tuple[str, ...] = ()  # rules whose findings are left out
     notes: tuple[str, ...] = ()  # about the series of runs; each recording has its own too
 
+    @property
+    def error(self) -> str | None:
+        """Why the first run that failed did so."""
+        return next((run.error for run in self.runs if run.error is not None), None)
+
 
 @dataclass(frozen=True, eq=False)
 class Variant:

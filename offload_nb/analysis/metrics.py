@@ -1,0 +1,61 @@
+"""What a comparison ranks by."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.errors import OptionError
+from offload_nb.model import Phase
+
+# Waits overlap the work waited for, and the rest is not offloading.
+NOT_BUSY = ["latency", "sync", "host", "profiler"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    kind: str  # "wall", "kernel" or "region"; "busy" stands in for "wall" where logs lack it
+    name: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        kind, _, name = str(text).partition(":")
+        if text not in ("wall", "kernel") and not (kind in ("kernel", "region") and name):
+            raise OptionError(
+                f"There is no metric {text!r}. Choose wall, kernel, kernel:NAME or region:NAME."
+            )
+        return cls(kind, name)
+
+    @property
+    def title(self) -> str:
+        return f"time in {self.kind} {self.name}" if self.name else f"{self.kind} time"
+
+    def of(self, run: RunAnalysis) -> float | None:
+        """Its value in milliseconds, or None where the run has none."""
+        if self.name:
+            return _total(self._named(run).loc[lambda times: times.index == self.name])
+        phases = run.table("phases")
+        if self.kind == "busy":
+            return _total(phases["busy_ms"].drop(NOT_BUSY))
+        if self.kind == "kernel":  # code that launches nothing is not the fastest kernel
+            launched = pd.isna(count := phases["count"]["kernel"]) or count > 0
+            return _total(phases["busy_ms"][["kernel"]]) if launched else None
+        return None if run.wall_ns is None else (run.wall_ns - _ours_ns(run)) / 1e6
+
+    def choices(self, run: RunAnalysis) -> list[str]:
+        """The kernels or regions that could have been named."""
+        return list(self._named(run).index.unique()) if self.name else []
+
+    def _named(self, run: RunAnalysis) -> "pd.Series[float]":
+        if self.kind == "kernel":
+            return run.table("kernels")["total_ms"]
+        return run.table("regions").set_index("name")["total_ms"]
+
+
+def _total(times: "pd.Series[Any]") -> float | None:
+    return float(times.sum()) if times.notna().any() else None
+
+
+def _ours_ns(run: RunAnalysis) -> int:
+    return max(int(run.phase_ns[Phase.PROFILER]), 0)

@@ -1,0 +1,138 @@
+"""Which variant is fastest, by how much, and whether the runs can tell."""
+
+import statistics
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from offload_nb.analysis import words
+from offload_nb.analysis.metrics import Metric
+from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.roster import Roster
+from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis.significance import differ
+from offload_nb.errors import OptionError
+from offload_nb.model import Study
+
+
+class Ranking(Roster):
+    def __init__(self, study: Study) -> None:
+        super().__init__(study.variants, study.label)
+        self.study = study
+        self.params = list(dict.fromkeys(name for v in study.variants for name in v.params))
+
+    @cached_property
+    def metric(self) -> Metric:
+        metric = Metric.parse(self.study.metric)
+        lacks_wall = any(p is not None and p.wall_ms is None for p in self.profiles)
+        return Metric("busy") if metric.kind == "wall" and lacks_wall else metric
+
+    @cached_property
+    def samples(self) -> list[list[float]]:
+        """For each row, the metric of each measured run, in ms."""
+        return [[] if profile is None else self._samples(profile) for profile in self.profiles]
+
+    def _samples(self, profile: Profile) -> list[float]:
+        values = (self.metric.of(profile.analyses[i]) for i in profile.measured)
+        return [value for value in values if value is not None]
+
+    @cached_property
+    def medians(self) -> "pd.Series[float]":
+        return pd.Series(
+            [statistics.median_low(s) if s else None for s in self.samples], dtype=float
+        )
+
+    @cached_property
+    def best(self) -> int | None:
+        return int(self.medians.idxmin()) if self.medians.notna().any() else None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        table = self.common_columns()
+        for position, name in enumerate(self.params, start=1):
+            table.insert(position, f"param_{name}", self._param(name))
+        table["metric_ms"] = self.medians
+        table["speedup"] = self.medians[0] / self.medians.where(self.medians > 0)
+        verdicts = [None] + [differ(self.samples[0], other) for other in self.samples[1:]]
+        table["significant"] = pd.Series(verdicts, dtype="boolean")
+        table["best"] = table.index == self.best
+        table["peak_bytes"] = pd.Series([p and p.peak_bytes for p in self.profiles], dtype="Int64")
+        for name in RATE_COLUMNS:
+            rates = pd.Series([p and _rate(p, name) for p in self.profiles], dtype=float)
+            if rates.notna().any():
+                table[name] = rates
+        return table
+
+    def _param(self, name: str) -> "pd.Series[Any]":
+        values = [_hashable(variant.params.get(name)) for variant in self.study.variants]
+        return pd.Series(values, dtype=None if len(set(map(type, values))) == 1 else object)
+
+    def require_metric(self) -> None:
+        """Refuse a kernel or region that no trace has."""
+        if self.best is None and self.metric.name and any(self.profiles):
+            raise OptionError(self.verdict)
+
+    @cached_property
+    def verdict(self) -> str:
+        if self.best is None:
+            return self._why_nothing_is_best()
+        row = self.best
+        if len(self.labels) == 2 and all(self.samples):
+            return self._against_baseline(1)
+        time = words.millis(self.medians[row])
+        lead = f"{self.labels[row]} has the lowest {self.metric.title}, {time}"
+        rivals = self.medians.drop(row).dropna()
+        if rivals.empty:
+            return f"{lead}, with nothing to set against it."
+        second = int(rivals.idxmin())
+        gap = f"{self.labels[second]} is next, at {words.millis(rivals[second])}"
+        return f"{lead}; {gap}{_CERTAINTY[differ(self.samples[row], self.samples[second])]}."
+
+    def _against_baseline(self, row: int) -> str:
+        before, after = self.medians[0], self.medians[row]
+        times = f"{self.metric.title} {words.millis(after)} against {words.millis(before)}"
+        real = differ(self.samples[0], self.samples[row])
+        if real is False or before == after:
+            return f"No clear difference between {self.labels[row]} and {self.labels[0]}: {times}."
+        low, high = sorted((before, after))
+        factor = f"{high / low:,.2f}× " if low > 0 else ""
+        way = "faster" if after < before else "slower"
+        return (
+            f"{self.labels[row]} is {factor}{way} than {self.labels[0]}: {times}{_CERTAINTY[real]}."
+        )
+
+    def _why_nothing_is_best(self) -> str:
+        if not any(self.profiles):
+            return "Every row failed: see the error column."
+        names = {name for p in self.profiles if p for name in self.metric.choices(p.run)}
+        known = f" Choose from {', '.join(sorted(names))}." if names else " Choose another metric."
+        return f"No trace has any {self.metric.title}.{known}"
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        notes = list(self.study.notes)
+        if self.metric.kind == "busy":
+            notes.append("A log states no wall time, so the rows are ranked by their busy time.")
+        if self.best is not None and not self.samples[0]:
+            notes.append(f"The baseline has no {self.metric.title}, so speed-ups are missing.")
+        return (*notes, *self.common_notes())
+
+
+_CERTAINTY = {
+    True: ", a significant difference",
+    False: ", within the noise",
+    None: " (too few runs to tell from noise)",
+}
+
+
+def _rate(profile: Profile, column: str) -> float | None:
+    if all(run.flops is None and run.bytes is None for run in profile.measurement.runs):
+        return None
+    rate: float | None = profile.table("runs").iloc[profile.index].get(column)
+    return rate
+
+
+def _hashable(value: Any) -> Any:
+    """Tuples come back from a saved file as lists."""
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,84 @@
+"""A table with a row per trace: the common ground of comparisons and merged processes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis.profile import Profile
+from offload_nb.model import MISSING, Phase, Process, Variant
+
+PHASE_COLUMNS = [f"{phase.label}_ms" for phase in Phase]
+
+
+class Roster(ABC):
+    def __init__(self, members: Sequence[Variant | Process], label: str | None) -> None:
+        self.label = label
+        self.labels = [member.label for member in members]
+        self.errors = [member.error for member in members]
+        self.profiles = [
+            None if m.error is not None or m.measurement is None else Profile(m.measurement)
+            for m in members
+        ]
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame:
+        """`common_columns`, and the subclass's own. Cached: do not change it."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def notes(self) -> tuple[str, ...]: ...
+
+    @cached_property
+    def uses_busy(self) -> bool:
+        """Whether the phases are busy times, since some log has no ledger."""
+        return any(p is not None and (p.run.phase_ns == MISSING).all() for p in self.profiles)
+
+    @cached_property
+    def phase_ms(self) -> pd.DataFrame:
+        values = np.full((len(self.profiles), len(Phase)), np.nan)
+        for row, profile in enumerate(self.profiles):
+            if profile is None:
+                continue
+            if self.uses_busy:
+                values[row] = profile.run.table("phases")["busy_ms"]
+            else:
+                ns = profile.run.phase_ns
+                values[row] = np.where(ns == MISSING, np.nan, ns / 1e6)
+        return pd.DataFrame(values, columns=PHASE_COLUMNS)
+
+    def common_columns(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "label": pd.Series(self.labels, dtype="string"),
+                "wall_ms": pd.Series([p and p.wall_ms for p in self.profiles], dtype=float),
+                **{name: self.phase_ms[name] for name in PHASE_COLUMNS},
+                "error": pd.Series(self.errors, dtype="string"),
+            }
+        )
+
+    def common_notes(self) -> list[str]:
+        """Each trace's notes once, with the traces that have them."""
+        holders: dict[str, list[str]] = {}
+        for label, profile in zip(self.labels, self.profiles, strict=True):
+            for note in () if profile is None else profile.notes:
+                holders.setdefault(note, []).append(label)
+        notes = [
+            note if len(labels) == len(self.labels) else f"{_listed(labels)}: {note}"
+            for note, labels in holders.items()
+        ]
+        if self.uses_busy:
+            notes.insert(0, "A log has no ledger, so the phases are busy times, which may overlap.")
+        return notes
+
+
+def _listed(labels: list[str]) -> str:
+    more = f" and {len(labels) - 3} more" if len(labels) > 3 else ""
+    return "; ".join(labels[:3]) + more

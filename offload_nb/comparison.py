@@ -1,0 +1,51 @@
+"""`Comparison` and `compare`: which variant is fastest, and is the difference real?"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from offload_nb.analysis.ranking import Ranking
+from offload_nb.errors import OffloadError, OptionError
+from offload_nb.group import TraceGroup, labelled
+from offload_nb.model import Study, Variant
+from offload_nb.trace import Trace
+from offload_nb.views import text_groups
+
+
+class Comparison(TraceGroup):
+    """Traces side by side; the first is the baseline. Made by `compare`, `sweep` and `--sweep`."""
+
+    _analysis: Ranking
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study, Ranking(study))
+
+    @property
+    def best(self) -> "pd.Series[Any]":
+        """The row of `table` with the lowest metric. It is never a failed row."""
+        if self._analysis.best is None:
+            raise OffloadError(f"There is no best row. {self.verdict}")
+        return self.table.iloc[self._analysis.best]
+
+    def __str__(self) -> str:
+        return text_groups.comparison_report(self._analysis)
+
+
+def compare(
+    *traces: Trace | Sequence[Trace] | Mapping[str, Trace], metric: str = "wall"
+) -> Comparison:
+    """Set traces side by side: `compare(before, after)`. The first is the baseline.
+
+    One list of traces, or one dictionary from label to trace, does as well.
+
+    Args:
+        metric: What to rank by: "wall", "kernel", "kernel:NAME" or "region:NAME".
+    """
+    entries = labelled(traces, "trace")
+    if len(entries) < 2:
+        raise OptionError("compare needs two traces or more, like compare(before, after).")
+    variants = [Variant(label, data, error=data.error) for label, data in entries]
+    comparison = Comparison(Study(tuple(variants), metric))
+    comparison._analysis.require_metric()
+    return comparison

@@ -1,0 +1,182 @@
+"""Running code many times: warm-ups, repeats and sweeps, for the functions and the magics alike."""
+
+import itertools
+import math
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from offload_nb.capture.options import Options
+from offload_nb.errors import CheckError, OptionError, require_count
+from offload_nb.model import Measurement, Run, Study, Variant
+from offload_nb.recorder import Recorder, describe_error
+from offload_nb.views.progress import Progress
+
+Params = Mapping[str, Any]
+MAX_POINTS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """How to run the code. Each callable gets the parameters of the current point of a sweep."""
+
+    body: Callable[[Params], Any]
+    options: Options = field(default_factory=Options)
+    repeat: int = 1
+    warmup: int = 0
+    setup: Callable[[Params], Any] | None = None
+    check: Callable[[Params, Any], Any] | None = None  # also gets what the body returned
+    flops: Callable[[Params], Any] | None = None
+    bytes: Callable[[Params], Any] | None = None
+    label: str | None = None
+    ignore: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_count("repeat", self.repeat, least=1)
+        require_count("warmup", self.warmup, least=0)
+
+    @property
+    def rounds(self) -> list[bool]:
+        """For each run, whether it is a warm-up."""
+        return [True] * self.warmup + [False] * self.repeat
+
+
+@dataclass
+class Outcome:
+    """What came of running: kept apart from the error, so that an error loses nothing."""
+
+    runs: list[Run] = field(default_factory=list)
+    value: Any = None
+    error: BaseException | None = None
+
+    @property
+    def has_measured_run(self) -> bool:
+        return any(not run.warmup and run.error is None for run in self.runs)
+
+    def measurement(self, plan: Plan) -> Measurement | None:
+        if not self.runs:
+            return None
+        runs, notes = self.runs, []
+        if isinstance(self.error, KeyboardInterrupt) and self.has_measured_run:
+            runs = [run for run in runs if run.error is None]
+            notes.append(f"Interrupted after {len(runs)} of {len(plan.rounds)} runs.")
+        return Measurement(tuple(runs), plan.label, plan.ignore, tuple(notes))
+
+
+def run_series(plan: Plan) -> Outcome:
+    """Run the warm-ups and the repeats, up to the first that fails."""
+    with Progress(len(plan.rounds)) as progress:
+        return _run_point(plan, {}, progress)
+
+
+def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[Study, Outcome]:
+    """Run a series at each point of the grid. Only an interrupt or an exit ends it early."""
+    points = _grid(axes)
+    variants: list[Variant] = []
+    notes: tuple[str, ...] = ()
+    with Progress(len(points) * len(plan.rounds)) as progress:
+        for point in points:
+            params = {name: _plain(value) for name, value in point.items()}
+            label = ", ".join(f"{name}={value}" for name, value in params.items())
+            progress.update(len(variants) * len(plan.rounds), label)
+            outcome = _run_point(plan, point, progress)
+            stopped = outcome.error is not None and not isinstance(outcome.error, Exception)
+            error = None
+            if outcome.error is not None and not (stopped and outcome.has_measured_run):
+                error = describe_error(outcome.error)
+            measurement = outcome.measurement(replace(plan, label=label))
+            variants.append(Variant(label, measurement, params, error))
+            if stopped:
+                notes = (f"Interrupted at point {len(variants)} of {len(points)}.",)
+                break
+            outcome.error = None  # its traceback would keep the point's device memory alive
+    return Study(tuple(variants), metric, plan.label, notes), outcome
+
+
+def _run_point(plan: Plan, params: Params, progress: Progress) -> Outcome:
+    outcome = Outcome()
+    try:
+        for warmup in plan.rounds:
+            run_once(plan, params, warmup, outcome)
+            progress.advance()
+    except BaseException as error:
+        outcome.error = error
+    return outcome
+
+
+def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None:
+    """Add one run to `outcome`, even if it raises."""
+    outcome.value = None  # freed here, or its release would be timed as part of this run
+    if plan.setup is not None:
+        _untimed(plan.setup, params)
+    recorder = Recorder(plan.options)
+    try:
+        with recorder:
+            outcome.value = plan.body(params)
+    finally:
+        if recorder._stopped:
+            outcome.runs.append(replace(recorder._run, warmup=warmup))
+    try:
+        if plan.check is not None:
+            _require_true(_untimed(plan.check, params, outcome.value))
+        flops, moved = _amount("flops", plan.flops, params), _amount("bytes", plan.bytes, params)
+    except BaseException as error:
+        outcome.runs[-1] = replace(outcome.runs[-1], error=describe_error(error))
+        raise
+    outcome.runs[-1] = replace(outcome.runs[-1], flops=flops, bytes=moved)
+
+
+def _untimed(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call it and drain the queues that it used, so that the next run does not wait for them."""
+    with Recorder(Options()):
+        return function(*arguments)
+
+
+def _require_true(answer: Any) -> None:
+    if answer is None:
+        raise CheckError("The check gave None. Make it give True for a right result.")
+    if not np.all(answer if isinstance(answer, np.ndarray | list | tuple) else bool(answer)):
+        raise CheckError("The check is false: this run's result is wrong.")
+
+
+def _amount(name: str, source: Callable[[Params], Any] | None, params: Params) -> float | None:
+    if source is None:
+        return None
+    value = source(params)
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise OptionError(f"{name} must come to a number of 0 or more, not {value!r}.")
+    return float(value)
+
+
+def _grid(axes: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if not isinstance(axes, Mapping) or not axes:
+        raise OptionError('A sweep needs values for at least one name, like {"n": [1, 2]}.')
+    values = []
+    for name, axis in axes.items():
+        if isinstance(axis, str | bytes) or not isinstance(axis, Iterable):
+            raise OptionError(f"The values of {name} must be a list, like [{axis!r}].")
+        values.append(list(itertools.islice(axis, MAX_POINTS + 1)))
+        if not values[-1]:
+            raise OptionError(f"There are no values for {name}. Give at least one.")
+    if math.prod(map(len, values)) > MAX_POINTS:
+        raise OptionError(f"This sweep has over {MAX_POINTS:,} points. Give fewer values.")
+    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*values)]
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as something that can be saved, and that holds on to no OpenCL object."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, tuple | list):
+        return tuple(_plain(item) for item in value)
+    for attribute in ("function_name", "__name__", "name"):  # a kernel; a function; a dtype
+        if isinstance(name := getattr(value, attribute, None), str):
+            return name
+    if isinstance(shape := getattr(value, "shape", None), tuple):
+        return f"array{shape}"
+    return str(value)[:60]

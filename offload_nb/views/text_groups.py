@@ -1,0 +1,68 @@
+"""The text reports of comparisons and of merged processes."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from offload_nb.analysis import words
+from offload_nb.analysis.job import JobAnalysis
+from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis.roster import Roster
+from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.model import FAMILIES
+from offload_nb.views.text_table import render
+
+Columns = dict[str, list[str]]
+
+
+def comparison_report(ranking: Ranking) -> str:
+    table = ranking.table
+    columns = {
+        f"{ranking.metric.title} ms": _numbers(table["metric_ms"]),
+        "runs": [str(len(samples)) for samples in ranking.samples],
+        "range ms": [
+            "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else words.ABSENT
+            for s in ranking.samples
+        ],
+        "speed-up": [words.ABSENT if pd.isna(s) else f"{s:,.2f}×" for s in table["speedup"]],
+        "significant": [
+            words.ABSENT if pd.isna(s) else "yes" if s else "no" for s in table["significant"]
+        ],
+    }
+    for name, title in RATE_COLUMNS.items():
+        if name in table:
+            columns[title] = _numbers(table[name])
+    return _report(ranking, columns, marked=ranking.best, mark="best")
+
+
+def job_report(job: JobAnalysis) -> str:
+    starts = job.table["start_ns"].astype(float) / 1e6
+    columns = {"start ms": _numbers(starts), "wall ms": _numbers(job.table["wall_ms"])}
+    late = None if job.straggler is None else job.straggler.row
+    return _report(job, columns, marked=late, mark="straggler")
+
+
+def _report(roster: Roster, columns: Columns, *, marked: int | None, mark: str) -> str:
+    labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(roster.labels)]
+    columns = {roster.label or "": labels, **columns, **_family_columns(roster)}
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    failures = zip(roster.labels, roster.errors, strict=True)
+    remarks = [f"{label} failed: {error}" for label, error in failures if error is not None]
+    remarks += [f"Note: {note}" for note in roster.notes]
+    lines = [words.plain(roster.verdict), *render(list(columns), rows), *map(words.plain, remarks)]
+    return "\n".join(lines)
+
+
+def _family_columns(roster: Roster) -> Columns:
+    """The families that take at least 1% of some row."""
+    totals = roster.phase_ms.sum(axis=1)
+    columns = {}
+    for family, phases in FAMILIES.items():
+        times = roster.phase_ms[[f"{phase.label}_ms" for phase in phases]].sum(axis=1, min_count=1)
+        if (times > totals / 100).any():
+            columns[family] = _numbers(times)
+    return columns
+
+
+def _numbers(values: Iterable[float]) -> list[str]:
+    return [words.ABSENT if pd.isna(v) else f"{v:,.{3 if v < 10 else 1}f}" for v in values]
