@@ -1,0 +1,108 @@
+"""Concurrent processes: their places on one time axis, and the one that holds up the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from offload_nb.analysis import words
+from offload_nb.analysis.metrics import NOT_BUSY
+from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.roster import Roster
+from offload_nb.model import Job, Measurement, Process
+
+MARGIN = 0.1  # a process that is late by less than this share of the others' time is not named
+
+
+@dataclass(frozen=True)
+class Straggler:
+    row: int
+    late_ms: float  # behind the median of the others
+    phase: str
+    phase_ms: float  # what that phase takes beyond the median of the others
+    others_wait: bool  # wall times are level, since the others spend the difference on the host
+
+
+def align_by_wall_clock(entries: Sequence[tuple[str, Measurement]]) -> Job:
+    starts = [Profile(data).run.recording.started_unix_ns for _, data in entries]
+    first = min((start for start in starts if start is not None), default=0)
+    processes = tuple(
+        Process(label, data, None if start is None else start - first, error=data.error)
+        for (label, data), start in zip(entries, starts, strict=True)
+    )
+    notes = [
+        "Processes are placed by their wall-clock starts. Between machines, that is only as "
+        "right as their clocks agree."
+    ]
+    if None in starts:
+        notes.append("A log that states no start has no place on the common time axis.")
+    return Job(processes, notes=tuple(notes))
+
+
+class JobAnalysis(Roster):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job.processes, job.label)
+        self.job = job
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        table = self.common_columns()
+        processes = self.job.processes
+        table["start_ns"] = pd.Series([p.offset_ns for p in processes], dtype="Int64")
+        table["clock_error_ns"] = pd.Series([p.offset_error_ns for p in processes], dtype="Int64")
+        table["straggler"] = table.index == (self.straggler and self.straggler.row)
+        return table
+
+    @cached_property
+    def _phases(self) -> pd.DataFrame:
+        """The phases that are the program's own, of the processes that did not fail."""
+        phases = self.phase_ms.rename(columns=lambda name: name.removesuffix("_ms"))
+        return phases.drop(columns=NOT_BUSY if self.uses_busy else "profiler").dropna(how="all")
+
+    @cached_property
+    def straggler(self) -> Straggler | None:
+        if len(self._phases) < 2:
+            return None
+        found = _slowest(self._phases, others_wait=False)
+        if found is None and not self.uses_busy:
+            # Behind a barrier every rank takes as long as the slowest, and waits as host time.
+            found = _slowest(self._phases.drop(columns="host"), others_wait=True)
+            if found and found.late_ms < MARGIN * self._phases.sum(axis=1).median():
+                return None
+        return found
+
+    @cached_property
+    def verdict(self) -> str:
+        failed = sum(profile is None for profile in self.profiles)
+        count = words.counted(len(self.profiles), "process", "processes")
+        return f"{self._answer()}{f'; {failed} of {count} failed' if failed else ''}."
+
+    def _answer(self) -> str:
+        if len(self._phases) < 2:
+            return "There are too few traces to name a straggler"
+        if (late := self.straggler) is None:
+            return f"No straggler: none is {words.percent(MARGIN)} slower than the others' median"
+        label, gap = self.labels[late.row], words.millis(late.late_ms)
+        cause = f"and {late.phase} is why ({words.millis(late.phase_ms)} more)"
+        if late.others_wait:
+            return (
+                f"{label} is the likely straggler: it offloads for {gap} longer than the others, "
+                f"which spend that time on the host, {cause}"
+            )
+        basis = "busy time" if self.uses_busy else "time"
+        return f"{label} is the straggler: it takes {gap} more {basis} than the others, {cause}"
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.job.notes, *self.common_notes())
+
+
+def _slowest(phases: pd.DataFrame, *, others_wait: bool) -> Straggler | None:
+    totals = phases.sum(axis=1)
+    row = int(totals.idxmax())
+    usual = totals.drop(row).median()
+    if totals[row] <= usual * (1 + MARGIN):
+        return None
+    excess = phases.fillna(0).iloc[int(totals.argmax())] - phases.drop(row).fillna(0).median()
+    return Straggler(row, totals[row] - usual, str(excess.idxmax()), excess.max(), others_wait)

@@ -1,0 +1,170 @@
+"""Driving the engines in step, one run at a time, and gathering what they record."""
+
+import contextlib
+import io
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from offload_nb import storage
+from offload_nb.analysis import words
+from offload_nb.analysis.profile import Profile
+from offload_nb.cluster import engine
+from offload_nb.errors import OptionError
+from offload_nb.model import Job, Measurement, Process, Run
+from offload_nb.recorder import describe_error
+from offload_nb.series import Plan
+from offload_nb.views.progress import Progress
+
+ROUND_TRIPS = 5
+POLL_S = 0.05
+HOW_TO_START = (
+    "Install the `cluster` extra, then start one with "
+    "client = ipyparallel.Cluster(n=2).start_and_connect_sync(); its view is client[:]."
+)
+
+
+@dataclass
+class Engine:
+    id: int
+    runs: list[Run] = field(default_factory=list)
+    error: str | None = None
+    # Bounds on how far its clock is ahead of ours, one pair for each round trip.
+    at_least_ns: list[int] = field(default_factory=list)
+    at_most_ns: list[int] = field(default_factory=list)
+
+    def start_ns(self, run: int) -> int | None:
+        """When a run began, on our clock."""
+        started = self.runs[run].recording.started_unix_ns if run < len(self.runs) else None
+        ahead = (max(self.at_least_ns, default=0) + min(self.at_most_ns, default=0)) // 2
+        return None if started is None else started - ahead
+
+    @property
+    def clock_error_ns(self) -> int:
+        return abs(min(self.at_most_ns) - max(self.at_least_ns)) // 2
+
+
+@dataclass(frozen=True)
+class JobOutcome:
+    job: Job
+    interrupt: KeyboardInterrupt | None
+
+
+def run_job(
+    view: Any, plan: Plan, function: Callable[..., bytes], /, **arguments: Any
+) -> JobOutcome:
+    """Call `function` on each engine once for each run of the plan."""
+    crew = _Crew(view)
+    interrupt = None
+    try:
+        crew.call(engine.prepare)
+        crew.compare_clocks()
+        with Progress(len(plan.rounds)) as progress:
+            for warmup in plan.rounds:
+                crew.run(warmup, function, arguments)
+                progress.advance()
+    except KeyboardInterrupt as error:
+        interrupt = error
+        crew.interrupt()
+        print("Interrupted: keeping the runs that had finished.", file=sys.stderr)
+    return JobOutcome(_assemble(crew.engines, plan, interrupted=interrupt is not None), interrupt)
+
+
+class _Crew:
+    def __init__(self, view: Any) -> None:
+        if not (hasattr(view, "client") and hasattr(view, "targets")):
+            raise OptionError(f"A {type(view).__name__} is not an ipyparallel view. {HOW_TO_START}")
+        self._client = view.client
+        targets = self._client.ids if view.targets in (None, "all") else view.targets
+        self.engines = [Engine(i) for i in ([targets] if isinstance(targets, int) else targets)]
+        if not self.engines:
+            raise OptionError(f"The view has no engines. {HOW_TO_START}")
+        self._pending: list[tuple[Engine, Any]] = []
+
+    def call(self, function: Callable[..., Any], /, **arguments: Any) -> None:
+        for _ in self._replies(lambda view: view.apply_async(function, **arguments)):
+            pass
+
+    def compare_clocks(self) -> None:
+        """A request starts after we sent it, and completes before we hear so."""
+        for _ in range(ROUND_TRIPS):
+            for member, reply in self._replies(lambda view: view.execute("pass", block=False)):
+                times = reply.metadata
+                member.at_most_ns.append(_ns(times["started"]) - _ns(times["submitted"]))
+                member.at_least_ns.append(_ns(times["completed"]) - _ns(times["received"]))
+
+    def run(self, warmup: bool, function: Callable[..., bytes], arguments: dict[str, Any]) -> None:
+        for member, reply in self._replies(lambda view: view.apply_async(function, **arguments)):
+            measurement = storage.read(io.BytesIO(reply.get()), f"engine {member.id}")
+            assert isinstance(measurement, Measurement)
+            member.runs.append(replace(measurement.runs[0], warmup=warmup))
+
+    def interrupt(self) -> None:
+        for member, reply in self._pending:
+            if not reply.ready():
+                with contextlib.suppress(Exception):  # it may have died; the traces matter more
+                    self._client.send_signal(signal.SIGINT, targets=member.id, block=False)
+
+    def _replies(self, send: Callable[[Any], Any]) -> Iterator[tuple[Engine, Any]]:
+        """Send to all that have not failed, and yield those that answer, as they do."""
+        self._pending = []
+        for member in self.engines:
+            if member.error is None and member.id not in self._client.ids:
+                member.error = "The engine has died or left the cluster."
+            if member.error is None:
+                self._pending.append((member, send(self._client[member.id])))
+        while self._pending:
+            self._pending[0][1].wait(POLL_S)
+            for member, reply in [pair for pair in self._pending if pair[1].ready()]:
+                self._pending.remove((member, reply))
+                _echo(member, reply)
+                if reply.successful():
+                    yield member, reply
+                else:
+                    member.error = _describe(reply.exception())
+
+
+def _echo(member: Engine, reply: Any) -> None:
+    """Pass on what the user's code printed."""
+    reply.wait_for_output(1)
+    for text, stream in ((reply.stdout, sys.stdout), (reply.stderr, sys.stderr)):
+        for line in (text or "").splitlines():
+            print(f"[engine {member.id}] {line}", file=stream)
+
+
+def _describe(error: BaseException) -> str:
+    name, value = getattr(error, "ename", None), getattr(error, "evalue", "")
+    if name == "ModuleNotFoundError" and "offload_nb" in value:
+        return "offload_nb is not installed on this engine. Install it in the engine's environment."
+    return describe_error(error) if name is None else f"{name}: {value}"
+
+
+def _ns(moment: datetime) -> int:
+    return (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1) * 1000
+
+
+def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Job:
+    processes = tuple(_process(member, engines, plan) for member in engines)
+    errors = [p.offset_error_ns for p in processes if p.offset_error_ns is not None]
+    notes = ["Interrupted: these are the runs that had finished."] if interrupted else []
+    if errors:
+        notes.append(
+            f"The engines' clocks are aligned by round trips, to within {words.duration(max(errors))}."
+        )
+    if len(plan.rounds) > 1:
+        notes.append("Each engine shows its median run, placed from the start of that round.")
+    return Job(processes, plan.label, tuple(notes))
+
+
+def _process(member: Engine, engines: list[Engine], plan: Plan) -> Process:
+    label = f"engine {member.id}"
+    measurement = Measurement(tuple(member.runs), label, plan.ignore) if member.runs else None
+    if measurement is None or member.error is not None or all(run.warmup for run in member.runs):
+        return Process(label, measurement, error=member.error or "KeyboardInterrupt")
+    shown = Profile(measurement).index
+    starts = [start for other in engines if (start := other.start_ns(shown)) is not None]
+    start = member.start_ns(shown)
+    return Process(label, measurement, start and start - min(starts), member.clock_error_ns)

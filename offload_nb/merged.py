@@ -1,0 +1,33 @@
+"""`MergedTrace` and `merge`: which process is slow, and in which phase?"""
+
+from collections.abc import Mapping, Sequence
+
+from offload_nb.analysis.job import JobAnalysis, align_by_wall_clock
+from offload_nb.errors import OptionError
+from offload_nb.group import TraceGroup, labelled
+from offload_nb.model import Job
+from offload_nb.trace import Trace
+from offload_nb.views import text_groups
+
+
+class MergedTrace(TraceGroup):
+    """Concurrent processes on one time axis. Made by `merge`, `measure_on` and `--px`."""
+
+    _analysis: JobAnalysis
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, JobAnalysis(job))
+
+    def __str__(self) -> str:
+        return text_groups.job_report(self._analysis)
+
+
+def merge(traces: Mapping[str, Trace] | Sequence[Trace]) -> MergedTrace:
+    """Put the traces of concurrent processes on one time axis, by their wall-clock starts.
+
+    >>> merge({"rank0": a, "rank1": b})
+    """
+    entries = labelled([traces], "process")
+    if not entries:
+        raise OptionError('merge needs at least one trace, like merge({"rank0": a, "rank1": b}).')
+    return MergedTrace(align_by_wall_clock(entries))
