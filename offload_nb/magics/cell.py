@@ -1,0 +1,109 @@
+"""Compiling the user's code so that it runs, and fails, as it would without the magic."""
+
+import ast
+import inspect
+import linecache
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from IPython.core.displayhook import DisplayHook
+from IPython.core.interactiveshell import InteractiveShell
+
+from offload_nb.capture.sites import name_cell
+from offload_nb.errors import OptionError
+
+
+@dataclass(frozen=True)
+class Source:
+    """The code to time, and where it stands in the editor."""
+
+    code: str
+    cell: str  # the whole text of the cell
+    number: int  # the 7 of In[7]
+    lines_before: int
+    is_whole_cell: bool
+    ends_cell: bool  # the magic's value is the cell's value
+
+
+def locate(shell: InteractiveShell, line: str, code: str, *, is_cell: bool) -> Source:
+    running = shell.displayhook.exec_result
+    cell = (running.info.raw_cell if running else None) or ""
+    number = (running.execution_count if running else None) or shell.execution_count
+    before = _find_body(cell, code) if is_cell else _find_statement(cell, code)
+    if before is None:  # called from a function or a script: there is only what we were given
+        cell = f"%%offload_time {line}\n{code}" if is_cell else f"%offload_time {line}"
+        return Source(code, cell, number, int(is_cell), is_whole_cell=False, ends_cell=False)
+    last = cell.rstrip().split("\n")[before:]
+    ends_cell = is_cell or (len(last) == 1 and last[0].lstrip().startswith("%"))
+    return Source(code, cell, number, before, is_cell, ends_cell)
+
+
+def _find_body(cell: str, body: str) -> int | None:
+    lines, tail = cell.rstrip().split("\n"), body.rstrip().split("\n")
+    before = len(lines) - len(tail)
+    return before if before > 0 and "%%offload_time" in lines[before - 1] else None
+
+
+def _find_statement(cell: str, statement: str) -> int | None:
+    matches = [
+        before
+        for before, text in enumerate(cell.split("\n"))
+        if "%offload_time" in text and text.rstrip().endswith(statement)
+    ]
+    if len(matches) > 1:  # the same statement twice: take the one that IPython is running
+        frame = inspect.currentframe()
+        while frame is not None and "run_line_magic" not in frame.f_code.co_names:
+            frame = frame.f_back
+        running = frame.f_lineno - 1 if frame is not None else 0
+        return min(matches, key=lambda before: abs(before - running))
+    return matches[0] if matches else None
+
+
+class Cell:
+    """Compiled code that keeps its assignments and returns its last expression."""
+
+    def __init__(
+        self, shell: InteractiveShell, source: Source, local_ns: dict[str, Any] | None = None
+    ) -> None:
+        self._globals = shell.user_global_ns
+        self._locals = shell.user_ns if local_ns is None else local_ns
+        python = shell.transform_cell(source.code)
+        blank = source.code[: len(source.code) - len(source.code.lstrip())].count("\n")
+        python = "\n" * (source.lines_before + blank) + python
+        filename = _register(shell, source)
+
+        tree = shell.transform_ast(shell.compile.ast_parse(python, filename))
+        self._last: CodeType | None = None
+        if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+            tree.body.pop()
+            self._last = _compile(shell, ast.Expression(last.value), filename, "eval")
+        self._body = _compile(shell, tree, filename, "exec")
+        self.silenced = bool(DisplayHook.semicolon_at_end_of_expression(python))
+
+    def run(self) -> Any:
+        exec(self._body, self._globals, self._locals)
+        return None if self._last is None else eval(self._last, self._globals, self._locals)
+
+
+def _register(shell: InteractiveShell, source: Source) -> str:
+    """A file name under which tracebacks and traces show the cell as the editor does."""
+    # A kernel names a cell after its raw text. Sharing the name makes IPython's own frame show
+    # the magic's line too, in place of a long call of run_cell_magic.
+    identity = source.cell if source.is_whole_cell else f"{source.cell}\n{source.code}"
+    filename: str = shell.compile.cache(source.cell, source.number, raw_code=identity)
+    lines = [f"{text}\n" for text in source.cell.split("\n")]
+    linecache.cache[filename] = (len(source.cell), None, lines, filename)
+    name_cell(filename, f"In[{source.number}]", source.cell)
+    return filename
+
+
+def _compile(shell: InteractiveShell, tree: Any, filename: str, mode: str) -> CodeType:
+    with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
+        code: CodeType = shell.compile(tree, filename, mode)
+    if code.co_flags & inspect.CO_COROUTINE:
+        raise OptionError(
+            "%%offload_time cannot run top-level `await`. "
+            "Put the code in a `with offload_nb.record() as recorder:` block instead."
+        )
+    return code

@@ -1,0 +1,111 @@
+"""What `%%offload_time` and `%%offload_log` do."""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from offload_nb import files, readers
+from offload_nb.analysis.metrics import Metric
+from offload_nb.comparison import Comparison
+from offload_nb.errors import OptionError
+from offload_nb.magics import planning, recent
+from offload_nb.magics.cell import Cell, locate
+from offload_nb.magics.flags import LOG, TIME, parse
+from offload_nb.magics.parallel import time_on_engines
+from offload_nb.result import Result
+from offload_nb.series import Outcome, run_series, run_sweep
+from offload_nb.trace import Trace
+
+
+def time_code(
+    shell: InteractiveShell, line: str, body: str | None, local_ns: dict[str, Any] | None
+) -> Outcome:
+    """Time and show the code. The magic then raises the outcome's error, or returns its value."""
+    flags, statement = parse(TIME, line)
+    _check_usage(flags, statement, body)
+    source = locate(shell, line, statement if body is None else body, is_cell=body is not None)
+    names = shell.user_ns if local_ns is None else local_ns
+    cell = Cell(shell, source, names)
+    result: Result | None
+    if flags.px or flags.view:
+        result, outcome = time_on_engines(shell, flags, source, cell)
+    else:
+        result, outcome = _time_here(shell, flags, cell, names)
+    if result is not None:
+        _deliver(shell, flags, result, is_cell_value=source.ends_cell)
+    value = result if flags.output else outcome.value
+    return replace(outcome, value=None if cell.silenced else value)
+
+
+def read_pasted_log(shell: InteractiveShell, line: str, text: str) -> Trace | None:
+    flags, rest = parse(LOG, line)
+    if rest:
+        raise OptionError(
+            "Paste the report below the %%offload_log line. For a file, use offload_nb.read_log."
+        )
+    # The empty first line stands for the magic's, so that line numbers are the editor's.
+    measurement = readers.read_text(f"\n{text}", "the cell")
+    trace = Trace(replace(measurement, label=flags.label))
+    _deliver(shell, flags, trace, is_cell_value=True)
+    return trace if flags.output else None
+
+
+def _check_usage(flags: argparse.Namespace, statement: str, body: str | None) -> None:
+    if body is not None and statement:
+        raise OptionError(
+            f"{statement!r} is not a flag. Put code below the %%offload_time line, "
+            "and quote a value that has spaces."
+        )
+    if not (statement or body or "").strip():
+        raise OptionError("There is nothing to time. Put code below %%offload_time.")
+    if flags.metric is not None:
+        Metric.parse(flags.metric)
+        if not flags.sweep:
+            raise OptionError("--metric ranks the points of a sweep. Add --sweep NAME=EXPR.")
+    if flags.sweep and (flags.px or flags.view):
+        raise OptionError("--sweep cannot run on engines. Time each value in a cell of its own.")
+    if flags.save is not None:
+        files.check_writable(flags.save)
+
+
+def _time_here(
+    shell: InteractiveShell, flags: argparse.Namespace, cell: Cell, names: dict[str, Any]
+) -> tuple[Result | None, Outcome]:
+    plan = planning.make_plan(shell, flags, cell, names)
+    if flags.sweep:
+        axes = planning.sweep_axes(shell, flags, names)
+        with planning.restoring(names, axes):
+            study, outcome = run_sweep(plan, axes, flags.metric or "wall")
+        return Comparison(study), outcome
+    outcome = run_series(plan)
+    measurement = outcome.measurement(plan)
+    return None if measurement is None else Trace(measurement), outcome
+
+
+def _deliver(
+    shell: InteractiveShell, flags: argparse.Namespace, result: Result, *, is_cell_value: bool
+) -> None:
+    """Hand over the result in every way asked for; those that cannot fail come first."""
+    recent.remember(result)
+    if flags.variable is not None:
+        shell.user_ns[flags.variable] = result
+    if not flags.quiet:
+        result.show()
+    if flags.output and is_cell_value:
+        _keep_from_display(shell, result)
+    if flags.save is not None:
+        result.save(flags.save)
+
+
+def _keep_from_display(shell: InteractiveShell, result: Result) -> None:
+    """IPython displays a cell's value; this one is shown already, or is meant not to be."""
+
+    def release() -> None:
+        Result._handled = None
+        shell.events.unregister("post_execute", release)
+
+    if shell.displayhook.exec_result is not None:
+        Result._handled = result
+        shell.events.register("post_execute", release)
