@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := $(shell find offload_nb -name '*.[ch]')
+
+.PHONY: lab demo test lint env
+
+lab: env
+	$(BIN)/offload-nb lab notebooks
+
+demo: env
+	$(BIN)/offload-nb demo
+
+test: env
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 -m "not slow" $(ARGS)
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+env: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml setup.py $(NATIVE)
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

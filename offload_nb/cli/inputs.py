@@ -1,0 +1,43 @@
+"""Opening what the user names on the command line: a saved result or a log."""
+
+import io
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from offload_nb import readers, storage
+from offload_nb.errors import OptionError
+from offload_nb.model import Measurement
+from offload_nb.trace import Trace
+
+
+def open_any(name: str) -> storage.Saved:
+    if name == "-":
+        return _from_stream(sys.stdin.buffer, "standard input")
+    try:
+        with Path(name).open("rb") as file:
+            return _from_stream(file, name)
+    except OSError as error:
+        raise OptionError(f"Cannot read {name!r}: {error.strerror}. Check the path.") from None
+
+
+def _from_stream(file: "io.BufferedReader", name: str) -> storage.Saved:
+    if not storage.looks_saved(file.peek(4)):
+        return readers.read(file)
+    return storage.read(file if file.seekable() else io.BytesIO(file.read()), name)
+
+
+def open_traces(names: list[str]) -> list[Trace]:
+    """One trace from each file, under its own label if all differ, else under the file's name."""
+    measurements = []
+    for name in names:
+        data = open_any(name)
+        if not isinstance(data, Measurement):
+            raise OptionError(
+                f"{name!r} holds several traces. Use `offload-nb report` on it alone."
+            )
+        measurements.append(data)
+    labels = {data.label for data in measurements}
+    if None in labels or len(labels) < len(names):
+        measurements = [replace(m, label=n) for m, n in zip(measurements, names, strict=True)]
+    return [Trace(data) for data in measurements]

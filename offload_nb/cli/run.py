@@ -1,0 +1,95 @@
+"""`offload-nb run`."""
+
+import argparse
+import importlib.util
+import os
+import runpy
+import socket
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from offload_nb.cli import complain
+from offload_nb.errors import OffloadError, OptionError
+from offload_nb.files import check_writable
+from offload_nb.lifetime import UntilExit
+from offload_nb.recorder import record
+from offload_nb.tracebacks import users_frames
+
+if TYPE_CHECKING:
+    from offload_nb.trace import Trace
+
+# Slurm comes last: under mpirun inside a job, all the ranks of a node may share its number.
+RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
+
+_programs_globals: dict[str, Any] = {}  # kept until exit, as Python itself keeps them
+
+
+def main(options: argparse.Namespace) -> int:
+    save, html = _output_path(options.save), _output_path(options.html)
+    start = _module(options.module + options.script) if options.module else _script(options.script)
+    label = Path(sys.argv[0]).name if _rank() is None else f"rank {_rank()}"
+    recorder = record(label=label, sync=options.sync, workgroups=options.workgroups)
+    recording = UntilExit(recorder, partial(_report, calls=options.calls, save=save, html=html))
+    try:
+        _programs_globals.update(start())
+    except (Exception, KeyboardInterrupt) as error:
+        recording.error = error.with_traceback(users_frames(error.__traceback__))
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 130 if isinstance(error, KeyboardInterrupt) else 1
+    return 0
+
+
+def _script(command: list[str]) -> Callable[[], dict[str, Any]]:
+    command = command[1:] if command[:1] == ["--"] else command
+    if not command:
+        raise OptionError("Name the program to run: offload-nb run SCRIPT, or -m MODULE.")
+    path = Path(command[0])
+    if not os.access(path / "__main__.py" if path.is_dir() else path, os.R_OK):
+        raise OptionError(f"Cannot read the script {command[0]!r}. Check the path.")
+    _pose_as(command, path.resolve().parent)
+    return partial(runpy.run_path, command[0], run_name="__main__")
+
+
+def _module(command: list[str]) -> Callable[[], dict[str, Any]]:
+    _pose_as(command, Path.cwd())
+    # Only the top package: looking further would run its code before the recording starts.
+    top = command[0].partition(".")[0]
+    if not top or importlib.util.find_spec(top) is None:
+        raise OptionError(f"There is no module {command[0]!r}. Check its name, or install it.")
+    return partial(runpy.run_module, command[0], run_name="__main__", alter_sys=True)
+
+
+def _pose_as(command: list[str], folder: Path) -> None:
+    sys.argv = command
+    if not sys.flags.safe_path:
+        sys.path[0] = str(folder)
+
+
+def _rank() -> str | None:
+    return next((os.environ[name] for name in RANK_VARIABLES if os.environ.get(name)), None)
+
+
+def _output_path(pattern: str | None) -> Path | None:
+    if pattern is None:
+        return None
+    fields = {"rank": _rank() or "0", "host": socket.gethostname(), "pid": str(os.getpid())}
+    for name, value in fields.items():
+        pattern = pattern.replace(f"{{{name}}}", value)
+    return check_writable(pattern).absolute()  # the program may change directory
+
+
+def _report(trace: "Trace", *, calls: bool, save: Path | None, html: Path | None) -> None:
+    from offload_nb.views.text import calls_report
+
+    if calls:
+        print(calls_report(trace._analysis), file=sys.stderr)
+    print(trace, file=sys.stderr)
+    for write, path in ((trace.save, save), (trace.to_html, html)):
+        try:
+            if path is not None:
+                write(path)
+        except OffloadError as error:
+            complain(error)
