@@ -1,11 +1,12 @@
 """The `offload-nb` command: it parses here, and each subcommand is the `main` of its own module."""
 
 import argparse
+import contextlib
 import importlib
-import importlib.metadata
 import os
 import sys
 from collections.abc import Sequence
+from importlib import metadata
 
 from offload_nb.errors import OffloadError
 
@@ -40,9 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "offload-nb", description="Find out where offloaded work's time went.", epilog=_EXIT_CODES
     )
-    parser.add_argument(
-        "--version", action="version", version=importlib.metadata.version("offload-nb")
-    )
+    with contextlib.suppress(metadata.PackageNotFoundError):  # run from a bare source tree
+        parser.add_argument("--version", action="version", version=metadata.version("offload-nb"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

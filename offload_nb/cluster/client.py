@@ -151,9 +151,8 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Job:
     errors = [p.offset_error_ns for p in processes if p.offset_error_ns is not None]
     notes = ["Interrupted: these are the runs that had finished."] if interrupted else []
     if errors:
-        notes.append(
-            f"The engines' clocks are aligned by round trips, to within {words.duration(max(errors))}."
-        )
+        bound = words.duration(max(errors))
+        notes.append(f"The engines' clocks are aligned by round trips, to within {bound}.")
     if len(plan.rounds) > 1:
         notes.append("Each engine shows its median run, placed from the start of that round.")
     return Job(processes, plan.label, tuple(notes))
