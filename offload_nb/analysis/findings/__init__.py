@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.allocations import allocation_in_loop
+from offload_nb.analysis.findings.building import first_launch, rebuilt_program, recreated_kernel
+from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
+from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
+from offload_nb.analysis.findings.resending import repeated_upload, round_trip
+from offload_nb.analysis.findings.transfer_rates import slow_transfer, small_transfers
+from offload_nb.analysis.findings.waiting import earlier_work, hidden_wait, unfinished_work
 from offload_nb.model import MISSING
 
 if TYPE_CHECKING:
@@ -16,28 +22,20 @@ if TYPE_CHECKING:
 
 __all__ = ["RULES", "Finding", "detect", "find", "table"]
 
-MIN_SHARE = 0.02
-"""A finding worth less than this share of the wall time is not shown."""
-
-
-def _nothing(run: RunAnalysis) -> Iterable[Finding]:
-    return ()
-
-
 _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
-    "rebuilt-program": _nothing,
-    "recreated-kernel": _nothing,
-    "first-launch": _nothing,
-    "allocation-in-loop": _nothing,
-    "round-trip": _nothing,
-    "repeated-upload": _nothing,
-    "small-transfers": _nothing,
-    "slow-transfer": _nothing,
-    "tiny-kernels": _nothing,
-    "wait-in-loop": _nothing,
-    "hidden-wait": _nothing,
-    "unfinished-work": _nothing,
-    "earlier-work": _nothing,
+    "rebuilt-program": rebuilt_program,
+    "recreated-kernel": recreated_kernel,
+    "first-launch": first_launch,
+    "allocation-in-loop": allocation_in_loop,
+    "round-trip": round_trip,
+    "repeated-upload": repeated_upload,
+    "small-transfers": small_transfers,
+    "slow-transfer": slow_transfer,
+    "tiny-kernels": tiny_kernels,
+    "wait-in-loop": wait_in_loop,
+    "hidden-wait": hidden_wait,
+    "unfinished-work": unfinished_work,
+    "earlier-work": earlier_work,
 }
 RULES = tuple(_RULES)
 
@@ -45,7 +43,7 @@ RULES = tuple(_RULES)
 def detect(run: RunAnalysis, *, first_run: bool, ignore: Collection[str] = ()) -> list[Finding]:
     """The findings worth showing: largest saving first, then the warnings."""
     wall_ns = run.recording.wall_ns
-    if not wall_ns or run.recording.totals is not None:
+    if not wall_ns or not run.has_ledger:
         return []
     skipped = set(ignore) if first_run else {*ignore, "first-launch"}
     found = [

@@ -7,9 +7,10 @@ import numpy as np
 from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 
+MIN_SHARE = 0.02
+"""A finding worth less than this share of the wall time is not shown."""
 
-def _no_rows() -> Column:
-    return np.empty(0, np.int64)
+NO_ROWS: Column = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,7 +21,7 @@ class Finding:
     fix: str  # what to do about it, in pyopencl's terms
     ns: int  # the estimated saving; for a warning, the time involved
     site: int = MISSING
-    calls: Column = field(default_factory=_no_rows)
-    commands: Column = field(default_factory=_no_rows)
+    calls: Column = field(default_factory=NO_ROWS.copy)
+    commands: Column = field(default_factory=NO_ROWS.copy)
     warning: bool = False
     rule: str = ""  # filled in by `detect`

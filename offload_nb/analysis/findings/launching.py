@@ -1,0 +1,140 @@
+"""Loops that spend their time handing kernels over, and waiting for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.rows import (
+    commands_of,
+    count_between,
+    group_ids,
+    host_gaps,
+    split,
+    streaks,
+)
+from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.words import duration
+from offload_nb.model import MISSING, Flag, Op, Phase, Recording
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+MIN_TINY_LAUNCHES = 32
+MIN_WAITS = 8
+LAUNCH_PYTHON_NS = 5_000  # a longer gap before a launch's calls holds the user's own work
+
+
+def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
+    """Streams of launches, each cheaper to run than to launch, that the host does not look at."""
+    recording, commands = run.recording, run.recording.commands
+    launches = run.launched[run.device_ns[run.launched] != MISSING]
+    if len(launches) < MIN_TINY_LAUNCHES:
+        return
+    looks = commands_of(recording, Phase.DOWNLOAD, Phase.COPY)
+    python_ns = np.minimum(host_gaps(recording), LAUNCH_PYTHON_NS)
+    for rows in split(launches, run.command_site[launches]):
+        joins = np.append(False, count_between(looks, rows[:-1], rows[1:]) == 0)
+        in_stream = streaks(joins) >= MIN_TINY_LAUNCHES
+        stream, spare = rows[in_stream], rows[in_stream & joins]
+        if not len(stream) or _is_tuning(recording, stream):
+            continue
+        calls = _with_arguments(recording, commands.call[spare])
+        host_ns = (run.call_ns[calls] + python_ns[calls]).sum() / len(spare)
+        ready = np.maximum(run.ledger.work.ready[spare], recording.calls.end[commands.call[spare]])
+        launch_ns = host_ns + max(np.median(commands.start[spare] - ready), 0)
+        kernel_ns = np.median(run.device_ns[stream])
+        if kernel_ns >= launch_ns:
+            continue
+        names = ", ".join(run.kernel_names[k] for k in np.unique(commands.kernel[stream])[:3])
+        yield Finding(
+            evidence=f"{len(stream):,} launches of {names} typically run for "
+            f"{duration(kernel_ns)}, and cost {duration(launch_ns)} each to launch.",
+            fix="Do more in each launch: cover all the data with one global size, move the loop "
+            "into the kernel, or fuse steps with ElementwiseKernel.",
+            ns=saving(run, merged=calls, before=calls, host_ns=python_ns[calls]),
+            site=run.command_site[stream[0]],
+            calls=commands.call[stream],
+            commands=stream,
+        )
+
+
+def _with_arguments(recording: Recording, launches: Column) -> Column:
+    """These calls, and those just before them that set their arguments."""
+    calls, before = recording.calls, launches - 1
+    is_own = (calls.op[before] == Op.SET_ARGUMENTS) & (before >= 0)
+    is_own &= calls.thread[before] == calls.thread[launches]
+    return np.concatenate([before[is_own], launches])
+
+
+def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
+    """Waits for the last kernel, where the queue's order would have held the next one back."""
+    recording, calls = run.recording, run.recording.calls
+    waits, kernels = _waits_between_kernels(recording)
+    for at in split(np.arange(len(waits)), calls.site[waits]):
+        rows = waits[at]
+        if len(rows) < MIN_WAITS or _is_tuning(recording, kernels[at]):
+            continue
+        yield Finding(
+            evidence=f"The host waits here after {len(rows):,} launches without reading a result, "
+            "so the device is idle until each next launch arrives.",
+            fix="A queue keeps its order by itself: unless you are timing each launch, move "
+            "queue.finish() or event.wait() to after the loop.",
+            ns=saving(run, dropped=rows),
+            site=calls.site[rows[0]],
+            calls=rows,
+            commands=kernels[at],
+        )
+
+
+def _waits_between_kernels(recording: Recording) -> tuple[Column, Column]:
+    """The user's waits that nothing needed, and the kernel that each one followed."""
+    calls, commands = recording.calls, recording.commands
+    is_wait = is_any(calls.op, Op.FINISH, Op.WAIT) & ~is_any(calls.phase, Phase.PROFILER)
+    is_wait &= ~has_flag(calls.flags, Flag.HIDDEN | Flag.FINAL | Flag.FORCED)
+    waits = np.flatnonzero(is_wait & (calls.thread == 0) & (calls.error == 0))
+    work = commands_of(recording, Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD, Phase.COPY)
+    work = work[calls.thread[commands.call[work]] == 0]
+    if len(waits) < MIN_WAITS or not len(work):
+        return waits[:0], waits[:0]
+    work_calls = commands.call[work]
+    launches = work[commands.phase[work] == Phase.KERNEL]
+    last = look_up(work, np.searchsorted(work_calls, waits) - 1)
+    following = look_up(launches, np.searchsorted(commands.call[launches], waits))
+    queue = commands.queue[last]
+    in_order = np.array([q.in_order for q in recording.queues], np.int64)
+    needless = (last != MISSING) & (following != MISSING) & (commands.phase[last] == Phase.KERNEL)
+    needless &= (commands.queue[following] == queue) & (look_up(in_order, queue, 0) == 1)
+    needless &= _waits_for(recording, waits, last)
+    # A wait also hands over a download, frees an upload's host memory, or guards a mapping.
+    is_plain_upload = (commands.phase[work] == Phase.UPLOAD) & (
+        has_flag(calls.flags[work_calls], Flag.BLOCKING)
+    )
+    guarded = work_calls[(commands.phase[work] != Phase.KERNEL) & ~is_plain_upload]
+    in_flight = guarded[~has_flag(calls.flags[guarded], Flag.BLOCKING)]
+    needless &= count_between(in_flight, np.append(MISSING, waits[:-1]), waits) == 0
+    needless &= count_between(guarded, waits, commands.call[following]) == 0
+    return waits[needless], last[needless]
+
+
+def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
+    """Whether each wait is for that kernel. One for an older event only bounds the queue."""
+    calls, awaits = recording.calls, recording.awaits
+    newest = np.full(len(calls), MISSING)
+    np.maximum.at(newest, awaits.call, awaits.command.astype(np.int64))
+    drains = calls.queue[waits] == recording.commands.queue[kernels]
+    return np.where(calls.op[waits] == Op.FINISH, drains, newest[waits] == kernels)
+
+
+def _is_tuning(recording: Recording, launches: Column) -> bool:
+    """Whether one kernel name is tried in several builds or group sizes, on the same range."""
+    commands, shapes = recording.commands, recording.shapes
+    kernel, shape = commands.kernel[launches], commands.shape[launches]
+    _, first = np.unique(kernel.astype(np.int64) * (len(shapes) + 1) + shape, return_index=True)
+    ranges = [look_up(axis, shape[first]) for axis in (shapes.global_x, shapes.global_y)]
+    return bool(np.bincount(group_ids(commands.name[launches[first]], *ranges)).max() > 1)

@@ -1,0 +1,85 @@
+"""Questions that the rules ask of a recording's rows, answered without a Python loop."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.model import MISSING, Op, Phase, Recording, Role
+from offload_nb.model.columns import Column
+
+NEVER = np.iinfo(np.int64).max
+
+
+def calls_of(recording: Recording, op: Op) -> Column:
+    """The rows of the calls of this kind that succeeded."""
+    calls = recording.calls
+    return np.flatnonzero(is_any(calls.op, op) & (calls.error == 0))
+
+
+def commands_of(recording: Recording, *phases: Phase) -> Column:
+    """The rows of the user's kernels or transfers in these phases."""
+    commands = recording.commands
+    is_work = is_any(commands.role, Role.WORK) & (commands.call != MISSING)
+    return np.flatnonzero(is_work & is_any(commands.phase, *phases))
+
+
+def group_ids(*keys: Column) -> Column:
+    """Number the distinct combinations of the keys."""
+    order = np.lexsort(keys)
+    differs = np.zeros(len(order), bool)
+    for key in keys:
+        ordered = key[order]
+        differs[1:] |= ordered[1:] != ordered[:-1]
+    ids = np.empty(len(order), np.int64)
+    ids[order] = np.cumsum(differs)
+    return ids
+
+
+def previous(*keys: Column) -> Column:
+    """For each position, the last one before it with the same keys, or missing."""
+    order = np.lexsort(keys)
+    same = np.logical_and.reduce([key[order[1:]] == key[order[:-1]] for key in keys])
+    before = np.full(len(order), MISSING)
+    before[order[1:][same]] = order[:-1][same]
+    return before
+
+
+def count_between(rows: Column, first: Column, last: Column) -> Column:
+    """How many of the sorted `rows` lie strictly between each `first` and its `last`."""
+    return np.searchsorted(rows, last, "left") - np.searchsorted(rows, first, "right")
+
+
+def streaks(continues: Column) -> Column:
+    """For each position, the length of its streak. A false starts a new one."""
+    ids = np.cumsum(~continues)
+    return np.bincount(ids)[ids]
+
+
+def split(rows: Column, key: Column) -> Iterator[Column]:
+    """The rows that share each value of the key, in their own order."""
+    if len(rows):
+        order = np.argsort(key, kind="stable")
+        yield from np.split(rows[order], np.flatnonzero(np.diff(key[order])) + 1)
+
+
+def host_gaps(recording: Recording) -> Column:
+    """The time outside the runtime just before each call of the thread that the ledger follows."""
+    calls = recording.calls
+    followed = np.flatnonzero(calls.thread == 0)
+    gaps = np.zeros(len(calls), np.int64)
+    gaps[followed[1:]] = calls.start[followed[1:]] - calls.end[followed[:-1]]
+    return gaps
+
+
+def next_calls(recording: Recording, rows: Column) -> Column:
+    """The call that the ledger's thread makes after each of these, or missing."""
+    followed = np.flatnonzero(recording.calls.thread == 0)
+    return look_up(followed, np.searchsorted(followed, rows, "right"))
+
+
+def queue_devices(recording: Recording, queues: Column) -> Column:
+    """The device of each queue; where there is no queue, the recording's only device."""
+    only = 0 if len(recording.devices) == 1 else MISSING
+    devices = [only if queue.device is None else queue.device for queue in recording.queues]
+    return look_up(np.array(devices, np.int64), queues, only)

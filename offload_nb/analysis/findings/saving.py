@@ -1,0 +1,73 @@
+"""What a fix would save, by replaying the recording with the fix made."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.findings.finding import MIN_SHARE, NO_ROWS
+from offload_nb.model import MISSING
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+
+def saving(
+    run: RunAnalysis,
+    *,
+    dropped: Column = NO_ROWS,
+    merged: Column = NO_ROWS,
+    commands: Column = NO_ROWS,
+    command_ns: Column = NO_ROWS,
+    before: Column = NO_ROWS,
+    host_ns: Column = NO_ROWS,
+    scaled: Column = NO_ROWS,
+    factor: float = 1,
+) -> int:
+    """How much sooner the changed program would end, in ns. Hidden work saves nothing.
+
+    Args:
+        dropped: Calls that go, with their commands and their waiting.
+        merged: Calls that go, while another call takes over the work of their commands.
+        commands: Commands that each take `command_ns` less.
+        before: Calls with `host_ns` less host time before each.
+        scaled: Calls that, like their commands, take `factor` times as long.
+    """
+    calls, wall_ns = run.recording.calls, run.wall_ns or 0
+    call_factor = np.ones(len(calls))
+    call_factor[scaled] = factor
+    call_factor[dropped] = call_factor[merged] = 0
+    command_factor = np.ones(len(run.device_ns))
+    command_factor[commands] = 1 - np.clip(command_ns / run.device_ns[commands].clip(1), 0, 1)
+    command_factor[_made_by(run, scaled)] = factor
+    command_factor[_made_by(run, dropped)] = 0
+    gone = _made_by(run, np.append(dropped, merged))
+
+    # A replay is slow on a long recording, so first see whether the most it could find matters.
+    most_ns = (calls.end - calls.start) @ (1 - call_factor) + host_ns.sum()
+    most_ns += run.device_ns.clip(0) @ (1 - command_factor) + run.latency_ns[gone].sum()
+    if most_ns < MIN_SHARE * wall_ns:
+        return 0
+    host_cut = np.zeros(len(calls), np.int64)
+    host_cut[before] = host_ns
+    predicted_ns = run.replay(
+        call_factor=call_factor,
+        command_factor=command_factor,
+        host_cut=host_cut,
+        skip_wait=_mask(dropped, len(calls)),
+        skip_delay=_mask(gone, len(command_factor)),
+    )
+    return max(round(wall_ns - predicted_ns), 0)
+
+
+def _made_by(run: RunAnalysis, calls: Column) -> Column:
+    commands: Column = run.ledger.work.of_call[calls]
+    return commands[commands != MISSING]
+
+
+def _mask(rows: Column, length: int) -> Column:
+    mask = np.zeros(length, bool)
+    mask[rows] = True
+    return mask

@@ -1,0 +1,62 @@
+"""The uploads and downloads of a recording, as the rules about transfers see them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.findings.rows import queue_devices, split
+from offload_nb.model import MISSING, Phase, Table
+from offload_nb.model.columns import Column, column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic(Table):
+    """Transfers between host and device, in the order of their calls."""
+
+    call: Column = column(np.int64)
+    command: Column = column(np.int64)  # missing for an allocation that also uploads
+    phase: Column = column(np.int8)
+    site: Column = column(np.int32)
+    device: Column = column(np.int64)
+    buffer: Column = column(np.int64)
+    bytes: Column = column(np.int64)
+    address: Column = column(np.int64)
+    fingerprint: Column = column(np.int64)
+    ns: Column = column(np.int64)  # the longer of its call's own time and its time on the device
+
+    @property
+    def commands(self) -> Column:
+        return self.command[self.command != MISSING]
+
+    def by_site(self, mask: Column) -> list[Traffic]:
+        """The transfers under the mask, for each line and direction."""
+        chosen = self.take(mask)
+        keys = chosen.site.astype(np.int64) * len(Phase) + chosen.phase
+        return [chosen.take(rows) for rows in split(np.arange(len(chosen)), keys)]
+
+
+def traffic(run: RunAnalysis) -> Traffic:
+    recording, calls = run.recording, run.recording.calls
+    moves = is_any(calls.phase, Phase.UPLOAD, Phase.DOWNLOAD)
+    rows = np.flatnonzero(moves & (calls.error == 0) & (calls.bytes > 0))
+    commands = run.ledger.work.of_call[rows]
+    buffers = look_up(recording.commands.buffer, commands)
+    return Traffic(
+        call=rows,
+        command=commands,
+        phase=calls.phase[rows],
+        site=calls.site[rows],
+        device=queue_devices(recording, calls.queue[rows]),
+        buffer=np.where(commands == MISSING, calls.subject[rows], buffers),
+        bytes=calls.bytes[rows],
+        address=calls.host_address[rows],
+        fingerprint=calls.fingerprint[rows],
+        ns=np.maximum(run.call_ns[rows], look_up(run.device_ns, commands)),
+    )

@@ -1,0 +1,95 @@
+"""Transfers that are needed, but slower than they could be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.arrays import has_flag, look_up
+from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.rows import count_between, streaks
+from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.traffic import Traffic, traffic
+from offload_nb.analysis.words import counted, duration, number, size
+from offload_nb.model import Flag, Phase
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+SMALL_BYTES = 64 << 10
+MIN_BATCH = 16
+BATCH_BYTES_PER_NS = 5  # what one large transfer reaches on any device
+
+LARGE_BYTES = 4 << 20
+PINNED_BYTES_PER_NS = 12  # over PCIe 3; a transfer this fast may be pinned without our knowing
+PINNED_SPEEDUP = 2  # assumed where the recording has no pinned transfer to go by
+
+
+def small_transfers(run: RunAnalysis) -> Iterator[Finding]:
+    """Runs of small transfers that could have been one."""
+    moves = traffic(run)
+    launches = run.recording.commands.call[run.launched]
+    for small in moves.by_site(moves.bytes <= SMALL_BYTES):
+        if len(small) < MIN_BATCH:
+            continue
+        joins = _joins_previous(small, np.sort(launches))
+        in_batch = streaks(joins) >= MIN_BATCH
+        batched, spare = small.take(in_batch), small.take(in_batch & joins)
+        bytes_ns = spare.bytes.sum() // BATCH_BYTES_PER_NS
+        if not len(spare) or spare.ns.sum() <= 2 * bytes_ns:
+            continue
+        yield Finding(
+            evidence=f"{counted(len(batched), Phase(small.phase[0]).label)} of typically "
+            f"{size(np.median(batched.bytes))} take {duration(batched.ns.mean())} each, which is "
+            "more for the call than for the bytes.",
+            fix="Gather the pieces in one NumPy array, and move it with one cl.enqueue_copy.",
+            ns=saving(run, dropped=spare.call) - bytes_ns,
+            site=small.site[0],
+            calls=batched.call,
+            commands=batched.commands,
+        )
+
+
+def _joins_previous(moves: Traffic, launches: Column) -> Column:
+    """Whether each transfer could have gone with the one before it.
+
+    With a kernel between them it may depend on that kernel, as in a loop that reads a residual
+    after each step. Uploads of one array's consecutive slices are the exception.
+    """
+    joins = np.zeros(len(moves), bool)
+    joins[1:] = count_between(launches, moves.call[:-1], moves.call[1:]) == 0
+    if moves.phase[0] == Phase.UPLOAD:
+        joins[1:] |= moves.address[1:] == moves.address[:-1] + moves.bytes[:-1]
+    return joins
+
+
+def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
+    """Large transfers to or from a discrete device, at the rate of pageable memory."""
+    recording, moves = run.recording, traffic(run)
+    discrete = np.array([device.discrete is True for device in recording.devices], np.int64)
+    is_large = (moves.bytes >= LARGE_BYTES) & (look_up(discrete, moves.device, 0) == 1)
+    is_large &= moves.ns > 0
+    is_pinned = has_flag(recording.calls.flags[moves.call], Flag.PINNED)
+    pinned = moves.take(is_large & is_pinned)
+    for slow in moves.by_site(is_large & ~is_pinned):
+        rate = slow.bytes.sum() / slow.ns.sum()
+        if len(pinned):
+            target, basis = pinned.bytes.sum() / pinned.ns.sum(), "the pinned transfers here reach"
+        else:
+            target, basis = PINNED_SPEEDUP * rate, "pinned memory is assumed to reach"
+        if rate >= (target / 1.5 if len(pinned) else PINNED_BYTES_PER_NS):
+            continue
+        yield Finding(
+            evidence=f"{counted(len(slow), Phase(slow.phase[0]).label)} of "
+            f"{size(slow.bytes.sum())} in all ran at {number(rate)} GB/s, the pace of pageable "
+            f"memory; {basis} {number(target)} GB/s.",
+            fix="Make one buffer with cl.mem_flags.ALLOC_HOST_PTR, map it with "
+            "cl.enqueue_map_buffer, and keep your data in that array. Pinning is slow: do it once.",
+            ns=saving(run, scaled=slow.call, factor=rate / target),
+            site=slow.site[0],
+            calls=slow.call,
+            commands=slow.commands,
+        )

@@ -1,0 +1,94 @@
+"""Waits that are nowhere in the source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.arrays import has_flag, look_up
+from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.rows import split
+from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.words import counted, duration
+from offload_nb.model import MISSING, Flag, Role
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+MIN_EARLIER_NS = 1_000_000  # even an idle queue takes a moment to show that it is idle
+
+
+def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
+    """Non-blocking copies whose event was dropped, which made the host wait after all."""
+    calls, awaits = run.recording.calls, run.recording.awaits
+    hidden = np.flatnonzero(has_flag(calls.flags, Flag.HIDDEN))
+    if not len(hidden):
+        return
+    awaited = np.full(len(calls), MISSING)
+    awaited[awaits.call] = awaits.command
+    copies = awaited[hidden]
+    sites = np.where(copies == MISSING, calls.site[hidden], look_up(run.command_site, copies))
+    for at in split(np.arange(len(hidden)), sites):
+        rows = hidden[at]
+        waited_ns = (calls.end[rows] - calls.start[rows]).sum()
+        yield Finding(
+            evidence=f"The host waited {duration(waited_ns)} for "
+            f"{counted(len(rows), 'non-blocking copy', 'non-blocking copies')} from this line: "
+            "pyopencl waits for such a copy when its event is dropped.",
+            fix="Keep the event, as in events.append(cl.enqueue_copy(..., is_blocking=False)), "
+            "and wait for it only when you need the host array again.",
+            ns=saving(run, dropped=rows),
+            site=sites[at[0]],
+            calls=rows,
+            commands=copies[at][copies[at] != MISSING],
+        )
+
+
+def unfinished_work(run: RunAnalysis) -> Iterator[Finding]:
+    """The code ended before its work did."""
+    calls, commands = run.recording.calls, run.recording.commands
+    final = np.flatnonzero(has_flag(calls.flags, Flag.FINAL))
+    if not (len(final) and run.final_wait_ns):
+        return
+    ended = calls.start[final[0]]
+    is_late = np.isin(run.held_up, final) & ((commands.end > ended) | (commands.end == MISSING))
+    rows = np.flatnonzero(is_late & (commands.role == Role.WORK))
+    if not len(rows):
+        return
+    yield Finding(
+        evidence=f"The code ended with {counted(len(rows), 'command')} in flight, and the wall "
+        f"time includes {duration(run.final_wait_ns)} of waiting that %%time would have missed.",
+        fix="Call queue.finish() before you stop a timer of your own.",
+        ns=run.final_wait_ns,
+        site=run.command_site[rows[np.argmax(run.command_ns[rows])]],
+        calls=final,
+        commands=rows,
+        warning=True,
+    )
+
+
+def earlier_work(run: RunAnalysis) -> Iterator[Finding]:
+    """The code waited for work that was queued before it began."""
+    calls, commands = run.recording.calls, run.recording.commands
+    rows = np.flatnonzero((commands.role == Role.EARLIER) & (run.command_ns > 0))
+    waited_ns = run.command_ns[rows].sum()
+    if waited_ns < MIN_EARLIER_NS:
+        return
+    waits = run.held_up[rows]
+    longest = np.argmax(run.command_ns[rows])
+    site = look_up(calls.site, waits)[longest]
+    if site == MISSING:  # our final wait has no line: name the first use of that queue
+        uses = (calls.queue == commands.queue[rows[longest]]) & (calls.site != MISSING)
+        site = calls.site[np.argmax(uses)] if uses.any() else MISSING
+    yield Finding(
+        evidence=f"{duration(waited_ns)} went on waiting for work that was queued before this "
+        "code began.",
+        fix="Call queue.finish() at the end of the earlier cell, so that it pays for its own work.",
+        ns=waited_ns,
+        site=site,
+        calls=waits[waits != MISSING],
+        commands=rows,
+        warning=True,
+    )
