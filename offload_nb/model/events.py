@@ -99,6 +99,7 @@ class Commands(Table):
     buffer: Column = column(np.int64)  # id of the device memory that a transfer touches
     kernel: Column = column(np.int32)
     shape: Column = column(np.int32)
+    groups: Column = column(np.int64)  # of a traced launch; the cap may have left some unrecorded
     state: Column = column(np.int8, State.COMPLETE)
     error: Column = column(np.int32, 0)
 
