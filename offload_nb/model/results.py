@@ -25,6 +25,10 @@ class Measurement:
     ignore: tuple[str, ...] = ()  # rules whose findings are left out
     notes: tuple[str, ...] = ()  # about the series of runs; each recording has its own too
 
+    def __post_init__(self) -> None:
+        if not self.runs:
+            raise ValueError("a measurement has no runs")
+
     @property
     def error(self) -> str | None:
         """Why the first run that failed did so."""
