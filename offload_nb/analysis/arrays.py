@@ -1,0 +1,99 @@
+"""The few array idioms that the analysis keeps needing."""
+
+from typing import Any
+
+import numpy as np
+
+from offload_nb.model import MISSING
+from offload_nb.model.columns import Column
+
+
+def sum_by(keys: Column, values: Column, size: int) -> Column:
+    """The sum of the values of each key below `size`: exact up to 2**53 ns, or 104 days."""
+    return np.bincount(keys, values, size).astype(np.int64)
+
+
+def look_up(values: Column, rows: Column, default: int = MISSING) -> Column:
+    """`values[rows]`, with `default` where the row is missing."""
+    padded: Column = np.append(values, values.dtype.type(default))
+    return padded.take(rows)  # MISSING is -1, the position of the padding
+
+
+def is_any(values: Column, *choices: int) -> Column:
+    """Like `np.isin`, and many times quicker for a few enum members."""
+    found = np.zeros(len(values), bool)
+    for choice in choices:
+        found |= values == int(choice)  # a bare enum would widen the whole column first
+    return found
+
+
+def has_flag(flags: Column, flag: int) -> Column:
+    flagged: Column = (flags & int(flag)) != 0
+    return flagged
+
+
+def shifted(values: Column, first: Any) -> Column:
+    """For each position, the value before it."""
+    result = np.empty_like(values)
+    result[:1] = first
+    result[1:] = values[:-1]
+    return result
+
+
+def following(values: Column, last: Any) -> Column:
+    """For each position, the value after it."""
+    return shifted(values[::-1], last)[::-1]
+
+
+def running_total(values: Column) -> Column:
+    """The sum of all before each position, and then the sum of all."""
+    totals = np.zeros(len(values) + 1, np.result_type(values.dtype, np.int64))
+    np.cumsum(values, out=totals[1:])
+    return totals
+
+
+def first_of_each(keys: Column) -> Column:
+    """Where each distinct key first appears, in order of appearance."""
+    changes = np.flatnonzero(keys != shifted(keys, 0))
+    candidates = np.union1d([0], changes) if len(keys) else changes
+    return np.sort(candidates[np.unique(keys[candidates], return_index=True)[1]])
+
+
+def median(values: Column, default: float = 0) -> float:
+    """The lower median of a sample spread evenly over the values: quick at any size."""
+    if not len(values):
+        return default
+    sample = np.sort(values[:: len(values) // 10_000 * 2 + 1])
+    return float(sample[(len(sample) - 1) // 2])
+
+
+class Coverage:
+    """The union of some intervals, which counts each instant once."""
+
+    def __init__(self, starts: Column, ends: Column) -> None:
+        order = np.argsort(starts, kind="stable")
+        starts, reach = starts[order], np.maximum.accumulate(ends[order])
+        opens = starts > shifted(reach, -1)
+        self._starts = starts[opens]
+        self._ends = reach[following(opens, True)]
+        self._before = running_total(self._ends - self._starts)
+
+    @property
+    def total(self) -> int:
+        return int(self._before[-1])
+
+    @property
+    def intervals(self) -> tuple[Column, Column]:
+        """Their starts and ends, merged where they touch."""
+        return self._starts, self._ends
+
+    def within(self, starts: Column, ends: Column) -> Column:
+        """How much of each of these intervals is covered."""
+        covered: Column = self._until(ends) - self._until(starts)
+        return covered
+
+    def _until(self, instants: Column) -> Column:
+        begun = np.searchsorted(self._starts, instants, side="right")
+        to_come = np.maximum(look_up(self._ends, begun - 1, 0) - instants, 0)
+        covered: Column = self._before[begun] - to_come
+        return covered

@@ -1,0 +1,159 @@
+"""Sentences that explain a profile, for every view. Each appears only where it applies."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from offload_nb.analysis.arrays import Coverage
+from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.words import counted, duration, is_absent, millis, number, percent, place
+
+# Less than this share of the wall time is not worth a sentence.
+_NOTABLE = 0.05
+# Some systems charge CPU time in ticks this long.
+_CPU_TICK_NS = 10_000_000
+
+
+class Remark(NamedTuple):
+    topic: str
+    text: str
+
+
+def headline(profile: Profile) -> str:
+    """The wall time, and where it was spent."""
+    recording = profile.run.recording
+    used = sorted({q.device for q in recording.queues if q.device is not None})
+    devices = [recording.devices[i] for i in used] if profile.run.has_ledger else recording.devices
+    names = " and ".join(dict.fromkeys(device.name for device in devices))
+    where = f" on {names}" if names and not profile.run.host_only else ""
+    if profile.wall_ms is None:
+        return f"Wall time{where} not stated."
+    return f"Wall {millis(profile.wall_ms)}{where}."
+
+
+def remarks(profile: Profile) -> list[Remark]:
+    said = ((topic, say(profile)) for topic, say in _TOPICS.items())
+    return [Remark(topic, text) for topic, text in said if text]
+
+
+def _spread(profile: Profile) -> str | None:
+    runs = profile.measurement.runs
+    walls = [profile.analyses[i].wall_ns for i in profile.measured]
+    known = [wall for wall in walls if wall is not None]
+    if len(runs) == 1 or runs[profile.index].error or not known:
+        return None
+    warmups = sum(run.warmup for run in runs)
+    after = f", after {counted(warmups, 'warm-up')}" if warmups else ""
+    if len(known) == 1:
+        return f"One measured run{after}."
+    return (
+        f"Median of {len(known)} runs{after}: {millis(profile.wall_ms)}, "
+        f"from {duration(min(known))} to {duration(max(known))} "
+        f"(standard deviation {duration(float(np.std(known, ddof=1)))})."
+    )
+
+
+def _rates(profile: Profile) -> str | None:
+    shown = profile.measurement.runs[profile.index]
+    if shown.flops is None and shown.bytes is None:
+        return None
+    row = profile.table("runs").iloc[profile.index]
+    clauses = []
+    for clock in ("kernel", "wall"):
+        rates = [
+            f"{number(row[column])} {unit}"
+            for column, unit in ((f"{clock}_gflop_per_s", "GFLOP/s"), (f"{clock}_gb_per_s", "GB/s"))
+            if not is_absent(row.get(column))
+        ]
+        if rates:
+            clauses.append(f"{' and '.join(rates)} over {clock} time")
+    return f"{'; '.join(clauses)}." if clauses else None
+
+
+def _unfinished(profile: Profile) -> str | None:
+    run = profile.run
+    if not run.final_wait_ns or run.wall_ns is None:
+        return None
+    return (
+        "The code ended with work in flight, and the wall time includes "
+        f"{duration(run.final_wait_ns)} of waiting for it: a plain timer would have stopped "
+        f"early, at {duration(run.wall_ns - run.final_wait_ns)}."
+    )
+
+
+def _overlap(profile: Profile) -> str | None:
+    """Device time that the ledger does not show, because something else ran at the same time."""
+    run = profile.run
+    if not run.has_ledger or not run.wall_ns:
+        return None
+    ledger, work = run.ledger, run.ledger.work
+    summed = int(run.device_ns[work.running].sum())
+    together = summed - work.coverage.total
+    waiting = Coverage(ledger.waits.start, ledger.waits.end)
+    hidden = work.coverage.total - int(waiting.within(*work.coverage.intervals).sum())
+    clauses = [
+        clause.format(duration(ns))
+        for ns, clause in (
+            (together, "commands ran beside each other for {}"),
+            (hidden, "the device worked for {} while the host was not waiting"),
+        )
+        if ns >= _NOTABLE * run.wall_ns
+    ]
+    if not clauses:
+        return None
+    return (
+        f"Work overlapped, so separate timers add up to more than the wall time: "
+        f"{', and '.join(clauses)}. --sync shows each phase alone."
+    )
+
+
+def _cpu_clock(profile: Profile) -> str | None:
+    wall, cpu = profile.run.wall_ns, profile.run.recording.cpu_ns
+    if wall is None or cpu is None or abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
+        return None
+    reason = "misses the time spent waiting" if cpu < wall else "adds up all threads"
+    return (
+        f"CPU time was {duration(cpu)} beside {duration(wall)} of wall time: a CPU clock, "
+        f"such as C's clock() or time.process_time(), {reason}."
+    )
+
+
+def _first_activation(profile: Profile) -> str | None:
+    """Set the first activation of the costliest repeated region beside its later ones."""
+    regions = profile.table("regions")
+    if not (regions["activation"] > 1).any():
+        return None
+    groups = regions.groupby(["name", "file", "line"], dropna=False, sort=False)
+    repeated = groups["activation"].transform("size") > 1
+    costliest = groups["total_ms"].transform("sum").where(repeated).idxmax()
+    rows = regions[groups.ngroup() == groups.ngroup()[costliest]]
+    first, later = rows.iloc[0], rows.iloc[1:]
+    if is_absent(first["total_ms"]):
+        return None
+    where = "" if is_absent(first["file"]) else f" ({place(first['file'], first['line'])})"
+    rest = "the second" if len(later) == 1 else f"the median of the other {len(later):,}"
+    return (
+        f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
+        f" and {rest} {millis(later['total_ms'].median())}"
+        f"{', so the first is warm-up' if first['warmup'] else ''}."
+    )
+
+
+def _overhead(profile: Profile) -> str | None:
+    run, overhead = profile.run, profile.run.recording.overhead_ns
+    if overhead is None or not run.wall_ns or run.host_only:
+        return None
+    share = percent(min(overhead / run.wall_ns, 1))
+    return f"The recorder's own cost: an estimated {duration(overhead)} ({share})."
+
+
+_TOPICS: dict[str, Callable[[Profile], str | None]] = {
+    "spread": _spread,
+    "rates": _rates,
+    "unfinished": _unfinished,
+    "overlap": _overlap,
+    "cpu-clock": _cpu_clock,
+    "regions": _first_activation,
+    "overhead": _overhead,
+}

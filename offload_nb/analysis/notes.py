@@ -1,0 +1,54 @@
+"""What a run's figures leave out, and why."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from offload_nb.analysis.arrays import is_any
+from offload_nb.analysis.words import counted, duration, percent
+from offload_nb.model import MISSING, Role, State
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+_COSTLY_SHARE = 0.05
+
+
+def run_notes(run: "RunAnalysis") -> Iterator[str]:
+    yield from run.recording.notes
+    if not run.has_ledger:
+        return
+    yield from _about_commands(run)
+    calls, overhead = run.recording.calls, run.recording.overhead_ns
+    if failed := np.count_nonzero(calls.error):
+        yield f"{counted(failed, 'call')} failed: the time is counted, but not the call or bytes."
+    if elsewhere := np.count_nonzero(calls.thread):
+        yield (
+            f"Other threads made {counted(elsewhere, 'call')}. Busy time includes them; the "
+            "ledger follows only the thread that started the recording."
+        )
+    if overhead and run.wall_ns and overhead > _COSTLY_SHARE * run.wall_ns and not run.host_only:
+        yield (
+            f"The recorder's own cost is an estimated {duration(overhead)}, "
+            f"{percent(min(overhead / run.wall_ns, 1))} of the wall time: unrecorded, the code "
+            "spends less on host and dispatch than shown."
+        )
+
+
+def _about_commands(run: "RunAnalysis") -> Iterator[str]:
+    commands = run.recording.commands
+    work = is_any(commands.role, Role.WORK)
+    untimed = work & is_any(commands.state, State.COMPLETE) & (commands.end == MISSING)
+    if count := np.count_nonzero(untimed):
+        yield (
+            f"Timestamps are missing for {counted(count, 'command')}: kernel times leave that work "
+            "out, and waiting for it is counted under other."
+        )
+    if count := np.count_nonzero(work & is_any(commands.state, State.FAILED)):
+        yield f"{counted(count, 'command')} failed on the device: see the status of commands."
+    if count := np.count_nonzero(work & is_any(commands.state, State.UNFINISHED)):
+        yield (
+            f"The recording ended with {counted(count, 'command')} unfinished, so the wall time "
+            "does not cover all the work."
+        )

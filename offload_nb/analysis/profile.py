@@ -1,0 +1,95 @@
+"""The analysis of a measurement: its runs, and the tables of the one that stands for them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from offload_nb.analysis import findings, tables
+from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.runs import runs_table
+from offload_nb.analysis.what_if import WhatIf
+from offload_nb.errors import OptionError
+from offload_nb.model import Measurement
+
+TABLES = (*tables.NAMES, "runs", "findings")
+
+
+class Profile:
+    """Tables are cached and shared: callers leave them as they are."""
+
+    def __init__(self, measurement: Measurement) -> None:
+        self.measurement = measurement
+        self.label = measurement.label
+        self.analyses = tuple(RunAnalysis(run.recording) for run in measurement.runs)
+        runs = measurement.runs
+        sound = [i for i, run in enumerate(runs) if not run.warmup and run.error is None]
+        self.measured = tuple(sound or [len(runs) - 1])
+        by_time = sorted(self.measured, key=lambda i: runs[i].recording.wall_ns or 0)
+        self.index = by_time[(len(by_time) - 1) // 2]
+        self.run = self.analyses[self.index]
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise OptionError(f"There is no table {name!r}: choose from {', '.join(TABLES)}.")
+        if name == "runs":
+            return self._runs_table
+        if name == "findings":
+            return self._findings_table
+        return self.run.table(name)
+
+    def what_if(self, factors: Mapping[str, float]) -> WhatIf:
+        return self.run.what_if(factors)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings.detect(self.run, first_run=self.index == 0, ignore=self.measurement.ignore)
+
+    @property
+    def wall_ms(self) -> float | None:
+        return _ms(self.run.wall_ns)
+
+    @property
+    def cpu_ms(self) -> float | None:
+        return _ms(self.run.recording.cpu_ns)
+
+    @property
+    def peak_bytes(self) -> int | None:
+        return self.run.peak_bytes
+
+    @property
+    def verdict(self) -> str:
+        return self.run.verdict.text
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self._errors(), *self.measurement.notes, *self.run.notes]))
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        recording = self.run.recording
+        return {**recording.meta, "overhead_ms": _ms(recording.overhead_ns)}
+
+    @cached_property
+    def _runs_table(self) -> pd.DataFrame:
+        return runs_table(self.measurement.runs, self.analyses)
+
+    @cached_property
+    def _findings_table(self) -> pd.DataFrame:
+        return findings.table(self.run, self.findings)
+
+    def _errors(self) -> list[str]:
+        runs = self.measurement.runs
+        if error := runs[self.index].error:
+            return [f"The run shown ended in an error: {error}"]
+        failed = [i for i, run in enumerate(runs) if run.error is not None]
+        if not failed:
+            return []
+        first = runs[failed[0]].error
+        return [f"{len(failed)} of {len(runs)} runs failed and are left out; the first: {first}"]
+
+
+def _ms(ns: int | None) -> float | None:
+    return None if ns is None else ns / 1e6

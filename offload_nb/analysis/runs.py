@@ -1,0 +1,47 @@
+"""The `runs` table: every sample, with its rates."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis.tables.columns import frame, millis, phase_columns, stated, texts
+from offload_nb.model import Phase, Run
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+RATE_COLUMNS = {
+    "kernel_gflop_per_s": "kernel GFLOP/s",
+    "wall_gflop_per_s": "wall GFLOP/s",
+    "kernel_gb_per_s": "kernel GB/s",
+    "wall_gb_per_s": "wall GB/s",
+}
+"""The columns that appear where the user stated the work done, and a heading for each."""
+
+
+def runs_table(runs: Sequence[Run], analyses: Sequence["RunAnalysis"]) -> pd.DataFrame:
+    wall_ms = millis(stated(analysis.wall_ns for analysis in analyses))
+    columns = {
+        "warmup": np.array([run.warmup for run in runs], bool),
+        "wall_ms": wall_ms,
+        **phase_columns(np.array([analysis.phase_ns for analysis in analyses])),
+        "error": texts(run.error for run in runs),
+    }
+    for unit, work in (
+        ("gflop_per_s", [run.flops for run in runs]),
+        ("gb_per_s", [run.bytes for run in runs]),
+    ):
+        if any(amount is not None for amount in work):
+            kernel_ms = np.array([_kernel_ms(analysis) for analysis in analyses])
+            for clock, ms in (("kernel", kernel_ms), ("wall", wall_ms)):
+                ns = np.where(ms > 0, ms * 1e6, np.nan)
+                columns[f"{clock}_{unit}"] = np.array(work, float) / ns
+    return frame(columns)
+
+
+def _kernel_ms(analysis: "RunAnalysis") -> float:
+    """Missing unless every kernel was timed: a part of the time would inflate the rate."""
+    busy: float = analysis.table("phases")["busy_ms"].to_numpy()[Phase.KERNEL]
+    return busy if analysis.kernels_timed else np.nan

@@ -1,0 +1,137 @@
+"""The tables with a row per event: calls, commands, transfers and waits."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.tables.columns import (
+    PHASE_LABELS,
+    frame,
+    integers,
+    labels,
+    millis,
+    phase_columns,
+    places,
+    ranges,
+    stated,
+)
+from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+_WAIT_KINDS = ("wait", "blocking", "held", "hidden", "final", "forced")
+
+
+class Transfers(NamedTuple):
+    """Uploads, downloads and copies, in the order of their calls."""
+
+    call: Column
+    command: Column  # missing where an allocation did the upload
+    phase: Column
+    bytes: Column
+    ns: Column  # the best measure of how long the data took to move
+
+
+def calls_table(run: "RunAnalysis") -> pd.DataFrame:
+    recording, calls = run.recording, run.recording.calls
+    columns = {
+        "name": labels(recording.names, calls.name),
+        "phase": labels(PHASE_LABELS, calls.phase),
+        "start_ns": integers(calls.start),
+        "end_ns": integers(calls.end),
+        "thread": integers(calls.thread),
+        "bytes": integers(calls.bytes),
+        **places(recording, calls.site),
+        "count": integers(calls.count),
+    }
+    # Error codes are negative, so they cannot pass through the marker for missing.
+    columns["error"] = pd.arrays.IntegerArray(calls.error.astype(np.int64), calls.error == 0)
+    return frame(columns)
+
+
+def commands_table(run: "RunAnalysis") -> pd.DataFrame:
+    recording = run.recording
+    rows = np.flatnonzero(is_any(recording.commands.role, Role.WORK, Role.MARKER, Role.BARRIER))
+    commands = recording.commands.take(rows)
+    device = look_up(stated(queue.device for queue in recording.queues), commands.queue)
+    columns = {
+        "call": integers(commands.call),
+        "name": labels(*run.command_labels(rows)),
+        "phase": labels(PHASE_LABELS, commands.phase),
+        "device": labels((device.name for device in recording.devices), device),
+        "queue": integers(commands.queue),
+        "queued_ns": integers(commands.queued),
+        "submit_ns": integers(commands.submit),
+        "start_ns": integers(commands.start),
+        "end_ns": integers(commands.end),
+        "bytes": integers(commands.bytes),
+        **ranges(recording.shapes, commands.shape),
+        "status": labels((state.name.lower() for state in State), commands.state),
+        **places(recording, run.command_site[rows]),
+    }
+    return frame(columns, rows)
+
+
+def find_transfers(run: "RunAnalysis") -> Transfers:
+    calls, commands = run.recording.calls, run.recording.commands
+    moves = is_any(commands.phase, *FAMILIES["transfer"]) & is_any(commands.role, Role.WORK)
+    enqueued = np.flatnonzero(moves)
+    created = np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA) & (calls.error == 0))
+    call = np.append(commands.call[enqueued], created)
+    command = np.append(enqueued, np.full(len(created), MISSING))
+
+    blocking = has_flag(look_up(calls.flags, call, 0), Flag.BLOCKING)
+    in_ledger = blocking & (look_up(calls.thread, call) == 0) & run.has_ledger
+    own_ns = look_up(run.call_ns, call)
+    own_ns[own_ns == 0] = MISSING  # untimed work before it hid its share of the call
+    ns = np.where(in_ledger | (command == MISSING), own_ns, look_up(run.device_ns, command))
+
+    phase = np.append(commands.phase[enqueued], calls.phase[created])
+    n_bytes = np.append(commands.bytes[enqueued], calls.bytes[created])
+    order = np.argsort(call, kind="stable")
+    return Transfers(call[order], command[order], phase[order], n_bytes[order], ns[order])
+
+
+def transfers_table(run: "RunAnalysis") -> pd.DataFrame:
+    calls, transfers = run.recording.calls, find_transfers(run)
+    known = (transfers.bytes != MISSING) & (transfers.ns > 0)
+    columns = {
+        "phase": labels(PHASE_LABELS, transfers.phase),
+        "bytes": integers(transfers.bytes),
+        "call_ms": millis(look_up(calls.end - calls.start, transfers.call)),
+        "device_ms": millis(look_up(run.device_ns, transfers.command)),
+        "gb_per_s": transfers.bytes / np.where(known, transfers.ns, np.nan),
+        **places(run.recording, look_up(calls.site, transfers.call)),
+        "call": integers(transfers.call),
+        "command": integers(transfers.command),
+    }
+    return frame(columns)
+
+
+def waits_table(run: "RunAnalysis") -> pd.DataFrame:
+    calls, waits, pieces = run.recording.calls, run.waits, run.wait_pieces
+    wait_of_call = np.zeros(len(calls), np.int64)
+    wait_of_call[waits.call] = np.arange(len(waits))
+    cells = pieces.phase.astype(np.int64) * len(waits) + wait_of_call[pieces.call]
+    split = sum_by(cells, pieces.ns, len(waits) * len(Phase)).reshape(len(Phase), len(waits)).T
+    columns = {
+        "name": labels(run.recording.names, calls.name[waits.call]),
+        **places(run.recording, calls.site[waits.call]),
+        "wait_ms": millis(waits.end - waits.start),
+        **phase_columns(split),
+        "kind": labels(_WAIT_KINDS, _wait_kinds(run)),
+        "call": integers(waits.call),
+    }
+    return frame(columns)
+
+
+def _wait_kinds(run: "RunAnalysis") -> Column:
+    kinds = run.waits.kind.copy()
+    flags = run.recording.calls.flags[run.waits.call]
+    for flag in (Flag.HIDDEN, Flag.FINAL, Flag.FORCED):
+        kinds[has_flag(flags, flag)] = _WAIT_KINDS.index(str(flag.name).lower())
+    return kinds

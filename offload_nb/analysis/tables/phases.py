@@ -1,0 +1,84 @@
+"""The `phases` table: the ledger, beside the plain sums."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis.arrays import has_flag, is_any, sum_by
+from offload_nb.analysis.memory import allocations, frees
+from offload_nb.analysis.tables.columns import PHASE_LABELS, frame, integers, millis
+from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+_TRANSFERS = FAMILIES["transfer"]
+_NO_OPERATIONS = [Phase.HOST, Phase.LATENCY, Phase.SYNC]
+
+
+def phases_table(run: "RunAnalysis") -> pd.DataFrame:
+    commands = run.recording.commands
+    work = np.flatnonzero(is_any(commands.role, Role.WORK))
+    transfers = work[is_any(commands.phase[work], *_TRANSFERS)]
+    busy, count = _busy_ns(run, transfers), _counts(run, transfers)
+    n_bytes = _bytes(run, transfers)
+    for column in (busy, count, n_bytes):
+        column[run.unmeasured] = MISSING
+    return phases_frame(run, busy, count, n_bytes)
+
+
+def phases_frame(run: "RunAnalysis", busy: Column, count: Column, n_bytes: Column) -> pd.DataFrame:
+    wall_ms = millis(run.phase_ns)
+    columns = {
+        "wall_ms": wall_ms,
+        "share": wall_ms / (run.wall_ns / 1e6 if run.wall_ns else np.nan),
+        "busy_ms": millis(busy),
+        "count": integers(count),
+        "bytes": integers(n_bytes),
+    }
+    return frame(columns, pd.Index(PHASE_LABELS, name="phase"))
+
+
+def _busy_ns(run: "RunAnalysis", transfers: Column) -> Column:
+    calls, commands = run.recording.calls, run.recording.commands
+    timed = transfers[commands.end[transfers] != MISSING]
+    call_ns = np.append(calls.end - calls.start, 0)
+    call_ns[commands.call[timed]] = 0  # the device's duration takes the place of the call's
+    busy = sum_by(calls.phase, call_ns[:-1], len(Phase))
+    busy += sum_by(commands.phase[timed], run.device_ns[timed], len(Phase))
+
+    kernel_ns = run.device_ns[run.launched]
+    known = kernel_ns[kernel_ns != MISSING]
+    busy[Phase.KERNEL] = known.sum() if len(known) or not len(kernel_ns) else MISSING
+    busy[_NO_OPERATIONS] = run.phase_ns[_NO_OPERATIONS]
+    return busy
+
+
+def _counts(run: "RunAnalysis", transfers: Column) -> Column:
+    calls, commands = run.recording.calls, run.recording.commands
+    done = calls.error == 0
+    count = sum_by(calls.phase, calls.count * done, len(Phase))
+    count[Phase.ALLOCATE] += np.count_nonzero(has_flag(calls.flags, Flag.HOST_DATA) & done)
+    count[Phase.KERNEL] = len(run.launched)
+    uncalled = transfers[commands.call[transfers] == MISSING]
+    count += np.bincount(commands.phase[uncalled], minlength=len(Phase))
+    count[_NO_OPERATIONS] = MISSING
+    return count
+
+
+def _bytes(run: "RunAnalysis", transfers: Column) -> Column:
+    calls, commands = run.recording.calls, run.recording.commands
+    moved = transfers[~is_any(commands.state[transfers], State.FAILED)]
+    made = allocations(calls)
+    n_bytes = np.full(len(Phase), MISSING, np.int64)
+    for phase in _TRANSFERS:
+        sizes = commands.bytes[moved[is_any(commands.phase[moved], phase)]]
+        if phase == Phase.UPLOAD:
+            sizes = np.append(sizes, calls.bytes[made[has_flag(calls.flags[made], Flag.HOST_DATA)]])
+        known = sizes[sizes != MISSING]
+        n_bytes[phase] = known.sum() if len(known) or not len(sizes) else MISSING
+    n_bytes[Phase.ALLOCATE] = calls.bytes[made].sum()
+    n_bytes[Phase.RELEASE] = frees(calls)[1].sum()
+    return n_bytes

@@ -1,0 +1,160 @@
+"""The one sentence that says where the time went, and whether the kernel is worth tuning."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from offload_nb.analysis.words import duration, millis, percent
+from offload_nb.model import FAMILIES, MISSING, Phase
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+_SUBJECTS = {
+    "setup": "set-up is",
+    "memory": "memory management is",
+    "transfer": "transfers are",
+    "dispatch": "dispatch is",
+    "kernel": "the kernel is",
+    "host": "host code is",
+    "other": "waiting for earlier or untimed work is",
+    "warm-up": "warm-up at first launches is",
+}
+_OVERHEADS = ("setup", "memory", "transfer", "dispatch")
+# Which phases count towards which family. Our own time counts towards none.
+_MEMBERSHIP = np.array(
+    [[p in phases and p != Phase.PROFILER for phases in FAMILIES.values()] for p in Phase], np.int64
+)
+
+
+class Verdict(NamedTuple):
+    family: str | None  # the decisive one; warm-up counts as set-up
+    text: str
+
+
+def judge(run: "RunAnalysis") -> Verdict:
+    if run.has_ledger:
+        return _judge_ledger(run)
+    return _judge_log(run)
+
+
+def decisive_families(phase_ns: Column) -> Column:
+    """For each row of times by phase, the position in `FAMILIES` of the largest family."""
+    family_ns = np.maximum(phase_ns, 0) @ _MEMBERSHIP
+    known = np.count_nonzero(phase_ns != MISSING, axis=1) > 1
+    return np.where(known & family_ns.any(axis=1), family_ns.argmax(axis=1), MISSING)
+
+
+def _by_family(phase_ns: Column) -> dict[str, float]:
+    return dict(zip(FAMILIES, (np.maximum(phase_ns, 0) @ _MEMBERSHIP).tolist(), strict=True))
+
+
+def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
+    """The largest family, and its share in words."""
+    family = max(family_ns, key=family_ns.__getitem__)
+    return family, percent(family_ns[family] / sum(family_ns.values()))
+
+
+def _judge_ledger(run: "RunAnalysis") -> Verdict:
+    if run.host_only:
+        return Verdict("host", "No OpenCL calls were seen: all the time is the host's.")
+    family_ns = _by_family(run.phase_ns)
+    if not any(family_ns.values()):
+        return Verdict(None, "No time passed outside the profiler.")
+    if family_ns["dispatch"] >= max(family_ns.values()):
+        family_ns["warm-up"] = int(run.warmup.ns.sum())
+        family_ns["dispatch"] -= family_ns["warm-up"]
+    family, share = _largest(family_ns)
+    if family == "host" and 2 * (overlap := _host_overlap_ns(run)) > family_ns["host"]:
+        return Verdict(
+            family,
+            f"The device was working for {percent(overlap / family_ns['host'])} of the "
+            f"{duration(family_ns['host'])} spent in host code: if that code polls an event or "
+            "waits for another thread, the device is decisive, and otherwise its work is hidden.",
+        )
+    claim = f"{_SUBJECTS[family]} decisive ({share})"
+    if family == "warm-up":
+        family, claim = "setup", f"{claim}, from late compilation or a deferred upload"
+    return Verdict(family, _sentence(claim + _after_warmup(run, family), _kernel_gain(run)))
+
+
+def _judge_log(run: "RunAnalysis") -> Verdict:
+    if run.has_shares:
+        phase_ns, basis = run.phase_ns, ""
+    else:
+        phase_ns, basis = _busy_ns(run), " of busy time"
+    family_ns = _by_family(phase_ns)
+    if not any(family_ns.values()):
+        return Verdict(None, "The log states no times to judge by.")
+    family, share = _largest(family_ns)
+    total, kernel = sum(family_ns.values()), family_ns["kernel"]
+    if np.count_nonzero(phase_ns != MISSING) == 1 and not run.has_shares:
+        only = Phase(int(phase_ns.argmax())).label
+        text = f"The log times only the {only} phase ({duration(total)} of busy time)"
+        return Verdict(None, f"{text}, so it cannot show what is decisive.")
+    subject = "unclassified time is" if family == "other" else _SUBJECTS[family]
+    claim = f"{subject} decisive ({share}{basis})"
+    later = _after_warmup(run, family)
+    if family in _OVERHEADS and not later and not run.has_shares:
+        claim = f"overhead is decisive, and {subject} its largest part ({share}{basis})"
+    if run.has_shares:
+        gain = _kernel_gain(run)
+    elif phase_ns[Phase.KERNEL] == MISSING:
+        gain = "the log does not time the kernels"
+    else:
+        gain = f"an infinitely fast kernel would save at most {_about(kernel / total)} of that time"
+    return Verdict(family, _sentence(claim + later, gain))
+
+
+def _busy_ns(run: "RunAnalysis") -> Column:
+    """Without `sync`: in a log, those waits span the very work that other rows time."""
+    busy_ms = run.table("phases")["busy_ms"].to_numpy()
+    busy_ns = np.where(np.isnan(busy_ms), MISSING, busy_ms * 1e6)
+    busy_ns[Phase.SYNC] = MISSING
+    return busy_ns
+
+
+def _after_warmup(run: "RunAnalysis", family: str) -> str:
+    """What is decisive in a region once its slow first activation is over, if that differs."""
+    if family != "setup":
+        return ""
+    regions = run.table("regions")
+    outer = regions[regions["parent"].isna()]
+    if not outer["warmup"].any():
+        return ""
+    later = outer.loc[outer["activation"] > 1, [f"{phase.label}_ms" for phase in Phase]]
+    family_ms = _by_family(later.sum().to_numpy())
+    if not any(family_ms.values()) or _largest(family_ms)[0] == family:
+        return ""
+    steady, share = _largest(family_ms)
+    first = millis(outer.loc[outer["warmup"], "total_ms"].iloc[0])
+    return (
+        f", but as warm-up in a region's first activation ({first}); "
+        f"in the later ones {_SUBJECTS[steady]} decisive ({share})"
+    )
+
+
+def _kernel_gain(run: "RunAnalysis") -> str:
+    if run.has_ledger and not len(run.launched):
+        return "no kernel was launched"
+    saving_ms = run.what_if({"kernel": 0}).saving_ms
+    if saving_ms is None or run.wall_ns is None:
+        return "kernels were not timed, so the gain from a faster one is unknown"
+    users_ns = run.wall_ns - max(int(run.phase_ns[Phase.PROFILER]), 0)
+    fraction = saving_ms * 1e6 / max(users_ns, 1)
+    amount = _about(fraction) if fraction < 0.01 else f"about {percent(min(fraction, 0.99))}"
+    return f"an infinitely fast kernel would save {amount}"
+
+
+def _host_overlap_ns(run: "RunAnalysis") -> int:
+    return int(run.ledger.work.coverage.within(*run.ledger.gap_bounds).sum())
+
+
+def _about(fraction: float) -> str:
+    return "under 1%" if fraction < 0.01 else percent(fraction)
+
+
+def _sentence(claim: str, gain: str) -> str:
+    joint = ", and overall" if ";" in claim else ":"
+    return f"{claim[0].upper()}{claim[1:]}{joint} {gain}."

@@ -1,0 +1,109 @@
+"""Which calls of the recording's thread waited, and for which commands."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.holds import find_holds
+from offload_nb.analysis.work import NOBODY, Work
+from offload_nb.model import MISSING, Flag, Op, Recording, Table
+from offload_nb.model.columns import Column, column
+
+
+class WaitKind(IntEnum):
+    WAIT = 0  # a finish, or a wait for events
+    TRANSFER = 1  # a blocking transfer or map
+    HELD = 2  # an enqueue or a release that the driver held
+
+
+@dataclass(frozen=True, eq=False)
+class Waits(Table):
+    """The calls of thread 0 that waited, in order."""
+
+    call: Column = column(np.int32)
+    start: Column = column(np.int64)
+    end: Column = column(np.int64)
+    kind: Column = column(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets(Table):
+    """Pairs of a wait and a command that it depends on."""
+
+    wait: Column = column(np.int32)
+    command: Column = column(np.int32)
+
+
+def find_waits(recording: Recording, work: Work) -> tuple[Waits, Targets]:
+    """The waits, and the commands that each names directly."""
+    calls, awaits = recording.calls, recording.awaits
+    kind = np.full(len(calls), MISSING, np.int8)
+    kind[is_any(calls.op, Op.FINISH, Op.WAIT)] = WaitKind.WAIT
+    blocking = np.flatnonzero(has_flag(calls.flags, Flag.BLOCKING))
+    if len(blocking):
+        blocking = blocking[work.of_call[blocking] != MISSING]
+    kind[blocking] = WaitKind.TRANSFER
+    held, holders = find_holds(recording, work)
+    kind[held] = WaitKind.HELD
+    rows = np.flatnonzero((kind != MISSING) & (calls.thread == 0))
+    waits = Waits(call=rows, start=calls.start[rows], end=calls.end[rows], kind=kind[rows])
+
+    finishes, finished = _finished(recording, work, rows[is_any(calls.op[rows], Op.FINISH)])
+    wait_of_call = np.full(len(calls), MISSING, np.int32)
+    wait_of_call[rows] = np.arange(len(rows))
+    own = work.of_call[blocking] if len(blocking) else blocking
+    wait = wait_of_call[np.concatenate([finishes, awaits.call, blocking, held])]
+    command = np.concatenate([finished, awaits.command, own, holders])
+    real = (wait != MISSING) & (command != MISSING)
+    return waits, Targets(wait=wait[real], command=command[real])
+
+
+def claim_commands(recording: Recording, work: Work, waits: Waits, direct: Targets) -> Targets:
+    """Pair each command with the first wait that depends on it, however indirectly.
+
+    That wait outlasts the command, so no later one can have been held up by it. This is what
+    keeps the ledger linear. A wait that failed promises nothing, and leaves its claims open.
+    """
+    failed = recording.calls.error[waits.call] != 0
+    claims = _first_claims(work, direct)
+    if not failed.any():
+        return claims
+    sound = _first_claims(work, direct.take(~failed[direct.wait]))
+    cut_short = claims.take(failed[claims.wait])
+    return Targets(
+        wait=np.append(sound.wait, cut_short.wait),
+        command=np.append(sound.command, cut_short.command),
+    )
+
+
+def _first_claims(work: Work, direct: Targets) -> Targets:
+    claims = np.full(len(work.end), NOBODY, np.int32)
+    np.minimum.at(claims, direct.command, direct.wait)
+    claims = work.spread(claims)
+    claimed = np.flatnonzero(claims != NOBODY)
+    return Targets(wait=claims[claimed], command=claimed)
+
+
+def _finished(recording: Recording, work: Work, finishes: Column) -> tuple[Column, Column]:
+    """Pairs of a finish and a command of its queue, enough to imply all the others."""
+    calls, commands = recording.calls, recording.commands
+    if not len(finishes) or not len(commands):
+        return finishes[:0], finishes[:0]
+    # One key orders by queue and then by call; a command with no call came before them all.
+    stride = np.int64(len(calls) + 1)
+    finishes = finishes[np.argsort(calls.queue[finishes], kind="stable")]
+    finish_keys = calls.queue[finishes] * stride + finishes
+    rows = work.by_queue
+    command_keys = np.maximum.accumulate(commands.queue[rows] * stride + commands.call[rows])
+
+    # The last command of an in-order queue stands for all of it; other queues list each one.
+    last = look_up(rows, np.searchsorted(command_keys, finish_keys) - 1)
+    loose = ~work.in_order[rows]
+    next_finish = look_up(finishes, np.searchsorted(finish_keys, command_keys[loose], "right"))
+    call, command = np.append(finishes, next_finish), np.append(last, rows[loose])
+    queue = commands.queue[command]
+    real = (call != MISSING) & (command != MISSING) & (queue == calls.queue[call])
+    real &= queue != MISSING
+    return call[real], command[real]

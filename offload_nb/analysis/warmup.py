@@ -1,0 +1,41 @@
+"""Launches that paid a one-off cost: a late compilation, or an upload the driver put off."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from offload_nb.analysis.arrays import first_of_each, has_flag, median
+from offload_nb.model import Flag
+from offload_nb.model.columns import Column
+
+if TYPE_CHECKING:
+    from offload_nb.analysis.run import RunAnalysis
+
+# Far beyond any driver's ordinary launch, and beyond this recording's.
+_LEAST_NS = 1_000_000
+_TIMES_USUAL = 5
+
+
+class Warmup(NamedTuple):
+    commands: Column
+    ns: Column  # the launch and latency time that each lost
+
+
+def find_warmup(run: "RunAnalysis") -> Warmup:
+    calls, commands = run.recording.calls, run.recording.commands
+    rows = run.launched
+    if not run.has_ledger or not len(rows):
+        return Warmup(rows[:0], rows[:0])
+    call = commands.call[rows]
+    cost = np.where(calls.thread[call] == 0, run.call_ns[call], 0) + run.latency_ns[rows]
+
+    suspect = np.zeros(len(rows) + 1, bool)
+    # Some drivers compile again for each new range.
+    suspect[
+        first_of_each((commands.kernel[rows].astype(np.int64) << 32) + commands.shape[rows])
+    ] = True
+    suspect[np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))] = True
+    suspect = suspect[:-1]
+    usual = int(median(cost[~suspect]))
+    slow = suspect & (cost >= max(_LEAST_NS, _TIMES_USUAL * usual))
+    return Warmup(rows[slow], cost[slow] - usual)

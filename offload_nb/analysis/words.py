@@ -1,0 +1,88 @@
+"""How figures and users' text are written, the same in every view."""
+
+import math
+import unicodedata
+from typing import Any
+
+ABSENT = "–"
+"""Stands for what was not measured."""
+
+_TIME_UNITS = (("ns", 1), ("µs", 1e3), ("ms", 1e6), ("s", 1e9))
+_SIZE_UNITS = (("B", 1), ("KiB", 2**10), ("MiB", 2**20), ("GiB", 2**30), ("TiB", 2**40))
+# Controls, line separators and lone surrogates; the marks that reorder text are added below.
+_UNSAFE_CATEGORIES = frozenset({"Cc", "Cs", "Zl", "Zp"})
+_REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def is_absent(value: Any) -> bool:
+    """Whether this is None, NaN or pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # NA has no truth value
+        return True
+
+
+def number(value: Any) -> str:
+    """Three significant digits, or all those before the point; never an exponent."""
+    if is_absent(value):
+        return ABSENT
+    if value == 0 or math.isinf(value):
+        return f"{value:g}"
+    decimals = max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
+    return f"{value:,.{decimals}f}"
+
+
+def duration(ns: Any) -> str:
+    if is_absent(ns):
+        return ABSENT
+    unit, scale = _unit(ns, _TIME_UNITS)
+    return f"{ns:.0f} ns" if scale == 1 else f"{number(ns / scale)} {unit}"
+
+
+def millis(ms: Any) -> str:
+    return ABSENT if is_absent(ms) else duration(ms * 1e6)
+
+
+def size(n_bytes: Any) -> str:
+    if is_absent(n_bytes):
+        return ABSENT
+    unit, scale = _unit(n_bytes, _SIZE_UNITS)
+    scaled = n_bytes / scale
+    return f"{int(scaled):,} {unit}" if scaled == int(scaled) else f"{number(scaled)} {unit}"
+
+
+def percent(fraction: Any) -> str:
+    """Rounding never turns a little into nothing, nor nearly all into all."""
+    if is_absent(fraction):
+        return ABSENT
+    if 0 < fraction < 0.01:
+        return "<1%"
+    if 0.995 <= fraction < 1:
+        return ">99%"
+    return f"{fraction:.0%}"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def place(file: Any, line: Any) -> str:
+    if is_absent(file):
+        return ABSENT
+    return str(file) if is_absent(line) else f"{file}:{line}"
+
+
+def plain(text: str) -> str:
+    """The text on one line, with whatever could steer a terminal written as its escape."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if _is_unsafe(char) else char for char in text)
+
+
+def _is_unsafe(char: str) -> bool:
+    return char in _REORDERING or unicodedata.category(char) in _UNSAFE_CATEGORIES
+
+
+def _unit(value: float, units: tuple[tuple[str, float], ...]) -> tuple[str, float]:
+    """The largest unit of which the value, once rounded, is at least one."""
+    return next((unit for unit in reversed(units) if abs(value) >= 0.9995 * unit[1]), units[0])

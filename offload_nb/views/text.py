@@ -1,0 +1,77 @@
+"""Reports in plain text. Users' text passes through `plain`, so none of it steers a terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from offload_nb.analysis import explain, words, workgroups
+from offload_nb.analysis.profile import Profile
+from offload_nb.views import text_sections
+from offload_nb.views.text_calls import calls_report
+from offload_nb.views.text_table import render
+
+__all__ = ["calls_report", "report", "timers_report"]
+
+_WIDTH = 100
+_TOP_FINDINGS = 3
+
+
+def report(profile: Profile) -> str:
+    """The verdict and the ledger, then whichever details this profile calls for."""
+    label = f"{profile.label}: " if profile.label else ""
+    opening = words.plain(f"{label}{explain.headline(profile)} {profile.verdict}")
+    remarks = _wrap(remark.text for remark in explain.remarks(profile))
+    notes = _wrap(f"Note: {note}" for note in profile.notes)
+    if profile.run.host_only and not len(profile.run.recording.regions):
+        return "\n".join([opening, *remarks, *notes])
+    sections = [
+        [opening],
+        text_sections.phases(profile),
+        text_sections.kernels(profile),
+        text_sections.launches(profile),
+        text_sections.waits(profile),
+        text_sections.regions(profile),
+        text_sections.lines(profile),
+        [words.plain(line) for line in workgroups.report_lines(profile.table("balance"))],
+        text_sections.predictions(profile),
+        _wrap(_findings(profile)),
+        remarks + notes,
+    ]
+    return "\n\n".join("\n".join(section) for section in sections if section)
+
+
+def timers_report(profile: Profile) -> str:
+    """The classic table of timers, each indented under its parent."""
+    timers = profile.table("timers")
+    if timers["region"].isna().any():
+        timers = timers[timers["region"].isna()]
+    if timers.empty:
+        return "No offload timers ran."
+    depth: dict[object, int] = {}
+    rows = []
+    for row, timer in zip(timers.index, timers.to_dict("records"), strict=True):
+        depth[row] = depth.get(timer["parent"], -1) + 1
+        ms = words.ABSENT if words.is_absent(timer["ms"]) else f"{timer['ms']:.3f}"
+        count = words.ABSENT if words.is_absent(timer["count"]) else str(timer["count"])
+        rows.append(["  " * depth[row] + timer["name"], timer["side"], ms, count])
+    return "\n".join(render(["timer", "side", "ms", "count"], rows, left={0, 1}))
+
+
+def _findings(profile: Profile) -> Iterator[str]:
+    """The largest savings, and every warning."""
+    table = profile.table("findings")
+    is_warning = table["saving_ms"].isna()
+    shown = table[is_warning | (table["saving_ms"].notna().cumsum() <= _TOP_FINDINGS)]
+    for finding in shown.to_dict("records"):
+        file, saving = finding["file"], finding["saving_ms"]
+        where = "" if words.is_absent(file) else f" at {words.place(file, finding['line'])}"
+        gain = "" if words.is_absent(saving) else f" (saves an estimated {words.millis(saving)})"
+        yield f"{finding['rule']}{where}{gain}: {finding['message']}"
+    if len(table) > len(shown):
+        yield f"{words.counted(len(table) - len(shown), 'smaller finding')}: see `findings`."
+
+
+def _wrap(paragraphs: Iterable[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    return [line for text in paragraphs for line in wrapper.wrap(words.plain(text))]

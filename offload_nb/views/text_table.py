@@ -1,0 +1,31 @@
+"""Aligned columns for a terminal."""
+
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+from offload_nb.analysis.words import plain
+
+
+def render(
+    header: Sequence[str], rows: Iterable[Sequence[str]], left: Collection[int] = (0,)
+) -> list[str]:
+    """A line for the header and each row. Columns are set right, but for those in `left`."""
+    cells = [[plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def pad(cell: str, column: int) -> str:
+        padding = " " * (widths[column] - _width(cell))
+        return cell + padding if column in left else padding + cell
+
+    return ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in cells]
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    spacing = [char for char in text if not unicodedata.combining(char)]
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
