@@ -15,6 +15,7 @@ from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
 from offload_nb.analysis.findings.resending import repeated_upload, round_trip
 from offload_nb.analysis.findings.transfer_rates import slow_transfer, small_transfers
 from offload_nb.analysis.findings.waiting import earlier_work, hidden_wait, unfinished_work
+from offload_nb.analysis.findings.workgroups import imbalance, too_few_groups
 from offload_nb.model import MISSING
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
     "tiny-kernels": tiny_kernels,
     "wait-in-loop": wait_in_loop,
     "hidden-wait": hidden_wait,
+    "imbalance": imbalance,
+    "too-few-groups": too_few_groups,
     "unfinished-work": unfinished_work,
     "earlier-work": earlier_work,
 }
@@ -61,11 +64,11 @@ def table(run: RunAnalysis, found: Sequence[Finding]) -> pd.DataFrame:
     sites = [None if f.site == MISSING else run.recording.sites[f.site] for f in found]
     return pd.DataFrame(
         {
-            "rule": pd.array([f.rule for f in found], "string"),
-            "message": pd.array([f"{f.evidence} {f.fix}" for f in found], "string"),
+            "rule": pd.Series([f.rule for f in found], dtype="string"),
+            "message": pd.Series([f"{f.evidence} {f.fix}" for f in found], dtype="string"),
             "saving_ms": pd.Series([None if f.warning else f.ns / 1e6 for f in found], dtype=float),
-            "file": pd.array([site and site.file for site in sites], "string"),
-            "line": pd.array([site and site.line for site in sites], "Int64"),
+            "file": pd.Series([site and site.file for site in sites], dtype="string"),
+            "line": pd.Series([site and site.line for site in sites], dtype="Int64"),
         }
     )
 

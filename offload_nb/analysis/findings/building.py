@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.arrays import look_up
-from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     calls_of,
     commands_of,
+    count_between,
     host_gaps,
     next_calls,
     previous,
@@ -97,13 +98,13 @@ def _recreations(recording: Recording) -> Column:
     before = previous(calls.subject[made], calls.thread[made])
     made, before = made[before != MISSING], made[before[before != MISSING]]
     if not len(made):
-        return made
+        return NO_ROWS
     kernel = calls.subject[made]
 
     def happened_between(subjects: Column, rows: Column, subject: Column) -> Column:
         keys = np.sort(subjects.astype(np.int64) * len(calls) + rows)
         base = subject * len(calls)
-        return np.searchsorted(keys, base + made) > np.searchsorted(keys, base + before)
+        return count_between(keys, base + before, base + made) > 0
 
     launches = commands_of(recording, Phase.KERNEL)
     builds = calls_of(recording, Op.BUILD)
@@ -111,7 +112,7 @@ def _recreations(recording: Recording) -> Column:
     launched = happened_between(commands.kernel[launches], commands.call[launches], kernel)
     # A new program needs new kernels: there the fault is the build.
     rebuilt = happened_between(calls.subject[builds], builds, look_up(programs, kernel))
-    return made[launched & ~rebuilt]
+    return np.extract(launched & ~rebuilt, made)
 
 
 def first_launch(run: RunAnalysis) -> Iterator[Finding]:

@@ -69,7 +69,7 @@ def _with_arguments(recording: Recording, launches: Column) -> Column:
     calls, before = recording.calls, launches - 1
     is_own = (calls.op[before] == Op.SET_ARGUMENTS) & (before >= 0)
     is_own &= calls.thread[before] == calls.thread[launches]
-    return np.concatenate([before[is_own], launches])
+    return np.append(before[is_own], launches)
 
 
 def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
@@ -128,7 +128,7 @@ def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
     newest = np.full(len(calls), MISSING)
     np.maximum.at(newest, awaits.call, awaits.command.astype(np.int64))
     drains = calls.queue[waits] == recording.commands.queue[kernels]
-    return np.where(calls.op[waits] == Op.FINISH, drains, newest[waits] == kernels)
+    return np.where(is_any(calls.op[waits], Op.FINISH), drains, newest[waits] == kernels)
 
 
 def _is_tuning(recording: Recording, launches: Column) -> bool:

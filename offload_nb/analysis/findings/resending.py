@@ -114,4 +114,5 @@ def _copy_could_stay(recording: Recording, moves: Traffic, source: Column) -> Co
     # other data, it is a window onto more than the device should hold.
     next_use = np.full(len(moves) + 1, NEVER)
     next_use[previous(moves.buffer)] = positions
-    return (old != MISSING) & given_up & (next_use[source] >= positions)
+    could_stay: Column = (old != MISSING) & given_up & (next_use[source] >= positions)
+    return could_stay

@@ -53,7 +53,7 @@ def count_between(rows: Column, first: Column, last: Column) -> Column:
 def streaks(continues: Column) -> Column:
     """For each position, the length of its streak. A false starts a new one."""
     ids = np.cumsum(~continues)
-    return np.bincount(ids)[ids]
+    return np.bincount(ids).take(ids)
 
 
 def split(rows: Column, key: Column) -> Iterator[Column]:

@@ -63,8 +63,8 @@ def saving(
 
 
 def _made_by(run: RunAnalysis, calls: Column) -> Column:
-    commands: Column = run.ledger.work.of_call[calls]
-    return commands[commands != MISSING]
+    commands = run.ledger.work.of_call[calls]
+    return commands.compress(commands != MISSING)
 
 
 def _mask(rows: Column, length: int) -> Column:

@@ -33,7 +33,7 @@ class Traffic(Table):
 
     @property
     def commands(self) -> Column:
-        return self.command[self.command != MISSING]
+        return self.command.compress(self.command != MISSING)
 
     def by_site(self, mask: Column) -> list[Traffic]:
         """The transfers under the mask, for each line and direction."""

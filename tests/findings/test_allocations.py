@@ -1,0 +1,54 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offload_nb.model import Flag
+from tests.findings.script import Script
+
+RULE = "allocation-in-loop"
+
+
+def churn(sizes, **allocation):
+    s = Script()
+    for size in sizes:
+        buffer = s.b.allocate(s.span(100), size, line=2, **allocation)
+        s.launch(50)
+        s.finish()
+        s.b.free(buffer, s.span(30), line=5)
+    return s
+
+
+def test_all_but_the_first_allocation_and_release_can_go():
+    assert churn([64] * 5).savings(RULE) == [(2, 4 * 130)]
+
+
+def test_an_allocation_that_uploads_saves_only_its_release():
+    assert churn([64] * 5, host_data=True).savings(RULE) == [(2, 4 * 30)]
+
+
+def test_other_sizes_and_sub_buffers_are_fine():
+    assert churn([64, 128, 256, 512, 1024]).savings(RULE) == []
+    assert churn([64] * 5, flags=Flag.ALIAS).savings(RULE) == []
+
+
+def test_buffers_that_live_together_are_fine():
+    s = Script()
+    for buffer in [s.b.allocate(s.span(100), 64) for _ in range(8)]:
+        s.b.free(buffer, s.span(30))
+    assert s.savings(RULE) == []
+
+
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([64, 128])), min_size=1, max_size=40))
+def test_it_blames_exactly_what_a_pool_would_have_served(steps):
+    s, live, pool, served = Script(), {64: [], 128: []}, {64: 0, 128: 0}, []
+    for frees, size in steps:
+        if frees and live[size]:
+            s.b.free(live[size].pop(0), s.span(100))
+            pool[size] += 1
+        else:
+            served += [len(s.b.calls)] * (pool[size] > 0)
+            pool[size] = max(pool[size] - 1, 0)
+            live[size].append(s.b.allocate(s.span(100), size))
+    blamed = [
+        row for finding in s.found(RULE) for row in finding.calls if "bytes" in s.b.calls[row]
+    ]
+    assert blamed == (served if len(served) >= 3 else [])

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import pytest
+
+from offload_nb.analysis import findings
+from offload_nb.model import Device, Op, Phase
+from tests.findings.script import Script
+
+
+def test_rebuilding_costs_every_build_but_the_first():
+    s = Script()
+    for _ in range(3):
+        s.b.build(s.span(1000), line=2)
+        s.launch(100)
+        s.finish()
+    assert s.savings("rebuilt-program") == [(2, 2000)]
+
+
+def test_a_rebuild_behind_a_running_kernel_saves_nothing():
+    s = Script()
+    s.b.build(s.span(1000))
+    s.launch(5000)
+    s.b.build(s.span(1000))
+    s.finish()
+    assert s.savings("rebuilt-program") == []
+
+
+def test_other_options_failed_builds_and_link_steps_are_no_rebuilds():
+    s = Script()
+    for tile in (8, 16, 32):
+        s.b.build(s.span(1000), options=f"-DTILE={tile}")
+    s.b.build(s.span(1000), error=-11)
+    for step in ("clCompileProgram", "clLinkProgram"):
+        s.b.call(step, Op.BUILD, Phase.COMPILE, s.span(1000), subject=s.b.program())
+    assert s.savings("rebuilt-program") == []
+
+
+def test_each_device_may_have_its_own_build():
+    s = Script()
+    s.b.devices.append(Device("second"))
+    s.b.kernels.append(replace(s.b.kernels[s.b.kernel()], device=1))
+    s.b.build(s.span(1000))
+    s.b.build(s.span(1000))
+    assert s.savings("rebuilt-program") == []
+    s.b.build(s.span(700), line=5)
+    assert s.savings("rebuilt-program") == [(5, 700)]
+
+
+def recreating(python_us, rebuild=False):
+    s = Script()
+    for _ in range(5):
+        if rebuild:
+            s.b.build(s.span(100))
+        s.b.create_kernel(s.span(2), line=3)
+        s.host(python_us)
+        s.launch(1, line=3)
+    s.finish()
+    return s
+
+
+def test_a_recreated_kernel_counts_the_python_after_the_call():
+    assert recreating(240).savings("recreated-kernel") == [(3, 4 * 242)]
+
+
+def test_the_users_own_work_is_not_counted_as_kernel_creation():
+    assert recreating(5000).savings("recreated-kernel") == [(3, 4 * 202)]
+
+
+def test_the_kernels_of_a_rebuilt_program_are_not_blamed():
+    assert recreating(240, rebuild=True).savings("recreated-kernel") == []
+
+
+def test_kernel_objects_made_up_front_are_fine():
+    s = Script()
+    for _ in range(8):
+        s.b.create_kernel(s.span(2))
+        s.host(240)
+    s.launch(1)
+    s.finish()
+    assert s.savings("recreated-kernel") == []
+
+
+def stalled(us, device=None):
+    s = Script(device) if device else Script()
+    for latency in (us, 0, 0):
+        s.launch(1000, latency=latency, line=4)
+        s.finish()
+    return s
+
+
+def test_a_first_launch_loses_what_later_ones_do_not():
+    assert stalled(8000).savings("first-launch") == [(4, 8000)]
+
+
+def test_only_the_first_run_has_a_first_launch():
+    assert findings.detect(stalled(8000).analysis(), first_run=False) == []
+
+
+@pytest.mark.parametrize(("us", "expected"), [(8000, []), (90_000, [(4, 90_000)])])
+def test_waiting_for_a_core_is_not_compilation(us, expected):
+    assert stalled(us, Device("CPU", kind="cpu")).savings("first-launch") == expected

@@ -1,0 +1,99 @@
+import pytest
+
+from offload_nb.model import Flag
+from tests.findings.script import Script
+
+
+def stream(count, kernel_us, between=None, **launch):
+    s = Script()
+    for step in range(count):
+        s.launch(kernel_us, line=2, **launch)
+        if between:
+            between(s, step)
+    s.finish(line=9)
+    return s
+
+
+def test_tiny_kernels_save_their_launches_and_keep_their_own_time():
+    # 100 launches of 10 µs, and the last kernel; then one launch, and 100 kernels of 2 µs.
+    assert stream(100, 2).savings("tiny-kernels") == [(2, 1002 - 210)]
+
+
+def test_the_gaps_between_queued_kernels_are_launch_costs():
+    # Without the 99 gaps, one launch, its gap and the kernels are left.
+    s = stream(100, 4, call=1, latency=6)
+    assert s.savings("tiny-kernels") == [(2, 99 * 6)]
+
+
+def test_what_are_no_tiny_kernels():
+    assert stream(100, 11).savings("tiny-kernels") == []
+    assert stream(31, 2).savings("tiny-kernels") == []
+    assert stream(100, 2, lambda s, _: s.download(5)).savings("tiny-kernels") == []
+
+
+def test_waiting_after_each_launch_costs_its_latency_and_wake_up():
+    s = stream(10, 100, lambda s, _: s.finish(sync=15, line=3))
+    assert s.savings("wait-in-loop") == [(3, 9 * (15 + 10))]
+
+
+def test_waiting_after_each_launch_costs_the_overlap_with_the_host():
+    def wait_then_work(s, step):
+        s.wait(step, line=3)
+        s.host(60)
+
+    assert stream(10, 100, wait_then_work).savings("wait-in-loop") == [(3, 9 * (60 + 10))]
+
+
+def test_waits_behind_long_kernels_cost_too_little_to_show():
+    assert stream(10, 10_000, lambda s, _: s.finish(sync=15)).savings("wait-in-loop") == []
+
+
+def read_after(s, _):
+    s.finish(sync=15)
+    s.download(5)
+
+
+def read_before(s, _):
+    s.download(5, blocking=False)
+    s.launch(5)
+    s.finish(sync=15)
+
+
+def guard_an_upload(s, _):
+    s.upload(5, blocking=False)
+    s.launch(5)
+    s.finish(sync=15)
+
+
+def bound_the_queue(s, step):
+    s.wait(max(step - 1, 0), sync=150)
+
+
+def sync_flag(s, _):
+    s.finish(sync=15, flags=Flag.FORCED)
+
+
+@pytest.mark.parametrize(
+    "between", [read_after, read_before, guard_an_upload, bound_the_queue, sync_flag]
+)
+def test_waits_that_have_a_reason(between):
+    assert stream(12, 100, between).savings("wait-in-loop") == []
+
+
+def test_waits_keep_the_order_of_two_queues_or_of_an_unordered_one():
+    s = Script()
+    for queue in [s.queue, s.b.queue()] * 10 + [s.b.queue(in_order=False)] * 20:
+        s.launch(100, queue=queue)
+        s.finish(queue=queue, sync=15)
+    assert s.savings("wait-in-loop") == []
+
+
+@pytest.mark.parametrize("tuned", ["local size", "build"])
+def test_a_tuning_loop_may_wait_for_each_tiny_launch(tuned):
+    s = Script()
+    for value in (16, 32, 64):
+        kernel = s.b.kernel(source=f"-DTILE={value}" if tuned == "build" else "")
+        for _ in range(20):
+            s.launch(2, kernel=kernel, local=(value if tuned == "local size" else 16,))
+            s.finish(sync=15)
+    assert s.savings("wait-in-loop") == s.savings("tiny-kernels") == []
