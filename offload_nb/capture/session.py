@@ -1,20 +1,17 @@
 """One recording from start to finish: choose a recorder, run it, and complete what it saw."""
 
-import os
 import platform
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from importlib import import_module, metadata
 from typing import Any, Protocol
 
-from offload_nb.capture import clocks, devices, sites
+from offload_nb.capture import clocks, sites
+from offload_nb.capture.choice import Choice, choose
 from offload_nb.capture.options import Options
 from offload_nb.capture.regions import RegionLog
-from offload_nb.errors import OffloadError, OptionError
+from offload_nb.errors import OffloadError
 from offload_nb.model import Recording
-
-VARIABLE = "OFFLOAD_NB_RECORDER"
-RECORDERS = ("native", "portable")
 
 
 class Recorder(Protocol):
@@ -28,35 +25,6 @@ class Recorder(Protocol):
 
     def recording(self) -> Recording:
         """What was seen, with the devices' own timestamps and Python's own file names."""
-
-
-@dataclass(frozen=True)
-class Choice:
-    recorder: str
-    note: str | None = None  # why it is not the native one, if nobody asked for that
-
-
-def choose() -> Choice:
-    """The recorder that the environment asks for, or else the best one that works."""
-    wanted = os.environ.get(VARIABLE, "").strip().lower()
-    if wanted and wanted not in RECORDERS:
-        raise OptionError(
-            f"{VARIABLE} is {os.environ[VARIABLE]!r}. Set it to native or portable, or unset it."
-        )
-    if not devices.available():
-        return Choice("portable", devices.NO_DEVICE)
-    if wanted == "portable":
-        return Choice("portable")
-    reason = import_module("offload_nb.capture.native").unavailable()
-    if reason is None:
-        return Choice("native")
-    reason = reason.rstrip(".")
-    if wanted == "native":
-        raise OffloadError(
-            f"{VARIABLE} asks for the native recorder, which cannot be used: {reason}. "
-            f"Unset {VARIABLE} to use the portable one, or run `offload-nb doctor`."
-        )
-    return Choice("portable", f"The native recorder cannot be used: {reason}.")
 
 
 class Capture:

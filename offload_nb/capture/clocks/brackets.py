@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.model import MISSING, Flag, Op, Recording
+from offload_nb.model import MISSING, Flag, Op, Recording, State
 from offload_nb.model.columns import Column
 
 NEVER = 2**60
@@ -39,15 +39,16 @@ def groups(keys: Column) -> Iterator[tuple[int, Column]]:
 
 def find_brackets(recording: Recording) -> Brackets:
     calls, call = recording.calls, recording.commands.call
-    returned = np.append(calls.end, NEVER)[call]  # MISSING, as an index, is the last
-    return Brackets(np.append(calls.start, -NEVER)[call], returned, _deadlines(recording, returned))
+    called = np.append(calls.start, -NEVER)[call]  # MISSING, as an index, is the last
+    returned = np.append(calls.end, NEVER)[call]
+    return Brackets(called, returned, _deadlines(recording, called, returned))
 
 
-def _deadlines(recording: Recording, returned: Column) -> Column:
+def _deadlines(recording: Recording, called: Column, returned: Column) -> Column:
     calls, commands, awaits = recording.calls, recording.commands, recording.awaits
-    # Our final wait gives up on an interrupt or an unset user event, so its end proves nothing
-    # about a command that is complete by the time its timestamps are read.
-    proves = (calls.error == 0) & ((calls.flags & Flag.FINAL == 0) | _drained(recording))
+    # A finish of our own gives up on an interrupt or an unset user event, and then proves nothing.
+    ours = (calls.op == Op.FINISH) & (calls.flags & (Flag.FINAL | Flag.FORCED) != 0)
+    proves = (calls.error == 0) & ~(ours & (commands.state == State.UNFINISHED).any())
     ended = np.where(proves, calls.end, NEVER)
     blocking = np.where(calls.flags & Flag.BLOCKING != 0, ended, NEVER)
     deadline: Column = np.append(blocking, NEVER)[commands.call]
@@ -60,29 +61,30 @@ def _deadlines(recording: Recording, returned: Column) -> Column:
         if queue == MISSING:
             continue
         if (own := finishes_of.get(queue)) is not None:
-            soonest = suffix_minimum(np.append(ended[own], NEVER))
-            covering = np.searchsorted(calls.start[own], returned[rows])
-            deadline[rows] = np.minimum(deadline[rows], soonest[covering])
+            _tighten(deadline, rows, ended[own], np.searchsorted(calls.start[own], returned[rows]))
         if recording.queues[queue].in_order:
-            in_order.append(rows)
+            # When two threads' calls overlap, either command may be the one ahead.
+            rows = rows[np.argsort(called[rows], kind="stable")]
+            in_order.append((rows, np.searchsorted(called[rows], returned[rows])))
     _spread(deadline, recording, in_order)
     return deadline
 
 
-def _drained(recording: Recording) -> bool:
-    return not recording.commands.state.any()
-
-
-def _spread(deadline: Column, recording: Recording, in_order: list[Column]) -> None:
+def _spread(deadline: Column, recording: Recording, in_order: list[tuple[Column, Column]]) -> None:
     """A command's deadline also holds for all that it depends on."""
     depends = recording.depends
     for _ in range(_HOPS):
-        for rows in in_order:
-            deadline[rows] = suffix_minimum(deadline[rows])
+        for rows, behind in in_order:
+            _tighten(deadline, rows, deadline[rows], behind)
         tighter = deadline[depends.command] < deadline[depends.on]
         if not tighter.any():
             return
         np.minimum.at(deadline, depends.on[tighter], deadline[depends.command[tighter]])
+
+
+def _tighten(deadline: Column, rows: Column, limits: Column, first: Column) -> None:
+    """Each of `rows` is bound by all `limits` from its position in `first` on."""
+    deadline[rows] = np.minimum(deadline[rows], suffix_minimum(np.append(limits, NEVER))[first])
 
 
 def suffix_minimum(values: Column) -> Column:

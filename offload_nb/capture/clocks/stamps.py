@@ -89,7 +89,7 @@ def plausible(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Column:
     fits: Column = lowest <= highest + slack
     voters = fits & (brackets.called > -NEVER)
     if not voters.any():
-        return voters  # type: ignore[no-any-return]
+        return np.zeros_like(fits)
     fits &= lowest <= _middle(highest[voters]) + slack
     fits &= highest >= _middle(lowest[voters]) - slack
     return fits
