@@ -1,0 +1,69 @@
+"""PoCL compiles a twin at its first launch, between submit and start. That time is ours."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from offload_nb.model import MISSING, Commands, Depends, Op, Phase, Recording, Role
+from offload_nb.model.columns import Column
+
+_NAME = "compile a twin"
+
+
+def book_compiles(recording: Recording, traced: Column, loads: Column) -> Recording:
+    """Put a command of the profiler's before each launch that waited for its twin to load."""
+    commands, launches = recording.commands, traced["command"]
+    submit, start = commands.submit[launches], commands.start[launches]
+    waited = np.zeros(len(traced), bool)
+    for lane in np.unique(loads["lane"]):
+        loaded = np.sort(loads["at"][loads["lane"] == lane])
+        during = np.searchsorted(loaded, start) > np.searchsorted(loaded, submit)
+        waited |= during & (traced["lane"] == lane) & (submit > 0)
+    rows = np.sort(launches[waited])
+    if not len(rows):
+        return recording
+    ours = Commands(
+        name=np.full(len(rows), len(recording.names)),
+        role=np.full(len(rows), Role.PROFILER),
+        phase=np.full(len(rows), Phase.PROFILER),
+        queue=commands.queue[rows],
+        start=_ready(commands, rows),
+        end=commands.start[rows],
+    )
+    return _insert(replace(recording, names=(*recording.names, _NAME)), rows, ours)
+
+
+def _ready(commands: Commands, rows: Column) -> Column:
+    """When each was submitted or, if later, when the last command that it followed ended."""
+    ready = commands.submit[rows]
+    for i, row in enumerate(rows):
+        ends = commands.end[:row][commands.queue[:row] == commands.queue[row]]
+        ready[i] = ends[ends <= commands.start[row]].max(initial=ready[i])
+    return ready
+
+
+def _insert(recording: Recording, rows: Column, new: Commands) -> Recording:
+    """Put each new command before its row, which comes to depend on it."""
+
+    def moved(commands: Column) -> Column:
+        return np.where(
+            commands == MISSING, MISSING, commands + rows.searchsorted(commands, "right")
+        )
+
+    r = recording
+    columns = {k: np.insert(v, rows, getattr(new, k)) for k, v in r.commands.columns().items()}
+    launches = moved(rows)
+    # A new command takes over its launch's wait list, so a replay starts it no sooner.
+    waiting = moved(r.depends.command) - np.isin(r.depends.command, rows)
+    depends = Depends(
+        command=np.append(waiting, launches), on=np.append(moved(r.depends.on), launches - 1)
+    )
+    subject = np.where(r.calls.op == Op.SIGNAL, moved(r.calls.subject), r.calls.subject)
+    return replace(
+        r,
+        calls=replace(r.calls, subject=subject),
+        commands=Commands(**columns),
+        depends=depends.take(np.argsort(depends.command, kind="stable")),
+        awaits=replace(r.awaits, command=moved(r.awaits.command)),
+        workgroups=replace(r.workgroups, command=moved(r.workgroups.command)),
+    )

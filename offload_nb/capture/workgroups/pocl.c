@@ -1,0 +1,184 @@
+#define _GNU_SOURCE
+#include "pocl.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "imports.h"
+#include "refusals.h"
+
+/* Overwrites the start of the program's hash, which is its folder in the cache. The lane follows.
+ * Real hashes are in capitals. */
+#define MARK "tw/in-"
+#define MARKED_PATH "/" MARK
+
+typedef void Workgroup(void *arguments, const size_t *context, size_t x, size_t y, size_t z);
+
+typedef struct {
+    Workgroup *function;
+    int lane;
+} Wrapped;
+
+/* PoCL keeps the functions it has loaded, so these last as long as the process. */
+#define WRAPPERS 1024
+static Wrapped wrapped[WRAPPERS];
+static pthread_mutex_t wrapped_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Atomic(PoclLog *) current_log;
+static atomic_int writers;
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &time); /* the clock of PoCL's events */
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* PoCL's compute units are its threads, which the system may move from core to core. */
+static uint16_t thread_number(void) {
+    static atomic_int threads;
+    static _Thread_local int number;
+    if (!number)
+        number = ++threads;
+    return (uint16_t)number;
+}
+
+static PoclLog *begin_writing(void) {
+    writers++;
+    return current_log;
+}
+
+static void end_writing(void) { writers--; }
+
+/* The context begins with the number of groups along each axis. */
+__attribute__((noinline)) static void run(void *arguments, const size_t *counts, size_t x, size_t y,
+                                          size_t z, const Wrapped *twin) {
+    int64_t start = now();
+    twin->function(arguments, counts, x, y, z);
+    int64_t end = now();
+    PoclLog *log = begin_writing();
+    size_t row = log ? log->group_count++ : 0;
+    if (log && row < log->capacity)
+        log->groups[row] = (PoclGroup){
+            .start = start,
+            .end = end,
+            .group = x + counts[0] * (y + counts[1] * z),
+            .counts = {(uint32_t)counts[0], (uint32_t)counts[1], (uint32_t)counts[2]},
+            .thread = thread_number(),
+            .lane = (uint16_t)twin->lane,
+        };
+    end_writing();
+}
+
+/* C has no closures, so there is a function for each entry of `wrapped`: 0x000 to 0x3ff. */
+// clang-format off
+#define TIMES_16(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7)             \
+                       F(n##8) F(n##9) F(n##a) F(n##b) F(n##c) F(n##d) F(n##e) F(n##f)
+#define TIMES_64(F, n, a, b, c, d)                                                                 \
+    TIMES_16(F, n##a) TIMES_16(F, n##b) TIMES_16(F, n##c) TIMES_16(F, n##d)
+#define TIMES_256(F, n) TIMES_64(F, n, 0, 1, 2, 3) TIMES_64(F, n, 4, 5, 6, 7)                      \
+                        TIMES_64(F, n, 8, 9, a, b) TIMES_64(F, n, c, d, e, f)
+#define EACH_WRAPPER(F) TIMES_256(F, 0x0) TIMES_256(F, 0x1) TIMES_256(F, 0x2) TIMES_256(F, 0x3)
+#define DEFINE(n)                                                                                  \
+    static void wrapper_##n(void *arguments, const size_t *context, size_t x, size_t y, size_t z) {\
+        run(arguments, context, x, y, z, &wrapped[n]);                                             \
+    }
+#define NAME(n) wrapper_##n,
+EACH_WRAPPER(DEFINE)
+static Workgroup *const wrappers[WRAPPERS] = {EACH_WRAPPER(NAME)};
+// clang-format on
+
+/* With every wrapper taken, the function runs as it is, and its launch shows no groups. */
+static Workgroup *wrap(Workgroup *function, int lane) {
+    pthread_mutex_lock(&wrapped_lock);
+    size_t i = 0;
+    while (i < WRAPPERS && wrapped[i].function &&
+           (wrapped[i].function != function || wrapped[i].lane != lane))
+        i++;
+    if (i < WRAPPERS && !wrapped[i].function)
+        wrapped[i] = (Wrapped){function, lane};
+    pthread_mutex_unlock(&wrapped_lock);
+    return i < WRAPPERS ? wrappers[i] : function;
+}
+
+static void log_load(int lane) {
+    PoclLog *log = begin_writing();
+    size_t row = log ? log->load_count++ : POCL_MAX_LOADS;
+    if (row < POCL_MAX_LOADS)
+        log->loads[row] = (PoclLoad){now(), lane};
+    end_writing();
+}
+
+static bool names_workgroup(const char *name) {
+    const char *suffix = strrchr(name, '_');
+    return !strncmp(name, "_pocl_kernel_", 13) && !strcmp(suffix, "_workgroup");
+}
+
+static void *wrapping_dlsym(void *library, const char *name) {
+    void *found = dlsym(library, name);
+    Dl_info place;
+    if (!found || !names_workgroup(name) || !dladdr(found, &place))
+        return found;
+    const char *mark = strstr(place.dli_fname, MARKED_PATH);
+    if (!mark)
+        return found;
+    int lane = mark[strlen(MARKED_PATH)] - '0';
+    log_load(lane);
+    return (void *)wrap((Workgroup *)found, lane);
+}
+
+static bool is_hash(const char *text) {
+    return !strncmp(text, "_UNCACHED_", 10) ||
+           (isupper((unsigned char)text[0]) && isupper((unsigned char)text[1]) && text[2] == '/');
+}
+
+char *pocl_mark(const char *binary, size_t size, int lane, const char **refusal) {
+    enum { HEADER = 80, OLDER_HASH = 32, NEWER_HASH = 36 };
+    if (size < HEADER || strcmp(binary, "poclbin") ||
+        !(is_hash(binary + OLDER_HASH) || is_hash(binary + NEWER_HASH))) {
+        *refusal = "its program's binary is in a format that is not known";
+        return NULL;
+    }
+    char *marked = malloc(size);
+    if (!marked) {
+        *refusal = NO_MEMORY;
+        return NULL;
+    }
+    memcpy(marked, binary, size);
+    char *hash = marked + (is_hash(binary + OLDER_HASH) ? OLDER_HASH : NEWER_HASH);
+    memcpy(hash, MARK, strlen(MARK));
+    hash[strlen(MARK)] = (char)('0' + lane);
+    return marked;
+}
+
+bool pocl_start(PoclLog *log, size_t capacity) {
+    /* Pages take memory only once they are written. */
+    void *groups = mmap(NULL, (capacity + 1) * sizeof(PoclGroup), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (groups == MAP_FAILED)
+        return false;
+    log->groups = groups;
+    log->capacity = capacity;
+    /* Never undone: a twin loaded late must be wrapped too, or it could never be traced again. */
+    imports_redirect("libpocl", "dlsym", (void *)wrapping_dlsym);
+    current_log = log;
+    return true;
+}
+
+void pocl_stop(PoclLog *log) {
+    if (atomic_compare_exchange_strong(&current_log, &log, NULL))
+        while (writers)
+            sched_yield();
+}
+
+void pocl_free(PoclLog *log) {
+    pocl_stop(log);
+    if (log->groups)
+        munmap(log->groups, (log->capacity + 1) * sizeof(PoclGroup));
+    log->groups = NULL;
+}

@@ -1,0 +1,49 @@
+/* What the recorder's hooks tell the work-group tracer, which is a separate extension.
+ *
+ * The recorder gets a `WorkgroupTap` in a capsule, and calls it between attaching and detaching,
+ * from any thread, with or without the GIL, and holding none of its own locks. The tracer never
+ * touches Python in these calls, and reaches the driver only through `real`.
+ */
+#ifndef OFFLOAD_NB_TAP_H
+#define OFFLOAD_NB_TAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define WORKGROUP_TAP_CAPSULE "offload_nb.workgroup_tap"
+
+typedef enum {
+    TAP_VALUE,       /* clSetKernelArg */
+    TAP_SVM_POINTER, /* clSetKernelArgSVMPointer: `value` is the pointer itself */
+    TAP_EXEC_INFO,   /* clSetKernelExecInfo: only `kernel` is read */
+} TapArgument;
+
+typedef struct {
+    void *const *real; /* the platform's dispatch table as it was before hooking, by slot */
+    void *queue;       /* the queue that the launch really goes to */
+    void *kernel;      /* the user's */
+    uint32_t dimensions;
+    const size_t *global_size;
+    const size_t *local_size; /* may be NULL */
+    void *pending;            /* the tracer's own, from `before_launch` to `after_launch` */
+} TapLaunch;
+
+typedef struct WorkgroupTap WorkgroupTap;
+struct WorkgroupTap {
+    /* A kernel was created or cloned: its handle may be that of one since released. */
+    void (*kernel_created)(WorkgroupTap *, void *kernel);
+
+    /* The driver accepted an argument. */
+    void (*argument_set)(WorkgroupTap *, void *kernel, TapArgument kind, uint32_t index,
+                         size_t size, const void *value);
+
+    /* Returns a twin to enqueue in the kernel's place, or NULL. The time is the profiler's. */
+    void *(*before_launch)(WorkgroupTap *, TapLaunch *);
+
+    /* Follows each `before_launch` that returned a twin. `command` is the launch's row among the
+     * commands. If the driver refused the twin it is -1, and the recorder enqueues the user's
+     * kernel instead. */
+    void (*after_launch)(WorkgroupTap *, TapLaunch *, int64_t command);
+};
+
+#endif

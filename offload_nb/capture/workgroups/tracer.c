@@ -1,0 +1,219 @@
+#define _GNU_SOURCE
+#include "tracer.h"
+
+#include <fnmatch.h>
+
+#include "grid.h"
+#include "refusals.h"
+
+/* One launch on its way through us. */
+typedef struct {
+    Driver cl;
+    Target target;
+    char *name;
+    uint32_t argument_count;
+    Handle twin_kernel;
+    Traced traced;
+} Attempt;
+
+static void kernel_created(WorkgroupTap *tap, void *kernel) {
+    kernels_forget(&((Tracer *)tap)->kernels, kernel);
+}
+
+static void argument_set(WorkgroupTap *tap, void *kernel, TapArgument kind, uint32_t index,
+                         size_t size, const void *value) {
+    kernels_set_argument(&((Tracer *)tap)->kernels, kernel, kind, index, size, value);
+}
+
+static Method method_of(const Tracer *tracer, Handle device) {
+    const Capability *all = (const Capability *)tracer->capabilities.data;
+    for (size_t i = 0; i < tracer->capabilities.length / sizeof *all; i++)
+        if (all[i].device == (uintptr_t)device)
+            return (Method)all[i].method;
+    return METHOD_NONE;
+}
+
+/* False for a launch that is not to be traced, or that the driver is going to refuse anyway. */
+static bool identify(const Tracer *tracer, const TapLaunch *launch, Attempt *attempt) {
+    const Driver *cl = &attempt->cl;
+    Target *target = &attempt->target;
+    Handle kernel = launch->kernel;
+    size_t size = 0;
+    if (launch->dimensions < 1 || launch->dimensions > 3 || !launch->global_size ||
+        cl->GetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) ||
+        !(attempt->name = calloc(size + 1, 1)) ||
+        cl->GetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, attempt->name, NULL) ||
+        fnmatch(tracer->glob, attempt->name, 0))
+        return false;
+    for (uint32_t axis = 0; axis < launch->dimensions; axis++)
+        if (!launch->global_size[axis] || (launch->local_size && !launch->local_size[axis]))
+            return false;
+    cl->GetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(uint32_t), &attempt->argument_count, NULL);
+    cl->GetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(Handle), &target->context, NULL);
+    cl->GetCommandQueueInfo(launch->queue, CL_QUEUE_DEVICE, sizeof(Handle), &target->device, NULL);
+    attempt->traced.method = target->method = method_of(tracer, target->device);
+    return true;
+}
+
+/* The launches of an in-order queue never overlap, so they can share a lane. */
+static int choose_lane(Tracer *tracer, const Driver *cl, Handle queue) {
+    uint64_t properties = 0;
+    cl->GetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    if (!(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+        for (int lane = 0; lane < POCL_LANES; lane++)
+            if (tracer->lane_queues[lane] == queue)
+                return lane;
+    int lane = tracer->next_lane;
+    tracer->lane_queues[lane] = queue;
+    tracer->next_lane = (lane + 1) % POCL_LANES;
+    return lane;
+}
+
+static const Twin *find_twin(Tracer *tracer, Handle kernel, const Attempt *attempt) {
+    Twin *twin = kernels_twin(&tracer->kernels, kernel);
+    Handle program;
+    if (twin && twin->target.device == attempt->target.device)
+        twin = twins_in_lane(&tracer->twins, twin, attempt->target.lane);
+    else if (!attempt->cl.GetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL))
+        twin = twins_find(&tracer->twins, &attempt->cl, program, attempt->target);
+    else
+        twin = NULL;
+    kernels_set_twin(&tracer->kernels, kernel, twin);
+    return twin;
+}
+
+static const char *attach_sheet(Tracer *tracer, const TapLaunch *launch, const Twin *twin,
+                                Attempt *attempt) {
+    const Driver *cl = &attempt->cl;
+    uint64_t groups = 0;
+    const char *refusal = grid_count(cl, launch, twin->target.device, &groups);
+    if (refusal)
+        return refusal;
+    uint32_t count = groups < tracer->room ? (uint32_t)groups : tracer->room;
+    Sheet *sheet = sheets_with_room(&tracer->sheets, twin, launch->queue, count + 1);
+    if (!sheet)
+        return "the device had no memory for its time stamps";
+    uint32_t index = attempt->argument_count;
+    if (cl->SetKernelArg(attempt->twin_kernel, index, sizeof(Handle), &sheet->buffer) ||
+        cl->SetKernelArg(attempt->twin_kernel, index + 1, sizeof sheet->used, &sheet->used) ||
+        cl->SetKernelArg(attempt->twin_kernel, index + 2, sizeof count, &count))
+        return "its twin has no room for three more arguments";
+    attempt->traced.sheet = sheet->number;
+    attempt->traced.first = sheet->used;
+    attempt->traced.count = count;
+    sheet->used += count + 1;
+    tracer->room -= count;
+    return NULL;
+}
+
+/* Makes a twin kernel for this launch alone, so threads share none. Returns any refusal. */
+static const char *prepare(Tracer *tracer, const TapLaunch *launch, Attempt *attempt) {
+    const Driver *cl = &attempt->cl;
+    const char *refusal = kernels_check(&tracer->kernels, launch->kernel, attempt->argument_count);
+    if (refusal)
+        return refusal;
+    if (attempt->target.method == METHOD_POCL) {
+        if (!tracer->log.groups && !pocl_start(&tracer->log, tracer->room))
+            return NO_MEMORY;
+        attempt->traced.lane = attempt->target.lane = choose_lane(tracer, cl, launch->queue);
+    }
+    const Twin *twin = find_twin(tracer, launch->kernel, attempt);
+    if (!twin || twin->refusal)
+        return twin ? twin->refusal : "the driver gives no binary of its program";
+    attempt->twin_kernel = cl->CreateKernel(twin->program, attempt->name, NULL);
+    if (!attempt->twin_kernel ||
+        !kernels_copy_arguments(&tracer->kernels, cl, launch->kernel, attempt->twin_kernel))
+        return "its twin would not take the same arguments";
+    return twin->target.method == METHOD_PTX ? attach_sheet(tracer, launch, twin, attempt) : NULL;
+}
+
+static void refuse(Tracer *tracer, const Attempt *attempt, const char *reason) {
+    Refused **link = &tracer->refused;
+    while (*link && ((*link)->reason != reason || (*link)->device != attempt->target.device ||
+                     strcmp((*link)->kernel, attempt->name)))
+        link = &(*link)->next;
+    if (!*link && (*link = malloc(sizeof **link + strlen(attempt->name) + 1))) {
+        **link = (Refused){.device = attempt->target.device, .reason = reason};
+        strcpy((*link)->kernel, attempt->name);
+    }
+    if (*link)
+        (*link)->launches++;
+}
+
+static void discard(Attempt *attempt) {
+    if (attempt->twin_kernel)
+        attempt->cl.ReleaseKernel(attempt->twin_kernel);
+    free(attempt->name);
+    free(attempt);
+}
+
+static void *before_launch(WorkgroupTap *tap, TapLaunch *launch) {
+    Tracer *tracer = (Tracer *)tap;
+    Attempt *attempt = launch->pending = calloc(1, sizeof *attempt);
+    if (!attempt)
+        return NULL;
+    attempt->cl = driver_from(launch->real);
+    bool ready = false;
+    if (identify(tracer, launch, attempt)) {
+        pthread_mutex_lock(&tracer->lock);
+        const char *refusal = attempt->target.method ? prepare(tracer, launch, attempt) : NULL;
+        ready = attempt->target.method && !refusal;
+        if (!ready)
+            refuse(tracer, attempt, refusal);
+        pthread_mutex_unlock(&tracer->lock);
+    }
+    if (ready)
+        return attempt->twin_kernel;
+    discard(attempt);
+    return NULL;
+}
+
+static void after_launch(WorkgroupTap *tap, TapLaunch *launch, int64_t command) {
+    Tracer *tracer = (Tracer *)tap;
+    Attempt *attempt = launch->pending;
+    Traced *traced = &attempt->traced;
+    pthread_mutex_lock(&tracer->lock);
+    traced->command = command;
+    if (command >= 0) {
+        bytes_add(&tracer->traced, traced, sizeof *traced);
+    } else {
+        tracer->room += (uint32_t)traced->count;
+        refuse(tracer, attempt, "the driver would not launch its twin at this size");
+    }
+    pthread_mutex_unlock(&tracer->lock);
+    discard(attempt);
+}
+
+Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, size_t bytes) {
+    Tracer *tracer = calloc(1, sizeof *tracer);
+    if (!tracer)
+        return NULL;
+    tracer->tap = (WorkgroupTap){kernel_created, argument_set, before_launch, after_launch};
+    tracer->room = cap;
+    tracer->glob = strdup(glob);
+    pthread_mutex_init(&tracer->lock, NULL);
+    pthread_mutex_init(&tracer->kernels.lock, NULL);
+    bytes_add(&tracer->capabilities, capabilities, bytes);
+    if (tracer->glob)
+        return tracer;
+    tracer_free(tracer, true);
+    return NULL;
+}
+
+void tracer_free(Tracer *tracer, bool release_objects) {
+    pocl_free(&tracer->log);
+    if (release_objects) {
+        twins_release(&tracer->twins);
+        sheets_release(&tracer->sheets);
+    }
+    while (tracer->refused) {
+        Refused *refused = tracer->refused;
+        tracer->refused = refused->next;
+        free(refused);
+    }
+    kernels_clear(&tracer->kernels);
+    free(tracer->traced.data);
+    free(tracer->capabilities.data);
+    free(tracer->glob);
+    free(tracer);
+}
