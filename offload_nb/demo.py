@@ -1,5 +1,7 @@
 """A small, ordinary pyopencl program, and its profile. Traces count this file as the user's."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cl_array
@@ -29,7 +31,7 @@ def profile() -> Trace:
 
 
 def _smooth_repeatedly(
-    queue: cl.CommandQueue, smooth: cl.Kernel, signal: NDArray[np.float32]
+    queue: cl.CommandQueue, smooth: Callable[..., cl.Event], signal: NDArray[np.float32]
 ) -> None:
     """Needlessly brings the signal home after every step, for the report to point out."""
     for _ in range(STEPS):

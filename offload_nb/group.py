@@ -36,7 +36,7 @@ class TraceGroup(Result):
 
 def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, Measurement]]:
     """Traces given one by one, as a list or as a dictionary, each with a label."""
-    given = arguments
+    given: Any = arguments
     if len(arguments) == 1 and isinstance(arguments[0], Mapping | list | tuple):
         given = arguments[0]
     pairs = given.items() if isinstance(given, Mapping) else [(None, trace) for trace in given]

@@ -35,75 +35,78 @@ class Trace(Result):
         profile = source if isinstance(source, Profile) else Profile(source)
         super().__init__(profile.measurement, profile)
 
+    def _table(self, name: str) -> pd.DataFrame:
+        return self._analysis.table(name).copy()
+
     @property
     def calls(self) -> pd.DataFrame:
         """A row per host call."""
-        return self._analysis.table("calls")
+        return self._table("calls")
 
     @property
     def commands(self) -> pd.DataFrame:
         """A row per device command."""
-        return self._analysis.table("commands")
+        return self._table("commands")
 
     @property
     def phases(self) -> pd.DataFrame:
         """The ledger: a row per phase, whose `wall_ms` add up to the wall time."""
-        return self._analysis.table("phases")
+        return self._table("phases")
 
     @property
     def kernels(self) -> pd.DataFrame:
         """A row per kernel."""
-        return self._analysis.table("kernels")
+        return self._table("kernels")
 
     @property
     def launches(self) -> pd.DataFrame:
         """A row per kernel, global size and local size."""
-        return self._analysis.table("launches")
+        return self._table("launches")
 
     @property
     def transfers(self) -> pd.DataFrame:
         """A row per upload, download or copy."""
-        return self._analysis.table("transfers")
+        return self._table("transfers")
 
     @property
     def waits(self) -> pd.DataFrame:
         """A row per wait, split into what it waited for."""
-        return self._analysis.table("waits")
+        return self._table("waits")
 
     @property
     def lines(self) -> pd.DataFrame:
         """A row per source line, charged with the work that it enqueued."""
-        return self._analysis.table("lines")
+        return self._table("lines")
 
     @property
     def regions(self) -> pd.DataFrame:
         """A row per activation of an offload region."""
-        return self._analysis.table("regions")
+        return self._table("regions")
 
     @property
     def timers(self) -> pd.DataFrame:
         """The classic table of an offload runtime, or a log's own rows."""
-        return self._analysis.table("timers")
+        return self._table("timers")
 
     @property
     def runs(self) -> pd.DataFrame:
         """A row per run, warm-ups first."""
-        return self._analysis.table("runs")
+        return self._table("runs")
 
     @property
     def workgroups(self) -> pd.DataFrame:
         """A row per work-group, where they were recorded."""
-        return self._analysis.table("workgroups")
+        return self._table("workgroups")
 
     @property
     def balance(self) -> pd.DataFrame:
         """A row per launch whose work-groups were recorded: how evenly they filled the device."""
-        return self._analysis.table("balance")
+        return self._table("balance")
 
     @property
     def findings(self) -> pd.DataFrame:
         """What to change, largest estimated saving first."""
-        return self._analysis.table("findings")
+        return self._table("findings")
 
     @property
     def wall_ms(self) -> float | None:

@@ -45,7 +45,7 @@ class Ranking(Roster):
 
     @cached_property
     def best(self) -> int | None:
-        return int(self.medians.idxmin()) if self.medians.notna().any() else None
+        return int(self.medians.argmin()) if self.medians.notna().any() else None
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -82,10 +82,10 @@ class Ranking(Roster):
             return self._against_baseline(1)
         time = words.millis(self.medians[row])
         lead = f"{self.labels[row]} has the lowest {self.metric.title}, {time}"
-        rivals = self.medians.drop(row).dropna()
-        if rivals.empty:
+        rivals = self.medians.where(self.medians.index != row)
+        if rivals.isna().all():
             return f"{lead}, with nothing to set against it."
-        second = int(rivals.idxmin())
+        second = int(rivals.argmin())
         gap = f"{self.labels[second]} is next, at {words.millis(rivals[second])}"
         return f"{lead}; {gap}{_CERTAINTY[differ(self.samples[row], self.samples[second])]}."
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.tables.columns import texts
 from offload_nb.model import MISSING, Phase, Process, Variant
 
 PHASE_COLUMNS = [f"{phase.label}_ms" for phase in Phase]
@@ -57,10 +58,10 @@ class Roster(ABC):
     def common_columns(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
-                "label": pd.Series(self.labels, dtype="string"),
+                "label": texts(self.labels),
                 "wall_ms": pd.Series([p and p.wall_ms for p in self.profiles], dtype=float),
                 **{name: self.phase_ms[name] for name in PHASE_COLUMNS},
-                "error": pd.Series(self.errors, dtype="string"),
+                "error": texts(self.errors),
             }
         )
 

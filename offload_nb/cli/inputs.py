@@ -4,6 +4,7 @@ import io
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from offload_nb import readers, storage
 from offload_nb.errors import OptionError
@@ -13,7 +14,7 @@ from offload_nb.trace import Trace
 
 def open_any(name: str) -> storage.Saved:
     if name == "-":
-        return _from_stream(sys.stdin.buffer, "standard input")
+        return _from_stream(cast("io.BufferedReader", sys.stdin.buffer), "standard input")
     try:
         with Path(name).open("rb") as file:
             return _from_stream(file, name)

@@ -47,7 +47,7 @@ class OffloadMagics(Magics):
             # A fault of our own keeps its frames, so that it can be reported.
             if outcome or isinstance(error, OffloadError | SyntaxError | KeyboardInterrupt):
                 error.__traceback__ = users_frames(error.__traceback__)
-            if isinstance(error, OffloadError) and error.__traceback__ is None:
+            if isinstance(error, OffloadError) and not (outcome and error.__traceback__):
                 raise UsageError(str(error)) from None
             raise  # a bare raise does not put this frame back
 

@@ -1,0 +1,120 @@
+import pickle
+
+import numpy as np
+import pyopencl.array as cla
+import pytest
+
+import offload_nb as onb
+from offload_nb.views import progress
+
+
+def test_measure_keeps_every_run_and_describes_the_median(queue, spin):
+    trace = onb.measure(lambda: spin(queue, 1), repeat=4, warmup=2, label="spin")
+    runs = trace.runs
+    assert list(runs.warmup) == [True] * 2 + [False] * 4
+    assert trace.wall_ms == sorted(runs.wall_ms[2:])[1]
+    assert [trace.run(i).wall_ms for i in range(6)] == list(runs.wall_ms)
+    with pytest.raises(onb.OffloadError, match="0 to 5"):
+        trace.run(6)
+
+
+def test_work_enqueued_by_setup_is_drained_and_not_timed(queue, spin):
+    events = []
+    trace = onb.measure(
+        lambda: events[-1].command_execution_status,
+        setup=lambda: events.append(spin(queue, 20)),
+        check=lambda status: status == 0,
+        repeat=1,
+    )
+    assert trace.commands.empty
+
+
+def test_false_check_raises_and_the_runs_are_kept():
+    answers = iter([True, np.array([True, False])])
+    with pytest.raises(onb.OffloadError, match="check is false") as caught:
+        onb.measure(lambda: None, check=lambda: next(answers))
+    assert list(caught.value.trace.runs.error.notna()) == [False, True]
+
+
+def test_interrupt_keeps_the_finished_runs():
+    calls = []
+
+    def work():
+        calls.append(1)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+
+    trace = onb.measure(work, repeat=10)
+    assert len(trace.runs) == 3
+    assert "Interrupted after 3 of 11 runs." in trace.notes
+
+
+def test_sweep_gives_each_hook_what_it_names(queue):
+    def work(n, dtype):
+        if n == 3:
+            raise ValueError("three")
+        return cla.to_device(queue, np.ones(n, dtype)).get().sum()
+
+    comparison = onb.sweep(
+        work,
+        {"n": np.array([1, 2, 3]), "dtype": [np.float32]},
+        repeat=2,
+        check=lambda total, n: total == n != 1,
+        bytes=lambda n: 4 * n,
+    )
+    table = comparison.table
+    assert list(table.label) == [f"n={n}, dtype=float32" for n in (1, 2, 3)]
+    assert "check is false" in table.error[0]
+    assert table.error[2] == "ValueError: three"
+    assert (comparison.best.param_n, comparison.best.peak_bytes) == (2, 8)
+    assert "GB/s" in str(comparison)
+
+
+def test_sweep_by_region():
+    def work(n):
+        with onb.region("part"):
+            sum(range(n))
+
+    comparison = onb.sweep(work, {"n": [300_000, 1]}, metric="region:part")
+    assert comparison.best.param_n == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"repeat": 0}, "repeat"),
+        ({"warmup": 0.5}, "warmup"),
+        ({"repeats": 3}, "no option 'repeats'"),
+        ({"check": True}, "lambda"),
+        ({"check": lambda: None}, "gave None"),
+        ({"flops": "many"}, "number"),
+        ({"max_calls": 0}, "max_calls"),
+    ],
+)
+def test_bad_options_are_named(options, said):
+    with pytest.raises(onb.OffloadError, match=said):
+        onb.measure(lambda: None, **options)
+
+
+def test_long_series_shows_progress_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY_S", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    onb.sweep(lambda n: n, {"n": [1, 2]}, repeat=2, warmup=0)
+    assert "run 1 of 4  n=1" in capsys.readouterr().err
+
+
+def test_trace_is_immutable_and_picklable(queue):
+    with onb.record() as recorder:
+        with pytest.raises(onb.OffloadError, match="no trace yet"):
+            _ = recorder.trace
+        cla.to_device(queue, np.ones(4)).get()
+    trace = recorder.trace
+    phases = trace.phases
+    phases.loc["upload", "bytes"] = 0
+    trace.meta["devices"].clear()
+    with pytest.raises(AttributeError):
+        trace.label = "other"
+    copy = pickle.loads(pickle.dumps(trace))
+    assert trace.phases.bytes["upload"] == copy.phases.bytes["upload"] == 32
+    assert trace.meta == copy.meta
+    assert trace.meta["devices"]
