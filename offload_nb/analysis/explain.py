@@ -125,14 +125,13 @@ def _first_activation(profile: Profile) -> str | None:
     if not (regions["activation"] > 1).any():
         return None
     groups = regions.groupby(["name", "file", "line"], dropna=False, sort=False)
-    repeated = groups["activation"].transform("size") > 1
-    costliest = groups["total_ms"].transform("sum").where(repeated).idxmax()
-    rows = regions[groups.ngroup() == groups.ngroup()[costliest]]
+    repeated_ms = groups["total_ms"].sum().where(groups.size() > 1)
+    rows = regions[groups.ngroup() == repeated_ms.argmax()]
     first, later = rows.iloc[0], rows.iloc[1:]
     if is_absent(first["total_ms"]):
         return None
     where = "" if is_absent(first["file"]) else f" ({place(first['file'], first['line'])})"
-    rest = "the second" if len(later) == 1 else f"the median of the other {len(later):,}"
+    rest = "the second" if len(later) == 1 else f"the other {len(later):,} a median of"
     return (
         f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
         f" and {rest} {millis(later['total_ms'].median())}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any, look_up, median, running_total
 from offload_nb.analysis.ledger import Ledger
-from offload_nb.analysis.longest_path import longest_path
+from offload_nb.analysis.longest_path import Graph, longest_path
 from offload_nb.analysis.waits import WaitKind
 from offload_nb.model import MISSING, Op, Phase, Role
 from offload_nb.model.columns import Column
@@ -78,7 +78,7 @@ class Replay:
         from_command = self._delay * delay_factor[to] + self._overlap + length[to]
         from_command[skipped[to]] = -np.inf
         weight = np.append(from_host[1:], from_command)[self._edge_order]
-        return longest_path(self._source, self._target, weight, self._last)
+        return longest_path(Graph(self._source, self._target, weight, self._last))
 
     def _host_time(self, change: Change, call_factor: Column) -> Column:
         """For each node, the host's own time since the wait that it hangs from."""

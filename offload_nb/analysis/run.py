@@ -31,7 +31,7 @@ class RunAnalysis:
     """Arrays and tables are cached and shared: callers leave them as they are."""
 
     def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+        self.recording: Recording = recording
         self.wall_ns = recording.wall_ns
         self.has_ledger = recording.totals is None and recording.wall_ns is not None
         self._tables: dict[str, pd.DataFrame] = {}
@@ -125,7 +125,7 @@ class RunAnalysis:
         instants = np.clip(np.stack([starts, ends]), 0, segments.end[-1])
         rows = np.searchsorted(segments.start, instants, side="right") - 1
         into, phase_there = instants - segments.start[rows], segments.phase[rows]
-        for phase in np.flatnonzero(self.ledger.phase_ns):
+        for phase in np.flatnonzero(self.ledger.phase_ns).tolist():
             before = running_total(lengths * is_any(segments.phase, phase))
             until = before[rows] + into * (phase_there == phase)
             result[:, phase] = until[1] - until[0]

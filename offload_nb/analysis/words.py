@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from typing import Any
+from typing import Any, SupportsInt
 
 ABSENT = "–"
 """Stands for what was not measured."""
@@ -62,8 +62,8 @@ def percent(fraction: Any) -> str:
     return f"{fraction:.0%}"
 
 
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+def counted(count: SupportsInt, singular: str, plural: str | None = None) -> str:
+    return f"{int(count):,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def place(file: Any, line: Any) -> str:

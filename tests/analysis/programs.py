@@ -1,0 +1,127 @@
+"""Recordings of random programs, run on a simulated device that keeps OpenCL's order."""
+
+import random
+
+from hypothesis import strategies as st
+
+from offload_nb.model import State
+from tests.analysis.oracle import dependencies
+from tests.build import Builder
+
+_ACTIONS = {
+    "launch": 8,
+    "transfer": 4,
+    "fence": 3,
+    "finish": 2,
+    "wait": 2,
+    "failed_wait": 0.2,
+    "plain": 2,
+    "gate": 0.5,
+    "worker": 1,
+}
+
+
+def recordings(*, untimed=True):
+    """Seeds, since a simulated run shrinks badly and drawing each step is slow."""
+    return st.integers(0, 10**6).map(lambda seed: Simulation(seed, untimed).run())
+
+
+class Simulation:
+    def __init__(self, seed, untimed):
+        self.random = random.Random(seed)
+        self.builder = Builder()
+        self.untimed_rate = self.random.choice([0, 0, 0.1]) if untimed else 0
+        self.now = 0
+        self.ends = []  # the truth, whether or not the recording holds it
+        count = self.random.randint(1, 4)
+        self.queues = [self.builder.queue(self.random.random() < 0.7) for _ in range(count)]
+        self.has_failed = False
+
+    def run(self):
+        for queue in self.queues:
+            if self.random.random() < 0.2:
+                self.ends.append(self._ns(60))
+                self.builder.earlier(queue, self.ends[-1])
+        for action in self.random.choices(list(_ACTIONS), _ACTIONS.values(), k=self._ns(40)):
+            self.now += self._ns(8)
+            getattr(self, action)()
+        for queue in self.queues:
+            self.finish(queue)
+        return self.builder.recording(wall=max([self.now, *self.ends]) + self._ns(5))
+
+    def launch(self):
+        self._enqueue(self.builder.launch, self._ns(40), name=self.random.choice("ab"))
+
+    def transfer(self):
+        add = self.random.choice([self.builder.upload, self.builder.download, self.builder.copy])
+        self._enqueue(add, self._ns(30), blocking=self.random.random() < 0.5)
+
+    def fence(self):
+        self._enqueue(self.random.choice([self.builder.marker, self.builder.barrier]), 0)
+
+    def worker(self):
+        """Another thread launches, and thread 0 does not notice."""
+        now = self.now
+        self._enqueue(self.builder.launch, self._ns(40), thread=1)
+        self.now = now
+
+    def finish(self, queue=None):
+        queue = self.random.choice(self.queues) if queue is None else queue
+        rows = [i for i, c in enumerate(self.builder.commands) if c.get("queue") == queue]
+        self.builder.finish(queue, self._block_on(rows), line=self._line())
+
+    def wait(self):
+        rows = self._some_commands()
+        self.builder.wait(rows, self._block_on(rows), line=self._line())
+
+    def failed_wait(self):
+        if not self.has_failed:
+            self.has_failed = True
+            self.builder.wait(self._some_commands(), self._span(), error=-14)
+
+    def plain(self):
+        self.random.choice([self.builder.arguments, self.builder.build])(
+            self._span(), line=self._line()
+        )
+
+    def gate(self):
+        """A user event, which holds a launch back until the host sets it."""
+        event = self.builder.user_event(self._span())
+        signalled = self.now + 10 + self._ns(20)
+        self.ends.append(signalled)
+        self._enqueue(self.builder.launch, self._ns(40), after=[event])
+        self.now = signalled
+        self.builder.signal(event, self._span())
+
+    def _enqueue(self, add, ns, **more):
+        more.setdefault("after", self._some_commands() if self.random.random() < 0.4 else [])
+        span = self._span()
+        row = add(self.random.choice(self.queues), span, line=self._line(), **more)
+        command = self.builder.commands[row]
+        before = dependencies(self.builder.commands, self.builder.depends, self.builder.queues, row)
+        start = max([span[0], *(self.ends[i] for i in before)]) + self._ns(10)
+        self.ends.append(start + ns)
+        if self.random.random() >= self.untimed_rate:
+            command.update(start=start, end=start + ns, state=State.COMPLETE)
+        if more.get("blocking"):
+            self.now = self.builder.calls[-1]["end"] = max(self.now, start + ns) + self._ns(5)
+
+    def _some_commands(self):
+        rows = range(len(self.ends))[-8:]
+        return self.random.sample(rows, min(len(rows), self.random.randint(1, 3)))
+
+    def _block_on(self, rows):
+        start = self.now
+        self.now = max([start, *(self.ends[row] for row in rows)]) + self._ns(6)
+        return start, self.now
+
+    def _span(self):
+        start, self.now = self.now, self.now + self._ns(6)
+        return start, self.now
+
+    def _line(self):
+        return self.random.choice([1, 2, 3, 4, None])
+
+    def _ns(self, most):
+        """Often nil, since ties are where the errors are."""
+        return 0 if self.random.random() < 0.15 else self.random.randint(0, most)

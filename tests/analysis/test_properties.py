@@ -1,0 +1,88 @@
+"""What must hold for any program, checked on generated ones."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from offload_nb.analysis.profile import TABLES
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.model import Phase
+from offload_nb.views import text
+from tests.analysis.oracle import phase_of_each_ns
+from tests.analysis.programs import recordings
+from tests.build import profile_of
+
+factors = st.lists(st.floats(0, 4), min_size=len(Phase), max_size=len(Phase)).map(np.array)
+
+
+def totals(phases):
+    return [phases.count(phase) for phase in Phase]
+
+
+@settings(max_examples=400)
+@given(recordings())
+def test_every_nanosecond_is_in_the_phase_that_the_oracle_gives(recording):
+    expected, run = phase_of_each_ns(recording), RunAnalysis(recording)
+    segments = run.segments
+    assert np.repeat(segments.phase, segments.ns).tolist() == expected
+    assert run.phase_ns.tolist() == totals(expected)
+    assert segments.start[1:].tolist() == segments.end[:-1].tolist()
+
+
+@settings(max_examples=50)
+@given(recordings(), st.lists(st.integers(-5, 400), min_size=2, max_size=2).map(sorted))
+def test_a_window_holds_its_part_of_the_ledger(recording, window):
+    start, end = window
+    expected = totals(phase_of_each_ns(recording)[max(start, 0) : max(end, 0)])
+    run = RunAnalysis(recording)
+    assert run.breakdown(start, end).tolist() == expected
+    assert run.breakdowns(np.array([start]), np.array([end])).tolist() == [expected]
+
+
+@settings(max_examples=50)
+@given(recordings())
+def test_phases_lines_waits_and_regions_add_up(recording):
+    run = RunAnalysis(recording)
+    ledger = run.table("phases")["wall_ms"].to_numpy()
+    assert ledger.sum() == pytest.approx(recording.wall_ns / 1e6)
+    assert run.table("lines")[list(PHASE_COLUMNS)].sum().to_numpy() == pytest.approx(ledger)
+    for name, total in (("lines", "wall_ms"), ("waits", "wait_ms"), ("regions", "total_ms")):
+        table = run.table(name)
+        parts = table[list(PHASE_COLUMNS)].to_numpy().sum(axis=1)
+        assert parts == pytest.approx(table[total].to_numpy())
+
+
+@settings(max_examples=300)
+@given(recordings())
+def test_a_replay_with_no_change_takes_the_wall_time(recording):
+    assert RunAnalysis(recording).replay() == recording.wall_ns
+
+
+@given(recordings(), factors, factors)
+def test_longer_phases_never_shorten_the_replay(recording, factor, more):
+    run = RunAnalysis(recording)
+    assert run.replay(phase_factor=factor) <= run.replay(phase_factor=factor + more) + 1e-6
+
+
+@given(recordings(), st.floats(0, 4))
+def test_scaling_every_phase_scales_the_wall_time(recording, factor):
+    predicted = RunAnalysis(recording).replay(phase_factor=np.full(len(Phase), factor))
+    assert predicted == pytest.approx(factor * recording.wall_ns, abs=1e-6)
+
+
+@given(recordings(untimed=False))
+def test_a_free_kernel_saves_no_more_than_the_kernels_took(recording):
+    run = RunAnalysis(recording)
+    assert 0 <= run.what_if({"kernel": 0}).saving_ms <= run.device_ns[run.launched].sum() / 1e6
+
+
+@settings(max_examples=15)
+@given(recordings())
+def test_any_recording_has_every_table_and_report(recording):
+    profile = profile_of(recording)
+    assert all(len(profile.table(name).columns) for name in TABLES)
+    assert profile.verdict in text.report(profile)
+    assert text.timers_report(profile)
+    assert text.calls_report(profile)
