@@ -1,0 +1,74 @@
+"""Other runtimes' timer reports, read as measurements. See docs/logs.md."""
+
+import os
+from pathlib import PurePath
+from typing import IO, Any
+
+from offload_nb.errors import FileError
+from offload_nb.model import Measurement, Run
+from offload_nb.readers import exported, source
+from offload_nb.readers.formats import FORMATS
+from offload_nb.readers.lines import Line, number_lines, strip_prefixes, unwrap
+from offload_nb.readers.recording import build_recording
+from offload_nb.readers.report import Format, Report
+
+
+def read(file: str | os.PathLike[str] | IO[Any]) -> Measurement:
+    """Read a log from a path or an open file, whatever its format."""
+    name = source.name_of(file)
+    return read_text(source.text_of(file, name), name)
+
+
+def read_text(text: str, name: str) -> Measurement:
+    """Read a log that is already text. Errors and the label call it `name`."""
+    source.check_size(len(text), name)
+    if (measurement := exported.find(text, name)) is not None:
+        return measurement
+    report = _choose(_reports(source.plain(text), name), name)
+    return Measurement((Run(build_recording(report, name)),), label=PurePath(name).name)
+
+
+def _reports(text: str, name: str) -> list[Report]:
+    """What each format whose signature occurs in the text makes of it."""
+    formats = [format for format in FORMATS if format.signature.search(text)]
+    if not formats:
+        known = ", ".join(format.title for format in FORMATS)
+        problem = "holds no report that offload_nb knows" if text.strip() else "is empty"
+        raise FileError(
+            f"{name!r} {problem}. The known formats are: {known}. "
+            "Keep the report's title and header lines with its rows."
+        )
+    lines = number_lines(text)
+    return [_read_as(format, lines, name) for format in formats]
+
+
+def _read_as(format: Format, lines: list[Line], name: str) -> Report:
+    def attempt(lines: list[Line]) -> Report:
+        report = Report(format, name)
+        format.read(strip_prefixes(lines, format.signature), report)
+        return report
+
+    report = attempt(lines)
+    # Rows of equal width look just like lines that a terminal cut, so only the outcome can tell.
+    if report.damage and (joined := unwrap(lines)):
+        second = attempt(joined)
+        if second.damage < report.damage and len(second.rows) >= len(report.rows):
+            return second
+    return report
+
+
+def _choose(reports: list[Report], name: str) -> Report:
+    """The first tool's report. Two tools may have timed the same work, so they are not added."""
+    found = sorted((report for report in reports if report.rows), key=lambda r: r.first_line)
+    if not found:
+        report = max(reports, key=lambda report: report.damage)
+        why = " ".join(report.remarks()) or "Check that its header and rows were copied whole."
+        raise FileError(
+            f"{name!r} looks like {report.format.title} output, but has no row to read. {why}"
+        )
+    for other in found[1:]:
+        found[0].note(
+            f"The {other.format.title} report at line {other.first_line} is left out, as two tools "
+            "may have timed the same work. Put it in a file of its own to read it."
+        )
+    return found[0]

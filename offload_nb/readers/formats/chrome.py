@@ -1,0 +1,95 @@
+"""Chrome trace JSON, as PyTorch's profiler and our own `to_perfetto` write it."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from offload_nb.model import Phase
+from offload_nb.readers.json_events import events_in
+from offload_nb.readers.lines import Line
+from offload_nb.readers.names import host_phase, transfer_phase
+from offload_nb.readers.quantities import bounded, nanoseconds
+from offload_nb.readers.report import Event, Format, Report, Row, Size
+from offload_nb.readers.tables import work_items
+
+_SIGNATURE = re.compile(r'"traceEvents"\s*+:|"ph"\s*+:\s*+"X"')
+_COPIES = {"gpu_memcpy", "memcpy"}
+_FILLS = {"gpu_memset", "memset"}
+_CALLS = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime", "xpu_driver"}
+_OUR_PHASES = {phase.label: phase for phase in Phase}
+
+
+def read(lines: list[Line], report: Report) -> None:
+    for line, event in events_in(lines, report):
+        try:
+            if row := _row(event, str(report.parts)):
+                report.add(line, row)
+        except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError):
+            report.unreadable(line)
+    _mark_nested_calls(report.rows)
+    if report.parts and not report.rows:
+        report.note("It has no kernels, copies or runtime calls: profile with the GPU activity on.")
+
+
+def _row(event: Any, part: str) -> Row | None:
+    """Operators and annotations only enclose the work, so they give no row."""
+    if event["ph"] != "X":
+        return None
+    category, args = str(event.get("cat")).lower(), event.get("args") or {}
+    name = str(event["name"]).encode(errors="replace").decode()
+    if category == "kernel":
+        row = Row(name, "device", Phase.KERNEL)
+    elif category in _COPIES:
+        row = Row(name, "device", transfer_phase(name))
+    elif category in _FILLS:
+        row = Row(name, "device", Phase.OTHER)
+    elif category in _CALLS:
+        row = Row(name, "host", host_phase(name))
+    elif category in ("offload.call", "offload.command"):
+        row = Row(
+            name, "host" if category.endswith("call") else "device", _OUR_PHASES[args["phase"]]
+        )
+    else:
+        return None
+    row.ns, row.count = _nanoseconds(event["dur"]), 1
+    if row.side == "device" and args.get("bytes") is not None:
+        row.bytes = bounded(args["bytes"])
+    row.event = _place(event, args, row, part)
+    return row
+
+
+def _place(event: Any, args: Any, row: Row, part: str) -> Event:
+    start = _nanoseconds(event["ts"])
+    link = f"{part} {args['correlation']}" if "correlation" in args else ""
+    lane = ascii(str(args.get("stream", event.get("tid", ""))))[1:-1].removeprefix("stream ")
+    if row.side == "host":
+        return Event(start, f"thread {ascii(str(event.get('tid', '')))[1:-1]}", link=link)
+    device = ascii(str(args.get("device", event.get("pid", ""))))[1:-1]
+    grid, block = _size(args.get("grid")), _size(args.get("block"))
+    size = work_items(grid, block) if len(grid) == len(block) else ()
+    return Event(start, f"stream {lane}", f"GPU {device}", link, size, block)
+
+
+def _nanoseconds(microseconds: int | Decimal | str) -> int:
+    if isinstance(microseconds, str):
+        return nanoseconds(microseconds, "us")
+    return bounded(microseconds * 1000)
+
+
+def _size(value: Any) -> Size:
+    return tuple(map(bounded, value[:3])) if isinstance(value, list) else ()
+
+
+def _mark_nested_calls(rows: list[Row]) -> None:
+    """A driver call inside a runtime call stays a timer, but its time is not counted twice."""
+    calls = [(row.event, row) for row in rows if row.side == "host" and row.event]
+    busy_until: dict[str, int] = {}
+    for event, row in sorted(calls, key=lambda call: (call[0].start, -(call[1].ns or 0))):
+        end = event.start + (row.ns or 0)
+        if end < busy_until.get(event.lane, 0):
+            row.phase = row.event = None
+        else:
+            busy_until[event.lane] = end
+
+
+FORMAT = Format("chrome", "Chrome trace JSON", _SIGNATURE, read)

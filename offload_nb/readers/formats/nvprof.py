@@ -1,0 +1,139 @@
+"""nvprof: summaries, GPU and API traces and unified memory, as text or CSV."""
+
+import re
+
+from offload_nb.model import Phase
+from offload_nb.readers import quantities
+from offload_nb.readers.header import Cells, Header
+from offload_nb.readers.lines import Line
+from offload_nb.readers.names import cuda_phase, host_phase, transfer_phase
+from offload_nb.readers.report import Event, Format, Row, Size
+from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
+
+_SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z ]{0,30}result|API\s++calls):"
+_HEADER = (
+    r"(?:Type\W{1,30})?Time\(%\)\W++(?:Time|Calls)\W|Start\W++Duration\W++[A-Z]|Count\W++Avg\s++Size"
+    r"|Invocations\W++(?:Metric|Event)"
+)
+_LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
+_CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
+_DEVICE = r"\S++(?: \S++){0,7}?"
+_ID = r"(?:[0-9]++|-)"
+_TRACE_CELLS = {  # the cells of a GPU trace that hold spaces or stand next to one that does
+    "gridsize": r"\([^)]*+\)|-",
+    "blocksize": r"\([^)]*+\)|-",
+    "device": _DEVICE,
+    "context": _ID,
+    "stream": _ID,
+    "srcdev": _DEVICE,
+    "srcctx": _ID,
+    "dstdev": _DEVICE,
+    "dstctx": _ID,
+    "unifiedmemory": r"(?:PC )?\S++",
+    "virtualaddress": r"0x\w++|-",
+    "name": r"[^-0-9].*",
+}
+_BINARY_UNITS = {unit.replace("i", ""): n for unit, n in quantities.BYTES.items() if "i" in unit}
+
+
+class _Reader(TableReader):
+    HEADER = re.compile(_HEADER)
+    TITLE = re.compile(_SECTION + r"|Regs:\s|Total\s++CPU\s")
+
+    _section = _process = _type = ""
+
+    def title(self, line: Line) -> None:
+        if section := re.search(_SECTION, line.text):
+            self._section, self._process = section[1], section[0].split()[0]
+            self.report.parts += self._section == "Profiling result"
+
+    def opens(self, header: Header) -> bool:
+        self._type = "API" if self._section.startswith("API") else ""
+        header.byte_units = quantities.BYTES | _BINARY_UNITS
+        return bool(header.name and header.find("time", "duration", "totaltime"))
+
+    def row(self, cells: Cells) -> Row | None:
+        if "duration" in cells.header:
+            row = _event(cells)
+        elif "totalsize" in cells.header:
+            row = _migration(cells)
+        else:
+            row = self._summary(cells)
+        if row:
+            row.scope = self._process
+        return row
+
+    def _summary(self, cells: Cells) -> Row | None:
+        kind = cells.text("type") or self._type  # only a group's first row has the label
+        if self._section.startswith("NVTX"):  # what ran inside a range is in the main table too
+            row = summary_row(cells, "host", None, "time")
+            self._type = kind
+            return row if kind.startswith("Range") else None
+        if kind.startswith("API") or (not kind and _CUDA_CALL.fullmatch(cells.name)):
+            row = summary_row(cells, "host", host_phase(cells.name), "time")
+        elif not kind or kind.startswith("GPU"):
+            row = summary_row(cells, "device", cuda_phase(cells.name), "time")
+        elif kind.startswith(("Open", "Range")):  # OpenACC and OpenMP constructs enclose calls
+            row = summary_row(cells, "host", None, "time")
+        else:
+            raise ValueError(kind)
+        self._type = kind
+        return row
+
+    def by_words(self, header: Header, text: str) -> dict[str, str]:
+        if "gridsize" in header:
+            return _trace_cells([key for key in header.keys if key], text)
+        if "type" not in header:
+            return header.by_words(text)
+        label = _LABEL.match(text)
+        cells = header.by_words("- " + text[label.end() if label else 0 :])
+        return cells | {"type": label[1] if label else ""}
+
+
+def _migration(cells: Cells) -> Row | None:
+    if not cells.text("totaltime") and cells.count("count") is not None:
+        return None
+    moves = " To " in cells.name or cells.name.startswith("Transfers")
+    row = summary_row(cells, "device", transfer_phase(cells.name) if moves else None, "totaltime")
+    row.bytes = cells.size("totalsize")
+    return row
+
+
+def _event(cells: Cells) -> Row | None:
+    start, name = cells.time("start"), re.sub(r" \[[0-9]++\]$", "", cells.name)
+    if name.startswith("[") and (not cells.text("duration") or "fault" in name):
+        return None  # page faults are stalls inside a kernel
+    if not name:
+        raise ValueError(name)
+    ns, link = cells.time("duration"), cells.text("correlationid")
+    if not cells.text("device"):
+        # Among the calls of a combined trace stand NVTX ranges, and kernels named by their launch.
+        call = _CUDA_CALL.match(name)
+        phase = host_phase(name) if call else None
+        return Row(
+            call[0] if call else name, "host", phase, ns, 1, rank=1, event=Event(start, link=link)
+        )
+    grid = dimensions(cells, "grid") or _triple(cells.text("gridsize"))
+    block = dimensions(cells, "block") or _triple(cells.text("blocksize"))
+    stream = f"stream {cells.text('stream')}".strip()
+    event = Event(start, stream, cells.text("device"), link, work_items(grid, block), block)
+    phase = cuda_phase(name)
+    size = None if phase is Phase.KERNEL else cells.size("size", "unifiedmemory")
+    return Row(name, "device", phase, ns, 1, size, rank=1, event=event)
+
+
+def _triple(text: str) -> Size:
+    return tuple(map(quantities.count, text.strip("()").split()))
+
+
+def _trace_cells(keys: list[str], text: str) -> dict[str, str]:
+    """A GPU trace's cells hold spaces, so they are found by their form."""
+    if len(set(keys)) < len(keys):
+        raise ValueError(keys)
+    pattern = " ".join(f"({_TRACE_CELLS.get(key, '[^ ]++')})" for key in keys)
+    if not (found := re.fullmatch(pattern, " ".join(text.split()))):
+        raise ValueError(text)
+    return dict(zip(keys, found.groups(), strict=True))
+
+
+FORMAT = Format("nvprof", "nvprof", re.compile(f"{_SECTION}|{_HEADER}"), _Reader.read)

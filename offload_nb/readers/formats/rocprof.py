@@ -1,0 +1,108 @@
+"""rocprof and rocprofv3: statistics and traces as CSV, and the summary that v3 prints."""
+
+import re
+
+from offload_nb.model import Phase
+from offload_nb.readers.header import Cells, Header
+from offload_nb.readers.lines import Line
+from offload_nb.readers.names import host_phase, transfer_phase
+from offload_nb.readers.report import Event, Format, Row, Side, Size
+from offload_nb.readers.tables import TableReader, dimensions, summary_row
+
+_HEADER = r"TotalDurationNs|BeginNs|Start_Timestamp|(?:DURATION|Duration)\s++\([Nn]sec\)\W++A"
+_TOTAL = ("totaldurationns", "duration")
+_START, _END = ("beginns", "starttimestamp"), ("endns", "endtimestamp")
+_TIMES = (*_TOTAL, *_START, *_END, "durationns", "minns", "maxns")
+_CALL = re.compile(r"(?:_*+hip[A-Z]|hsa_)\w*+")
+_COPY = re.compile(
+    r"MEMORY_COPY\w*+|Copy(?:Host|Device)To\w++|\w*?(?:HOST|DEVICE)_TO_\w++|async-copy"
+)
+_DOMAIN = re.compile(r"(?:HIP|HSA|MARKER|RCCL)_[A-Z_]*API|MEMORY_ALLOCATION\w*+|SCRATCH_MEMORY\w*+")
+
+# HIP calls contain HSA calls, statistics repeat traces, and a domain totals its statistics.
+_STATISTICS, _TRACE, _HSA, _DOMAINS = 0, 1, 2, 4
+
+
+class _Reader(TableReader):
+    HEADER = re.compile(_HEADER)
+    TITLE = re.compile(r"ROCPROFV3\s")
+
+    _dispatch = ""
+
+    def title(self, line: Line) -> None:
+        self._dispatch = ""
+
+    def opens(self, header: Header) -> bool:
+        header.assume_unit("ns", _TIMES)
+        header.name = header.find("kernelname", "name", "function", "direction", "operation")
+        timed = header.find(*_TOTAL) or (header.find(*_START) and header.find(*_END))
+        return bool(header.name and timed)
+
+    def row(self, cells: Cells) -> Row | None:
+        if not cells.name:
+            raise ValueError(cells.name)
+        side, phase, rank = _classify(cells)
+        if not cells.header.find(*_START):
+            row = summary_row(cells, side, phase, *_TOTAL)
+            row.rank, row.kernel = rank, "" if rank == _DOMAINS else None
+            return row
+        row = self._timed(cells, Row(cells.name, side, phase, count=1, rank=rank + _TRACE))
+        if "countername" in cells.header:  # a dispatch has a row for each counter
+            previous, self._dispatch = (
+                self._dispatch,
+                cells.text("dispatchid") + cells.text(*_START),
+            )
+            if previous == self._dispatch:
+                return None
+        return row
+
+    def _timed(self, cells: Cells, row: Row) -> Row:
+        row.ns, row.bytes = cells.time_if_any("durationns"), cells.count("bytes", "size")
+        if "e" in cells.text(*_START).lower() + cells.text(*_END).lower():
+            cells.time(*_START)
+            self.report.note(
+                "A spreadsheet has rounded the timestamps, as in 1.5E+15, so they are of no use. "
+                "Read the file that rocprof wrote."
+            )
+            row.ns = cells.time("durationns")
+            return row
+        start, end = cells.time(*_START), cells.time(*_END)
+        if end < start or (start == 0 and end > 1 << 40):  # a failed timer leaves a zero
+            raise ValueError(start)
+        row.ns = end - start if row.ns is None else row.ns
+        row.event = _event(cells, row, start)
+        return row
+
+
+def _classify(cells: Cells) -> tuple[Side, Phase | None, int]:
+    name, domain = cells.name, cells.text("kind", "domain")
+    if cells.header.name == "kernelname":
+        return "device", Phase.KERNEL, _STATISTICS
+    if _CALL.fullmatch(name) and domain != "KERNEL_DISPATCH":
+        return "host", host_phase(name), _HSA if name.startswith("hsa_") else _STATISTICS
+    if _COPY.fullmatch(name) or domain == "MEMORY_COPY":
+        return "device", transfer_phase(name), _DOMAINS if name == "MEMORY_COPY" else _STATISTICS
+    if _DOMAIN.fullmatch(name) or domain not in ("", "KERNEL_DISPATCH"):
+        return "host", None, _STATISTICS
+    if name == "<barrier packet>":
+        return "device", Phase.SYNC, _STATISTICS
+    return "device", Phase.KERNEL, _DOMAINS if name == "KERNEL_DISPATCH" else _STATISTICS
+
+
+def _event(cells: Cells, row: Row, start: int) -> Event:
+    link = cells.text("correlationid")
+    if row.side == "host":
+        return Event(start, f"thread {cells.text('threadid', 'tid')}".strip(), link=link)
+    agent = "sourceagentid" if row.phase is Phase.DOWNLOAD else "destinationagentid"
+    device = cells.text("agentid", "gpuid", agent)
+    lane = f"queue {cells.text('queueid')}".strip() if row.phase is Phase.KERNEL else "copies"
+    sizes = _size(cells, "gridsize", "grd"), _size(cells, "workgroupsize", "wgr")
+    return Event(start, lane, f"Agent {device}" if device.isdigit() else device, link, *sizes)
+
+
+def _size(cells: Cells, key: str, old_key: str) -> Size:
+    flat = cells.count(key, old_key)
+    return dimensions(cells, key) if flat is None else (flat,)
+
+
+FORMAT = Format("rocprof", "rocprof", re.compile(_HEADER), _Reader.read)

@@ -1,0 +1,47 @@
+"""The timing tables of Intel's unitrace, and of onetrace, ze_tracer and cl_tracer before it."""
+
+import re
+
+from offload_nb.readers.formats.intercept import call_row
+from offload_nb.readers.header import Cells, Header
+from offload_nb.readers.lines import Line
+from offload_nb.readers.quantities import nanoseconds
+from offload_nb.readers.report import Format, Row, Side
+from offload_nb.readers.tables import TableReader
+
+_SECTION = r"===\s++(?:Device|API)\s++Timing|===\s++Kernel\s++Submission"
+_HEADER = r'(?:Kernel|Function)"?\s*+[,;\t]\s*+"?(?:Calls|Compiled|SIMD)\b'
+_TOTAL = re.compile(r"Total (Execution |Device |API )?[Tt]ime[^:]*+:[ ,;]*+(.*)")
+
+
+class _Reader(TableReader):
+    HEADER = re.compile(_HEADER)
+    TITLE = re.compile(r"===?\s++[A-Z]|Total\s++(?:(?:Execution|Device|API)\s++Time|time\s++\(ns)")
+
+    _side: Side | None = None
+    _repeats = False  # the submission table gives the device's times again
+
+    def title(self, line: Line) -> None:
+        text = " ".join(line.text.split()).strip('",; ')
+        if text.startswith("==="):
+            self._side = "host" if "API" in text else "device"
+            self._repeats = "Submission" in text
+            self.report.parts += "Device Timing" in text
+        elif (total := _TOTAL.fullmatch(text)) and self._side and not self._repeats:
+            ns = nanoseconds(total[2], "ns")
+            if total[1] == "Execution ":
+                self.report.note(f"The log states a total execution time of {ns / 1e6:,.3f} ms.")
+            else:
+                self.report.state_total(self._side, ns)
+
+    def opens(self, header: Header) -> bool:
+        return "calls" in header and bool(header.find("time", "execute"))
+
+    def row(self, cells: Cells) -> Row:
+        side = self._side or ("device" if "kernel" in cells.header else "host")
+        row = call_row(cells, side, "time", "execute")
+        row.rank = int("execute" in cells.header)
+        return row
+
+
+FORMAT = Format("unitrace", "unitrace", re.compile(f"{_SECTION}|{_HEADER}"), _Reader.read)

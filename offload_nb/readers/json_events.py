@@ -1,0 +1,73 @@
+"""The events of a Chrome trace, decoded one at a time.
+
+So each has a line number, a trace that was cut off still gives what it has, and a large one
+never stands in memory as objects.
+"""
+
+import bisect
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from offload_nb.errors import FileError
+from offload_nb.readers.lines import Line
+from offload_nb.readers.report import Report
+
+MAX_DEPTH = 100
+
+_NAMED_LIST = re.compile(r'"traceEvents"\s*+:\s*+\[')
+_BARE_LIST = re.compile(r"\[(?=\s*+\{)")
+_GAP = re.compile(r"[\s,]*+")
+_DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
+
+
+def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
+    text = "\n".join(line.text for line in lines)
+    ends = list(itertools.accumulate(len(line.text) + 1 for line in lines))
+    opening = _NAMED_LIST if _NAMED_LIST.search(text) else _BARE_LIST
+    at = 0
+    while found := opening.search(text, at):
+        report.parts += 1
+        at = _skip_gap(text, found.end())
+        while text[at : at + 1] != "]":
+            number = lines[min(bisect.bisect(ends, at), len(lines) - 1)].number
+            try:
+                event, end = _decode(text, at)
+            except RecursionError:
+                raise FileError(
+                    f"The event at line {number} of {report.name!r} is nested over the limit of "
+                    f"{MAX_DEPTH} levels. Check that the file is a Chrome trace."
+                ) from None
+            except (ValueError, ArithmeticError):
+                report.note(
+                    f"The JSON breaks off in the event at line {number}; all from there on is "
+                    "left out."
+                )
+                return
+            yield Line(number, text[at : min(end, at + 200)]), event
+            at = _skip_gap(text, end)
+
+
+def _skip_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _decode(text: str, at: int) -> tuple[Any, int]:
+    event, end = _DECODER.raw_decode(text, at)
+    if text.count("[", at, end) + text.count("{", at, end) > MAX_DEPTH:
+        level = [event]
+        for _ in range(MAX_DEPTH):
+            level = [child for value in level for child in _children(value)]
+        if any(isinstance(value, list | dict) for value in level):
+            raise RecursionError
+    return event, end
+
+
+def _children(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list) else []

@@ -1,0 +1,69 @@
+"""The phase of a row, told from its name in OpenCL, Level Zero, CUDA or HIP."""
+
+import functools
+import re
+
+from offload_nb.model import Phase
+from offload_nb.readers.quantities import count
+
+_UPLOAD = re.compile(r"[HM](?:to|2)[DA](?![a-z])|(?i:host[-_ ]?to[-_ ]?device)|EnqueueWrite")
+_DOWNLOAD = re.compile(r"[DA](?:to|2)[HM](?![a-z])|(?i:device[-_ ]?to[-_ ]?host)|EnqueueRead")
+_SIZE = re.compile(r"\[([0-9]++)\]|(?<![0-9])([0-9]++) ?bytes")
+
+# The first match wins: "ReleaseKernel" is a release, and "CreateKernel" no launch.
+_HOST_CALLS = [
+    (phase, re.compile(pattern, re.I))
+    for phase, pattern in [
+        (Phase.OTHER, r"memset|retain|eventcreate|createuserevent|eventpoolcreate|lasterror"),
+        (Phase.RELEASE, r"free|release|destroy|unload|unregister|devicereset|shut_down"),
+        (Phase.ARGUMENTS, r"setkernel|set(up)?arg|kernelset|callconfig|configurecall"),
+        (Phase.LAUNCH, r"launch|ndrange|enqueuetask|flush|executecommandlist|marker|barrier"),
+        (Phase.SYNC, r"finish|wait|synchronize"),
+        (
+            Phase.COPY,
+            r"copy|memcpy|enqueue\w{0,8}(read|write|map|fill|migrate)|prefetch|memoryfill",
+        ),
+        (Phase.ALLOCATE, r"alloc|create(sub)?buffer|createimage|imagecreate|hostregister"),
+        (Phase.COMPILE, r"(build|compile|link|create)program|createkernel|kernelcreate"),
+        (Phase.COMPILE, r"(module|library)(load|create|getfunction|getkernel)|^culink|fatbinary"),
+        (Phase.INIT, r"init|context|ctx|getdevice|setdevice|deviceget|devicetotal|platform"),
+        (Phase.INIT, r"driverget|(queue|stream|commandlist)_?create|createcommandqueue"),
+    ]
+]
+
+
+@functools.lru_cache(maxsize=1024)
+def host_phase(call: str) -> Phase:
+    """The phase of a call of a runtime's API."""
+    function = re.split(r"[(\[ ]", call, maxsplit=1)[0]  # what follows may name a kernel
+    phase = next((phase for phase, words in _HOST_CALLS if words.search(function)), Phase.OTHER)
+    return transfer_phase(call) if phase is Phase.COPY else phase
+
+
+def transfer_phase(name: str) -> Phase:
+    if _UPLOAD.search(name):
+        return Phase.UPLOAD
+    return Phase.DOWNLOAD if _DOWNLOAD.search(name) else Phase.COPY
+
+
+def cuda_phase(name: str) -> Phase:
+    """The phase of a device row of nvprof or nsys, which put all but kernels in brackets."""
+    if not name.startswith("["):
+        return Phase.KERNEL
+    return transfer_phase(name) if "memcpy" in name.lower() else Phase.OTHER
+
+
+def command_phase(name: str) -> Phase:
+    """The phase of a device row that is named after a kernel or the call that enqueued it."""
+    if not re.match(r"i?clEnqueue[A-Z]|zeCommandList[A-Z]", name):
+        return Phase.KERNEL
+    if re.match(r"\w*?(Barrier|Marker|Wait|Signal|Event)", name):
+        return Phase.SYNC
+    phase = host_phase(name)
+    return Phase.KERNEL if phase is Phase.LAUNCH else phase
+
+
+def size_in(name: str) -> int | None:
+    """The bytes per call that verbose modes add to a transfer's name."""
+    found = _SIZE.search(name)
+    return count(found[1] or found[2]) if found else None

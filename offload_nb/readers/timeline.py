@@ -1,0 +1,105 @@
+"""The calls and commands of a log with timestamps."""
+
+import heapq
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import TypeVar
+
+from offload_nb.model import (
+    MISSING,
+    Calls,
+    Commands,
+    Device,
+    Kernel,
+    Op,
+    Phase,
+    Queue,
+    Recording,
+    Shapes,
+)
+from offload_nb.readers.report import Event, Row, Size
+
+Key = TypeVar("Key", bound=Hashable)
+Timed = list[tuple[Event, Row]]
+
+
+class _Index(dict[Key, int]):
+    """Numbers its keys in the order they are first looked up."""
+
+    def __missing__(self, key: Key) -> int:
+        return self.setdefault(key, len(self))
+
+
+def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
+    timed = sorted(((row.event, row) for row in rows if row.event), key=lambda pair: pair[0].start)
+    origin = timed[0][0].start
+    host = [pair for pair in timed if pair[1].side == "host"]
+    device = [pair for pair in timed if pair[1].side == "device"]
+    names: _Index[str] = _Index()
+    threads: _Index[str] = _Index()
+    queues: _Index[tuple[str, str]] = _Index()
+    devices: _Index[str] = _Index()
+    kernels: _Index[tuple[str, int]] = _Index()
+    shapes: _Index[Size] = _Index()
+    callers = {event.link: at for at, (event, _) in enumerate(host) if event.link}
+    links = {event.link for event, _ in device if event.link}
+
+    def kernel(event: Event, row: Row) -> int:
+        return kernels[row.name, devices[event.device]] if row.phase is Phase.KERNEL else MISSING
+
+    def shape(event: Event) -> int:
+        sizes = _padded(event.global_size) + _padded(event.local_size)
+        return shapes[sizes] if event.global_size else MISSING
+
+    calls = Calls(
+        **_common_columns(host, origin, names),
+        op=[Op.ENQUEUE if event.link in links else Op.OTHER for event, _ in host],
+        thread=[threads[lane] for lane in _host_lanes(host)],
+    )
+    commands = Commands(
+        **_common_columns(device, origin, names),
+        call=[callers.get(event.link, MISSING) for event, _ in device],
+        queue=[queues[event.device, event.lane] for event, _ in device],
+        kernel=[kernel(event, row) for event, row in device],
+        shape=[shape(event) for event, _ in device],
+    )
+    # A log does not say whether a stream keeps order, and its events may overlap.
+    lanes = tuple(Queue(devices[name], False, lane or None) for name, lane in queues)
+    return replace(
+        recording,
+        calls=calls,
+        commands=commands,
+        shapes=Shapes(*zip(*shapes, strict=True)),
+        names=tuple(names),
+        threads=tuple(threads) or recording.threads,
+        queues=lanes,
+        devices=tuple(Device(name or "device") for name in devices),
+        kernels=tuple(Kernel(name, device=device) for name, device in kernels),
+    )
+
+
+def _common_columns(timed: Timed, origin: int, names: _Index[str]) -> dict[str, list[int]]:
+    return {
+        "start": [event.start - origin for event, _ in timed],
+        "end": [event.start - origin + (row.ns or 0) for event, row in timed],
+        "name": [names[row.name] for _, row in timed],
+        "phase": [Phase.OTHER if row.phase is None else row.phase for _, row in timed],
+        "bytes": [MISSING if row.bytes is None else row.bytes for _, row in timed],
+    }
+
+
+def _host_lanes(host: Timed) -> list[str]:
+    """Each call's thread. A thread's calls may not overlap, so one that does gets a lane apart."""
+    free: dict[str, list[tuple[int, int]]] = {}
+    lanes = []
+    for event, row in host:
+        heap = free.setdefault(event.lane, [])
+        track = heapq.heappop(heap)[1] if heap and heap[0][0] <= event.start else len(heap)
+        heapq.heappush(heap, (event.start + (row.ns or 0), track))
+        thread = event.lane or "host"
+        lanes.append(f"{thread} ({track + 1})" if track else thread)
+    return lanes
+
+
+def _padded(size: Size) -> Size:
+    return (*size, MISSING, MISSING, MISSING)[:3]
