@@ -7,7 +7,16 @@ import numpy as np
 
 from offload_nb.analysis.arrays import Coverage
 from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.words import counted, duration, is_absent, millis, number, percent, place
+from offload_nb.analysis.words import (
+    ABSENT,
+    counted,
+    duration,
+    is_absent,
+    millis,
+    number,
+    percent,
+    place,
+)
 
 # Less than this share of the wall time is not worth a sentence.
 _NOTABLE = 0.05
@@ -28,7 +37,7 @@ def headline(profile: Profile) -> str:
     names = " and ".join(dict.fromkeys(device.name for device in devices))
     where = f" on {names}" if names and not profile.run.host_only else ""
     if profile.wall_ms is None:
-        return f"Wall time{where} not stated."
+        return f"No wall time is stated{where.replace(' on ', ' for ', 1)}."
     return f"Wall {millis(profile.wall_ms)}{where}."
 
 
@@ -71,6 +80,16 @@ def _rates(profile: Profile) -> str | None:
     return f"{'; '.join(clauses)}." if clauses else None
 
 
+def _timers(profile: Profile) -> str | None:
+    """How little of what a classic runtime calls kernel execution may be spent on the device."""
+    if not profile.run.has_ledger or not len(profile.run.launched):
+        return None
+    ms = profile.table("timers").set_index("name")["ms"]
+    names = ["Offload Total", "Kernel Execution", "Kernel Execution on Device"]
+    readings = [f"{name} {millis(ms.get(name))}" for name in names if not is_absent(ms.get(name))]
+    return f"Timers: {', '.join(readings)}." if readings else None
+
+
 def _unfinished(profile: Profile) -> str | None:
     run = profile.run
     if not run.final_wait_ns or run.wall_ns is None:
@@ -110,7 +129,9 @@ def _overlap(profile: Profile) -> str | None:
 
 def _cpu_clock(profile: Profile) -> str | None:
     wall, cpu = profile.run.wall_ns, profile.run.recording.cpu_ns
-    if wall is None or cpu is None or abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
+    if wall is None or cpu is None or profile.run.host_only:
+        return None
+    if abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
         return None
     reason = "misses the time spent waiting" if cpu < wall else "adds up all threads"
     return (
@@ -130,7 +151,8 @@ def _first_activation(profile: Profile) -> str | None:
     first, later = rows.iloc[0], rows.iloc[1:]
     if is_absent(first["total_ms"]):
         return None
-    where = "" if is_absent(first["file"]) else f" ({place(first['file'], first['line'])})"
+    line = place(first["file"], first["line"])
+    where = "" if line in (ABSENT, first["name"]) else f" ({line})"
     rest = "the second" if len(later) == 1 else f"the other {len(later):,} a median of"
     return (
         f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
@@ -150,6 +172,7 @@ def _overhead(profile: Profile) -> str | None:
 _TOPICS: dict[str, Callable[[Profile], str | None]] = {
     "spread": _spread,
     "rates": _rates,
+    "timers": _timers,
     "unfinished": _unfinished,
     "overlap": _overlap,
     "cpu-clock": _cpu_clock,

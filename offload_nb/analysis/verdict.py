@@ -58,7 +58,7 @@ def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
 
 def _judge_ledger(run: "RunAnalysis") -> Verdict:
     if run.host_only:
-        return Verdict("host", "No OpenCL calls were seen: all the time is the host's.")
+        return Verdict("host", "No OpenCL calls were seen, so this is a host-only trace.")
     family_ns = _by_family(run.phase_ns)
     if not any(family_ns.values()):
         return Verdict(None, "No time passed outside the profiler.")
@@ -103,7 +103,7 @@ def _judge_log(run: "RunAnalysis") -> Verdict:
     elif phase_ns[Phase.KERNEL] == MISSING:
         gain = "the log does not time the kernels"
     else:
-        gain = f"an infinitely fast kernel would save at most {_about(kernel / total)} of that time"
+        gain = f"an infinitely fast kernel would save {_amount(kernel / total, 'at most')} of it"
     return Verdict(family, _sentence(claim + later, gain))
 
 
@@ -143,16 +143,17 @@ def _kernel_gain(run: "RunAnalysis") -> str:
         return "kernels were not timed, so the gain from a faster one is unknown"
     users_ns = run.wall_ns - max(int(run.phase_ns[Phase.PROFILER]), 0)
     fraction = saving_ms * 1e6 / max(users_ns, 1)
-    amount = _about(fraction) if fraction < 0.01 else f"about {percent(min(fraction, 0.99))}"
-    return f"an infinitely fast kernel would save {amount}"
+    return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
 
 
 def _host_overlap_ns(run: "RunAnalysis") -> int:
     return int(run.ledger.work.coverage.within(*run.ledger.gap_bounds).sum())
 
 
-def _about(fraction: float) -> str:
-    return "under 1%" if fraction < 0.01 else percent(fraction)
+def _amount(fraction: float, hedge: str) -> str:
+    if fraction < 0.01:
+        return "under 1%"
+    return "over 99%" if fraction > 0.99 else f"{hedge} {percent(fraction)}"
 
 
 def _sentence(claim: str, gain: str) -> str:

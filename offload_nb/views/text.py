@@ -7,12 +7,12 @@ from offload_nb.analysis import explain, words, workgroups
 from offload_nb.analysis.profile import Profile
 from offload_nb.views import text_sections
 from offload_nb.views.text_calls import calls_report
-from offload_nb.views.text_table import render
 
 __all__ = ["calls_report", "report", "timers_report"]
 
 _WIDTH = 100
 _TOP_FINDINGS = 3
+_TOP_TIMERS = 25
 
 
 def report(profile: Profile) -> str:
@@ -26,6 +26,7 @@ def report(profile: Profile) -> str:
     sections = [
         [opening],
         text_sections.phases(profile),
+        [] if profile.run.has_ledger else text_sections.timers(profile, limit=_TOP_TIMERS),
         text_sections.kernels(profile),
         text_sections.launches(profile),
         text_sections.waits(profile),
@@ -41,19 +42,7 @@ def report(profile: Profile) -> str:
 
 def timers_report(profile: Profile) -> str:
     """The classic table of timers, each indented under its parent."""
-    timers = profile.table("timers")
-    if timers["region"].isna().any():
-        timers = timers[timers["region"].isna()]
-    if timers.empty:
-        return "No offload timers ran."
-    depth: dict[object, int] = {}
-    rows = []
-    for row, timer in zip(timers.index, timers.to_dict("records"), strict=True):
-        depth[row] = depth.get(timer["parent"], -1) + 1
-        ms = words.ABSENT if words.is_absent(timer["ms"]) else f"{timer['ms']:.3f}"
-        count = words.ABSENT if words.is_absent(timer["count"]) else str(timer["count"])
-        rows.append(["  " * depth[row] + timer["name"], timer["side"], ms, count])
-    return "\n".join(render(["timer", "side", "ms", "count"], rows, left={0, 1}))
+    return "\n".join(text_sections.timers(profile)) or "No offload timers ran."
 
 
 def _findings(profile: Profile) -> Iterator[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from offload_nb.analysis import words
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
-from offload_nb.model import FAMILIES
+from offload_nb.model import Phase
 from offload_nb.views.text_table import render, shorten
 
 _Row = Mapping[Hashable, Any]
@@ -38,6 +38,27 @@ def phases(profile: Profile) -> list[str]:
         table,
         lambda row: [write(row[name]) for name, (_, write) in shown.items()],
         limit=len(table),
+    )
+
+
+def timers(profile: Profile, limit: int | None = None) -> list[str]:
+    """The totals, each indented under its parent."""
+    table = profile.table("timers")
+    table = table[table["region"].isna()]
+    depth: dict[object, int] = {}
+    for row, parent in table["parent"].items():
+        depth[row] = depth.get(parent, -1) + 1
+    return _section(
+        ["timer", "side", "ms", "count"],
+        table.assign(depth=list(depth.values())),
+        lambda row: [
+            "  " * row["depth"] + _name(row["name"]),
+            row["side"],
+            words.ABSENT if words.is_absent(row["ms"]) else f"{row['ms']:.3f}",
+            _count(row["count"]),
+        ],
+        left={0, 1},
+        limit=limit or len(table),
     )
 
 
@@ -127,7 +148,7 @@ def lines(profile: Profile) -> list[str]:
 def predictions(profile: Profile) -> list[str]:
     """What halving the largest families would gain."""
     shares = profile.table("phases")["share"].drop("profiler")
-    by_family = shares.groupby({p.label: p.family for phases in FAMILIES.values() for p in phases})
+    by_family = shares.groupby({phase.label: phase.family for phase in Phase})
     largest = by_family.sum().drop("other").nlargest(2)
     gains = []
     for family in largest.index[largest >= 5 * _NOTABLE]:

@@ -1,0 +1,87 @@
+"""Each question, answered for a real program. Times are compared with the driver's own."""
+
+import inspect
+import time
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+import offload_nb as onb
+
+
+def event_ms(event):
+    return (event.profile.end - event.profile.start) / 1e6
+
+
+def next_line():
+    return inspect.currentframe().f_back.f_lineno + 1
+
+
+@pytest.fixture
+def values(context):
+    return cl.Buffer(context, cl.mem_flags.READ_WRITE, 4096)
+
+
+def test_a_read_behind_a_kernel_charges_the_kernel_and_its_line(profiling_queue, spin, values):
+    with onb.record() as recorder:
+        event = spin(profiling_queue, 150)
+        reading = next_line()
+        cl.enqueue_copy(profiling_queue, np.empty(1024, np.int32), values)
+    trace = recorder.trace
+    assert trace.phases["wall_ms"].sum() == pytest.approx(trace.wall_ms)
+    assert trace.phases["busy_ms"]["kernel"] == pytest.approx(event_ms(event))
+    assert trace.verdict.startswith("The kernel is decisive")
+
+    wait = trace.waits.set_index("line").loc[reading]
+    assert wait["kernel_ms"] > wait["wait_ms"] / 2
+    assert trace.lines["line"][0] == trace.commands["line"].iloc[0] != reading
+
+    timers = trace.timers.set_index("name")["ms"]
+    assert timers["Kernel Execution on Device"] == pytest.approx(event_ms(event))
+    assert timers["Offload Total"] >= timers["Kernel Execution"] >= event_ms(event)
+
+    assert trace.what_if({}).wall_ms == trace.wall_ms
+    assert trace.what_if({"kernel": 0.5}).saving_ms == pytest.approx(event_ms(event) / 2, rel=0.05)
+
+
+def test_work_left_in_flight_is_waited_for_and_explained(queue, spin):
+    with onb.record() as recorder:
+        spin(queue, 150)
+    assert recorder.trace.wall_ms >= recorder.trace.kernels["total_ms"]["spin"]
+    assert "ended with work in flight" in str(recorder.trace)
+
+
+def test_a_kernel_hidden_behind_the_host_gains_nothing(queue, spin):
+    with onb.record() as recorder:
+        event = spin(queue, 60)
+        queue.flush()
+        while event.command_execution_status != cl.command_execution_status.COMPLETE:
+            time.sleep(0.002)
+    trace = recorder.trace
+    assert trace.what_if({"kernel": 0}).saving_ms < 0.3 * trace.wall_ms
+    assert "polls an event" in trace.verdict
+    assert "Work overlapped" in str(trace)
+
+
+def test_each_round_trip_is_an_activation_and_each_local_size_a_row(queue, add_one, values):
+    data = np.zeros(1024, np.int32)
+    with onb.record() as recorder:
+        for local in (1, 2, 2):
+            cl.enqueue_copy(queue, values, data)
+            launching = next_line()
+            add_one(queue, data.shape, (local,), values)
+            cl.enqueue_copy(queue, data, values)
+    trace = recorder.trace
+    assert trace.regions["activation"].tolist() == [1, 2, 3]
+    assert set(trace.regions["line"]) == {launching}
+    assert trace.launches[["local_size", "count"]].to_numpy().tolist() == [[(1,), 1], [(2,), 2]]
+    assert trace.timers.set_index("name")["count"]["Offload Total"] == 3
+    assert trace.phases["bytes"]["upload"] == 3 * data.nbytes
+
+
+def test_peak_bytes_is_the_most_held_at_once(context):
+    with onb.record() as recorder:
+        for size in (1000, 3000, 2000):
+            cl.Buffer(context, cl.mem_flags.READ_WRITE, size).release()
+    assert recorder.trace.peak_bytes == 3000
