@@ -1,9 +1,10 @@
 """The calls and commands of a log with timestamps."""
 
-import heapq
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from offload_nb.model import (
     MISSING,
@@ -17,6 +18,7 @@ from offload_nb.model import (
     Recording,
     Shapes,
 )
+from offload_nb.model.tracks import pack
 from offload_nb.readers.report import Event, Row, Size
 
 Key = TypeVar("Key", bound=Hashable)
@@ -51,25 +53,23 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
         sizes = _padded(event.global_size) + _padded(event.local_size)
         return shapes[sizes] if event.global_size else MISSING
 
-    calls = Calls(
-        **_common_columns(host, origin, names),
-        op=[Op.ENQUEUE if event.link in links else Op.OTHER for event, _ in host],
-        thread=[threads[lane] for lane in _host_lanes(host)],
-    )
-    commands = Commands(
-        **_common_columns(device, origin, names),
-        call=[callers.get(event.link, MISSING) for event, _ in device],
-        queue=[queues[event.device, event.lane] for event, _ in device],
-        kernel=[kernel(event, row) for event, row in device],
-        shape=[shape(event) for event, _ in device],
-    )
+    calls = _common_columns(host, origin, names) | {
+        "op": [Op.ENQUEUE if event.link in links else Op.OTHER for event, _ in host],
+        "thread": [threads[lane] for lane in _host_lanes(host)],
+    }
+    commands = _common_columns(device, origin, names) | {
+        "call": [callers.get(event.link, MISSING) for event, _ in device],
+        "queue": [queues[event.device, event.lane] for event, _ in device],
+        "kernel": [kernel(event, row) for event, row in device],
+        "shape": [shape(event) for event, _ in device],
+    }
     # A log does not say whether a stream keeps order, and its events may overlap.
     lanes = tuple(Queue(devices[name], False, lane or None) for name, lane in queues)
     return replace(
         recording,
-        calls=calls,
-        commands=commands,
-        shapes=Shapes(*zip(*shapes, strict=True)),
+        calls=Calls(**calls),
+        commands=Commands(**commands),
+        shapes=Shapes(*np.array(list(shapes), np.int64).T),
         names=tuple(names),
         threads=tuple(threads) or recording.threads,
         queues=lanes,
@@ -78,7 +78,7 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
     )
 
 
-def _common_columns(timed: Timed, origin: int, names: _Index[str]) -> dict[str, list[int]]:
+def _common_columns(timed: Timed, origin: int, names: _Index[str]) -> dict[str, Any]:
     return {
         "start": [event.start - origin for event, _ in timed],
         "end": [event.start - origin + (row.ns or 0) for event, row in timed],
@@ -90,14 +90,14 @@ def _common_columns(timed: Timed, origin: int, names: _Index[str]) -> dict[str, 
 
 def _host_lanes(host: Timed) -> list[str]:
     """Each call's thread. A thread's calls may not overlap, so one that does gets a lane apart."""
-    free: dict[str, list[tuple[int, int]]] = {}
-    lanes = []
-    for event, row in host:
-        heap = free.setdefault(event.lane, [])
-        track = heapq.heappop(heap)[1] if heap and heap[0][0] <= event.start else len(heap)
-        heapq.heappush(heap, (event.start + (row.ns or 0), track))
-        thread = event.lane or "host"
-        lanes.append(f"{thread} ({track + 1})" if track else thread)
+    threads: dict[str, list[int]] = {}
+    for at, (event, _) in enumerate(host):
+        threads.setdefault(event.lane or "host", []).append(at)
+    spans = [(event.start, event.start + (row.ns or 0)) for event, row in host]
+    lanes = [""] * len(host)
+    for thread, calls in threads.items():
+        for at, track in zip(calls, pack(spans[at] for at in calls), strict=True):
+            lanes[at] = f"{thread} ({track + 1})" if track else thread
     return lanes
 
 
