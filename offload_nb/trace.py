@@ -1,7 +1,9 @@
 """`Trace`: the public face of one measurement."""
 
 import copy
+import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -130,12 +132,12 @@ class Trace(Result):
 
     def run(self, i: int) -> "Trace":
         """Row `i` of `runs`, as a trace of its own."""
-        count = len(self._data.runs)
+        runs = self._data.runs
         try:
-            position = range(count)[i]
+            chosen = runs[operator.index(i)]
         except (IndexError, TypeError):
-            raise OptionError(f"There is no run {i!r}: choose 0 to {count - 1}.") from None
-        return Trace(self._analysis.single(position))
+            raise OptionError(f"There is no run {i!r}: choose 0 to {len(runs) - 1}.") from None
+        return Trace(replace(self._data, runs=(chosen,)))
 
     def what_if(self, factors: Mapping[str, float]) -> Prediction:
         """Estimate the wall time if these phases or families took so many times as long.
