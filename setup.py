@@ -1,3 +1,44 @@
-from setuptools import setup
+"""What pyproject.toml cannot say: the C extensions, and the notebooks that wheels carry."""
 
-setup()
+import shutil
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
+
+CAPTURE = Path("offload_nb/capture")
+TAP = CAPTURE / "workgroups/tap.h"
+
+
+def optional_extension(name: str, folder: Path) -> Extension:
+    """Without a compiler the package still installs, and records with its portable recorder."""
+    return Extension(
+        f"offload_nb.capture.{name}",
+        sorted(path.as_posix() for path in folder.glob("*.c")),
+        depends=[path.as_posix() for path in (TAP, *folder.glob("*.h"), *folder.glob("*.def"))],
+        extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
+        libraries=["dl", "pthread"],
+        optional=True,
+    )
+
+
+class BuildWithNotebooks(build_py):
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode and Path("notebooks").is_dir():
+            shutil.copytree(
+                "notebooks",
+                Path(self.build_lib, "offload_nb", "notebooks"),
+                ignore=shutil.ignore_patterns(".*", "__pycache__"),
+                dirs_exist_ok=True,
+            )
+
+
+extensions = []
+if sys.platform != "win32":
+    extensions.append(optional_extension("native._hooks", CAPTURE / "native/src"))
+if sys.platform == "linux":
+    extensions.append(optional_extension("workgroups._tracer", CAPTURE / "workgroups"))
+
+setup(ext_modules=extensions, cmdclass={"build_py": BuildWithNotebooks})

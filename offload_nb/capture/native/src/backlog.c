@@ -1,0 +1,227 @@
+#include "backlog.h"
+
+#include <pthread.h>
+
+#include "drivers.h"
+
+enum { BATCH = 256 };
+
+/* A command, taken out of its backlog to be looked at without the lock. */
+typedef struct {
+    int32_t command;
+    cl_event event;
+    cl_int status;
+    int64_t queued, submit, start, end;
+} Reading;
+
+/* Outlives our reference to the event, since programs wait for commands that have long ended.
+ * A handle that the driver uses again is overwritten. */
+static Map command_by_event;
+static int32_t oldest;
+
+/* Held by the one thread that may release events. */
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+/* Held by any other thread while it uses one. */
+static pthread_mutex_t borrowing = PTHREAD_MUTEX_INITIALIZER;
+
+int32_t command_add(Origin origin, int32_t call, int32_t queue) {
+    CommandRow row = {.call = call, .queue = queue, .status = STATUS_PENDING, .origin = origin};
+    row.queued = row.submit = row.start = row.end = row.subject = row.shape = NONE;
+    return rows_append(&journal.commands, &row);
+}
+
+void command_name(int32_t command, cl_event event) {
+    map_set(&command_by_event, KEY(event), command);
+}
+
+int32_t command_of(cl_event event) {
+    return (int32_t)map_get(&command_by_event, KEY(event));
+}
+
+static void push_back(Backlog *backlog, int32_t command) {
+    command_at(command)->next = NONE;
+    *(backlog->first == NONE ? &backlog->first : &command_at(backlog->last)->next) = command;
+    backlog->last = command;
+}
+
+static void push_front(Backlog *backlog, int32_t command) {
+    if (backlog->first == NONE)
+        backlog->last = command;
+    command_at(command)->next = backlog->first;
+    backlog->first = command;
+}
+
+void backlog_add(int32_t command, cl_event event) {
+    QueueRow *queue = queue_at(command_at(command)->queue);
+    command_at(command)->event = event;
+    command_name(command, event);
+    push_back(&queue->backlog, command);
+    queue->uncollected++;
+    if (command_at(command)->origin == ORIGIN_CALL)
+        queue->latest = command;
+}
+
+int32_t backlog_oldest(void) {
+    while (oldest < journal.commands.count && command_at(oldest)->status != STATUS_PENDING)
+        oldest++;
+    return oldest;
+}
+
+cl_int event_status(cl_event event) {
+    cl_int status;
+    cl_int error = DIRECT(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
+                          &status, NULL);
+    return error ? error : status;
+}
+
+bool command_has_ended(JournalId id, int32_t command) {
+    bool ended = true;
+    pthread_mutex_lock(&borrowing);
+    if (journal_lock_if(id)) {
+        CommandRow row = *command_at(command);
+        journal_unlock();
+        ended = row.event ? event_status(row.event) <= CL_COMPLETE : row.status != STATUS_PENDING;
+    }
+    pthread_mutex_unlock(&borrowing);
+    return ended;
+}
+
+static bool copy_queue(int32_t queue, QueueRow *row) {
+    journal_lock();
+    bool exists = queue < journal.queues.count;
+    if (exists)
+        *row = *queue_at(queue);
+    journal_unlock();
+    return exists;
+}
+
+bool backlog_plainly_ended(void) {
+    JournalId id = journal.id;
+    QueueRow row;
+    for (int32_t queue = 0; copy_queue(queue, &row); queue++)
+        if (row.uncollected &&
+            (!row.in_order || (row.latest != NONE && !command_has_ended(id, row.latest))))
+            return false;
+    return true;
+}
+
+static void wait_for_borrowers(void) {
+    pthread_mutex_lock(&borrowing);
+    pthread_mutex_unlock(&borrowing);
+}
+
+static int64_t stamp(cl_event event, cl_uint which) {
+    int64_t value;
+    return QUERY(clGetEventProfilingInfo, event, which, &value) ? value : NONE;
+}
+
+static bool read_if_ended(Reading *reading) {
+    cl_event event = reading->event;
+    cl_int status = event_status(event);
+    if (status > CL_COMPLETE)
+        return false;
+    bool ran = status == CL_COMPLETE;
+    reading->status = status;
+    reading->queued = ran ? stamp(event, CL_PROFILING_COMMAND_QUEUED) : NONE;
+    reading->submit = ran ? stamp(event, CL_PROFILING_COMMAND_SUBMIT) : NONE;
+    reading->start = ran ? stamp(event, CL_PROFILING_COMMAND_START) : NONE;
+    reading->end = ran ? stamp(event, CL_PROFILING_COMMAND_END) : NONE;
+    return true;
+}
+
+static int take_batch(Backlog *backlog, Reading *batch, int most) {
+    int count = 0;
+    while (count < most && backlog->first != NONE) {
+        const CommandRow *row = command_at(backlog->first);
+        batch[count++] =
+            (Reading){.command = backlog->first, .event = row->event, .status = STATUS_PENDING};
+        backlog->first = row->next;
+    }
+    return count;
+}
+
+static void store(const Reading *reading) {
+    CommandRow *row = command_at(reading->command);
+    row->queued = reading->queued;
+    row->submit = reading->submit;
+    row->start = reading->start;
+    row->end = reading->end;
+    row->status = reading->status;
+    row->event = NULL;
+    queue_at(row->queue)->uncollected--;
+}
+
+/* Looks at up to `most` commands, and tells how many had ended. If they end `in_turn`, the first
+ * that has not stays in front. Otherwise those go to the back, and so hide none of the others. */
+static int collect_batch(int32_t queue, int most, bool in_turn) {
+    Reading batch[BATCH];
+    journal_lock();
+    int count = take_batch(&queue_at(queue)->backlog, batch, most), ended = 0;
+    journal_unlock();
+
+    for (int i = 0; i < count && (ended == i || !in_turn); i++)
+        ended += read_if_ended(&batch[i]);
+
+    journal_lock();
+    for (int i = 0; i < count; i++) {
+        const Reading *reading = &batch[in_turn ? count - 1 - i : i];
+        if (reading->status != STATUS_PENDING)
+            store(reading);
+        else
+            (in_turn ? push_front : push_back)(&queue_at(queue)->backlog, reading->command);
+    }
+    journal_unlock();
+
+    wait_for_borrowers();
+    for (int i = 0; i < count; i++)
+        if (batch[i].status != STATUS_PENDING)
+            DIRECT(clReleaseEvent, batch[i].event);
+    return ended;
+}
+
+static void collect(bool thorough) {
+    QueueRow row;
+    for (int32_t queue = 0; copy_queue(queue, &row); queue++) {
+        for (int32_t left = row.uncollected; left > 0; left -= BATCH) {
+            int ended =
+                collect_batch(queue, left < BATCH ? left : BATCH, row.in_order && !thorough);
+            if (!ended && !thorough)
+                break;
+        }
+    }
+}
+
+void backlog_collect(void) {
+    if (pthread_mutex_trylock(&collecting))
+        return;
+    collect(false);
+    backlog_let_go();
+}
+
+void backlog_collect_all(void) {
+    backlog_hold_still();
+    collect(true);
+    backlog_let_go();
+}
+
+void backlog_hold_still(void) {
+    pthread_mutex_lock(&collecting);
+}
+
+void backlog_let_go(void) {
+    wait_for_borrowers();
+    pthread_mutex_unlock(&collecting);
+}
+
+void backlog_close(Rows *abandoned) {
+    for (int32_t command = backlog_oldest(); command < journal.commands.count; command++)
+        if (command_at(command)->event)
+            rows_append(abandoned, &command_at(command)->event);
+    map_clear(&command_by_event);
+    oldest = 0;
+}
+
+void backlog_after_fork(void) {
+    pthread_mutex_init(&collecting, NULL);
+    pthread_mutex_init(&borrowing, NULL);
+}

@@ -1,0 +1,150 @@
+#include "calls.h"
+
+#include <pthread.h>
+
+#include "stacks.h"
+
+/* We time our own work in a thread's first calls, and then in one of every so many. The period is
+ * prime so as not to fall in step with a loop. A longer sample than the cap was preempted. */
+enum { ALWAYS_SAMPLED = 64, SAMPLING_PERIOD = 31 };
+#define SAMPLE_CAP (200 * MICROSECONDS)
+
+/* Time between the calls of a run counts as theirs, so a long gap ends the run. */
+#define ARGUMENT_GAP (250 * MICROSECONDS)
+
+struct Thread {
+    JournalId journal;
+    int32_t row;
+    bool kept; /* its Python thread is known */
+    int depth; /* of hooks */
+    uint32_t calls;
+    int64_t previous_end;
+    struct {
+        cl_kernel kernel; /* NULL if the latest call set no argument */
+        uint64_t indices;
+        unsigned epoch;
+        int32_t row;
+    } run;
+};
+
+static _Thread_local Thread this_thread;
+
+static int32_t register_thread(Thread *thread) {
+    if (thread->journal != journal.id) {
+        ThreadRow row = {.ident = (uintptr_t)pthread_self()};
+        int32_t index = rows_append(&journal.threads, &row);
+        *thread = (Thread){.journal = journal.id, .row = index, .depth = thread->depth};
+    }
+    return thread->row;
+}
+
+int32_t thread_row(void) {
+    return register_thread(&this_thread);
+}
+
+void call_open(Call *call, int function) {
+    Thread *thread = &this_thread;
+    uint32_t nth = thread->calls++;
+    call->weight = nth < ALWAYS_SAMPLED ? 1 : nth % SAMPLING_PERIOD ? 0 : SAMPLING_PERIOD;
+    call->opened = call->weight ? now() : 0;
+    call->journal = journal.id;
+    call->row = NONE;
+    call->thread = thread;
+    call->facts =
+        (CallRow){.end = NONE, .bytes = NONE, .queue = NONE, .subject = NONE, .function = function};
+}
+
+static bool has_room(const Call *call) {
+    if (!out_of_memory &&
+        (journal.calls.count < journal.limit || call->facts.function == CALL_FINAL_WAIT))
+        return true;
+    if (journal.cut_at == NONE)
+        journal.cut_at = now();
+    return false;
+}
+
+void call_start(Call *call) {
+    Thread *thread = call->thread;
+    thread->run.kernel = NULL;
+    if (thread->depth++ || !journal_lock_if(call->journal))
+        return;
+    call->facts.thread = register_thread(thread);
+    if (has_room(call)) {
+        call->facts.stack = stack_current();
+        call->row = rows_append(&journal.calls, &call->facts);
+    }
+    if (call->row != NONE)
+        ((CallRow *)rows_at(&journal.calls, call->row))->start = call->facts.start = now();
+    journal_unlock();
+    if (!thread->kept && holds_gil()) {
+        stacks_keep_thread(thread->row);
+        thread->kept = true;
+    }
+}
+
+static bool continues_run(Call *call, cl_kernel kernel, uint64_t index_bit) {
+    const Thread *thread = call->thread;
+    if (thread->run.kernel != kernel || thread->run.indices & index_bit || thread->depth ||
+        thread->run.epoch != journal.epoch || thread->journal != call->journal)
+        return false;
+    call->facts.start = now();
+    return call->facts.start - thread->previous_end < ARGUMENT_GAP;
+}
+
+void call_start_argument(Call *call, cl_kernel kernel, cl_uint index) {
+    Thread *thread = call->thread;
+    uint64_t index_bit = UINT64_C(1) << index % 64;
+    if (kernel && continues_run(call, kernel, index_bit)) {
+        thread->depth++;
+        thread->run.indices |= index_bit;
+        call->row = thread->run.row;
+        return;
+    }
+    call_start(call);
+    if (call->row != NONE) {
+        thread->run.kernel = kernel;
+        thread->run.indices = index_bit;
+        thread->run.epoch = journal.epoch;
+        thread->run.row = call->row;
+    }
+}
+
+void call_backdate(Call *call, int64_t start) {
+    call->weight = 0;
+    if (!call_lock(call))
+        return;
+    int64_t earliest = call->thread->previous_end;
+    ((CallRow *)rows_at(&journal.calls, call->row))->start = start > earliest ? start : earliest;
+    journal_unlock();
+}
+
+void call_stop(Call *call, cl_int error) {
+    call->facts.error = error;
+    if (call->row != NONE)
+        call->thread->previous_end = call->facts.end = now();
+    if (error)
+        call->thread->run.kernel = NULL;
+}
+
+static void add_cost(const Call *call) {
+    int64_t cost = (call->facts.start - call->opened) + (now() - call->facts.end);
+    ThreadRow *thread = rows_at(&journal.threads, call->thread->row);
+    thread->cost_ns += call->weight * (cost < SAMPLE_CAP ? cost : SAMPLE_CAP);
+}
+
+cl_int call_close(Call *call) {
+    if (call_lock(call)) {
+        CallRow *row = rows_at(&journal.calls, call->row);
+        row->end = call->facts.end;
+        row->bytes = call->facts.bytes;
+        row->subject = call->facts.subject;
+        row->error = call->facts.error;
+        row->flags = call->facts.flags;
+        row->count++;
+        if (call->weight)
+            add_cost(call);
+        journal_unlock();
+    }
+    call->thread->depth--;
+    return call->facts.error;
+}

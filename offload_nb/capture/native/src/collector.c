@@ -1,0 +1,76 @@
+#include "collector.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "backlog.h"
+#include "queues.h"
+
+#define PERIOD (10 * MILLISECONDS)
+
+static _Atomic enum { FORBIDDEN, ALLOWED, RUNNING } state;
+static pthread_t thread;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t stopping = PTHREAD_COND_INITIALIZER;
+
+/* Tells whether to go on. */
+static bool rest(void) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += PERIOD;
+    until.tv_sec += until.tv_nsec / (1000 * MILLISECONDS);
+    until.tv_nsec %= 1000 * MILLISECONDS;
+    pthread_mutex_lock(&lock);
+    if (state == RUNNING)
+        pthread_cond_timedwait(&stopping, &lock, &until);
+    bool running = state == RUNNING;
+    pthread_mutex_unlock(&lock);
+    return running;
+}
+
+static void *run(void *unused) {
+    while (rest()) {
+        backlog_collect();
+        queues_sweep();
+    }
+    return unused;
+}
+
+/* Signals are for the program's threads: Ctrl-C must interrupt their system calls. */
+static bool start_without_signals(void) {
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool started = !pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
+}
+
+void collector_wake(void) {
+    if (state != ALLOWED)
+        return;
+    pthread_mutex_lock(&lock);
+    if (state == ALLOWED)
+        state = start_without_signals() ? RUNNING : FORBIDDEN;
+    pthread_mutex_unlock(&lock);
+}
+
+void collector_allow(void) {
+    state = ALLOWED;
+}
+
+void collector_stop(void) {
+    pthread_mutex_lock(&lock);
+    bool running = state == RUNNING;
+    state = FORBIDDEN;
+    pthread_cond_signal(&stopping);
+    pthread_mutex_unlock(&lock);
+    if (running)
+        pthread_join(thread, NULL);
+}
+
+void collector_after_fork(void) {
+    state = FORBIDDEN;
+    pthread_mutex_init(&lock, NULL);
+    pthread_cond_init(&stopping, NULL);
+}

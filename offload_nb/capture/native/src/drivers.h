@@ -1,0 +1,43 @@
+/* The drivers' dispatch tables: finding them, swapping their entries, and calling past the hooks.
+ *
+ * Every OpenCL object begins with a pointer to its driver's table, and the ICD loader calls through
+ * it. So an entry that we swap catches every caller in the process, whatever its language.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "opencl.h"
+
+enum { MAX_DRIVERS = 8 };
+
+typedef struct {
+    void **table;
+    void *real[SLOTS];       /* the table as we found it; NULL where it has no function */
+    bool submits_when_ready; /* a command stays CL_QUEUED until all that it waits for has ended */
+    atomic_bool bypassed;    /* the program holds a function that takes a queue past the table */
+} Driver;
+
+extern Driver drivers[MAX_DRIVERS];
+
+/* The driver's own function: `REAL(driver, clFlush)(queue)`. */
+#define REAL(driver, name) ((name##_fn *)(driver)->real[SLOT_##name])
+
+/* The same, for a function whose first argument tells the driver: `DIRECT(clFlush, queue)`. */
+#define DIRECT(name, object, ...) REAL(driver_of(object), name)(object, ##__VA_ARGS__)
+
+/* Reads a property of fixed size, and tells whether it could. */
+#define QUERY(name, object, property, out)                                                         \
+    (DIRECT(name, object, property, sizeof *(out), out, NULL) == CL_SUCCESS)
+
+Driver *driver_of(const void *object);
+
+/* Tells whether this is an object of a driver that we attached to. */
+bool driver_knows(const void *object);
+
+/* Learns a platform's table, whose first `slots` entries exist. NULL if it cannot be hooked. */
+Driver *driver_attach(cl_platform_id, int slots, bool submits_when_ready);
+
+void drivers_hook(void);
+void drivers_unhook(void);

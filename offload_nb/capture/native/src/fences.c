@@ -1,0 +1,74 @@
+#include "fences.h"
+
+#include "backlog.h"
+#include "drivers.h"
+
+static cl_event enqueue(clEnqueueMarkerWithWaitList_fn *function, Queue *queue, cl_command_queue on,
+                        cl_event after) {
+    cl_event fence;
+    if (function(on, after ? 1 : 0, after ? &after : NULL, &fence) != CL_SUCCESS)
+        return NULL;
+    DIRECT(clFlush, on); /* another queue may wait for it */
+    queue_keep_fence(queue, fence);
+    return fence;
+}
+
+static cl_event marker_after(Queue *queue, cl_command_queue on, cl_event after) {
+    return enqueue(REAL(driver_of(on), clEnqueueMarkerWithWaitList), queue, on, after);
+}
+
+cl_event fence_marker(Queue *queue, cl_command_queue on) {
+    return marker_after(queue, on, NULL);
+}
+
+cl_event fence_barrier(Queue *queue, cl_command_queue on, cl_event after) {
+    return enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, after);
+}
+
+/* A queue that has already failed has nothing left to wait for. */
+static bool is_pending(cl_event event) {
+    return event && event_status(event) > CL_COMPLETE;
+}
+
+void fence_into_twin(Queue *queue) {
+    cl_event marker = fence_marker(queue, queue->original);
+    if (is_pending(marker))
+        fence_barrier(queue, queue->twin, marker);
+}
+
+/* Later commands of an out-of-order queue wait for the program's own barriers and nothing else.
+ * A marker holds back none of them, yet finishing the original still covers the twin. */
+void fence_out_of_twin(Queue *queue) {
+    journal_lock();
+    cl_event barrier = queue->routing.barrier;
+    queue->routing.barrier = NULL;
+    journal_unlock();
+    if (is_pending(barrier))
+        fence_barrier(queue, queue->original, barrier);
+    if (barrier)
+        queue_keep_fence(queue, barrier);
+
+    cl_event marker = fence_marker(queue, queue->twin);
+    if (is_pending(marker))
+        (queue_in_order(queue) ? fence_barrier : marker_after)(queue, queue->original, marker);
+}
+
+static bool ends_within(cl_event marker, int64_t patience) {
+    for (int64_t since = now(); is_pending(marker); pause_polling(since))
+        if (now() - since > patience)
+            return false;
+    return true;
+}
+
+bool marker_shows_idle(cl_event marker) {
+    if (driver_of(marker)->submits_when_ready)
+        return event_status(marker) < CL_QUEUED;
+    return ends_within(marker, 50 * MICROSECONDS);
+}
+
+bool marker_ends_soon(cl_event marker) {
+    if (ends_within(marker, 10 * MILLISECONDS))
+        return true;
+    /* It may only be waiting for one of the driver's threads, on a busy machine. */
+    return marker_shows_idle(marker) && ends_within(marker, 1000 * MILLISECONDS);
+}

@@ -1,0 +1,17 @@
+/* The markers and barriers that order a queue and its twin. The queue keeps their events. */
+#pragma once
+
+#include "queues.h"
+
+/* A flushed marker behind all that `on` holds. NULL if the driver refuses. */
+cl_event fence_marker(Queue *, cl_command_queue on);
+/* A barrier that holds back `on` until the event has ended. */
+cl_event fence_barrier(Queue *, cl_command_queue on, cl_event after);
+
+void fence_into_twin(Queue *);
+void fence_out_of_twin(Queue *);
+
+/* Whether a new marker had nothing to wait for. Answers at once, or nearly. */
+bool marker_shows_idle(cl_event);
+/* Whether it ends within the time that an idle queue could need. */
+bool marker_ends_soon(cl_event);

@@ -1,0 +1,14 @@
+/* Commands that may never end: user events, and earlier work, which may be waiting for one. */
+#pragma once
+
+#include "journal.h"
+
+/* How long we wait for earlier work before we suspect that it is stuck. */
+#define EARLIER_PATIENCE (10000 * MILLISECONDS)
+
+/* These need the lock. */
+void gate_add(int32_t command);
+void gates_close(void);
+
+/* Whether a queue can be finished with no risk of hanging. Waits for earlier work to find out. */
+bool gates_are_open(JournalId);

@@ -1,0 +1,110 @@
+/* Setting arguments, and launching kernels. */
+#include "buffers.h"
+#include "enqueue.h"
+#include "hooks.h"
+#include "kernels.h"
+#include "tracer.h"
+
+static cl_int argument_end(Call *call, cl_int error, cl_kernel kernel, TapArgument kind,
+                           cl_uint index, size_t size, const void *value) {
+    call_stop(call, error);
+    WorkgroupTap *tap = error ? NULL : tracer_borrow();
+    if (tap) {
+        tap->argument_set(tap, kernel, kind, index, size, value);
+        tracer_put_back();
+    }
+    return call_close(call);
+}
+
+cl_int hook_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    Call call;
+    call_open(&call, SLOT_clSetKernelArg);
+    call_start_argument(&call, kernel, index);
+    cl_int error = DIRECT(clSetKernelArg, kernel, index, size, value);
+    return argument_end(&call, error, kernel, TAP_VALUE, index, size, value);
+}
+
+cl_int hook_clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *address) {
+    Call call;
+    call_open(&call, SLOT_clSetKernelArgSVMPointer);
+    svm_seen(call.journal, address, 0);
+    call_start_argument(&call, kernel, index);
+    cl_int error = DIRECT(clSetKernelArgSVMPointer, kernel, index, address);
+    return argument_end(&call, error, kernel, TAP_SVM_POINTER, index, 0, address);
+}
+
+cl_int hook_clSetKernelExecInfo(cl_kernel kernel, cl_uint property, size_t size,
+                                const void *value) {
+    Call call;
+    call_begin(&call, SLOT_clSetKernelExecInfo);
+    cl_int error = DIRECT(clSetKernelExecInfo, kernel, property, size, value);
+    return argument_end(&call, error, kernel, TAP_EXEC_INFO, 0, 0, NULL);
+}
+
+static void describe_launch(Enqueue *enqueue, cl_kernel kernel, cl_uint dimensions,
+                            const size_t *global, const size_t *local) {
+    if (!enqueue->route.queue)
+        return;
+    JournalId id = enqueue->call.journal;
+    enqueue->subject = kernel_launched(id, kernel, enqueue->route.queue->device);
+    enqueue->shape = shape_of(id, dimensions, global, local);
+}
+
+/* The tracer's stand-in for the kernel, or NULL. Making one takes time, which is ours. */
+static cl_kernel traced_twin(Enqueue *enqueue, WorkgroupTap *tap, TapLaunch *launch) {
+    Call call;
+    call_begin(&call, CALL_TRACE);
+    cl_kernel twin = call.row == NONE ? NULL : tap->before_launch(tap, launch);
+    call_end(&call, CL_SUCCESS);
+    enqueue->call.opened = now();
+    return twin;
+}
+
+static void send_traced(Enqueue *e, WorkgroupTap *tap, cl_kernel kernel, cl_uint dimensions,
+                        const size_t *offset, const size_t *global, const size_t *local) {
+    cl_command_queue target = e->route.target;
+    TapLaunch launch = {driver_of(target)->real, target, kernel, dimensions, global, local, NULL};
+    cl_kernel twin = traced_twin(e, tap, &launch);
+    enqueue_start(e);
+    bool sent = twin && e->command != NONE &&
+                !FORWARD(e, clEnqueueNDRangeKernel, twin, dimensions, offset, global, local);
+    if (twin)
+        tap->after_launch(tap, &launch, sent ? e->command : NONE);
+    enqueue_stop(
+        e, sent ? CL_SUCCESS
+                : FORWARD(e, clEnqueueNDRangeKernel, kernel, dimensions, offset, global, local));
+}
+
+cl_int hook_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                   const size_t *offset, const size_t *global, const size_t *local,
+                                   WAIT_PARAMETERS) {
+    Enqueue e;
+    enqueue_open(&e, SLOT_clEnqueueNDRangeKernel, queue, WAITS);
+    describe_launch(&e, kernel, dimensions, global, local);
+    WorkgroupTap *tap = e.subject != NONE && global ? tracer_borrow() : NULL;
+    if (tap) {
+        send_traced(&e, tap, kernel, dimensions, offset, global, local);
+        tracer_put_back();
+    } else {
+        SEND(&e, clEnqueueNDRangeKernel, kernel, dimensions, offset, global, local);
+    }
+    return enqueue_close(&e);
+}
+
+cl_int hook_clEnqueueTask(cl_command_queue queue, cl_kernel kernel, WAIT_PARAMETERS) {
+    Enqueue e;
+    const size_t one = 1;
+    enqueue_open(&e, SLOT_clEnqueueTask, queue, WAITS);
+    describe_launch(&e, kernel, 1, &one, &one);
+    SEND(&e, clEnqueueTask, kernel);
+    return enqueue_close(&e);
+}
+
+cl_int hook_clEnqueueNativeKernel(cl_command_queue queue, NativeKernel *function, void *arguments,
+                                  size_t size, cl_uint count, const cl_mem *buffers,
+                                  const void **places, WAIT_PARAMETERS) {
+    Enqueue e;
+    enqueue_open(&e, SLOT_clEnqueueNativeKernel, queue, WAITS);
+    SEND(&e, clEnqueueNativeKernel, function, arguments, size, count, buffers, places);
+    return enqueue_close(&e);
+}

@@ -1,0 +1,183 @@
+/* The tables that the hooks write and Python reads. `journal.py` mirrors the rows.
+ *
+ * There is one journal, open while any recording runs. A recording is a stretch of it.
+ *
+ * One lock guards it and all other shared state. Nothing calls a driver while holding that lock:
+ * drivers call back into the program while they hold locks of their own.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <time.h>
+
+#include "containers.h"
+#include "opencl.h"
+
+/* What a call can be, besides the function in a slot. */
+enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_FINAL_WAIT };
+
+enum {
+    /* As in `model.Flag`. */
+    FLAG_BLOCKING = 1,
+    FLAG_HIDDEN = 2,
+    FLAG_FINAL = 4,
+    FLAG_FORCED = 8,
+    FLAG_HOST_DATA = 16,
+    FLAG_PINNED = 32,
+    FLAG_ALIAS = 64,
+    /* Which ends of a copy are known to be shared virtual memory. */
+    FLAG_FROM_SVM = 256,
+    FLAG_TO_SVM = 512,
+    /* Under `sync`, but waiting for this command might have hung. */
+    FLAG_UNSYNCED = 1024,
+};
+
+typedef struct {
+    int64_t start, end; /* `end` is NONE while it runs */
+    int64_t bytes;
+    int32_t stack, queue, subject, error, thread;
+    uint16_t flags;
+    uint8_t function; /* a slot, or a CALL_ */
+    uint8_t count;    /* of the calls that the row stands for */
+} CallRow;
+
+typedef enum {
+    ORIGIN_CALL,    /* an enqueue */
+    ORIGIN_USER,    /* a user event; its stamps are the host's */
+    ORIGIN_FOREIGN, /* an unfinished event that we did not see enqueued */
+    ORIGIN_ENTRY,   /* our fence behind what a queue held before */
+    ORIGIN_REFUSED, /* the enqueue failed, so there is no command */
+} Origin;
+
+enum { STATUS_PENDING = 1 };
+
+typedef struct {
+    int64_t queued, submit, start, end;
+    cl_event event; /* our reference, until the command is collected */
+    int32_t call, queue;
+    int32_t subject; /* a kernel or a buffer */
+    int32_t shape;
+    int32_t status; /* STATUS_PENDING, CL_COMPLETE or an error */
+    int32_t next;   /* in its backlog */
+    int32_t origin;
+} CommandRow;
+
+/* A command or a call, and a command that it waits for. */
+typedef struct {
+    int32_t waiter, command;
+} WaitRow;
+
+typedef struct {
+    int64_t address, fingerprint;
+    int32_t call;
+} HostMemoryRow;
+
+typedef struct {
+    int64_t global[3], local[3];
+} ShapeRow;
+
+/* Commands that have yet to be collected, linked by `next`. */
+typedef struct {
+    int32_t first, last;
+} Backlog;
+
+typedef enum { TIMED, UNTIMED_BUSY, UNTIMED_REFUSED, UNTIMED_BYPASSED } Timing;
+
+typedef struct {
+    cl_device_id device; /* retained */
+    Backlog backlog;
+    int32_t uncollected;
+    int32_t latest; /* of the program's commands */
+    int32_t timing;
+    bool in_order;
+    bool lockstep; /* each command was fenced */
+} QueueRow;
+
+typedef struct {
+    uint64_t digest;
+    int64_t options; /* a text */
+} ProgramRow;
+
+/* A kernel as it was created, with no device, or as it was launched on one. */
+typedef struct {
+    cl_device_id device;
+    int64_t local_mem, private_mem, max_group_size, preferred_multiple;
+    int32_t name, program;
+} KernelRow;
+
+/* A Python stack: its innermost frame, and the stack that called it. */
+typedef struct {
+    int32_t caller, file, line;
+} StackRow;
+
+typedef struct {
+    uint64_t ident;
+    int64_t cost_ns; /* estimated time in the hooks, outside the driver */
+} ThreadRow;
+
+/* Bytes in `characters`: UTF-8 if `width` is 0, and else code points of that many bytes. */
+typedef struct {
+    int32_t offset, size, width;
+} TextRow;
+
+#define JOURNAL_TABLES(X)                                                                          \
+    X(calls, CallRow)                                                                              \
+    X(commands, CommandRow)                                                                        \
+    X(depends, WaitRow)                                                                            \
+    X(awaits, WaitRow)                                                                             \
+    X(host_memory, HostMemoryRow)                                                                  \
+    X(shapes, ShapeRow)                                                                            \
+    X(queues, QueueRow)                                                                            \
+    X(programs, ProgramRow)                                                                        \
+    X(kernels, KernelRow)                                                                          \
+    X(stacks, StackRow)                                                                            \
+    X(threads, ThreadRow)                                                                          \
+    X(texts, TextRow)                                                                              \
+    X(characters, char)
+
+/* Tells one opening of the journal from the next. 0 is none. */
+typedef uint32_t JournalId;
+
+typedef struct {
+    _Atomic JournalId id;
+    atomic_uint epoch; /* advances whenever a recording starts */
+    atomic_bool sync;  /* finish after every command */
+    int64_t limit;     /* on the rows of `calls` */
+    int64_t cut_at;    /* when a call first found it reached, or NONE */
+#define DECLARE(name, type) Rows name;
+    JOURNAL_TABLES(DECLARE)
+#undef DECLARE
+} Journal;
+
+extern Journal journal;
+
+void journal_lock(void);
+void journal_unlock(void);
+
+/* Locks only if that journal is still the open one, for a call may outlive its recording. */
+bool journal_lock_if(JournalId);
+
+/* The rest need the lock. */
+void journal_open(void);
+void journal_close(void);
+int32_t journal_text(const void *data, size_t size, int width);
+
+static inline CommandRow *command_at(int32_t index) {
+    return rows_at(&journal.commands, index);
+}
+
+static inline QueueRow *queue_at(int32_t index) {
+    return rows_at(&journal.queues, index);
+}
+
+static inline int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+#define MICROSECONDS INT64_C(1000)
+#define MILLISECONDS INT64_C(1000000)
+
+/* One step of a polling loop that began at `since`: short at first, and then a real sleep. */
+void pause_polling(int64_t since);

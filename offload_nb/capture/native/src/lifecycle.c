@@ -1,0 +1,74 @@
+#include "lifecycle.h"
+
+#include <pthread.h>
+
+#include "backlog.h"
+#include "buffers.h"
+#include "collector.h"
+#include "drivers.h"
+#include "gates.h"
+#include "host_memory.h"
+#include "kernels.h"
+#include "routes.h"
+#include "tracer.h"
+
+void recorder_open(void) {
+    queues_sweep();
+    journal_lock();
+    journal_open();
+    journal_unlock();
+    collector_allow();
+    routes_open();
+}
+
+void recorder_unhook(void) {
+    collector_stop();
+    backlog_collect_all(); /* a twin that is known to be idle needs no fence */
+    routes_close();
+}
+
+/* Needs the lock. */
+static void forget_all(Rows *events, Rows *devices) {
+    backlog_close(events);
+    for (int32_t i = 0; i < journal.queues.count; i++)
+        rows_append(devices, &queue_at(i)->device);
+    buffers_close();
+    gates_close();
+    host_memory_close();
+    kernels_close();
+    journal_close();
+}
+
+void recorder_close(void) {
+    Rows events = ROWS_OF(cl_event), devices = ROWS_OF(cl_device_id);
+    backlog_hold_still();
+    journal_lock();
+    forget_all(&events, &devices);
+    journal_unlock();
+    backlog_let_go();
+    for (int32_t i = 0; i < events.count; i++)
+        DIRECT(clReleaseEvent, *(cl_event *)rows_at(&events, i));
+    for (int32_t i = 0; i < devices.count; i++)
+        DIRECT(clReleaseDevice, *(cl_device_id *)rows_at(&devices, i));
+    rows_clear(&events);
+    rows_clear(&devices);
+    queues_sweep();
+}
+
+/* The driver's threads did not come along, so nothing here may call it. */
+static void start_afresh(void) {
+    Rows events = ROWS_OF(cl_event), devices = ROWS_OF(cl_device_id);
+    routes_after_fork();
+    queues_after_fork();
+    backlog_after_fork();
+    collector_after_fork();
+    tracer_after_fork();
+    forget_all(&events, &devices);
+    rows_clear(&events);
+    rows_clear(&devices);
+    journal_unlock();
+}
+
+void recorder_guard_forks(void) {
+    pthread_atfork(journal_lock, journal_unlock, start_afresh);
+}

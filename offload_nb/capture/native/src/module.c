@@ -1,0 +1,272 @@
+/* What Python sees of the recorder. `_hooks.pyi` describes each function.
+ *
+ * Whatever calls a driver here first lets go of the GIL: the driver may be running a callback
+ * that needs it.
+ */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "backlog.h"
+#include "drivers.h"
+#include "gates.h"
+#include "lifecycle.h"
+#include "routes.h"
+#include "stacks.h"
+#include "tracer.h"
+
+#define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
+#define PROCEDURE(name)                                                                            \
+    static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+
+static void without_gil(void (*action)(void)) {
+    PyThreadState *state = PyEval_SaveThread();
+    action();
+    PyEval_RestoreThread(state);
+}
+
+static bool probe_was_called;
+
+static cl_int probe(cl_platform_id platform, cl_uint property, size_t size, void *value,
+                    size_t *size_out) {
+    probe_was_called = true;
+    return DIRECT(clGetPlatformInfo, platform, property, size, value, size_out);
+}
+
+FUNCTION(attach) {
+    unsigned long long platform;
+    int slots, submits_when_ready;
+    PyObject *ask;
+    if (!PyArg_ParseTuple(args, "KipO", &platform, &slots, &submits_when_ready, &ask))
+        return NULL;
+    Driver *driver = driver_attach((cl_platform_id)(uintptr_t)platform, slots, submits_when_ready);
+    if (!driver)
+        Py_RETURN_FALSE;
+    probe_was_called = false;
+    driver->table[SLOT_clGetPlatformInfo] = probe;
+    PyObject *answer = PyObject_CallNoArgs(ask);
+    driver->table[SLOT_clGetPlatformInfo] = driver->real[SLOT_clGetPlatformInfo];
+    if (!answer)
+        return NULL;
+    Py_DECREF(answer);
+    return PyBool_FromLong(probe_was_called);
+}
+
+FUNCTION(open) {
+    PyObject *running, *kept;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyDict_Type, &running, &PyDict_Type, &kept))
+        return NULL;
+    stacks_close(); /* a forked child still has its parent's */
+    stacks_open(running, kept);
+    without_gil(recorder_open);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(unhook) {
+    without_gil(recorder_unhook);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(close) {
+    without_gil(recorder_close);
+    stacks_close();
+    Py_RETURN_NONE;
+}
+
+FUNCTION(configure) {
+    long long limit;
+    int sync;
+    if (!PyArg_ParseTuple(args, "Lp", &limit, &sync))
+        return NULL;
+    journal_lock();
+    if (limit > journal.limit)
+        journal.cut_at = NONE;
+    journal.limit = limit;
+    journal.sync = sync;
+    journal_unlock();
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(new_epoch) {
+    journal.epoch++;
+    Py_RETURN_NONE;
+}
+
+FUNCTION(trace_workgroups) {
+    if (args == Py_None) {
+        without_gil(tracer_detach);
+        Py_RETURN_NONE;
+    }
+    WorkgroupTap *tap = PyCapsule_GetPointer(args, WORKGROUP_TAP_CAPSULE);
+    if (!tap)
+        return NULL;
+    tracer_attach(tap);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(now) {
+    return PyLong_FromLongLong(now());
+}
+
+/* Python objects are made only after unlocking: making one can free another, which calls a hook. */
+PROCEDURE(mark) {
+    journal_lock();
+    stack_current(); /* pins the callers' code, for the sake of calls made without the GIL */
+    int32_t thread = thread_row(), oldest = backlog_oldest();
+    int64_t cost = thread == NONE ? 0 : ((ThreadRow *)rows_at(&journal.threads, thread))->cost_ns;
+    Journal seen = journal;
+    long long time = now();
+    journal_unlock();
+    return Py_BuildValue("LiLLiiiiii", time, thread, (long long)cost, (long long)seen.cut_at,
+                         oldest, seen.calls.count, seen.commands.count, seen.depends.count,
+                         seen.awaits.count, seen.host_memory.count);
+}
+
+static const Rows *table_named(const char *wanted) {
+#define MATCH(name, type)                                                                          \
+    if (!strcmp(wanted, #name))                                                                    \
+        return &journal.name;
+    JOURNAL_TABLES(MATCH)
+    PyErr_Format(PyExc_KeyError, "the journal has no table %s", wanted);
+    return NULL;
+}
+
+FUNCTION(read) {
+    const char *name;
+    int first, stop = INT_MAX;
+    if (!PyArg_ParseTuple(args, "si|i", &name, &first, &stop))
+        return NULL;
+    const Rows *table = table_named(name);
+    if (!table)
+        return NULL;
+    journal_lock();
+    stop = Py_MIN(stop, table->count);
+    journal_unlock();
+    size_t size = 0 <= first && first < stop ? (stop - first) * table->row_size : 0;
+    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (bytes && size) {
+        journal_lock();
+        memcpy(PyByteArray_AS_STRING(bytes), rows_at(table, first), size);
+        journal_unlock();
+    }
+    return bytes;
+}
+
+PROCEDURE(collect) {
+    without_gil(backlog_collect_all);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(flush) {
+    without_gil(routes_flush);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(mark_queues) {
+    without_gil(routes_mark);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(plainly_ended) {
+    PyThreadState *state = PyEval_SaveThread();
+    bool ended = backlog_plainly_ended();
+    PyEval_RestoreThread(state);
+    return PyBool_FromLong(ended);
+}
+
+FUNCTION(wait) {
+    int command;
+    long long patience;
+    if (!PyArg_ParseTuple(args, "iL", &command, &patience))
+        return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    bool ended;
+    for (int64_t since = now();
+         !(ended = command_has_ended(journal.id, command)) && now() - since < patience;)
+        pause_polling(since);
+    PyEval_RestoreThread(state);
+    return PyBool_FromLong(ended);
+}
+
+FUNCTION(record_final_wait) {
+    long long start;
+    Py_buffer commands;
+    if (!PyArg_ParseTuple(args, "Ly*", &start, &commands))
+        return NULL;
+    Call call;
+    call_begin(&call, CALL_FINAL_WAIT);
+    call.facts.flags = FLAG_FINAL;
+    call_backdate(&call, start);
+    if (call_lock(&call)) {
+        for (size_t i = 0; i < commands.len / sizeof(int32_t); i++)
+            rows_append(&journal.awaits, &(WaitRow){call.row, ((int32_t *)commands.buf)[i]});
+        journal_unlock();
+    }
+    call_end(&call, CL_SUCCESS);
+    PyBuffer_Release(&commands);
+    Py_RETURN_NONE;
+}
+
+static const char *const function_names[CALL_FINAL_WAIT + 1] = {
+#define CALLED(slot, result, name, parameters) [slot] = #name,
+#define HOOKED CALLED
+#define RESIDENT CALLED
+#include "functions.def"
+    [CALL_FENCE] = "fence",
+    [CALL_TRACE] = "trace work-groups",
+    [CALL_FINAL_WAIT] = "final wait",
+};
+
+PROCEDURE(function_names) {
+    PyObject *names = PyTuple_New(Py_ARRAY_LENGTH(function_names));
+    for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *name = PyUnicode_FromString(function_names[i] ? function_names[i] : "");
+        if (name)
+            PyTuple_SET_ITEM(names, i, name);
+        else
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+PROCEDURE(row_sizes) {
+#define FORMAT(name, type) "sn"
+#define ITEM(name, type) , #name, (Py_ssize_t)sizeof(type)
+    return Py_BuildValue("{" JOURNAL_TABLES(FORMAT) "}" JOURNAL_TABLES(ITEM));
+}
+
+#define METHOD(name, kind)                                                                         \
+    { #name, py_##name, kind, NULL }
+
+static PyMethodDef methods[] = {
+    METHOD(attach, METH_VARARGS),
+    METHOD(open, METH_VARARGS),
+    METHOD(unhook, METH_NOARGS),
+    METHOD(close, METH_NOARGS),
+    METHOD(configure, METH_VARARGS),
+    METHOD(new_epoch, METH_NOARGS),
+    METHOD(trace_workgroups, METH_O),
+    METHOD(now, METH_NOARGS),
+    METHOD(mark, METH_NOARGS),
+    METHOD(read, METH_VARARGS),
+    METHOD(collect, METH_NOARGS),
+    METHOD(flush, METH_NOARGS),
+    METHOD(mark_queues, METH_NOARGS),
+    METHOD(plainly_ended, METH_NOARGS),
+    METHOD(wait, METH_VARARGS),
+    METHOD(record_final_wait, METH_VARARGS),
+    METHOD(function_names, METH_NOARGS),
+    METHOD(row_sizes, METH_NOARGS),
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_hooks", .m_size = -1,
+                                 .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__hooks(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddIntConstant(module, "EARLIER_PATIENCE_NS", EARLIER_PATIENCE))
+        Py_CLEAR(module);
+    if (module)
+        recorder_guard_forks();
+    return module;
+}

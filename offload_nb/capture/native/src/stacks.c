@@ -1,0 +1,129 @@
+#define Py_BUILD_CORE_MODULE
+#include <Python.h>
+#if PY_VERSION_HEX >= 0x030E0000
+#include <internal/pycore_interpframe.h>
+#else
+#include <internal/pycore_frame.h>
+#endif
+
+#include "journal.h"
+#include "stacks.h"
+
+enum { MAX_DEPTH = 256 }; /* the innermost frames are kept */
+
+typedef _PyInterpreterFrame Frame;
+
+#if PY_VERSION_HEX >= 0x030D0000
+#define INNERMOST_FRAME(state) ((state)->current_frame)
+#define CODE(frame) _PyFrame_GetCode(frame)
+#define INSTRUCTION(frame) ((frame)->instr_ptr)
+#else
+#define INNERMOST_FRAME(state) ((state)->cframe->current_frame)
+#define CODE(frame) ((frame)->f_code)
+#define INSTRUCTION(frame) ((frame)->prev_instr)
+#endif
+
+/* An instruction's address names a file and a line, but only while its code object lives: IPython
+ * frees each statement's, and the next takes its place. So we remember addresses only in code that
+ * we have pinned with a reference, which takes a caller that happens to hold the GIL. */
+static Rows pins = ROWS_OF(PyObject *);
+static Map is_pinned;
+static Map place_by_instruction; /* the file in the upper half, and the line in the lower */
+static Map stack_by_instructions;
+static Map stack_by_content;
+
+static PyObject *running_threads, *kept_threads;
+
+bool holds_gil(void) {
+    PyThreadState *own = PyGILState_GetThisThreadState();
+    return own && own == _PyThreadState_UncheckedGet();
+}
+
+static bool pin(PyCodeObject *code) {
+    if (map_get(&is_pinned, KEY(code)) != NONE)
+        return true;
+    if (!holds_gil() || rows_append(&pins, &code) == NONE)
+        return false;
+    Py_INCREF(code);
+    map_set(&is_pinned, KEY(code), true);
+    return true;
+}
+
+static int64_t read_place(Frame *frame) {
+    PyCodeObject *code = CODE(frame);
+    PyObject *name = code->co_filename;
+    int width = PyUnicode_KIND(name);
+    int32_t file = journal_text(PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name) * width, width);
+    int line = PyCode_Addr2Line(code, _PyInterpreterFrame_LASTI(frame) * sizeof(_Py_CODEUNIT));
+    return (int64_t)((uint64_t)file << 32 | (uint32_t)(line > 0 ? line : code->co_firstlineno));
+}
+
+static int32_t intern_stack(Frame *frame, uint64_t key) {
+    Frame *frames[MAX_DEPTH];
+    int depth = 0;
+    for (; frame && depth < MAX_DEPTH; frame = frame->previous)
+        if (!_PyFrame_IsIncomplete(frame))
+            frames[depth++] = frame;
+
+    int32_t stack = NONE;
+    bool all_pinned = true;
+    while (depth--) {
+        uint64_t instruction = KEY(INSTRUCTION(frames[depth]));
+        int64_t place = map_get(&place_by_instruction, instruction);
+        if (place == NONE) {
+            place = read_place(frames[depth]);
+            if (pin(CODE(frames[depth])))
+                map_set(&place_by_instruction, instruction, place);
+            else
+                all_pinned = false;
+        }
+        StackRow row = {.caller = stack, .file = (int32_t)(place >> 32), .line = (int32_t)place};
+        stack = rows_intern(&journal.stacks, &stack_by_content, &row);
+    }
+    if (all_pinned)
+        map_set(&stack_by_instructions, key, stack);
+    return stack;
+}
+
+int32_t stack_current(void) {
+    PyThreadState *state = PyGILState_GetThisThreadState();
+    Frame *innermost = state ? INNERMOST_FRAME(state) : NULL;
+    uint64_t key = HASH_SEED;
+    int depth = 0;
+    for (Frame *frame = innermost; frame && depth++ < MAX_DEPTH; frame = frame->previous)
+        key = hash_word(key, KEY(INSTRUCTION(frame)));
+    int32_t stack = (int32_t)map_get(&stack_by_instructions, key);
+    return stack != NONE ? stack : intern_stack(innermost, key);
+}
+
+void stacks_keep_thread(int32_t row) {
+    if (!kept_threads || PyErr_Occurred())
+        return;
+    PyObject *ident = PyLong_FromUnsignedLong(PyThread_get_thread_ident());
+    PyObject *thread = ident ? PyDict_GetItem(running_threads, ident) : NULL;
+    PyObject *key = thread ? PyLong_FromLong(row) : NULL;
+    if (key)
+        PyDict_SetItem(kept_threads, key, thread);
+    Py_XDECREF(ident);
+    Py_XDECREF(key);
+    PyErr_Clear(); /* at worst the thread goes unnamed */
+}
+
+void stacks_open(PyObject *running, PyObject *kept) {
+    running_threads = Py_NewRef(running);
+    kept_threads = Py_NewRef(kept);
+}
+
+void stacks_close(void) {
+    Rows unpinned = pins;
+    pins = ROWS_OF(PyObject *);
+    map_clear(&is_pinned);
+    map_clear(&place_by_instruction);
+    map_clear(&stack_by_instructions);
+    map_clear(&stack_by_content);
+    for (int32_t i = 0; i < unpinned.count; i++)
+        Py_DECREF(*(PyObject **)rows_at(&unpinned, i));
+    rows_clear(&unpinned);
+    Py_CLEAR(running_threads);
+    Py_CLEAR(kept_threads);
+}
