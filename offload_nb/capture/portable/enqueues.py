@@ -10,7 +10,7 @@ from offload_nb.capture.portable.journal import Call, Command
 from offload_nb.capture.portable.lanes import Lane
 from offload_nb.capture.portable.objects import watch_event
 from offload_nb.capture.portable.raw import cl
-from offload_nb.capture.portable.tap import RELAYED, UNTIMED, Arguments, Hook, Tap, named
+from offload_nb.capture.portable.tap import Arguments, Hook, Tap, named
 from offload_nb.model import MISSING, Flag, Op, Phase, Role, State
 
 _QUEUE_MARK = "_offload_nb_queue"
@@ -84,7 +84,7 @@ class Enqueue:
                 call.command, command.state = command, State.COMPLETE
             raise
         if not lane.profiles:
-            tap.note(RELAYED if lane.shadow else UNTIMED)
+            tap.note(lane.caveat)
         self._accept(Made(tap, lane, call, command, given, result), blocking)
         return result
 
@@ -121,7 +121,7 @@ class Enqueue:
 def _relay(tap: Tap, lane: Lane, call: Call, command: Command, enqueue: Callable[..., Any]) -> Any:
     assert lane.shadow
     try:
-        fence = tap.fence(call, lane.fence_in, command.role != Role.WORK and not command.after)
+        fence = tap.fence(call, lane.fence_in)
     except cl.Error:  # the queue is broken, and the user's own call should say how
         return enqueue(lane.queue)
     command.timed, command.fences = True, (fence,)
@@ -130,7 +130,7 @@ def _relay(tap: Tap, lane: Lane, call: Call, command: Command, enqueue: Callable
         event = enqueue(lane.shadow.twin, fence)
     finally:
         if not (call.error or call.flags & Flag.BLOCKING):
-            command.fences += (tap.fence(call, lane.fence_out, event, command.role),)
+            command.fences += (tap.fence(call, lane.fence_out, event),)
     return event
 
 
@@ -192,11 +192,13 @@ def _migrate(made: Made) -> None:
         made.moves(sum(sizes))
 
 
-def _svm_range(pointer: str, size: str) -> Callable[[Made], None]:
-    def describe(made: Made) -> None:
-        made.moves(made.given.get(size) or made.given[pointer].size, made.given[pointer])
+def _svm_fill(made: Made) -> None:
+    target = made.given["dst"]  # pyopencl fills all of it, whatever `byte_count` says
+    made.moves(target.size or made.given["byte_count"], target)
 
-    return describe
+
+def _svm_map(made: Made) -> None:
+    made.moves(made.given.get("size") or made.given["svm"].size, made.given["svm"])
 
 
 def _svm_copy(made: Made) -> None:
@@ -278,10 +280,10 @@ HOOKS: dict[str, Hook] = {
         "queue is_blocking dst src wait_for byte_count", _svm_copy),
     "_enqueue_svm_memfill": Enqueue(
         "clEnqueueSVMMemFill", Phase.COPY,
-        "queue dst pattern byte_count wait_for", _svm_range("dst", "byte_count")),
+        "queue dst pattern byte_count wait_for", _svm_fill),
     "_enqueue_svm_map": Enqueue(
         "clEnqueueSVMMap", Phase.COPY,
-        "queue is_blocking flags svm wait_for size", _svm_range("svm", "size")),
+        "queue is_blocking flags svm wait_for size", _svm_map),
     "_enqueue_svm_unmap": Enqueue("clEnqueueSVMUnmap", Phase.COPY, "queue svm wait_for"),
     "_enqueue_svm_migrate_mem": Enqueue(
         "clEnqueueSVMMigrateMem", Phase.COPY, "queue svms flags wait_for", _migrate),

@@ -3,7 +3,8 @@
 Such a command is relayed: it runs on a profiling twin, after a marker in the user's queue and
 before another. We fence each command, where the native recorder fences a whole recording,
 because work that we cannot see (a C library's, or a destructor's) goes to the user's queue.
-That way the user's queue alone decides the order, at all times.
+That way the user's queue alone decides the order, at all times. An out-of-order queue is left
+untimed: drivers let a marker wait for more than its list, which would serialise or hang it.
 """
 
 from dataclasses import dataclass
@@ -21,6 +22,20 @@ _OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 _MARKER_NS = 200_000  # a GPU ends a marker in an idle queue well within this
 _KEPT_AS = "_offload_nb_shadow"
 
+_REFUSED = (
+    "A queue was made without profiling, and the driver refused to time it, so the device time "
+    "of its commands is missing."
+)
+_RELAYED = (
+    "A queue was made without profiling, so the portable recorder fenced each of its commands to "
+    "time it, which adds latency; its maps and unmaps have no device time. To avoid both, create "
+    "the queue with PROFILING_ENABLE."
+)
+_UNORDERED = (
+    "The portable recorder cannot time an out-of-order queue that was made without profiling, so "
+    "the device time of its commands is missing. Create it with PROFILING_ENABLE."
+)
+
 
 @dataclass(eq=False)
 class Shadow:
@@ -28,7 +43,6 @@ class Shadow:
 
     original: Any
     twin: Any
-    completed: Any  # an event to wait for, where an empty wait list would mean "everything"
 
 
 _shadows: WeakValueDictionary[int, Shadow] = WeakValueDictionary()  # by both queues' addresses
@@ -50,9 +64,16 @@ class Lane:
         self.profiles = bool(properties & _PROFILING)
         self.has_markers = self.device.platform._get_cl_version() >= (1, 2)
         self.shadow: Shadow | None = None
-        self.needs_shadow = self.has_markers and not self.profiles
+        self.needs_shadow = self.has_markers and self.info.in_order and not self.profiles
         self._holding_all: tuple[Command, ...] = ()
         self._holding_next: tuple[Command, ...] = ()
+
+    @property
+    def caveat(self) -> str:
+        """What the user should know, if this queue was made without profiling."""
+        if self.shadow:
+            return _RELAYED
+        return _REFUSED if self.info.in_order else _UNORDERED
 
     def make_shadow(self, owner: Any) -> None:
         """Leaves `shadow` None if the driver refuses to profile."""
@@ -61,30 +82,27 @@ class Lane:
         if shadow is None:
             context, properties = self.queue.context, self.queue.properties | _PROFILING
             try:
-                twin = raw.create(cl.CommandQueue, context, self.device, properties)
+                twin = raw.create_queue(context, self.device, properties)
             except cl.Error:
                 return
-            completed = None if self.info.in_order else raw.completed_event(context)
-            shadow = Shadow(self.queue, twin, completed)
+            shadow = Shadow(self.queue, twin)
             _hide_twins()
             _shadows[twin.int_ptr] = _shadows[self.queue.int_ptr] = shadow
         setattr(owner, _KEPT_AS, shadow)
         self.shadow = shadow
 
-    def fence_in(self, after_all: bool) -> Any:
+    def fence_in(self) -> Any:
         """An event for when the user's queue would let its next command start."""
-        assert self.shadow
-        after_all = after_all or self.info.in_order
-        event = raw.marker(self.queue, None if after_all else [self.shadow.completed])
+        event = raw.marker(self.queue, None)
         raw.flush(self.queue)
         return event
 
-    def fence_out(self, event: Any, role: Role) -> Any:
+    def fence_out(self, event: Any) -> Any:
         """Give a relayed command its place in the user's queue. `event` is None if it was lost."""
         assert self.shadow
         event = event or raw.marker(self.shadow.twin, None)
         raw.flush(self.shadow.twin)
-        return (raw.barrier if role == Role.BARRIER else raw.marker)(self.queue, [event])
+        return raw.marker(self.queue, [event])
 
     def was_idle(self, marker: Any) -> bool:
         """Whether a marker that was just flushed has nothing ahead of it."""

@@ -11,24 +11,16 @@ from pyopencl import _monkeypatch
 cl: Any = pyopencl._cl  # much of what we use is private, and has no type information
 
 marker = cl._enqueue_marker_with_wait_list
-barrier = cl._enqueue_barrier_with_wait_list
 flush = cl.CommandQueue.flush
 finish = cl.CommandQueue.finish
 wait = cl.Event.wait
 event_info = cl.Event.get_info
 # The public method remembers its answers, and ours would then be what the user gets.
 work_group_info: Any = _monkeypatch.kernel_old_get_work_group_info
-_set_status = cl.UserEvent.set_status
-_constructors = {cls: cls.__init__ for cls in (cl.CommandQueue, cl.UserEvent)}
+_init_queue = cl.CommandQueue.__init__
 
 
-def create(cls: Any, *args: object) -> Any:
-    instance = cls.__new__(cls)
-    _constructors[cls](instance, *args)
-    return instance
-
-
-def completed_event(context: Any) -> Any:
-    event = create(cl.UserEvent, context)
-    _set_status(event, cl.command_execution_status.COMPLETE)
-    return event
+def create_queue(context: Any, device: Any, properties: int) -> Any:
+    queue = cl.CommandQueue.__new__(cl.CommandQueue)
+    _init_queue(queue, context, device, properties)
+    return queue

@@ -20,15 +20,6 @@ Arguments = dict[str, Any]
 Hook = Callable[["Tap", Callable[..., Any], tuple[Any, ...], Arguments], Any]
 """Makes a call to pyopencl for the user: `hook(tap, function, args, kwargs)`."""
 
-UNTIMED = (
-    "The driver refused a queue with profiling, so some commands have no timestamps and their "
-    "device time is missing."
-)
-RELAYED = (
-    "A queue was made without profiling, so the portable recorder fenced each of its commands to "
-    "time it, which adds latency; its maps and unmaps have no device time. To avoid both, create "
-    "the queue with PROFILING_ENABLE."
-)
 FORKED = "The program forked. Work in child processes is not recorded."
 
 
@@ -203,7 +194,7 @@ def _mark_earlier_work(lane: Lane) -> Command | None:
     command = Command("earlier work", Role.EARLIER, Phase.OTHER, lane.info)
     command.timed = lane.profiles or lane.shadow is not None
     queue = lane.shadow.twin if lane.shadow else lane.queue
-    command.fences = (lane.fence_in(after_all=True),) if lane.shadow else ()
+    command.fences = (lane.fence_in(),) if lane.shadow else ()
     event = raw.marker(queue, command.fences)
     progress.follow(command, event)
     raw.flush(queue)

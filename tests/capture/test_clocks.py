@@ -1,0 +1,198 @@
+"""Clock alignment on made-up recordings, whose true times are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offload_nb.capture.clocks import align
+from offload_nb.model import (
+    MISSING,
+    Awaits,
+    Calls,
+    Commands,
+    Flag,
+    Op,
+    Queue,
+    Recording,
+    Role,
+    State,
+    Workgroups,
+)
+
+EPOCH = 1_800_000_000_000_000_003
+STAMPS = ("queued", "submit", "start", "end")
+
+
+def truth(steps):
+    """One in-order queue. A step is (pause, call, latency, duration, how it is waited for)."""
+    calls, commands, awaits = [], [], []
+    now = free = 0
+    for pause, call, latency, duration, wait in steps:
+        called = now + pause
+        queued, now = called + call // 2, called + call
+        start = max(queued + latency, free)
+        free = start + duration
+        stamps = {"queued": queued, "submit": start, "start": start, "end": free}
+        commands.append({"call": len(calls), "queue": 0, **stamps})
+        done = max(now, free + latency)
+        blocks = wait == "blocking"
+        enqueue = {"op": Op.ENQUEUE, "queue": 0, "flags": Flag.BLOCKING * blocks}
+        calls.append({"start": called, "end": done if blocks else now, **enqueue})
+        if wait == "event":
+            awaits.append({"call": len(calls), "command": len(commands) - 1})
+        if wait in ("event", "finish"):
+            op = Op.WAIT if wait == "event" else Op.FINISH
+            calls.append({"start": now, "end": done, "op": op, "queue": 0})
+        now = done if wait else now
+    calls.append({"start": now, "end": max(now, free) + 2000, "op": Op.FINISH, "queue": 0})
+    return Recording(
+        wall_ns=calls[-1]["end"],
+        calls=Calls.from_rows(calls),
+        commands=Commands.from_rows(commands),
+        awaits=Awaits.from_rows(awaits),
+        queues=(Queue(0),),
+    )
+
+
+def with_commands(recording, **columns):
+    return replace(recording, commands=replace(recording.commands, **columns))
+
+
+def stamped(recording, clock=lambda instants: instants):
+    commands = recording.commands
+    return with_commands(recording, **{n: EPOCH + clock(getattr(commands, n)) for n in STAMPS})
+
+
+def drifting(ppm):
+    return lambda instants: instants + np.rint(instants * ppm / 1e6).astype(np.int64)
+
+
+def durations(recording):
+    return recording.commands.end - recording.commands.start
+
+
+def assert_inside_brackets(aligned, true):
+    commands, calls = aligned.commands, true.calls
+    assert (calls.start[commands.call] <= commands.queued).all()
+    assert (np.diff([getattr(commands, name) for name in STAMPS], axis=0) >= 0).all()
+    assert (commands.end[:-1] <= commands.start[1:]).all()
+    for row in np.flatnonzero((calls.op != Op.ENQUEUE) | (calls.flags == Flag.BLOCKING)):
+        assert (commands.end[commands.call <= row] <= calls.end[row]).all()
+
+
+STEADY = [(1_000_000, 4000, 3000, 500_000, "event")] * 200
+steps = st.lists(
+    st.tuples(
+        st.integers(0, 10**8),
+        st.integers(2, 10**5),
+        st.integers(0, 10**5),
+        st.integers(0, 10**8),
+        st.sampled_from([None, "event", "finish", "blocking"]),
+    ),
+    min_size=1,
+    max_size=20,
+)
+
+
+@given(steps)
+def test_the_stated_error_bounds_the_true_one(steps):
+    true = truth(steps)
+    aligned = align(stamped(true))
+    assert_inside_brackets(aligned, true)
+    assert (durations(aligned) == durations(true)).all()
+    assert abs(aligned.commands.start - true.commands.start).max() <= aligned.meta["clock_error_ns"]
+    assert aligned.notes == ()
+
+
+@given(steps, st.integers(-500, 500))
+def test_with_drift_brackets_and_order_hold_and_nothing_is_shortened_silently(steps, ppm):
+    true = truth(steps)
+    raw = stamped(true, drifting(ppm))
+    aligned = align(raw)
+    assert_inside_brackets(aligned, true)
+    kept = (durations(aligned) == durations(raw)).all()
+    assert kept or (ppm > 0 and "shortened" in aligned.notes[0])
+
+
+@pytest.mark.parametrize("ppm", [-300, 40])
+def test_drift_is_estimated(ppm):
+    true = truth([(50_000_000, 4000, 3000, 1000, "event")] * 200)
+    aligned = align(stamped(true, drifting(ppm)))
+    assert aligned.meta["clocks"][0]["drift_ppm"] == pytest.approx(-ppm, abs=1)
+    assert abs(aligned.commands.start - true.commands.start).max() <= 2100
+
+
+def test_a_clock_that_wanders_is_still_kept_inside_the_brackets():
+    true = truth(STEADY)
+    raw = stamped(true, lambda t: t - np.abs(t - true.wall_ns // 2) // 5000)
+    aligned = align(raw)
+    assert_inside_brackets(aligned, true)
+    assert (durations(aligned) == durations(raw)).all()
+    assert aligned.meta["clock_error_ns"] > 10_000
+
+
+@pytest.mark.parametrize("jump", [-(10**12), 10**12, -EPOCH + 10])
+def test_one_stray_command_does_not_move_the_others(jump):
+    true = truth(STEADY)
+    raw = stamped(true)
+    stray = np.arange(200) == 100
+    aligned = align(
+        with_commands(raw, **{n: getattr(raw.commands, n) + jump * stray for n in STAMPS})
+    )
+    assert ((aligned.commands.start == MISSING) == stray).all()
+    assert abs(aligned.commands.start - true.commands.start)[~stray].max() <= 2000
+    assert "1 of the commands do not fit" in aligned.notes[0]
+
+
+def test_an_unknown_tick_is_estimated_and_says_so():
+    true = truth(STEADY)
+    aligned = align(stamped(true, lambda instants: instants // 10))
+    assert durations(aligned) == pytest.approx(durations(true), rel=1e-3)
+    assert "estimated" in aligned.notes[0]
+
+
+def test_a_batch_stamped_when_it_is_flushed_is_not_mistaken_for_ticks():
+    true = truth([(1_000_000, 4000, 30_000_000, 500_000, None)] * 20)
+    flushed = true.calls.start[-1] + np.arange(20)
+    aligned = align(stamped(with_commands(true, queued=flushed)))
+    assert (durations(aligned) == durations(true)).all()
+    assert_inside_brackets(aligned, true)
+
+
+def test_a_missing_queued_stamp_stays_missing():
+    true = truth(STEADY)
+    aligned = align(with_commands(stamped(true), queued=np.zeros(200)))
+    assert (aligned.commands.queued == MISSING).all()
+    assert (durations(aligned) == durations(true)).all()
+
+
+def test_a_command_that_ends_after_the_recording_is_unfinished():
+    true = truth([(0, 4000, 3000, 1000, "event"), (0, 4000, 3000, 10**8, None)])
+    interrupted = replace(true, calls=true.calls.take([0, 1, 2]), wall_ns=10**6)
+    commands = align(stamped(interrupted)).commands
+    assert commands.state.tolist() == [State.COMPLETE, State.UNFINISHED]
+    assert commands.end[1] == MISSING
+
+
+def test_a_markers_bad_stamps_are_dropped_without_a_note():
+    raw = stamped(truth(STEADY[:2]))
+    start = raw.commands.start * [1, 0]
+    aligned = align(with_commands(raw, role=[Role.WORK, Role.MARKER], start=start))
+    assert aligned.commands.start[1] == MISSING
+    assert aligned.notes == ()
+
+
+def test_workgroups_move_with_their_command_or_go_with_it():
+    raw = stamped(truth(STEADY[:3]), drifting(-400))
+    starts = raw.commands.start + 7
+    groups = Workgroups(command=[0, 1, 2], start=starts, end=starts + 100)
+    raw = with_commands(replace(raw, workgroups=groups), end=raw.commands.end * [1, 0, 1])
+    aligned = align(raw)
+    groups = aligned.workgroups
+    assert groups.command.tolist() == [0, 2]
+    assert (groups.start == aligned.commands.start[[0, 2]] + 7).all()
+    assert (groups.end - groups.start == 100).all()
+    assert "1 of the work-groups" in aligned.notes[0]
