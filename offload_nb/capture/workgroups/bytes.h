@@ -1,6 +1,5 @@
 /* Bytes that grow, with a zero after them. Callers check once, at the end, if memory ran out. */
-#ifndef OFFLOAD_NB_WORKGROUPS_BYTES_H
-#define OFFLOAD_NB_WORKGROUPS_BYTES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -27,5 +26,3 @@ static inline void bytes_add(Bytes *bytes, const void *more, size_t count) {
     bytes->length += count;
     bytes->data[bytes->length] = '\0';
 }
-
-#endif

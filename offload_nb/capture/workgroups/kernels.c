@@ -16,21 +16,21 @@ typedef struct Argument {
 
 typedef struct Kernel {
     struct Kernel *next;
-    Handle handle;
+    cl_kernel handle;
     Argument *arguments;
     bool has_exec_info;
     struct Twin *twin;
 } Kernel;
 
 /* The link that points to this kernel, or the empty one where it would go. */
-static Kernel **find(Kernels *kernels, Handle handle) {
+static Kernel **find(Kernels *kernels, cl_kernel handle) {
     Kernel **link = &kernels->buckets[(uintptr_t)handle / 16 % KERNEL_BUCKETS];
     while (*link && (*link)->handle != handle)
         link = &(*link)->next;
     return link;
 }
 
-static Kernel *find_or_add(Kernels *kernels, Handle handle) {
+static Kernel *find_or_add(Kernels *kernels, cl_kernel handle) {
     Kernel **link = find(kernels, handle);
     if (!*link && (*link = calloc(1, sizeof **link)))
         (*link)->handle = handle;
@@ -51,7 +51,7 @@ static void drop_kernel(Kernel **link) {
     free(kernel);
 }
 
-void kernels_forget(Kernels *kernels, Handle handle) {
+void kernels_forget(Kernels *kernels, cl_kernel handle) {
     pthread_mutex_lock(&kernels->lock);
     Kernel **link = find(kernels, handle);
     if (*link)
@@ -75,7 +75,7 @@ static bool keep(Kernel *kernel, TapArgument kind, uint32_t index, size_t size, 
     return true;
 }
 
-void kernels_set_argument(Kernels *kernels, Handle handle, TapArgument kind, uint32_t index,
+void kernels_set_argument(Kernels *kernels, cl_kernel handle, TapArgument kind, uint32_t index,
                           size_t size, const void *value) {
     pthread_mutex_lock(&kernels->lock);
     Kernel *kernel = find_or_add(kernels, handle);
@@ -95,7 +95,7 @@ static const char *check(const Kernel *kernel, uint32_t count) {
                  : NULL;
 }
 
-const char *kernels_check(Kernels *kernels, Handle handle, uint32_t count) {
+const char *kernels_check(Kernels *kernels, cl_kernel handle, uint32_t count) {
     pthread_mutex_lock(&kernels->lock);
     Kernel *kernel = find_or_add(kernels, handle);
     const char *refusal = !kernel || kernels->lost_track ? NO_MEMORY : check(kernel, count);
@@ -103,13 +103,13 @@ const char *kernels_check(Kernels *kernels, Handle handle, uint32_t count) {
     return refusal;
 }
 
-static bool apply(const Driver *cl, Handle twin, const Argument *argument) {
+static bool apply(const Driver *cl, cl_kernel twin, const Argument *argument) {
     if (argument->kind == TAP_SVM_POINTER)
         return !cl->SetKernelArgSVMPointer(twin, argument->index, argument->value);
     return !cl->SetKernelArg(twin, argument->index, argument->size, argument->value);
 }
 
-bool kernels_copy_arguments(Kernels *kernels, const Driver *cl, Handle handle, Handle twin) {
+bool kernels_copy_arguments(Kernels *kernels, const Driver *cl, cl_kernel handle, cl_kernel twin) {
     pthread_mutex_lock(&kernels->lock);
     const Kernel *kernel = *find(kernels, handle);
     bool accepted = kernel != NULL;
@@ -119,7 +119,7 @@ bool kernels_copy_arguments(Kernels *kernels, const Driver *cl, Handle handle, H
     return accepted;
 }
 
-struct Twin *kernels_twin(Kernels *kernels, Handle handle) {
+struct Twin *kernels_twin(Kernels *kernels, cl_kernel handle) {
     pthread_mutex_lock(&kernels->lock);
     const Kernel *kernel = *find(kernels, handle);
     struct Twin *twin = kernel ? kernel->twin : NULL;
@@ -127,7 +127,7 @@ struct Twin *kernels_twin(Kernels *kernels, Handle handle) {
     return twin;
 }
 
-void kernels_set_twin(Kernels *kernels, Handle handle, struct Twin *twin) {
+void kernels_set_twin(Kernels *kernels, cl_kernel handle, struct Twin *twin) {
     pthread_mutex_lock(&kernels->lock);
     Kernel *kernel = *find(kernels, handle);
     if (kernel)

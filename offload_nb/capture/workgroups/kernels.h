@@ -1,6 +1,5 @@
 /* The arguments of the user's kernels. OpenCL cannot be asked for them, so they are kept as set. */
-#ifndef OFFLOAD_NB_WORKGROUPS_KERNELS_H
-#define OFFLOAD_NB_WORKGROUPS_KERNELS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -16,18 +15,16 @@ typedef struct {
     bool lost_track; /* memory ran out, so any argument may be stale */
 } Kernels;
 
-void kernels_forget(Kernels *, Handle kernel);
-void kernels_set_argument(Kernels *, Handle kernel, TapArgument kind, uint32_t index, size_t size,
-                          const void *value);
+void kernels_forget(Kernels *, cl_kernel kernel);
+void kernels_set_argument(Kernels *, cl_kernel kernel, TapArgument kind, uint32_t index,
+                          size_t size, const void *value);
 
 /* Returns NULL if all `count` arguments are known, or else what stands in the way. */
-const char *kernels_check(Kernels *, Handle kernel, uint32_t count);
-bool kernels_copy_arguments(Kernels *, const Driver *, Handle kernel, Handle twin);
+const char *kernels_check(Kernels *, cl_kernel kernel, uint32_t count);
+bool kernels_copy_arguments(Kernels *, const Driver *, cl_kernel kernel, cl_kernel twin);
 
 /* A note of the twin program that served this kernel last, which saves comparing binaries. */
-struct Twin *kernels_twin(Kernels *, Handle kernel);
-void kernels_set_twin(Kernels *, Handle kernel, struct Twin *twin);
+struct Twin *kernels_twin(Kernels *, cl_kernel kernel);
+void kernels_set_twin(Kernels *, cl_kernel kernel, struct Twin *twin);
 
 void kernels_clear(Kernels *);
-
-#endif

@@ -101,4 +101,6 @@ static PyMethodDef methods[] = {
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_tracer", .m_methods = methods};
 
-PyMODINIT_FUNC PyInit__tracer(void) { return PyModule_Create(&definition); }
+PyMODINIT_FUNC PyInit__tracer(void) {
+    return PyModule_Create(&definition);
+}

@@ -53,7 +53,9 @@ static PoclLog *begin_writing(void) {
     return current_log;
 }
 
-static void end_writing(void) { writers--; }
+static void end_writing(void) {
+    writers--;
+}
 
 /* The context begins with the number of groups along each axis. */
 __attribute__((noinline)) static void run(void *arguments, const size_t *counts, size_t x, size_t y,

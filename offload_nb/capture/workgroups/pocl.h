@@ -5,8 +5,7 @@
  * A call does not say which launch it belongs to, so that is settled afterwards, by time. Launches
  * that could run together use different twins, whose number we call the lane.
  */
-#ifndef OFFLOAD_NB_WORKGROUPS_POCL_H
-#define OFFLOAD_NB_WORKGROUPS_POCL_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -44,5 +43,3 @@ bool pocl_start(PoclLog *, size_t capacity);
 /* After this nothing writes to the log, even if twins are still running. */
 void pocl_stop(PoclLog *);
 void pocl_free(PoclLog *);
-
-#endif

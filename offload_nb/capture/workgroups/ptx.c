@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "refusals.h"
 #include "bytes.h"
+#include "refusals.h"
 
 static const char PARAMETERS[] = "\n.param .u64 .ptr .global .align 8 onb_stamps,\n"
                                  ".param .u32 onb_first,\n"
@@ -74,7 +74,9 @@ typedef struct {
     Bytes out;
 } Editor;
 
-static bool in_word(char c) { return isalnum((unsigned char)c) || (c && strchr("_$%.", c)); }
+static bool in_word(char c) {
+    return isalnum((unsigned char)c) || (c && strchr("_$%.", c));
+}
 
 static const char *past(const char *at, const char *closing) {
     const char *found = strstr(at, closing);

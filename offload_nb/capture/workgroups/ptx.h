@@ -1,6 +1,5 @@
 /* Adds time stamps to the kernels in a module of PTX, NVIDIA's assembly language. */
-#ifndef OFFLOAD_NB_PTX_H
-#define OFFLOAD_NB_PTX_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ typedef struct {
 
 /* Returns the new module, to be freed; or NULL, with the reason in `refusal`. */
 char *ptx_instrument(const char *ptx, const char **refusal);
-
-#endif

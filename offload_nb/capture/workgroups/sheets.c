@@ -9,7 +9,7 @@
 #define POLL_US 200
 #define PATIENCE_US 5000000
 
-static Sheet *latest(Sheet *list, Handle context, Handle users_queue) {
+static Sheet *latest(Sheet *list, cl_context context, cl_command_queue users_queue) {
     while (list && (list->context != context || list->users_queue != users_queue))
         list = list->next;
     return list;
@@ -24,7 +24,7 @@ static void release(Sheet *sheet) {
 }
 
 /* Zeroed by a transfer on a queue of our own: a fill would be a kernel, and wait for the user's. */
-static bool allocate(Sheet *sheet, Handle device) {
+static bool allocate(Sheet *sheet, cl_device_id device) {
     const Driver *cl = &sheet->cl;
     size_t bytes = sheet->capacity * sizeof(Stamp);
     void *zeros = calloc(bytes, 1);
@@ -36,7 +36,8 @@ static bool allocate(Sheet *sheet, Handle device) {
     return ready;
 }
 
-Sheet *sheets_with_room(Sheet **list, const Twin *twin, Handle users_queue, uint32_t count) {
+Sheet *sheets_with_room(Sheet **list, const Twin *twin, cl_command_queue users_queue,
+                        uint32_t count) {
     Sheet *sheet = latest(*list, twin->target.context, users_queue);
     if (sheet && sheet->capacity - sheet->used >= count)
         return sheet;
@@ -58,7 +59,7 @@ Sheet *sheets_with_room(Sheet **list, const Twin *twin, Handle users_queue, uint
 }
 
 /* A blocking read could hang behind a kernel that the user gave up waiting for. */
-static int32_t await(const Driver *cl, Handle event) {
+static int32_t await(const Driver *cl, cl_event event) {
     int32_t status = 1;
     for (int waited = 0; status > 0 && waited < PATIENCE_US; waited += POLL_US) {
         cl->GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
@@ -72,7 +73,7 @@ Stamp *sheet_read(const Sheet *sheet) {
     const Driver *cl = &sheet->cl;
     size_t bytes = sheet->used * sizeof(Stamp);
     Stamp *stamps = bytes ? malloc(bytes) : NULL;
-    Handle event = NULL;
+    cl_event event = NULL;
     int32_t status = -1;
     if (stamps && !cl->EnqueueReadBuffer(sheet->own_queue, sheet->buffer, 0, 0, bytes, stamps, 0,
                                          NULL, &event)) {

@@ -4,8 +4,7 @@
  * from any thread, with or without the GIL, and holding none of its own locks. The tracer never
  * touches Python in these calls, and reaches the driver only through `real`.
  */
-#ifndef OFFLOAD_NB_TAP_H
-#define OFFLOAD_NB_TAP_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -45,5 +44,3 @@ struct WorkgroupTap {
      * kernel instead. */
     void (*after_launch)(WorkgroupTap *, TapLaunch *, int64_t command);
 };
-
-#endif

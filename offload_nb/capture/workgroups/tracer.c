@@ -12,7 +12,7 @@ typedef struct {
     Target target;
     char *name;
     uint32_t argument_count;
-    Handle twin_kernel;
+    cl_kernel twin_kernel;
     Traced traced;
 } Attempt;
 
@@ -25,7 +25,7 @@ static void argument_set(WorkgroupTap *tap, void *kernel, TapArgument kind, uint
     kernels_set_argument(&((Tracer *)tap)->kernels, kernel, kind, index, size, value);
 }
 
-static Method method_of(const Tracer *tracer, Handle device) {
+static Method method_of(const Tracer *tracer, cl_device_id device) {
     const Capability *all = (const Capability *)tracer->capabilities.data;
     for (size_t i = 0; i < tracer->capabilities.length / sizeof *all; i++)
         if (all[i].device == (uintptr_t)device)
@@ -37,7 +37,7 @@ static Method method_of(const Tracer *tracer, Handle device) {
 static bool identify(const Tracer *tracer, const TapLaunch *launch, Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     Target *target = &attempt->target;
-    Handle kernel = launch->kernel;
+    cl_kernel kernel = launch->kernel;
     size_t size = 0;
     if (launch->dimensions < 1 || launch->dimensions > 3 || !launch->global_size ||
         cl->GetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) ||
@@ -49,14 +49,15 @@ static bool identify(const Tracer *tracer, const TapLaunch *launch, Attempt *att
         if (!launch->global_size[axis] || (launch->local_size && !launch->local_size[axis]))
             return false;
     cl->GetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(uint32_t), &attempt->argument_count, NULL);
-    cl->GetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(Handle), &target->context, NULL);
-    cl->GetCommandQueueInfo(launch->queue, CL_QUEUE_DEVICE, sizeof(Handle), &target->device, NULL);
+    cl->GetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context), &target->context, NULL);
+    cl->GetCommandQueueInfo(launch->queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &target->device,
+                            NULL);
     attempt->traced.method = target->method = method_of(tracer, target->device);
     return true;
 }
 
 /* The launches of an in-order queue never overlap, so they can share a lane. */
-static int choose_lane(Tracer *tracer, const Driver *cl, Handle queue) {
+static int choose_lane(Tracer *tracer, const Driver *cl, cl_command_queue queue) {
     uint64_t properties = 0;
     cl->GetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
     if (!(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
@@ -69,9 +70,9 @@ static int choose_lane(Tracer *tracer, const Driver *cl, Handle queue) {
     return lane;
 }
 
-static const Twin *find_twin(Tracer *tracer, Handle kernel, const Attempt *attempt) {
+static const Twin *find_twin(Tracer *tracer, cl_kernel kernel, const Attempt *attempt) {
     Twin *twin = kernels_twin(&tracer->kernels, kernel);
-    Handle program;
+    cl_program program;
     if (twin && twin->target.device == attempt->target.device)
         twin = twins_in_lane(&tracer->twins, twin, attempt->target.lane);
     else if (!attempt->cl.GetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL))
@@ -94,7 +95,7 @@ static const char *attach_sheet(Tracer *tracer, const TapLaunch *launch, const T
     if (!sheet)
         return "the device had no memory for its time stamps";
     uint32_t index = attempt->argument_count;
-    if (cl->SetKernelArg(attempt->twin_kernel, index, sizeof(Handle), &sheet->buffer) ||
+    if (cl->SetKernelArg(attempt->twin_kernel, index, sizeof(cl_mem), &sheet->buffer) ||
         cl->SetKernelArg(attempt->twin_kernel, index + 1, sizeof sheet->used, &sheet->used) ||
         cl->SetKernelArg(attempt->twin_kernel, index + 2, sizeof count, &count))
         return "its twin has no room for three more arguments";

@@ -1,11 +1,10 @@
 /* Answers the recorder's tap: puts a twin in the place of each kernel that can safely have one. */
-#ifndef OFFLOAD_NB_WORKGROUPS_TRACER_H
-#define OFFLOAD_NB_WORKGROUPS_TRACER_H
+#pragma once
 
+#include "bytes.h"
 #include "kernels.h"
 #include "pocl.h"
 #include "sheets.h"
-#include "bytes.h"
 
 typedef struct {
     uint64_t device, method;
@@ -19,7 +18,7 @@ typedef struct {
 
 typedef struct Refused {
     struct Refused *next;
-    Handle device;
+    cl_device_id device;
     const char *reason; /* NULL if the device has no method */
     int64_t launches;
     char kernel[];
@@ -36,7 +35,7 @@ typedef struct {
     uint32_t room;        /* work-groups left under the cap */
     Twin *twins;
     Sheet *sheets;
-    Handle lane_queues[POCL_LANES];
+    cl_command_queue lane_queues[POCL_LANES];
     int next_lane;
     Bytes traced; /* of Traced */
     Refused *refused;
@@ -46,5 +45,3 @@ Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, siz
 
 /* Releasing what an unfinished launch still uses can block, so that is left to the process. */
 void tracer_free(Tracer *, bool release_objects);
-
-#endif

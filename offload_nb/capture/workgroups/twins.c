@@ -11,15 +11,15 @@
 #define MAX_DEVICES 64
 
 /* Keeps the program's binary for the target's device, with a zero after it. */
-static bool fetch_binary(Twin *twin, Handle program) {
-    Handle devices[MAX_DEVICES];
+static bool fetch_binary(Twin *twin, cl_program program) {
+    cl_device_id devices[MAX_DEVICES];
     size_t sizes[MAX_DEVICES] = {0}, bytes = 0;
     char *binaries[MAX_DEVICES] = {0};
     const Driver *cl = &twin->cl;
     if (cl->GetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes) ||
         cl->GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL))
         return false;
-    size_t count = bytes / sizeof(Handle);
+    size_t count = bytes / sizeof *devices;
     bool fetched = true;
     for (size_t i = 0; i < count; i++) /* not every driver skips a NULL, as it should */
         fetched &= (binaries[i] = calloc(sizes[i] + 1, 1)) != NULL;
@@ -35,9 +35,9 @@ static bool fetch_binary(Twin *twin, Handle program) {
     return twin->binary != NULL;
 }
 
-static bool fetch_options(Twin *twin, Handle program) {
+static bool fetch_options(Twin *twin, cl_program program) {
     size_t size = 0;
-    Handle device = twin->target.device;
+    cl_device_id device = twin->target.device;
     return !twin->cl.GetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS, 0, NULL,
                                          &size) &&
            (twin->options = calloc(size + 1, 1)) &&
@@ -45,7 +45,7 @@ static bool fetch_options(Twin *twin, Handle program) {
                                          twin->options, NULL);
 }
 
-static bool has_global_variables(const Twin *twin, Handle program) {
+static bool has_global_variables(const Twin *twin, cl_program program) {
     size_t bytes = 0; /* a driver that does not know the question has no such variables */
     twin->cl.GetProgramBuildInfo(program, twin->target.device,
                                  CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, sizeof bytes, &bytes,
@@ -63,7 +63,7 @@ static void build(Twin *twin) {
     size_t size = is_ptx ? strlen(binary) + 1 : twin->size;
     int32_t error = 0;
     twin->program = twin->cl.CreateProgramWithBinary(target->context, 1, &target->device, &size,
-                                                     (const char **)&binary, NULL, &error);
+                                                     (const unsigned char **)&binary, NULL, &error);
     if (error || twin->cl.BuildProgram(twin->program, 0, NULL, twin->options, NULL, NULL))
         twin->refusal = "the driver would not build its twin";
     free(binary);
@@ -96,7 +96,7 @@ static Twin *add(Twin **list, const Twin *wanted) {
     return *list = twin;
 }
 
-Twin *twins_find(Twin **list, const Driver *cl, Handle program, Target target) {
+Twin *twins_find(Twin **list, const Driver *cl, cl_program program, Target target) {
     Twin wanted = {.cl = *cl, .target = target}, *twin = NULL;
     if (fetch_binary(&wanted, program) && fetch_options(&wanted, program)) {
         if (target.method == METHOD_POCL && has_global_variables(&wanted, program))
