@@ -54,7 +54,7 @@ def test_every_rule_about_calls_has_a_program():
     assert set(faulty.PROGRAMS) == set(BLAMED) == set(RULES) - {"imbalance", "too-few-groups"}
 
 
-@pytest.mark.parametrize("program", sound.PROGRAMS)
-def test_well_written_code_gets_none(bench, program):
-    trace = onb.measure(program(bench), repeat=1, warmup=1)
+@pytest.mark.parametrize("prepare", sound.PROGRAMS)
+def test_well_written_code_gets_none(bench, prepare):
+    trace = onb.measure(prepare(bench), repeat=1, warmup=1)
     assert list(trace.findings.message) == []

@@ -14,6 +14,13 @@ def test_a_hidden_wait_costs_what_the_host_could_have_done_meanwhile(host_us, ex
     assert s.savings("hidden-wait") == expected
 
 
+def test_the_dropped_event_of_a_blocking_copy_is_no_hidden_wait():
+    s = Script()
+    s.wait(s.upload(50), flags=Flag.HIDDEN, sync=20)
+    s.host(100)
+    assert s.savings("hidden-wait") == []
+
+
 def test_unfinished_work_names_the_longest_command_in_flight():
     s = Script()
     s.launch(100, line=2)

@@ -61,7 +61,7 @@ def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
 def _spare_builds(recording: Recording, rebuilds: Column) -> Column:
     program = recording.calls.subject[rebuilds[0]]
     devices = {kernel.device for kernel in recording.kernels if kernel.program == program}
-    return rebuilds[max(len(devices) - 1, 0) :]
+    return rebuilds[max(len(devices - {None}) - 1, 0) :]
 
 
 def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
-from offload_nb.model import MISSING, Op, Phase, Recording, Role
+from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role
 from offload_nb.model.columns import Column
 
 NEVER = np.iinfo(np.int64).max
@@ -76,6 +76,14 @@ def next_calls(recording: Recording, rows: Column) -> Column:
     """The call that the ledger's thread makes after each of these, or missing."""
     followed = np.flatnonzero(recording.calls.thread == 0)
     return look_up(followed, np.searchsorted(followed, rows, "right"))
+
+
+def hidden_waits(recording: Recording) -> tuple[Column, Column]:
+    """The waits of dropped events, and the copy that each was for, or missing."""
+    hidden = np.flatnonzero(has_flag(recording.calls.flags, Flag.HIDDEN))
+    awaited = np.full(len(recording.calls), MISSING)
+    awaited[recording.awaits.call] = recording.awaits.command
+    return hidden, awaited[hidden]
 
 
 def queue_devices(recording: Recording, queues: Column) -> Column:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.findings.finding import MIN_SHARE, NO_ROWS
+from offload_nb.analysis.findings.rows import hidden_waits
 from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 
@@ -36,20 +37,24 @@ def saving(
         scaled: Calls that, like their commands, take `factor` times as long.
     """
     calls, wall_ns = run.recording.calls, run.wall_ns or 0
+    removed = np.append(dropped, merged)
+    touched = np.append(removed, scaled)
+    gone = _made_by(run, removed)
+
+    # A replay is slow on a long recording, so first see whether the most it could find matters.
+    most_ns = (calls.end[touched] - calls.start[touched]).sum() + host_ns.sum() + command_ns.sum()
+    most_ns += run.device_ns[_made_by(run, np.append(dropped, scaled))].clip(0).sum()
+    if most_ns + run.latency_ns[gone].sum() < MIN_SHARE * wall_ns:
+        return 0
+
     call_factor = np.ones(len(calls))
-    call_factor[scaled] = factor
-    call_factor[dropped] = call_factor[merged] = 0
+    call_factor[scaled], call_factor[removed] = factor, 0
     command_factor = np.ones(len(run.device_ns))
     command_factor[commands] = 1 - np.clip(command_ns / run.device_ns[commands].clip(1), 0, 1)
     command_factor[_made_by(run, scaled)] = factor
     command_factor[_made_by(run, dropped)] = 0
-    gone = _made_by(run, np.append(dropped, merged))
-
-    # A replay is slow on a long recording, so first see whether the most it could find matters.
-    most_ns = (calls.end - calls.start) @ (1 - call_factor) + host_ns.sum()
-    most_ns += run.device_ns.clip(0) @ (1 - command_factor) + run.latency_ns[gone].sum()
-    if most_ns < MIN_SHARE * wall_ns:
-        return 0
+    hidden, copies = hidden_waits(run.recording)
+    dropped = np.append(dropped, hidden[np.isin(copies, gone)])  # no copy, no event to drop
     host_cut = np.zeros(len(calls), np.int64)
     host_cut[before] = host_ns
     predicted_ns = run.replay(

@@ -9,7 +9,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.rows import split
+from offload_nb.analysis.findings.rows import hidden_waits, split
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.words import counted, duration
 from offload_nb.model import MISSING, Flag, Role
@@ -22,13 +22,12 @@ MIN_EARLIER_NS = 1_000_000  # even an idle queue takes a moment to show that it 
 
 def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
     """Non-blocking copies whose event was dropped, which made the host wait after all."""
-    calls, awaits = run.recording.calls, run.recording.awaits
-    hidden = np.flatnonzero(has_flag(calls.flags, Flag.HIDDEN))
-    if not len(hidden):
-        return
-    awaited = np.full(len(calls), MISSING)
-    awaited[awaits.call] = awaits.command
-    copies = awaited[hidden]
+    calls = run.recording.calls
+    hidden, copies = hidden_waits(run.recording)
+    # Every dropped event is waited for, but mostly its copy has long ended.
+    held_up = look_up(run.held_up, copies)
+    blocked = (held_up == hidden) | (copies == MISSING)
+    hidden, copies = hidden[blocked], copies[blocked]
     sites = np.where(copies == MISSING, calls.site[hidden], look_up(run.command_site, copies))
     for at in split(np.arange(len(hidden)), sites):
         rows = hidden[at]
