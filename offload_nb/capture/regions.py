@@ -152,10 +152,15 @@ def _number_threads(
 ) -> tuple[tuple[str, ...], dict[threading.Thread, int]]:
     """The recording's threads, and after them those that ran a region but made no call."""
     names = list(recording.threads)
-    known = {ident: row for row, ident in enumerate(recording.meta["thread_idents"])}
+    # A new thread can inherit the ident of one that has ended, but hardly its name too.
+    idents = recording.meta["thread_idents"]
+    by_name = {pair: row for row, pair in enumerate(zip(idents, names, strict=True))}
+    by_ident = {ident: row for row, ident in enumerate(idents)}
     rows = {}
     for thread in threads:
-        rows[thread] = known.get(thread.ident, len(names))
+        rows[thread] = by_name.get(
+            (thread.ident, thread.name), by_ident.get(thread.ident, len(names))
+        )
         if rows[thread] == len(names):
             names.append(thread.name)
     return tuple(names), rows

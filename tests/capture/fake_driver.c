@@ -257,6 +257,6 @@ __attribute__((constructor)) static void fill_table(void) {
     FILL(write_buffer, 49);
     FILL(launch, 59);
     FILL(mark, 105, 106);
-    FILL(succeed, 6, 7, 10, 11, 17, 18, 28, 29, 36, 37, 43, 44, 95, 96); /* retain and release */
+    FILL(succeed, 6, 7, 10, 11, 17, 18, 28, 29, 36, 37, 43, 44, 94, 95); /* retain and release */
     FILL(succeed, 30, 38, 46);                                           /* build, set, flush */
 }

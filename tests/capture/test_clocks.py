@@ -177,6 +177,15 @@ def test_a_command_that_ends_after_the_recording_is_unfinished():
     assert commands.end[1] == MISSING
 
 
+def test_the_clocks_error_does_not_make_a_command_unfinished():
+    true = truth([(0, 4000, 0, 3000, None)])
+    early = with_commands(true, **{n: getattr(true.commands, n) - 1900 for n in STAMPS})
+    unwaited = replace(early, calls=true.calls.take([0]), wall_ns=4000)
+    aligned = align(stamped(unwaited))
+    assert aligned.commands.end[0] <= 4000
+    assert durations(aligned).tolist() == [3000]
+
+
 def test_a_markers_bad_stamps_are_dropped_without_a_note():
     raw = stamped(truth(STEADY[:2]))
     start = raw.commands.start * [1, 0]

@@ -27,7 +27,8 @@ def test_a_blocking_read_charges_its_wait_to_the_kernel(any_queue, spin):
     waited_ms = ns_within(launches(trace).iloc[0], reading) / 1e6
     assert waited_ms > 10
     assert trace.phases.wall_ms["kernel"] >= waited_ms - 1e-6
-    assert trace.phases.wall_ms["download"] <= (reading.end_ns - reading.start_ns) / 1e6 - waited_ms
+    rest_ms = (reading.end_ns - reading.start_ns) / 1e6 - waited_ms
+    assert trace.phases.wall_ms["download"] <= rest_ms + 1e-6
 
 
 def test_a_launch_that_nobody_waits_for_shows_its_whole_time(any_queue, spin):

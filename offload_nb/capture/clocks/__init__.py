@@ -103,6 +103,12 @@ class _Alignment:
         if not len(rows):
             return
         clock = fit_clock(stamps, brackets)
+        # Work that nobody waited for ended within the recording, unless the clock rules that out.
+        overrun = stamps.end + clock.shift_at(stamps.start) - self.wall_ns
+        doubtful = (overrun > 0) & (overrun <= clock.error) & (brackets.deadline == NEVER)
+        if doubtful.any():
+            brackets.deadline[doubtful] = self.wall_ns
+            clock = fit_clock(stamps, brackets)
         shift = find_shifts(clock, stamps, brackets, self.commands.queue[rows])
         self._place(rows, stamps, shift)
         self._place_workgroups(rows, shift, origin, tick_ns)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from offload_nb.capture.portable import memory, programs
@@ -70,6 +71,8 @@ class Enqueue:
         command = Command(self.name, self.role, self.phase, lane.info, tap.commands_of(wait_for))
 
         def enqueue(queue: Any, *fences: Any) -> Any:
+            if not (fences or wait_for):
+                return tap.make(call, function, *args, **kwargs)
             positional, keywords = self._replace(args, kwargs, queue, [*wait_for, *fences])
             return tap.make(call, function, *positional, **keywords)
 
@@ -137,15 +140,25 @@ def _relay(tap: Tap, lane: Lane, call: Call, command: Command, enqueue: Callable
 def _launch(made: Made) -> None:
     given, lane = made.given, made.lane
     kernel = programs.describe_kernel(made.tap, given["kernel"], lane.device, lane.info.device)
-    sizes = [int(size) for size in given["global_work_size"]]
     local = given["local_work_size"]
-    group = [] if local is None else [int(size) for size in local]
-    if group and given.get("g_times_l"):
+    made.command.name, made.command.kernel = kernel.name, kernel
+    made.command.shape = _shape(
+        tuple(given["global_work_size"]),
+        () if local is None else tuple(local),
+        bool(given.get("g_times_l")),
+    )
+
+
+@lru_cache(maxsize=256)
+def _shape(
+    global_size: tuple[int, ...], local: tuple[int, ...], in_groups: bool
+) -> tuple[int, ...]:
+    sizes, group = [*map(int, global_size)], [*map(int, local)]
+    if group and in_groups:
         dimensions = max(len(sizes), len(group))
         sizes, group = _pad(sizes, dimensions, 1), _pad(group, dimensions, 1)
         sizes = [count * size for count, size in zip(sizes, group, strict=True)]
-    made.command.name, made.command.kernel = kernel.name, kernel
-    made.command.shape = (*_pad(sizes, 3, MISSING), *_pad(group, 3, MISSING))
+    return (*_pad(sizes, 3, MISSING), *_pad(group, 3, MISSING))
 
 
 def _pad(sizes: list[int], length: int, filler: int) -> list[int]:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from offload_nb.capture.portable import raw
 from offload_nb.capture.portable.journal import DeviceInfo, KernelInfo
 from offload_nb.capture.portable.raw import cl
 from offload_nb.capture.portable.tap import Tap
@@ -53,8 +52,11 @@ def describe_kernel(tap: Tap, kernel: Any, device: Any, info: DeviceInfo) -> Ker
 
 
 def _resources(kernel: Any, device: Any) -> dict[str, int]:
+    """pyopencl caches these, though arguments change them, so our answers are kept out of it."""
+    cached, kernel._wg_info_cache = getattr(kernel, "_wg_info_cache", {}), {}
     found = {}
     for name, query in _RESOURCES.items():
         with suppress(cl.Error):
-            found[name] = raw.work_group_info(kernel, query, device)
+            found[name] = kernel.get_work_group_info(query, device)
+    kernel._wg_info_cache = cached
     return found

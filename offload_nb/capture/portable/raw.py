@@ -6,7 +6,6 @@ This module is imported before any hook is in place.
 from typing import Any
 
 import pyopencl._cl
-from pyopencl import _monkeypatch
 
 cl: Any = pyopencl._cl  # much of what we use is private, and has no type information
 
@@ -15,8 +14,6 @@ flush = cl.CommandQueue.flush
 finish = cl.CommandQueue.finish
 wait = cl.Event.wait
 event_info = cl.Event.get_info
-# The public method remembers its answers, and ours would then be what the user gets.
-work_group_info: Any = _monkeypatch.kernel_old_get_work_group_info
 _init_queue = cl.CommandQueue.__init__
 
 

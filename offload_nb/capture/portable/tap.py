@@ -20,6 +20,10 @@ Arguments = dict[str, Any]
 Hook = Callable[["Tap", Callable[..., Any], tuple[Any, ...], Arguments], Any]
 """Makes a call to pyopencl for the user: `hook(tap, function, args, kwargs)`."""
 
+HELD = (
+    "Some commands were not waited for: an unset user event held them, or work from outside the "
+    f"recording that took more than {progress.PATIENCE_S} s."
+)
 FORKED = "The program forked. Work in child processes is not recorded."
 
 
@@ -66,7 +70,7 @@ class Tap:
         if users:
             call.thread.cost_ns -= call.end - call.start  # the hook as a whole is charged later
         for journal in self.journals:
-            if users and not call.flags & Flag.FORCED:
+            if users and call.flags != Flag.FORCED:
                 if journal.counted >= journal.options.max_calls:
                     journal.cut = call
                     self.forget(journal)
@@ -164,6 +168,8 @@ class Tap:
             for lane in lanes:
                 raw.flush(lane.queue)
             _await(call, waiting)
+            if any(c.role == Role.WORK for c in progress.unfinished(waiting)):
+                journal.note(HELD)
         finally:
             call.end = now()
             self.forget(journal)
