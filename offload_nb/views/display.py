@@ -1,0 +1,59 @@
+"""The ways to see a result: in a cell, as a widget, or as a file."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from offload_nb.analysis.profile import Profile
+from offload_nb.views import export, static
+from offload_nb.views.page import TopPage
+from offload_nb.views.shelf import Shelf
+from offload_nb.views.trace.page import TracePage
+
+if TYPE_CHECKING:
+    from offload_nb.views.host import Host
+
+_WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
+_shelf = Shelf()
+
+
+def show(subject: Profile) -> None:
+    """Display the view; outside a notebook's kernel, print the text report."""
+    page, kernel = page_of(subject), current_kernel()
+    if kernel is None:
+        print(page.text())
+        return
+    from IPython.display import display
+
+    # A fallback inside the widget's own output would never show, so it is an output of its own.
+    display(static.output(page), raw=True)
+    if page.interactive:
+        host = _host(page)
+        _shelf.add(host, kernel.get_parent())
+        view = {"version_major": 2, "version_minor": 0, "model_id": host.model_id}
+        display({_WIDGET_MIME: view, "text/plain": ""}, raw=True)
+
+
+def widget(subject: Profile) -> "Host":
+    return _host(page_of(subject))
+
+
+def write_html(subject: Profile, path: str | os.PathLike[str]) -> None:
+    export.write(page_of(subject), path)
+
+
+def page_of(subject: Profile) -> TopPage:
+    return TracePage(subject)
+
+
+def current_kernel() -> Any:
+    """The Jupyter kernel that this code runs in, or None."""
+    ipython = sys.modules.get("IPython")
+    return ipython and getattr(ipython.get_ipython(), "kernel", None)
+
+
+def _host(page: TopPage) -> "Host":
+    from offload_nb.views.host import Host
+    from offload_nb.views.trace.widget import TraceWidget
+
+    return TraceWidget(page) if isinstance(page, TracePage) else Host(page)

@@ -1,0 +1,102 @@
+"""Parts of the output that readers without a kernel see.
+
+Untrusted notebooks strip scripts, style sheets and inline SVG. What is left are inline styles
+and images, so that is all these parts use. Text takes the colour of the theme around it.
+"""
+
+import base64
+import html
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from offload_nb.analysis.words import plain
+from offload_nb.views.page import TopPage
+
+MAX_BYTES = 42_000
+"""Of a page's HTML. With the text and the widget's saved state, an output stays under 60 kB."""
+GREY = "#808890"
+"""Legible on light and dark."""
+
+_MAX_TEXT_BYTES = 6_000
+_MAX_TEXT_LINES = 100
+_MAX_NOTES = 5
+
+# JupyterLab's output that follows ours holds the widget, or an error if there can be none.
+_OURS = ".jp-OutputArea-child:has(.onb-static[data-fallback])"
+_RULES = (
+    f"<style>{_OURS}+.jp-OutputArea-child:not(:has(.onb-host)),"
+    ".jp-OutputArea-child:has(.onb-static[hidden]){display:none!important}</style>"
+)
+
+
+class Bar(NamedTuple):
+    label: str
+    parts: Sequence[tuple[float, str]]  # a fraction of the full width, and its colour
+    caption: str
+
+
+def output(page: TopPage) -> dict[str, str]:
+    """The mime bundle. The widget that follows hides it, once it has painted."""
+    rules, role = (_RULES, " data-fallback") if page.interactive else ("", "")
+    # MathJax would typeset users' text between dollar signs.
+    classes = "onb-static tex2jax_ignore mathjax_ignore"
+    return {
+        "text/html": f'<div class="{classes}"{role}>{rules}{page.static_html()}</div>',
+        "text/plain": _shortened(page.text()),
+    }
+
+
+def text(value: str, limit: int = 400) -> str:
+    """Users' text as HTML, in at most about `limit` bytes."""
+    shown = plain(value)[: limit + 1]
+    while len((escaped := html.escape(shown)).encode()) > limit:
+        shown = shown[: len(shown) * 9 // 10 - 1] + "…"
+    return escaped
+
+
+def heading(verdict: str, detail: str) -> str:
+    return f'<div style="margin-bottom:8px"><b>{text(verdict, 600)}</b> {muted(detail)}</div>'
+
+
+def muted(value: str) -> str:
+    return f'<span style="color:{GREY}">{text(value)}</span>'
+
+
+def bars(rows: Iterable[Bar]) -> str:
+    return "".join(
+        f'<div style="white-space:nowrap">{_box("14%", text(row.label, 60))}'
+        f"{_box('50%', ''.join(_fill(*part) for part in row.parts))} {text(row.caption, 120)}</div>"
+        for row in rows
+    )
+
+
+def image(svg: str, description: str) -> str:
+    data = base64.b64encode(svg.encode()).decode()
+    return (
+        f'<div style="margin-top:8px"><img style="max-width:100%" alt="{text(description)}" '
+        f'src="data:image/svg+xml;base64,{data}"></div>'
+    )
+
+
+def notes(sentences: Sequence[str]) -> str:
+    shown = [f"Note: {note}" for note in sentences[:_MAX_NOTES]]
+    if len(sentences) > _MAX_NOTES:
+        shown.append(f"And {len(sentences) - _MAX_NOTES} more notes.")
+    return "".join(f"<div>{muted(note)}</div>" for note in shown)
+
+
+def _box(width: str, content: str) -> str:
+    style = f"display:inline-block;width:{width};overflow:hidden;vertical-align:top"
+    return f'<span style="{style}">{content}</span>'
+
+
+def _fill(fraction: float, color: str) -> str:
+    width = max(100 * fraction, 0.2) if fraction > 0 else 0
+    style = f"display:inline-block;height:11px;width:{width:.1f}%;background-color:{color}"
+    return f'<span style="{style}"></span>'
+
+
+def _shortened(report: str) -> str:
+    head = "\n".join(report.split("\n")[:_MAX_TEXT_LINES])
+    head = head.encode(errors="backslashreplace")[:_MAX_TEXT_BYTES].decode(errors="ignore")
+    return head if head == report else f"{head}\n… (print the result for the rest)"

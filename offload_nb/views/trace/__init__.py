@@ -1,0 +1,1 @@
+"""The view of one trace. Its JavaScript is in `web/trace/`."""

@@ -1,0 +1,131 @@
+"""The lanes of the timeline: which spans go where."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offload_nb.analysis.arrays import is_any
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.model import MISSING, Phase, Role, Table
+from offload_nb.model.columns import Column, column
+from offload_nb.views.trace.choice import own_commands
+
+MAX_LEVELS = 8
+"""The last level of a lane takes all that the others have no room for."""
+MAX_LANES = 32
+"""Of threads, and of queues. The last lane takes the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(Table):
+    start: Column = column(np.int64)
+    end: Column = column(np.int64)
+    phase: Column = column(np.int8, Phase.OTHER)
+    site: Column = column(np.int32)
+    call: Column = column(np.int32)
+    command: Column = column(np.int32)
+    name: Column = column(np.int32)  # of a region
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    kind: str  # "ledger", "thread", "regions" or "queue"
+    label: str
+    about: str
+    spans: Spans  # by start
+
+    @cached_property
+    def level(self) -> Column:
+        return stack(self.spans.start, self.spans.end)
+
+    @cached_property
+    def depth(self) -> int:
+        return int(self.level.max()) + 1
+
+
+def stack(start: Column, end: Column, max_levels: int = MAX_LEVELS) -> Column:
+    """A level for each span, given in order of start, such that those of one do not overlap."""
+    level = np.zeros(len(start), np.int8)
+    left = np.arange(len(start))
+    for depth in range(1, max_levels):
+        if (start[1:] >= end[:-1]).all():
+            break
+        # A level takes a span, then the first that starts after its end, and so on.
+        after = np.maximum(np.searchsorted(start, end), np.arange(1, len(start) + 1)).tolist()
+        taken, i = [], 0
+        while i < len(after):
+            taken.append(i)
+            i = after[i]
+        left, start, end = (np.delete(values, taken) for values in (left, start, end))
+        level[left] = depth
+    return level
+
+
+def find_lanes(run: RunAnalysis) -> list[Lane]:
+    lanes = [_ledger(run), *_threads(run), _regions(run), *_queues(run)]
+    return [lane for lane in lanes if len(lane.spans)]
+
+
+def _ledger(run: RunAnalysis) -> Lane:
+    parts = run.segments
+    spans = Spans(parts.start, parts.end, parts.phase, parts.site, parts.call, parts.command)
+    return Lane("ledger", "ledger", "The phase that each instant is charged to", spans)
+
+
+def _threads(run: RunAnalysis) -> Iterator[Lane]:
+    calls, names = run.recording.calls, run.recording.threads
+    rows = np.arange(len(calls), dtype=np.int32)
+    spans = Spans(calls.start, calls.end, calls.phase, calls.site, rows, own_commands(run))
+    for threads, own in _split(spans, calls.thread):
+        if len(threads) > 1:
+            yield Lane("thread", f"{len(threads)} threads", "The other threads' calls", own)
+        else:
+            name = names[threads[0]] if threads[0] < len(names) else f"thread {threads[0]}"
+            yield Lane("thread", name if threads[0] else "host", f"Calls of thread {name}", own)
+
+
+def _regions(run: RunAnalysis) -> Lane:
+    regions = run.activations.regions
+    spans = Spans(regions.start, regions.end, site=regions.site, name=regions.name)
+    about = "Named regions" if len(run.recording.regions) else "Offload regions, as detected"
+    return Lane("regions", "regions", about, _in_order(spans))
+
+
+def _queues(run: RunAnalysis) -> Iterator[Lane]:
+    recording, commands = run.recording, run.recording.commands
+    drawn = is_any(commands.role, Role.WORK, Role.EARLIER, Role.PROFILER)
+    rows = np.flatnonzero(drawn & (commands.end > 0))
+    columns = (commands.start, commands.end, commands.phase, run.command_site, commands.call)
+    start, end, phase, site, call = (values[rows] for values in columns)
+    spans = Spans(start, end, phase, site, call, command=rows)
+    for queues, own in _split(spans, commands.queue[rows]):
+        if len(queues) > 1:
+            yield Lane("queue", f"{len(queues)} queues", "The other queues' commands", own)
+        elif queues[0] == MISSING:
+            yield Lane("queue", "device", "Commands on the device", own)
+        else:
+            queue = recording.queues[queues[0]]
+            label = queue.label or f"queue {queues[0]}"
+            where = "" if queue.device is None else f" on {recording.devices[queue.device].name}"
+            order = "" if queue.in_order else ", out of order"
+            yield Lane("queue", label, f"Commands of {label}{where}{order}", own)
+
+
+def _split(spans: Spans, owner: Column) -> Iterator[tuple[list[int], Spans]]:
+    """The owners of each lane, and its spans."""
+    owners: list[int] = (np.flatnonzero(np.bincount(owner + 1)) - 1).tolist()
+    if len(owners) == 1:
+        yield owners, _in_order(spans)
+        return
+    for one in owners[: MAX_LANES - 1]:
+        yield [one], _in_order(spans.take(np.flatnonzero(owner == one)))
+    if rest := owners[MAX_LANES - 1 :]:
+        yield rest, _in_order(spans.take(np.flatnonzero(owner >= rest[0])))
+
+
+def _in_order(spans: Spans) -> Spans:
+    if (spans.start[1:] >= spans.start[:-1]).all():
+        return spans
+    return spans.take(np.argsort(spans.start, kind="stable"))

@@ -1,0 +1,186 @@
+"""The page of one trace: its first screen, and the answers to all that the user does next."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis import explain, words
+from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.tables.columns import PHASE_LABELS
+from offload_nb.model import MISSING
+from offload_nb.views import text
+from offload_nb.views.page import Answer, Page, TopPage
+from offload_nb.views.trace import breakdown, detail, sheets, source, still
+from offload_nb.views.trace.choice import Choice, command_facts
+from offload_nb.views.trace.rows import Rows
+from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
+
+_FIRST_COLUMNS = 400
+_MAX_COLUMNS = 4_000
+# What an exported file has room for.
+_EXPORTED_SPANS = 100_000
+_EXPORTED_ROWS = 300
+_EXPORTED_DETAILS = 1_000
+_EXPORTED_RUNS = 30
+_EXPORTED_LAUNCHES = 4
+
+
+class TracePage(TopPage):
+    module = "trace/page.js"
+    questions = ("frame", "breakdown", "table", "detail", "source", "what_if")
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self._run = profile.run
+        self._rows: dict[str, Rows] = {}
+        self._open: dict[str, tuple[str, Page]] = {}  # the last child of each kind
+        self.interactive = not self._run.host_only or len(self._run.recording.regions) > 0
+
+    @property
+    def title(self) -> str:
+        return self.profile.label or explain.headline(self.profile)
+
+    def text(self) -> str:
+        return text.report(self.profile)
+
+    def static_html(self) -> str:
+        return still.html(self.profile, self._timeline if self.interactive else None)
+
+    def summary(self) -> Answer:
+        profile, run, timeline = self.profile, self._run, self._timeline
+        return {
+            "label": profile.label,
+            "headline": explain.headline(profile),
+            "verdict": profile.verdict,
+            "notes": profile.notes,
+            "remarks": [remark._asdict() for remark in explain.remarks(profile)],
+            "findings": self._describe_findings(),
+            "runs": self._describe_runs(),
+            "median": profile.index,
+            "breakdown": breakdown.whole(run),
+            "end": timeline.end_ns,
+            "lanes": [
+                {"kind": lane.kind, "label": lane.label, "about": lane.about, "depth": lane.depth}
+                for lane in timeline.lanes
+            ],
+            "frame": timeline.frame((0, timeline.end_ns), _FIRST_COLUMNS),
+            "sites": [words.place(site.file, site.line) for site in run.recording.sites],
+            "tables": sheets.available(profile),
+            "predicts": run.has_shares,
+        }
+
+    def frame(self, window: Sequence[int], columns: int, state: Mapping[str, Any]) -> Answer:
+        columns = min(max(columns, 1), _MAX_COLUMNS)
+        return self._timeline.frame((window[0], window[1]), columns, Choice.from_state(state))
+
+    def breakdown(self, window: Sequence[int], metric: str) -> Answer:
+        return breakdown.within(self._run, window[0], window[1], metric)
+
+    def table(
+        self, name: str, state: Mapping[str, Any], sort: list[Any] | None, first: int, count: int
+    ) -> Answer:
+        return self._rows_of(name).page(Choice.from_state(state), sort, first, count)
+
+    def detail(self, call: int, command: int) -> Answer:
+        return detail.describe(self._run, self._timeline.lanes, call, command)
+
+    def source(self) -> Answer:
+        return source.listing(self._run)
+
+    def what_if(self, factors: Mapping[str, float]) -> Answer:
+        return self._run.what_if(factors)._asdict()
+
+    def selection(self, state: Mapping[str, Any]) -> pd.DataFrame:
+        """The commands that this state of the view singles out."""
+        if state.get("run") not in (None, self.profile.index):
+            return self._page_of_run(state["run"]).selection({**state, "run": None})
+        commands = self.profile.table("commands")
+        rows = commands.index.to_numpy()
+        if pick := state.get("pick"):
+            if pick["command"] != MISSING:
+                return commands[rows == pick["command"]].copy()
+            related = self._run.held_up[rows], self._run.recording.commands.call[rows]
+            return commands[(related[0] == pick["call"]) | (related[1] == pick["call"])].copy()
+        chosen = Choice.from_state(state).matches(command_facts(self._run, rows), len(rows))
+        return commands[chosen].copy()
+
+    def child(self, key: str) -> Page:
+        """`run:3` is another run, and `groups:7` the work-groups of a command."""
+        kind, _, number = key.partition(":")
+        makers = {"run": self._page_of_run, "groups": self._page_of_groups}
+        if kind not in makers:
+            return super().child(key)
+        if kind not in self._open or self._open[kind][0] != key:
+            self._open[kind] = key, makers[kind](int(number))
+        return self._open[kind][1]
+
+    def exported_children(self) -> list[str]:
+        runs = [i for i in range(len(self.profile.analyses)) if i != self.profile.index]
+        traced = pd.unique(self._run.recording.workgroups.command)
+        longest = traced[np.argsort(-self._run.device_ns[traced], kind="stable")]
+        return [
+            *(f"run:{i}" for i in runs[:_EXPORTED_RUNS]),
+            *(f"groups:{row}" for row in longest[:_EXPORTED_LAUNCHES]),
+        ]
+
+    def prepare(self, share: float) -> Answer:
+        run, timeline = self._run, self._timeline
+        spans = max(int(_EXPORTED_SPANS * share), EXACT_SPANS)
+        rows, details = max(int(_EXPORTED_ROWS * share), 10), int(_EXPORTED_DETAILS * share)
+        names = [*sheets.available(self.profile), "runs"]
+        longest = np.argsort(-run.device_ns, kind="stable")[: max(details, _EXPORTED_LAUNCHES)]
+        calls = run.recording.calls
+        slowest = np.argsort(calls.start - calls.end, kind="stable")[:details]
+        return {
+            "frame": timeline.frame((0, timeline.end_ns), spans // 10, exact_spans=spans),
+            "tables": {name: self._rows_of(name).leading(rows) for name in names},
+            "commands": {str(row): self.detail(MISSING, row) for row in longest.tolist()},
+            "calls": {str(row): self.detail(row, MISSING) for row in slowest.tolist()},
+            "source": self.source(),
+            "phases": PHASE_LABELS,
+        }
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline(self._run)
+
+    def _rows_of(self, name: str) -> Rows:
+        if name not in self._rows:
+            self._rows[name] = Rows(sheets.build(self.profile, name))
+        return self._rows[name]
+
+    def _page_of_run(self, i: int) -> "TracePage":
+        measurement = self.profile.measurement
+        # Only the first run can be paying for first launches.
+        ignore = (*measurement.ignore, *(["first-launch"] if i else []))
+        return TracePage(Profile(replace(measurement, runs=(measurement.runs[i],), ignore=ignore)))
+
+    def _page_of_groups(self, command: int) -> Page:
+        from offload_nb.views.workgroups import WorkgroupsPage
+
+        return WorkgroupsPage(self._run, command)
+
+    def _describe_findings(self) -> list[Answer]:
+        return [
+            {
+                "rule": finding.rule,
+                "evidence": finding.evidence,
+                "fix": finding.fix,
+                "ns": finding.ns,
+                "warning": finding.warning,
+                "site": finding.site,
+                "call": finding.calls[0] if len(finding.calls) else MISSING,
+                "command": finding.commands[0] if len(finding.commands) else MISSING,
+            }
+            for finding in self.profile.findings
+        ]
+
+    def _describe_runs(self) -> list[Answer]:
+        return [
+            {"wall": run.recording.wall_ns, "warmup": run.warmup, "error": run.error}
+            for run in self.profile.measurement.runs
+        ]

@@ -1,0 +1,119 @@
+"""Some rows of a sheet, written out for table.js."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis import words
+from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.model import Phase
+from offload_nb.model.columns import Column
+from offload_nb.views.page import Answer
+from offload_nb.views.trace.choice import Choice
+from offload_nb.views.trace.sheets import Sheet
+
+_TITLES = {
+    **RATE_COLUMNS,
+    "gb_per_s": "GB/s",
+    "where": "line",
+    "split": "by phase",
+    "ms": "time",
+    "device_ms": "on device",
+    "call_ms": "in call",
+    "local_mem_bytes": "local memory",
+    "private_mem_bytes": "private memory",
+}
+_SORTED_BY = {"where": "line", "split": None, "global_size": None, "local_size": None}
+
+
+class Rows:
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._columns = [name for name in sheet.columns if self._has_values(name)]
+        self._orders: dict[tuple[str, bool], Column] = {}
+
+    def page(self, choice: Choice, sort: Sequence[Any] | None, first: int, count: int) -> Answer:
+        """The chosen rows from `first` on; `sort` is a column and whether it descends."""
+        order = self._order(sort)
+        chosen = order[self._sheet.chosen(choice)[order]]
+        first = max(0, min(first, (len(chosen) - 1) // count * count))
+        return {**self._write(chosen[first : first + count]), "first": first, "total": len(chosen)}
+
+    def leading(self, count: int) -> Answer:
+        """The first rows of the whole table and of each phase, for a file to filter by itself."""
+        order = self._order(None)
+        kept = np.arange(len(order)) < count
+        if "phases" in self._sheet.facts:
+            phases = self._sheet.facts["phases"][order]
+            for phase in Phase:
+                kept[np.flatnonzero(phases & (1 << phase))[:count]] = True
+        return {**self._write(order[kept]), "first": 0, "total": int(kept.sum())}
+
+    def _order(self, sort: Sequence[Any] | None) -> Column:
+        name, descending = sort or (self._sheet.longest, True)
+        if name not in self._columns:
+            return np.arange(len(self._sheet.frame))
+        if (name, descending) not in self._orders:
+            values = self._sheet.frame[_SORTED_BY.get(name) or name].reset_index(drop=True)
+            ordered = values.sort_values(ascending=not descending, kind="stable")
+            self._orders[name, descending] = ordered.index.to_numpy()
+        return self._orders[name, descending]
+
+    def _has_values(self, name: str) -> bool:
+        frame = self._sheet.frame
+        if name == "split":
+            return bool(frame[list(PHASE_COLUMNS)].notna().any(axis=None))
+        name = "file" if name == "where" else name
+        return name in frame and bool(frame[name].notna().any())
+
+    def _write(self, rows: Column) -> Answer:
+        sheet, frame = self._sheet, self._sheet.frame.iloc[rows]
+        cells = zip(*(_cells(frame, name) for name in self._columns), strict=True)
+        facts = {name: values[rows].tolist() for name, values in sheet.facts.items()}
+        return {
+            "columns": [self._heading(name) for name in self._columns],
+            "rows": [
+                {"cells": row, "facts": {name: values[i] for name, values in facts.items()}}
+                for i, row in enumerate(cells)
+            ],
+            "length": len(sheet.frame),
+            "longest": sheet.longest,
+            "selects": sheet.selects,
+            "sums": sheet.members is not None,
+        }
+
+    def _heading(self, name: str) -> Answer:
+        frame = self._sheet.frame
+        numeric = name in frame and pd.api.types.is_numeric_dtype(frame[name])
+        title = name.removesuffix("_ms").removesuffix("_ns").replace("_", " ")
+        return {
+            "name": name,
+            "title": _TITLES.get(name, title),
+            "kind": name if name in ("split", "phase", "source") else "number" * numeric or "text",
+            "sortable": _SORTED_BY.get(name, name) is not None,
+        }
+
+
+def _cells(frame: pd.DataFrame, name: str) -> list[Any]:
+    if name == "where":
+        return [words.place(*where) for where in zip(frame["file"], frame["line"], strict=True)]
+    if name == "split":
+        return list((frame[list(PHASE_COLUMNS)].fillna(0).to_numpy() * 1e6).tolist())
+    return [words.ABSENT if words.is_absent(v) else _cell(name, v) for v in frame[name].tolist()]
+
+
+def _cell(name: str, value: Any) -> str:
+    if name == "ms" or name.endswith("_ms"):
+        return words.millis(value)
+    if name.endswith("_ns"):
+        return f"{value / 1e6:,.3f} ms"
+    if name.endswith("bytes"):
+        return words.size(value)
+    if isinstance(value, float):
+        return words.number(value)
+    if isinstance(value, tuple):
+        return "×".join(map(str, value))
+    return f"{value:,}" if isinstance(value, int) else str(value)

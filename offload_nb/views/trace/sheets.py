@@ -1,0 +1,192 @@
+"""The tables below the timeline: which columns each shows, and what each row is linked to."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
+from offload_nb.model import MISSING, Phase
+from offload_nb.model.columns import Column
+from offload_nb.views.trace.choice import Choice, call_facts, command_facts, phase_bits
+
+_TIMES = ("count", "total_ms", "median_ms", "min_ms", "max_ms")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """`where` stands for the file and line, and `split` for a bar of the `<phase>_ms` columns."""
+
+    frame: pd.DataFrame
+    columns: tuple[str, ...]
+    longest: str | None = None  # the column that it is sorted by at first
+    facts: dict[str, Column] = field(default_factory=dict)  # see `Choice.matches`
+    selects: tuple[str, ...] = ()  # what a click on a row sets; these mark rows and hide none
+    members: dict[str, Column] | None = None  # the facts of the events that its rows sum up
+
+    def chosen(self, choice: Choice) -> Column:
+        unset: dict[str, None] = {key: None for key in self.selects if hasattr(choice, key)}
+        choice = replace(choice, **unset)
+        chosen = choice.matches(self.facts, len(self.frame))
+        if self.members is not None and (choice.window or choice.keys):
+            events = replace(choice, phase=None).matches(self.members, len(self.members["site"]))
+            for key in self.selects:
+                chosen &= np.isin(self.facts[key], self.members[key][events])
+        return chosen
+
+
+def available(profile: Profile) -> list[str]:
+    """The tables that have rows, found without building the long ones."""
+    run, recording = profile.run, profile.run.recording
+    stated = recording.totals
+    moves = run.table("phases").loc[["upload", "download", "copy"], "count"].sum()
+    has_rows = {
+        "commands": len(recording.commands) and (len(run.launched) or moves),
+        "calls": len(recording.calls),
+        "kernels": len(run.launched) or (stated and stated.kernels),
+        "launches": len(run.launched),
+        "transfers": len(run.table("transfers")) if stated else moves,
+        "waits": len(run.waits),
+        "lines": run.has_ledger,
+        "regions": len(run.activations.regions) or (stated and stated.regions),
+        "timers": len(run.table("timers")) if stated else len(recording.calls),
+    }
+    return [name for name, present in has_rows.items() if present]
+
+
+def build(profile: Profile, name: str) -> Sheet:
+    return _SHEETS[name](profile.run, profile.table(name))
+
+
+def _commands(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    frame = table.assign(device_ms=_ms(table["end_ns"] - table["start_ns"]))
+    if (frame["status"] == "complete").all():
+        frame = frame.drop(columns="status")
+    columns = ("name", "phase", "queue", "start_ns", "device_ms", "bytes", "global_size")
+    facts = command_facts(run, table.index.to_numpy())
+    return Sheet(frame, (*columns, "status", "where"), "device_ms", facts, ("pick",))
+
+
+def _calls(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    frame = table.assign(call_ms=_ms(table["end_ns"] - table["start_ns"]))
+    columns = ("name", "phase", "thread", "start_ns", "call_ms", "bytes", "error", "where")
+    return Sheet(frame, columns, "call_ms", call_facts(run, np.arange(len(table))), ("pick",))
+
+
+def _kernels(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    frame = table.reset_index()
+    columns = ("kernel", *_TIMES, "local_mem_bytes", "private_mem_bytes", "max_group_size")
+    return _of_launches(run, Sheet(frame, columns, "total_ms"), {})
+
+
+def _launches(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    shapes = run.recording.shapes
+    known = zip(*ranges(shapes, np.arange(len(shapes))).values(), strict=True)
+    shape = _positions(known, zip(table["global_size"], table["local_size"], strict=True))
+    sheet = Sheet(table, ("kernel", "global_size", "local_size", *_TIMES), "total_ms")
+    return _of_launches(run, sheet, {"shape": shape})
+
+
+def _of_launches(run: RunAnalysis, sheet: Sheet, ids: dict[str, Column]) -> Sheet:
+    """Link rows that sum up launches. A log may state the sums and have no launches."""
+    facts = {"phases": phase_bits(np.full(len(sheet.frame), Phase.KERNEL))}
+    if not len(run.launched):
+        return replace(sheet, facts=facts)
+    names, codes = run.command_labels(run.launched)
+    code_of = {names[code]: code for code in pd.unique(codes).tolist()}
+    ids = {"kernel": np.array([code_of.get(n, MISSING) for n in sheet.frame["kernel"]]), **ids}
+    members = command_facts(run, run.launched)
+    return replace(sheet, facts=facts | ids, selects=tuple(ids), members=members)
+
+
+def _transfers(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    call, command = _ids(table["call"]), _ids(table["command"])
+    facts = {name: np.full(len(table), MISSING) for name in call_facts(run, call[:0])}
+    for rows, known in (
+        (call != MISSING, call_facts(run, call[call != MISSING])),
+        (command != MISSING, command_facts(run, command[command != MISSING])),
+    ):
+        for name, values in known.items():
+            facts[name][rows] = values
+    columns = ("phase", "bytes", "call_ms", "device_ms", "gb_per_s", "where")
+    return Sheet(table, columns, "bytes", facts, ("pick",))
+
+
+def _waits(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    facts = call_facts(run, _ids(table["call"])) | {"phases": _phases_in(table)}
+    del facts["kernel"], facts["shape"]
+    columns = ("name", "kind", "where", "wait_ms", "split")
+    return Sheet(table, columns, "wait_ms", facts, ("pick",))
+
+
+def _lines(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    sites = [(site.file, site.line) for site in run.recording.sites]
+    site = _positions(sites, zip(table["file"], _ids(table["line"]).tolist(), strict=True))
+    facts = {"phases": _phases_in(table), "site": site}
+    parts = [
+        call_facts(run, np.arange(len(run.recording.calls))),
+        command_facts(run, np.arange(len(run.recording.commands))),
+    ]
+    members = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = ("where", "source", "wall_ms", "split")
+    return Sheet(table, columns, "wall_ms", facts, ("site",), members)
+
+
+def _regions(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    columns = ("name", "where", "activation", "total_ms", "device_ms", "split")
+    sheet = Sheet(table, columns, facts={"phases": _phases_in(table)})
+    if table["start_ns"].isna().any():
+        return sheet
+    times = {"start": _ids(table["start_ns"]), "end": _ids(table["end_ns"])}
+    return replace(sheet, facts=sheet.facts | times, selects=("window",))
+
+
+def _timers(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    depth: list[int] = []
+    for parent in _ids(table["parent"]).tolist():
+        depth.append(depth[parent] + 1 if 0 <= parent < len(depth) else 0)
+    names = ["\u2003" * d + name for d, name in zip(depth, table["name"], strict=True)]
+    return Sheet(table.assign(name=names), ("name", "side", "region", "ms", "count"))
+
+
+def _runs(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+    kind = np.where(table["warmup"], "warm-up", "measured")
+    frame = table.assign(run=table.index, kind=kind)
+    columns = ("run", "kind", "wall_ms", "split", *RATE_COLUMNS, "error")
+    return Sheet(frame, columns, facts={"run": np.arange(len(table))}, selects=("run",))
+
+
+def _ms(ns: "pd.Series[int]") -> Column:
+    return ns.to_numpy(float, na_value=np.nan) / 1e6
+
+
+def _ids(values: "pd.Series[int]") -> Column:
+    return values.to_numpy(np.int64, na_value=MISSING)
+
+
+def _positions(known: Iterable[object], wanted: Iterable[object]) -> Column:
+    position = {item: i for i, item in enumerate(known)}
+    return np.array([position.get(item, MISSING) for item in wanted], np.int64)
+
+
+def _phases_in(table: pd.DataFrame) -> Column:
+    bits: Column = (table[list(PHASE_COLUMNS)].to_numpy() > 0) @ (1 << np.arange(len(Phase)))
+    return bits
+
+
+_SHEETS: dict[str, Callable[[RunAnalysis, pd.DataFrame], Sheet]] = {
+    "commands": _commands,
+    "calls": _calls,
+    "kernels": _kernels,
+    "launches": _launches,
+    "transfers": _transfers,
+    "waits": _waits,
+    "lines": _lines,
+    "regions": _regions,
+    "timers": _timers,
+    "runs": _runs,
+}

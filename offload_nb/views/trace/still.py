@@ -1,0 +1,115 @@
+"""The static output of one trace: verdict, breakdown, timeline and the top findings."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from offload_nb.analysis import explain, words
+from offload_nb.analysis.profile import Profile
+from offload_nb.model import Phase
+from offload_nb.model.columns import Column
+from offload_nb.views import static
+from offload_nb.views.page import Answer
+from offload_nb.views.palette import PHASE_COLORS
+from offload_nb.views.trace.timeline import Timeline
+
+_TOP_FINDINGS = 3
+_MAX_LANES = 12
+_MAX_SVG_BYTES = 18_000
+_GUTTER, _WIDTH, _LANE, _GAP, _AXIS = 80, 768, 16, 4, 20
+
+
+def html(profile: Profile, timeline: Timeline | None) -> str:
+    """Without a timeline, the one line that a host-only trace gets."""
+    label = f"{profile.label}: " if profile.label else ""
+    remarks = {remark.topic: remark.text for remark in explain.remarks(profile)}
+    about = f"{label}{explain.headline(profile)} {remarks.get('spread', '')}"
+    parts = [static.heading(profile.verdict, about.strip())]
+    if timeline is not None:
+        parts += [static.bars(_bars(profile)), _picture(timeline), *_findings(profile)]
+    return "".join([*parts, static.notes(profile.notes)])
+
+
+def _bars(profile: Profile) -> Iterator[static.Bar]:
+    phases, shares = profile.table("phases"), profile.run.has_shares
+    times = phases["wall_ms" if shares else "busy_ms"]
+    for name, ms in times[times > 0].sort_values(ascending=False, kind="stable").items():
+        share = words.percent(phases["share"][str(name)]) if shares else "busy"
+        color = PHASE_COLORS[Phase[str(name).upper()]]
+        yield static.Bar(str(name), [(ms / times.max(), color)], f"{words.millis(ms)} ({share})")
+
+
+def _findings(profile: Profile) -> Iterator[str]:
+    for finding in profile.findings[:_TOP_FINDINGS]:
+        message = static.text(f"{finding.evidence} {finding.fix}", 600)
+        yield f'<div style="margin-top:4px"><b>{finding.rule}</b>: {message}</div>'
+
+
+def _picture(timeline: Timeline) -> str:
+    """The finest picture that fits the room."""
+    if not timeline.lanes:
+        return ""
+    columns = _WIDTH
+    while len(svg := _svg(timeline, columns)) > _MAX_SVG_BYTES:
+        columns //= 2
+    return static.image(svg, f"Timeline of {words.duration(timeline.end_ns)}")
+
+
+def _svg(timeline: Timeline, columns: int) -> str:
+    frame = timeline.frame((0, timeline.end_ns), columns)
+    lanes = list(zip(timeline.lanes, frame["lanes"], strict=True))[:_MAX_LANES]
+    height = len(lanes) * (_LANE + _GAP)
+    parts = []
+    for i, (lane, pieces) in enumerate(lanes):
+        top = i * (_LANE + _GAP)
+        label = lane.label if len(lane.label) <= 11 else f"{lane.label[:10]}…"
+        parts += [
+            f'<text y="{top + 12}">{static.text(label, 60)}</text>',
+            f'<g transform="translate({_GUTTER} {top}) scale({_WIDTH / columns:g} 1)">',
+            f'<path fill-opacity=".1" d="M0 0h{columns}v{_LANE}H0"/>',
+            *_paths(_busy_shares(pieces, timeline.end_ns, columns), lane.kind == "regions"),
+            "</g>",
+        ]
+    if hidden := len(timeline.lanes) - len(lanes):
+        parts.append(f'<text y="{height + 12}">+{hidden} lanes</text>')
+    for quarter, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
+        instant = words.duration(timeline.end_ns * quarter / 4) if quarter else "0"
+        x = _GUTTER + _WIDTH * quarter // 4
+        parts.append(f'<text x="{x}" y="{height + 12}" text-anchor="{anchor}">{instant}</text>')
+    size = _GUTTER + _WIDTH, height + _AXIS
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" '
+        'font-family="sans-serif" font-size="12" fill="{2}">'.format(*size, static.GREY)
+        + f"{''.join(parts)}</svg>"
+    )
+
+
+def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:
+    """For each phase, the share of each column that it fills."""
+    edges = np.linspace(0, end_ns, columns + 1)
+    shares = np.zeros((len(Phase), columns))
+    for phase in np.unique(pieces["phase"]):
+        own = pieces["phase"] == phase
+        start, end = pieces["start"][own, None], pieces["end"][own, None]
+        elapsed = np.clip((edges - start) / np.maximum(end - start, 1), 0, 1)
+        shares[phase] = np.diff(pieces["busy"][own] @ elapsed) * columns / end_ns
+    return shares
+
+
+def _paths(shares: Column, faint: bool) -> Iterator[str]:
+    """A path per phase: its part of each column, with equal neighbours joined."""
+    heights = np.where(shares > 1e-9, np.maximum(shares, 0.2), 0)  # a brief span stays visible
+    heights /= np.maximum(heights.sum(axis=0), 1)
+    tops = np.rint(_LANE * (1 - heights.cumsum(axis=0))).astype(int)
+    bottoms = np.vstack([np.full(shares.shape[1], _LANE), tops[:-1]])
+    for phase in Phase:
+        x, boxes = 0, []
+        for (top, bottom), run in groupby(zip(tops[phase], bottoms[phase], strict=True)):
+            width = len(list(run))
+            if top < bottom:
+                boxes.append(f"M{x} {top}h{width}V{bottom}H{x}")
+            x += width
+        if boxes:
+            fill = 'fill-opacity=".4"' if faint else f'fill="{PHASE_COLORS[phase]}"'
+            yield f'<path {fill} d="{"".join(boxes)}"/>'

@@ -1,0 +1,120 @@
+"""Frames: what the timeline draws of one window, in a size that does not depend on the trace's."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from offload_nb.analysis.run import RunAnalysis
+from offload_nb.model import MISSING, Phase, Role
+from offload_nb.model.columns import Column
+from offload_nb.views.page import Answer
+from offload_nb.views.trace import tracks
+from offload_nb.views.trace.choice import Choice, at, launch_facts
+from offload_nb.views.trace.lanes import Lane, Spans, find_lanes
+from offload_nb.views.trace.tracks import Pieces, Track
+
+EXACT_SPANS = 2_000
+"""A lane with more visible spans than this is binned."""
+
+
+class Timeline:
+    def __init__(self, run: RunAnalysis) -> None:
+        self._run = run
+        self.lanes = find_lanes(run)
+        ends = [int(lane.spans.end.max()) for lane in self.lanes]
+        self.end_ns = max([1, run.wall_ns or 0, *ends])
+        self._by_keys: tuple[dict[str, int], list[list[Track]]] | None = None
+
+    def frame(
+        self,
+        window: tuple[int, int],
+        columns: int,
+        choice: Choice | None = None,
+        exact_spans: int = EXACT_SPANS,
+    ) -> Answer:
+        """The pieces of each lane. Those of several spans have ids only if they are chosen."""
+        keys = choice.keys if choice else {}
+        edges = np.linspace(*window, columns + 1).astype(np.int64)
+        lanes = []
+        for lane, own in zip(self.lanes, self._tracks(keys), strict=True):
+            exact = sum(len(track.visible(*window)) for track in own) <= exact_spans
+            parts = [track.exact(*window) if exact else track.binned(edges) for track in own]
+            pieces = Pieces(*map(np.concatenate, zip(*parts, strict=True)))
+            lanes.append({"exact": exact, **self._describe(lane, pieces, keys)})
+        return {"window": window, "columns": columns, "lanes": lanes}
+
+    def _tracks(self, keys: dict[str, int]) -> list[list[Track]]:
+        """Split so that the spans of a piece are all chosen, or none is."""
+        if not keys:
+            return self._plain_tracks
+        if self._by_keys is None or self._by_keys[0] != keys:
+            self._by_keys = keys, [self._split(lane, keys) for lane in self.lanes]
+        return self._by_keys[1]
+
+    @cached_property
+    def _plain_tracks(self) -> list[list[Track]]:
+        return [self._split(lane, {}) for lane in self.lanes]
+
+    def _split(self, lane: Lane, keys: dict[str, int]) -> list[Track]:
+        spans = lane.spans
+        look = (lane.level.astype(np.int16) * len(Phase) + spans.phase) * 2
+        if keys:
+            facts = {"site": spans.site}
+            if keys.keys() != facts.keys():
+                facts |= launch_facts(self._run, spans.command)
+            look += np.all([facts[name] == value for name, value in keys.items()], axis=0)
+        return list(tracks.split(spans.start, spans.end, look))
+
+    def _describe(self, lane: Lane, pieces: Pieces, keys: dict[str, int]) -> Answer:
+        spans, single = lane.spans.take(pieces.first), pieces.count == 1
+        ids = {"site": spans.site, **launch_facts(self._run, spans.command)}
+        ids |= {"call": spans.call, "command": spans.command}
+        known = {name: np.where(single | (name in keys), v, MISSING) for name, v in ids.items()}
+        return {
+            "start": pieces.start,
+            "end": pieces.end,
+            "busy": pieces.busy,
+            "count": pieces.count.astype(np.int32),
+            "level": lane.level[pieces.first],
+            "phase": spans.phase,
+            "bytes": np.where(single, self._bytes(lane, spans), MISSING),
+            "sizes": self._sizes(known["shape"]),
+            **self._names(lane, spans),
+            **known,
+        }
+
+    def _bytes(self, lane: Lane, spans: Spans) -> Column:
+        """None in the ledger, whose spans may be only parts of a transfer."""
+        recording = self._run.recording
+        if lane.kind == "queue":
+            return recording.commands.bytes[spans.command]
+        if lane.kind == "thread":
+            return recording.calls.bytes[spans.call]
+        return np.full(len(spans), MISSING)
+
+    def _names(self, lane: Lane, spans: Spans) -> dict[str, Any]:
+        """The names that these spans use, and the position of each span's among them."""
+        run = self._run
+        if lane.kind == "regions":
+            names, codes = run.activations.names, spans.name
+        else:
+            of_command = np.flatnonzero((spans.command != MISSING) & (lane.kind != "thread"))
+            rows, codes = spans.command[of_command], at(run.recording.calls.name, spans.call)
+            names, codes[of_command] = run.command_labels(rows)
+            codes[of_command[run.recording.commands.role[rows] == Role.EARLIER]] = len(names)
+        names = (*names, "earlier work", "")
+        used, position = np.unique(codes, return_inverse=True)
+        return {"names": [names[code] for code in used], "name": position.astype(np.int32)}
+
+    def _sizes(self, shapes: Column) -> dict[str, str]:
+        used = np.unique(shapes[shapes != MISSING]).tolist()
+        return {str(shape): describe_shape(self._run, shape) for shape in used}
+
+
+def describe_shape(run: RunAnalysis, shape: int) -> str:
+    sizes = [int(values[shape]) for values in run.recording.shapes.columns().values()]
+    whole, group = (
+        "×".join(str(size) for size in part if size != MISSING) for part in (sizes[:3], sizes[3:])
+    )
+    return f"global {whole or 'not stated'}, local {group or 'automatic'}"

@@ -1,0 +1,63 @@
+// The colours of the page around the view, for what is drawn on a canvas and so has no CSS.
+
+export class Theme {
+  /** @type {Set<() => void>} */
+  #listeners = new Set();
+  #root;
+  dark = false;
+  font = "sans-serif";
+
+  /** @param {HTMLElement} root @param {AbortSignal} signal */
+  constructor(root, signal) {
+    this.#root = root;
+    this.#read();
+    const update = () => {
+      if (this.#read()) this.#listeners.forEach((listener) => listener());
+    };
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", update, { signal });
+    // JupyterLab names a theme before its style sheet has loaded. The root's colour has a
+    // transition for the sake of this event, which comes when the colour really changes.
+    root.addEventListener("transitionend", update, { signal });
+  }
+
+  get text() {
+    return this.dark ? "#e4e6e9" : "#1d2126";
+  }
+
+  get muted() {
+    return this.dark ? "#a0a7b0" : "#626a73";
+  }
+
+  get grid() {
+    return this.dark ? "#33373c" : "#e6e8eb";
+  }
+
+  /** Call now, and whenever the theme changes. @param {() => void} listener @param {AbortSignal} signal */
+  watch(listener, signal) {
+    this.#listeners.add(listener);
+    signal.addEventListener("abort", () => this.#listeners.delete(listener));
+    listener();
+  }
+
+  /** @returns {boolean} whether it changed */
+  #read() {
+    const style = getComputedStyle(this.#root);
+    const [red, green, blue] = (style.color.match(/[\d.]+/g) ?? []).map(Number);
+    const before = this.dark;
+    this.dark = isLight(red, green, blue);
+    this.font = style.fontFamily;
+    this.#root.classList.toggle("dark", this.dark);
+    return this.dark !== before;
+  }
+}
+
+/** Black or white, whichever reads better on this colour. @param {string} hex like #1f7fc0 */
+export function inkOn(hex) {
+  const [red, green, blue] = [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
+  return isLight(red, green, blue) ? "#14171a" : "#ffffff";
+}
+
+/** @param {number} red @param {number} green @param {number} blue */
+function isLight(red, green, blue) {
+  return 0.299 * red + 0.587 * green + 0.114 * blue > 135;
+}

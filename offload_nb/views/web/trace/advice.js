@@ -1,0 +1,80 @@
+// Findings and notes: the first few on the first screen, and all of them in a panel.
+
+import { button, fill, h, press } from "../dom.js";
+import { duration } from "../words.js";
+import { MISSING, choose, pick } from "./choice.js";
+
+const TOP_FINDINGS = 3;
+const TOP_NOTES = 2;
+
+/** @param {Trace} trace */
+export function advice(trace) {
+  const { context, summary } = trace;
+  const findings = summary.findings.slice(0, TOP_FINDINGS).map((f) => finding(trace, f, false));
+  const notes = summary.notes.slice(0, TOP_NOTES).map((text) => remark("note", text));
+  const more = button("", () => context.set({ tab: "notes" }), { class: "more link" });
+  const el = h("section.advice", {}, findings, notes, more);
+
+  const recount = () => {
+    const left = summary.findings.length + summary.notes.length - findings.length - notes.length;
+    more.textContent = `${left} more in Notes`;
+    more.hidden = left === 0;
+  };
+  recount();
+  el.hidden = !findings.length && !notes.length;
+
+  /** Give up one item to make room, if there is one to spare. */
+  const shorten = () => {
+    const list = [notes, findings].find(({ length }) => length > 1);
+    list?.pop()?.remove();
+    recount();
+    return list !== undefined;
+  };
+  return { el, shorten };
+}
+
+/** @param {HTMLElement} el @param {Trace} trace */
+export function allAdvice(el, trace) {
+  const { findings, notes, remarks } = trace.summary;
+  const items = [
+    findings.map((each) => finding(trace, each, true)),
+    notes.map((text) => remark("note", text)),
+    remarks.map(({ topic, text }) => remark(topic.replace("-", " "), text)),
+  ];
+  fill(el, h("div.advice", {}, items));
+}
+
+/** @param {string} tag @param {string} text */
+function remark(tag, text) {
+  return h("div.item.note", {}, h("span.tag", {}, tag), h("span", {}, text));
+}
+
+/** Its fix shows once it is selected, unless `open`. @param {Trace} trace @param {Finding} finding @param {boolean} open */
+function finding(trace, { rule, evidence, fix, ns, warning, site, call, command }, open) {
+  const { context, summary } = trace;
+  const remedy = h("span.fix", {}, fix);
+  const invitation = h("span.link", {}, " Show the fix");
+  const where = site === MISSING ? "" : `${summary.sites[site]} `;
+  const gain = warning ? duration(ns) : `save ≈${duration(ns)}`;
+  const about = warning ? "The time involved" : "An estimate of the saving";
+  const isSelected = () =>
+    site === MISSING ? context.state.finding === rule : context.state.site === site;
+
+  const select = () => {
+    if (isSelected()) return choose(context, { finding: null, site: null });
+    if (site !== MISSING) return choose(context, { site, tab: context.state.tab ?? "source" });
+    context.set({ finding: rule });
+    if (call !== MISSING || command !== MISSING) pick(trace, call, command);
+  };
+  const content = [
+    h(warning ? "span.tag.warning" : "span.tag.saving", { title: `${about} (${rule})` }, gain),
+    h("span", {}, h("b", {}, where), evidence, invitation, remedy),
+  ];
+  const el = button(content, select, { class: "item finding", "data-rule": rule });
+  context.watch(["site", "finding"], () => {
+    press(el, isSelected());
+    remedy.hidden = !open && !isSelected();
+    invitation.hidden = !remedy.hidden;
+  });
+  return el;
+}

@@ -1,0 +1,140 @@
+// The phases as bars, largest first, for the whole run or the brushed window.
+
+import { asPercent, button, h, refill } from "../dom.js";
+import { swatch, toggle } from "../parts.js";
+import { duration, fixed, percent, size } from "../words.js";
+import { choose } from "./choice.js";
+
+const MAX_BARS = 5;
+const MIN_BAR_SHARE = 0.01;
+
+/** @type {Record<string, string>} */
+const MEANINGS = {
+  init: "Creating contexts and queues",
+  compile: "Building programs and creating kernels",
+  allocate: "Creating buffers",
+  release: "Freeing buffers",
+  upload: "Moving data from the host to the device",
+  download: "Moving data from the device to the host",
+  copy: "Copying, filling and mapping on the device",
+  arguments: "Setting kernel arguments",
+  launch: "The calls that enqueue kernels",
+  latency: "Waiting for work that has yet to start",
+  sync: "Waiting after the work has ended",
+  kernel: "Kernels running on the device",
+  host: "Everything outside OpenCL",
+  other: "Waiting for earlier or untimed work, and what fits no other phase",
+  profiler: "The profiler's own work",
+};
+
+/** The tables that list a phase's spans, best first. @type {Record<string, string[]>} */
+const TABLES = {
+  kernel: ["commands", "kernels"],
+  upload: ["transfers"],
+  download: ["transfers"],
+  copy: ["transfers"],
+  latency: ["waits"],
+  sync: ["waits", "calls"],
+  other: ["waits", "calls"],
+  host: ["lines"],
+};
+
+/** @param {Trace} trace */
+export function breakdown(trace) {
+  const { context, summary } = trace;
+  const whole = summary.breakdown;
+  const title = h("h3");
+  const scope = h("span.muted");
+  const list = h("div.phases");
+  const metrics = toggle(context, "metric", [
+    ["wall", "Each instant counts once, so the phases add up to the wall time"],
+    ["busy", "Plain sums of durations, which may overlap"],
+  ]);
+  metrics.hidden = !whole.wall || !whole.busy?.some((ns) => ns !== null);
+  const metric = () => (whole.wall && context.state.metric !== "busy" ? "wall" : "busy");
+
+  let shown = whole;
+  const draw = () => {
+    const own = shown[metric()] ? metric() : shown.wall ? "wall" : "busy";
+    title.textContent = own === "wall" ? "Where the wall time went" : "Busy time";
+    const part = `in the selected ${duration(shown.total)}${shown.estimated ? ", estimated" : ""}`;
+    scope.textContent = shown !== whole ? part : own === "busy" ? "phases may overlap" : "";
+    refill(list, rows(trace, shown, own));
+  };
+  /** @param {Breakdown} answer */
+  const use = (answer) => {
+    shown = answer;
+    draw();
+  };
+  const ask = context.latest("breakdown", use);
+  context.watch(["window", "metric"], () => {
+    const window = summary.lanes.length ? context.state.window : null;
+    if (!window) use(whole);
+    return ask(window ? { window, metric: metric() } : null);
+  });
+  context.watch(["phase"], draw);
+  const bar = h("div.bar", {}, title, scope, h("span.spacer"), metrics);
+  return h("section.breakdown", {}, bar, list);
+}
+
+/**
+ * A bar for each large phase, and a line for the rest. Their number is that of the whole run,
+ * so that the timeline does not move under the brush.
+ * @param {Trace} trace @param {Breakdown} shown @param {"wall" | "busy"} metric
+ */
+function rows(trace, shown, metric) {
+  const { context, summary } = trace;
+  const whole = summary.breakdown;
+  const overall = whole[metric] ?? [];
+  const phases = context.kit.phases
+    .map((phase, i) => ({ ...phase, i, ns: shown[metric]?.[i] ?? null }))
+    .filter(({ i, ns }) => ns || overall[i] || whole.count?.[i])
+    .sort((a, b) => (b.ns ?? -1) - (a.ns ?? -1));
+  if (!phases.length) return h("div.muted", {}, "No time is stated for any phase.");
+  const floor = MIN_BAR_SHARE * Math.max(...overall.map(Number));
+  const large = Math.min(overall.filter((ns) => ns && ns >= floor).length, MAX_BARS);
+  const bars = phases.length === large + 1 ? phases.length : large;
+
+  /** @param {typeof phases[0]} phase @param {...Child} content */
+  const control = ({ name }, ...content) =>
+    button(content, () => select(trace, name), {
+      title: MEANINGS[name],
+      "data-key": name,
+      "aria-pressed": context.state.phase === name,
+    });
+
+  /** @param {typeof phases[0]} phase */
+  const bar = (phase) => {
+    const { name, color, i, ns } = phase;
+    const style = { width: asPercent((ns ?? 0) / (phases[0].ns || 1)), background: color };
+    const share = metric === "wall" && shown.total && ns !== null ? percent(ns / shown.total) : "";
+    const [count, bytes] = [shown.count?.[i], shown.bytes?.[i]];
+    const amounts = [count && `${fixed(count, 0)}×`, bytes && size(bytes)].filter(Boolean);
+    return control(
+      phase,
+      h("span.name", {}, name),
+      h("span.track", {}, ns ? h("span.fill", { style }) : null),
+      h("span.time", {}, duration(ns)),
+      h("span.share", {}, share),
+      h("span.amounts", {}, amounts.join(" · ")),
+    );
+  };
+  /** @param {typeof phases[0]} phase */
+  const chip = (phase) =>
+    control(phase, swatch(phase.color), `${phase.name} `, h("span.time", {}, duration(phase.ns)));
+
+  return [
+    h("div.large", {}, phases.slice(0, bars).map(bar)),
+    bars < phases.length && h("div.small", {}, phases.slice(bars).map(chip)),
+  ];
+}
+
+/** Select a phase, and open a table that lists it. @param {Trace} trace @param {string} phase */
+function select({ context, summary }, phase) {
+  if (context.state.phase === phase) return choose(context, { phase: null });
+  const { tab, tabOfPhase } = context.state;
+  const fitting = (TABLES[phase] ?? ["calls"]).find((name) => summary.tables.includes(name));
+  // A panel that the user opened stays; one that the last phase opened follows this one.
+  if (!fitting || (tab && tab !== tabOfPhase)) return choose(context, { phase });
+  choose(context, { phase, tab: fitting, tabOfPhase: fitting });
+}

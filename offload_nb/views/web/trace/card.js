@@ -1,0 +1,93 @@
+// The picked span in words: what it is, its life, its line, and the wait that it held up.
+
+import { button, fill, h } from "../dom.js";
+import { swatch } from "../parts.js";
+import { duration, rate, size } from "../words.js";
+import { MISSING, pick } from "./choice.js";
+
+/** @param {HTMLElement} el @param {Trace} trace */
+export function card(el, trace) {
+  const { context } = trace;
+  const next = context.slot();
+  trace.onDetail(async (detail) => {
+    const own = next();
+    const span = detail?.command ?? detail?.call;
+    if (!detail || !span) return fill(el);
+    const { command } = detail;
+    const code = h("code");
+    const groups = h("div.groups");
+    const where = span.site !== MISSING && [
+      h("span.muted", {}, trace.summary.sites[span.site]),
+      code,
+    ];
+    const content = [
+      title(trace, detail, span),
+      where && h("div.where", {}, where),
+      command && life(context.kit, command),
+      command && relations(trace, detail),
+    ];
+    fill(el, h("section.card", { "aria-live": "polite" }, content), groups);
+    if (where) {
+      const lines = (await trace.source()).files.flatMap((file) => file.lines);
+      code.textContent = lines.find(({ site }) => site === span.site)?.text.trim() ?? "";
+    }
+    if (command?.traced) await own.open(`groups:${command.row}`, groups);
+  });
+}
+
+/** @param {Trace} trace @param {Detail} detail @param {Placed} span */
+function title({ context, zoom }, { call, command }, span) {
+  const ns = span.start === MISSING ? null : span.end - span.start;
+  const figures = [
+    ns === null ? "not timed" : `${duration(ns)} ${command ? "on the device" : "on the host"}`,
+    span.bytes > 0 && size(span.bytes),
+    command && span.bytes > 0 && ns && rate(span.bytes, ns),
+    command?.sizes,
+    span.status,
+  ];
+  const shown = ns === null ? call : span;
+  return h(
+    "div.title",
+    {},
+    h("b", {}, swatch(context.kit.phases[span.phase].color), span.name),
+    h("span.spacer", {}, figures.filter(Boolean).join(" · ")),
+    shown && button("zoom to it", () => zoom.frame(shown.start, shown.end), { class: "link" }),
+    button("✕", () => context.set({ pick: null }), { "aria-label": "Close" }),
+  );
+}
+
+/** Queued, submitted and running, as one bar. @param {Kit} kit @param {NonNullable<Detail["command"]>} command */
+function life(kit, { queued, submit, start, end, phase }) {
+  if (start === MISSING || queued === MISSING) return null;
+  const sent = submit === MISSING ? start : submit;
+  const stages = [
+    { name: "queued", ns: sent - queued, color: "var(--line)" },
+    { name: "submitted", ns: submit === MISSING ? null : start - sent, color: "var(--muted)" },
+    { name: "running", ns: end - start, color: kit.phases[phase].color },
+  ];
+  const parts = stages.map(({ ns, color }) =>
+    ns ? h("span", { style: { flexGrow: ns, background: color } }) : null,
+  );
+  const labels = stages.map(({ name, ns, color }) =>
+    h("span", {}, swatch(color), `${name} ${duration(ns)}`),
+  );
+  return h("div.life", {}, h("span.split", {}, parts), labels);
+}
+
+/** @param {Trace} trace @param {Detail} detail */
+function relations(trace, { call, command, wait }) {
+  /** @param {Placed} span */
+  const named = ({ name, start, end }) => `${name} (${duration(end - start)})`;
+  const charged = command?.charged
+    ? `; ${duration(command.charged)} of waiting is charged to it`
+    : "";
+  const sentences = [];
+  if (call) sentences.push(`Enqueued by ${named(call)}`);
+  if (wait && wait.row === call?.row) sentences.push(`, which waited for it${charged}.`);
+  else if (wait) {
+    const where = wait.site === MISSING ? "" : ` at ${trace.summary.sites[wait.site]}`;
+    const jump = button(named(wait), () => pick(trace, wait.row, MISSING), { class: "link" });
+    sentences.push(call ? ". Held up " : "Held up ", jump, `${where}${charged}.`);
+  } else if (call) sentences.push(".");
+  return h("div.muted", {}, sentences);
+}

@@ -1,0 +1,153 @@
+// Hovering, clicking, brushing and the keyboard, over the lanes.
+
+import { asPercent, h } from "../dom.js";
+import { swatch, tooltip } from "../parts.js";
+import { counted, duration, rate, size } from "../words.js";
+import { clamp, fractionAt, onKeys, onPointer } from "../zoom.js";
+import { MISSING, choose, isPicked, pick } from "./choice.js";
+
+const REACH_PX = 3;
+
+/**
+ * @param {Trace} trace
+ * @param {{surface: HTMLElement, within: HTMLElement, bands: Band[], frame: () => Frame}} lanes
+ */
+export function addGestures(trace, { surface, within, bands, frame }) {
+  const { context, zoom } = trace;
+  const tip = tooltip(within);
+  const at = (/** @type {MouseEvent} */ event) => zoom.at(fractionAt(surface, event));
+  /** @param {MouseEvent} event */
+  const under = (event) => {
+    const y = event.clientY - surface.getBoundingClientRect().top;
+    return find(frame(), bands, at(event), y, (REACH_PX * zoom.span) / surface.clientWidth);
+  };
+
+  zoom.steerWith(surface);
+  surface.addEventListener("pointermove", (event) => {
+    const hit = event.buttons ? null : under(event);
+    surface.classList.toggle("over-span", hit !== null);
+    if (hit) tip.show(event, describe(trace, hit));
+    else tip.hide();
+  });
+  for (const name of ["pointerleave", "wheel"]) surface.addEventListener(name, tip.hide);
+  onPointer(surface, {
+    click: (event) => activate(trace, under(event)),
+    drag(down) {
+      const [from, [start, end]] = [at(down), zoom.range];
+      if (down.shiftKey || down.button === 1) {
+        return (event) => {
+          const moved = ((event.clientX - down.clientX) / surface.clientWidth) * (end - start);
+          zoom.show(start - moved, end - moved);
+        };
+      }
+      return (event) => brush(context, from, at(event));
+    },
+  });
+  onKeys(surface, {
+    n: () => step(trace, frame(), 1),
+    p: () => step(trace, frame(), -1),
+    w: () => brush(context, ...zoom.range),
+  });
+  surface.append(brushed(trace));
+}
+
+/** @param {Context} context @param {number} from @param {number} to */
+function brush(context, from, to) {
+  const [start, end] = [Math.round(Math.min(from, to)), Math.round(Math.max(from, to))];
+  if (start < end) choose(context, { window: [start, end] });
+}
+
+/** The selected window, as a box that veils what is outside it. @param {Trace} trace */
+function brushed({ context, zoom }) {
+  const el = h("div.brush");
+  context.watch(["window", "zoom"], () => {
+    const { window } = context.state;
+    el.hidden = !window;
+    if (!window) return;
+    const edge = (/** @type {number} */ ns) => clamp(zoom.fractionOf(ns), -0.01, 1.01);
+    el.style.left = asPercent(edge(window[0]));
+    el.style.width = asPercent(edge(window[1]) - edge(window[0]));
+  });
+  return el;
+}
+
+/**
+ * The piece at an instant and height. A short one within reach wins over the long one around it.
+ * @param {Frame} frame @param {Band[]} bands @param {number} ns @param {number} y @param {number} reach ns
+ * @returns {Hit | null}
+ */
+function find(frame, bands, ns, y, reach) {
+  const lane = bands.findIndex(({ top, height }) => top <= y && y < top + height);
+  if (lane < 0) return null;
+  const depth = Math.floor((y - bands[lane].top) / bands[lane].levelHeight);
+  const pieces = frame.lanes[lane];
+  const { start, end, level, busy, count } = pieces;
+  let [best, lowest] = [MISSING, Infinity];
+  for (let i = 0; i < start.length; i++) {
+    const distance = Math.max(start[i] - ns, ns - end[i], 0);
+    if (level[i] !== depth || distance > reach) continue;
+    const short = count[i] > 1 || busy[i] < 2 * reach;
+    // Of the short ones in one pixel, the one that fills most of it.
+    const weight = Math.min(busy[i] / reach, 1) / 3;
+    const score = distance / reach + (short ? -weight : 1);
+    if (score < lowest) [best, lowest] = [i, score];
+  }
+  return best === MISSING ? null : { lane, pieces, i: best };
+}
+
+/** @param {Trace} trace @param {Hit} hit */
+function describe({ context, summary }, { lane, pieces, i }) {
+  const { kind } = summary.lanes[lane];
+  const phase = context.kit.phases[pieces.phase[i]];
+  const [ns, bytes, count] = [pieces.busy[i], pieces.bytes[i], pieces.count[i]];
+  const name = pieces.names[pieces.name[i]];
+  const mark = kind !== "regions" && swatch(phase.color);
+  const what = kind === "regions" ? "region" : phase.name;
+  if (count > 1) {
+    return [
+      h("div", {}, mark, h("b", {}, `${counted(count, "span")} of ${what}`)),
+      h("div", {}, `${duration(ns)} in all`),
+      h("div.muted", {}, "Click to zoom in"),
+    ];
+  }
+  const [title, aside] = kind === "ledger" ? [what, name] : [name, what];
+  // A call may return long before its data has moved, so only the device's time gives a rate.
+  const moved = bytes > 0 && [size(bytes), kind === "queue" && ns > 0 && rate(bytes, ns)];
+  const sizes = pieces.sizes[pieces.shape[i]];
+  return [
+    h("div", {}, mark, h("b", {}, title), " ", h("span.muted", {}, aside)),
+    h("div", {}, [duration(ns), moved].flat().filter(Boolean).join(" · ")),
+    sizes && h("div", {}, sizes),
+    pieces.site[i] !== MISSING && h("div.muted", {}, summary.sites[pieces.site[i]]),
+  ];
+}
+
+/** @param {Trace} trace @param {Hit | null} hit */
+function activate(trace, hit) {
+  const { context, summary, zoom } = trace;
+  if (!hit) return choose(context, { window: null });
+  const { lane, pieces, i } = hit;
+  const [start, end, call, command] = [pieces.start, pieces.end, pieces.call, pieces.command].map(
+    (values) => values[i],
+  );
+  if (pieces.count[i] > 1) zoom.show(start - zoom.span / 40, end + zoom.span / 40);
+  else if (summary.lanes[lane].kind === "regions") brush(context, start, end);
+  else if (call !== MISSING || command !== MISSING) pick(trace, call, command);
+  else choose(context, { phase: context.state.phase === "host" ? null : "host" });
+}
+
+/** Pick the command after, or before, the picked one. @param {Trace} trace @param {Frame} frame @param {1 | -1} direction */
+function step(trace, frame, direction) {
+  const { context, summary, zoom } = trace;
+  const spans = frame.lanes
+    .filter((_, lane) => summary.lanes[lane].kind === "queue")
+    .flatMap(({ start, call, command }) =>
+      Array.from(start, (ns, i) => ({ ns, call: call[i], command: command[i] })),
+    )
+    .filter(({ command }) => command !== MISSING)
+    .sort((a, b) => direction * (a.ns - b.ns || a.command - b.command));
+  const current = spans.findIndex((span) => isPicked(context.state, span));
+  const inView = spans.find(({ ns }) => ns >= zoom.range[0] && ns <= zoom.range[1]);
+  const next = current < 0 ? inView : spans[current + 1];
+  if (next) pick(trace, next.call, next.command);
+}

@@ -1,0 +1,127 @@
+// The view of one trace: the first screen, and the panels below it.
+
+import { fill, h } from "../dom.js";
+import { header, tabs } from "../parts.js";
+import { Zoom, onKeys } from "../zoom.js";
+import { advice, allAdvice } from "./advice.js";
+import { breakdown } from "./breakdown.js";
+import { card } from "./card.js";
+import { NOTHING } from "./choice.js";
+import { answers } from "./offline.js";
+import { runDots } from "./runs.js";
+import { sheet } from "./sheet.js";
+import { source } from "./source.js";
+import { timeline } from "./timeline.js";
+import { whatIf } from "./what_if.js";
+
+export const offline = answers;
+
+const FIRST_SCREEN_PX = 590;
+
+/** @param {HTMLElement} el @param {TraceSummary} summary @param {Context} context */
+export async function mount(el, summary, context) {
+  const dots = summary.runs.length > 1 ? runDots(context, summary) : null;
+  const next = context.slot();
+  /** @type {Promise<void> | undefined} */
+  let shown;
+  const showRun = async () => {
+    const { run } = context.state;
+    const own = next(run == null ? undefined : `run:${run}`);
+    const its = run == null ? summary : (await own.ask("opening")).summary;
+    const frame = context.live ? its.frame : await own.ask("frame");
+    if (own.signal.aborted) return;
+    const runs = dots && { dots, context, summary };
+    await mountRun(el, describe(own, its, frame), headline(summary, its, run), runs);
+  };
+  context.watch(["run"], () => (shown = showRun()));
+  await shown;
+}
+
+/** @param {TraceSummary} whole @param {TraceSummary} shown @param {number | null} run */
+function headline(whole, shown, run) {
+  const said = shown.remarks.filter(({ topic }) => topic === "spread" || topic === "rates");
+  const which = run == null ? "" : `Run ${run}${whole.runs[run].warmup ? ", a warm-up" : ""}.`;
+  const parts = [shown.headline, which, ...said.map(({ text }) => text)];
+  return `${whole.label ? `${whole.label}: ` : ""}${parts.filter(Boolean).join(" ")}`;
+}
+
+/** @param {Context} context @param {TraceSummary} summary @param {Frame} frame @returns {Trace} */
+function describe(context, summary, frame) {
+  /** @type {Set<(detail: Detail | null) => unknown>} */
+  const listeners = new Set();
+  /** @type {Detail | null} */
+  let detail = null;
+  /** @type {Promise<Listing> | undefined} */
+  let listing;
+  /** @param {Detail | null} answer */
+  const announce = (answer) => {
+    detail = answer;
+    listeners.forEach((listener) => context.guard(() => listener(detail)));
+  };
+  const ask = context.latest("detail", announce);
+  context.watch(["pick"], () => {
+    if (!context.state.pick) announce(null);
+    return ask(context.state.pick ?? null);
+  });
+  return {
+    context,
+    summary,
+    frame,
+    zoom: new Zoom(context, [0, summary.end]),
+    source: () => (listing ??= context.ask("source")),
+    onDetail(listener) {
+      listeners.add(listener);
+      this.context.signal.addEventListener("abort", () => listeners.delete(listener));
+      context.guard(() => listener(detail));
+    },
+  };
+}
+
+/**
+ * @param {HTMLElement} el @param {Trace} trace @param {string} about
+ * @param {{dots: HTMLElement, context: Context, summary: TraceSummary} | null} runs
+ */
+async function mountRun(el, trace, about, runs) {
+  const { context, summary } = trace;
+  const lanes = summary.lanes.length ? timeline(trace) : null;
+  const hints = advice(trace);
+  const details = panels(trace, runs);
+  const { bar, body } = tabs(context, details);
+  bar.hidden = !Object.keys(details).length;
+  const top = header(summary.verdict, about, runs?.dots);
+  const picked = h("div");
+  const screen = h("div", {}, top, breakdown(trace), lanes?.el, picked, hints.el, bar);
+  const root = h("div.trace", {}, screen, body);
+  const focused = runs?.dots.querySelector(":focus");
+  fill(el, root);
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+  onKeys(root, { Escape: () => context.set(NOTHING) });
+
+  const room = () => FIRST_SCREEN_PX - screen.offsetHeight;
+  while (room() < (lanes?.leastHeight ?? 0) && hints.shorten());
+  const painted = lanes?.show(room());
+  card(picked, trace);
+  await painted;
+}
+
+/** @param {Trace} trace @param {{context: Context, summary: TraceSummary} | null} ofRuns the page that knows all runs, if there are several */
+function panels(trace, ofRuns) {
+  const { summary } = trace;
+  /** @type {Record<string, (el: HTMLElement, context: Context) => unknown>} */
+  const made = {};
+  /** @param {string} name @param {(el: HTMLElement, trace: Trace) => unknown} draw */
+  const add = (name, draw) => (made[name] = (el, context) => draw(el, { ...trace, context }));
+  if (summary.sites.length) add("source", source);
+  for (const name of summary.tables) add(name, (el, own) => sheet(el, own, name));
+  if (ofRuns) {
+    add("runs", (el, own) => {
+      const context = ofRuns.context.until(own.context.signal);
+      return sheet(el, { ...own, context, summary: ofRuns.summary }, "runs");
+    });
+  }
+  if (summary.predicts && trace.context.live) add("what if", whatIf);
+  if (summary.findings.length + summary.notes.length + summary.remarks.length) {
+    add("notes", allAdvice);
+  }
+  return made;
+}

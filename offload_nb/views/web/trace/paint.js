@@ -1,0 +1,164 @@
+// From the pieces of a frame to the columns of Bokeh's glyphs. x is in ns, and y in px.
+
+import { emptyColumns } from "../plot.js";
+import { inkOn } from "../theme.js";
+import { duration } from "../words.js";
+import { IDS, MISSING, chosenPhase } from "./choice.js";
+
+export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
+export const LABEL_FIELDS = ["x", "y", "text", "text_color"];
+export const COLUMN_PX = 2;
+
+const MIN_BOX_PX = 1.5;
+const OWN_BOX_PX = 4; // in a crowded lane, narrower spans share columns
+const MIN_PART_PX = 2;
+const CHARACTER_PX = 6.6;
+const DIMMED = 0.18;
+const REGION = { color: "#8b94a0", alpha: 0.3 };
+
+export class Painter {
+  boxes = emptyColumns(BOX_FIELDS);
+  labels = emptyColumns(LABEL_FIELDS);
+  #context;
+  #start;
+  #width;
+  #nsPerPx;
+
+  /** @param {Context} context @param {Interval} range @param {number} width px */
+  constructor(context, [start, end], width) {
+    this.#context = context;
+    this.#start = start;
+    this.#width = width;
+    this.#nsPerPx = (end - start) / width;
+  }
+
+  /** @param {Pieces} pieces @param {string} kind @param {Band} band @param {boolean} [byIds] false to dim by phase alone */
+  lane(pieces, kind, band, byIds = true) {
+    const { start, end, count, level, phase } = pieces;
+    const visible = [];
+    const [from, to] = [this.#start, this.#start + this.#width * this.#nsPerPx];
+    for (let i = 0; i < start.length; i++) if (end[i] >= from && start[i] <= to) visible.push(i);
+    const crowded = visible.length > this.#width || visible.some((i) => count[i] > 1);
+    const isLit = kind === "regions" ? () => true : this.#litTest(pieces, byIds);
+    const phases = this.#context.kit.phases.length;
+    const columns = Math.ceil(this.#width / COLUMN_PX);
+
+    /** For each level, the share of each column that each look fills. @type {Float32Array[][]} */
+    const shares = [];
+    const own = [];
+    for (const i of visible) {
+      const wide = end[i] - start[i] >= OWN_BOX_PX * this.#nsPerPx;
+      if (count[i] === 1 && (wide || !crowded)) own.push(i);
+      else {
+        const look = phase[i] + (isLit(i) ? 0 : phases);
+        this.#spread(pieces, i, ((shares[level[i]] ??= [])[look] ??= new Float32Array(columns)));
+      }
+    }
+    // Short and chosen spans come last, so that nothing covers them.
+    own.sort((a, b) => +isLit(a) - +isLit(b) || end[b] - start[b] - (end[a] - start[a]));
+    for (const i of own) this.#span(pieces, i, kind, levelBounds(band, level[i]), isLit(i));
+    shares.forEach((looks, depth) => this.#stack(looks, kind, levelBounds(band, depth), columns));
+  }
+
+  /** @param {Pieces} pieces @param {boolean} byIds @returns {(i: number) => boolean} */
+  #litTest(pieces, byIds) {
+    const { state } = this.#context;
+    const phase = chosenPhase(this.#context);
+    const ids = IDS.filter((id) => byIds && state[id] != null);
+    return (i) =>
+      (phase === MISSING || pieces.phase[i] === phase) &&
+      ids.every((id) => pieces[id][i] === state[id]);
+  }
+
+  /** @param {number} ns */
+  #x(ns) {
+    return (ns - this.#start) / this.#nsPerPx;
+  }
+
+  /** @param {Pieces} pieces @param {number} i @param {Float32Array} share */
+  #spread({ start, end, busy }, i, share) {
+    const left = this.#x(start[i]) / COLUMN_PX;
+    const right = Math.max(this.#x(end[i]) / COLUMN_PX, left + 1e-6);
+    const density = Math.max(busy[i], 1) / Math.max(end[i] - start[i], 1);
+    for (let c = Math.max(Math.floor(left), 0); c < Math.min(right, share.length); c++) {
+      share[c] += density * (Math.min(right, c + 1) - Math.max(left, c));
+    }
+  }
+
+  /** @param {Pieces} pieces @param {number} i @param {string} kind @param {Interval} bounds @param {boolean} lit */
+  #span(pieces, i, kind, [top, bottom], lit) {
+    const { kit, theme } = this.#context;
+    const phase = kit.phases[pieces.phase[i]];
+    let left = Math.max(this.#x(pieces.start[i]), 0);
+    let right = Math.min(this.#x(pieces.end[i]), this.#width);
+    if (right - left < MIN_BOX_PX) {
+      left = Math.min(left, this.#width - MIN_BOX_PX);
+      right = left + MIN_BOX_PX;
+    } else if (kind !== "ledger" && right - left > OWN_BOX_PX) right -= 1;
+    const region = kind === "regions";
+    const [color, alpha] = region ? [REGION.color, REGION.alpha] : [phase.color, lit ? 1 : DIMMED];
+    this.#box(left, right, top, bottom, color, alpha);
+
+    const name = kind === "ledger" ? phase.name : pieces.names[pieces.name[i]];
+    const room = Math.floor((right - left - 8) / CHARACTER_PX);
+    if (room < 3 || bottom - top < 12) return;
+    const choices = [`${name}  ${duration(pieces.busy[i])}`, name];
+    const text = choices.find(({ length }) => length <= room) ?? shorten(name, room);
+    if (!text) return;
+    this.labels.x.push(this.#start + (left + 5) * this.#nsPerPx);
+    this.labels.y.push((top + bottom) / 2 + 0.5);
+    this.labels.text.push(text.replace(/[\n\r]/g, " "));
+    this.labels.text_color.push(region ? theme.text : lit ? inkOn(color) : theme.muted);
+  }
+
+  /**
+   * Columns of stacked shares: the height of a colour is how much of the time it fills.
+   * @param {Float32Array[]} looks @param {string} kind @param {Interval} bounds @param {number} columns
+   */
+  #stack(looks, kind, [top, bottom], columns) {
+    const { phases } = this.#context.kit;
+    const height = bottom - top;
+    const px = (/** @type {number} */ share) => share && Math.max(share * height, MIN_PART_PX);
+    const total = new Float32Array(columns);
+    looks.forEach((share) => share.forEach((value, c) => (total[c] += px(value))));
+    const filled = new Float32Array(columns);
+    looks.forEach((share, look) => {
+      const region = kind === "regions";
+      const color = region ? REGION.color : phases[look % phases.length].color;
+      const alpha = region ? REGION.alpha : look < phases.length ? 1 : DIMMED;
+      let [since, low, high] = [0, 0, 0];
+      for (let c = 0; c <= columns; c++) {
+        const from = c < columns ? Math.round(filled[c]) : 0;
+        if (c < columns) filled[c] += px(share[c]) * Math.min(1, height / (total[c] || 1));
+        const to = c < columns ? Math.round(filled[c]) : 0;
+        if (from === low && to === high) continue; // equal neighbours make one box
+        if (high > low) {
+          this.#box(since * COLUMN_PX, c * COLUMN_PX, bottom - high, bottom - low, color, alpha);
+        }
+        [since, low, high] = [c, from, to];
+      }
+    });
+  }
+
+  /** @param {number} left @param {number} right @param {number} top @param {number} bottom @param {string} color @param {number} alpha */
+  #box(left, right, top, bottom, color, alpha) {
+    const { boxes } = this;
+    boxes.left.push(this.#start + left * this.#nsPerPx);
+    boxes.right.push(this.#start + right * this.#nsPerPx);
+    boxes.top.push(top);
+    boxes.bottom.push(bottom);
+    boxes.fill_color.push(color);
+    boxes.fill_alpha.push(alpha);
+  }
+}
+
+/** The top and bottom of one level of a lane. @param {Band} band @param {number} level @returns {Interval} */
+export function levelBounds({ top, height, levelHeight }, level) {
+  const gap = levelHeight < height ? 1 : 0;
+  return [top + level * levelHeight, top + (level + 1) * levelHeight - gap];
+}
+
+/** Nothing, if too little would be left to recognise. @param {string} name @param {number} room */
+function shorten(name, room) {
+  return room >= 12 ? `${name.slice(0, room - 1)}…` : "";
+}

@@ -1,0 +1,95 @@
+// One of the trace's tables, filtered by what is selected. A click on a row selects it in turn.
+
+import { button, h, refill } from "../dom.js";
+import { same } from "../store.js";
+import { table } from "../table.js";
+import { counted, fixed } from "../words.js";
+import { FILTERS, MISSING, choose, filtersOf, isPicked, pick } from "./choice.js";
+import { openRun } from "./runs.js";
+
+const PAGE_ROWS = 12;
+
+/** @param {HTMLElement} el @param {Trace} trace @param {string} name */
+export function sheet(el, trace, name) {
+  const { context } = trace;
+  /** @type {TablePage | undefined} */
+  let page;
+  /** @type {Sort | null} */
+  let sort = null;
+
+  const draw = () => {
+    if (!page) return;
+    const { columns, rows, selects, longest } = page;
+    const shown = table(context.kit, columns, rows, {
+      sort: sort ?? (longest ? [longest, true] : null),
+      onSort: context.live ? (order) => load(0, (sort = order)) : undefined,
+      onRow: selects.length ? (i) => select(trace, selects, rows[i]) : undefined,
+      marked: (i) => isSelected(trace, selects, rows[i].facts),
+    });
+    refill(el, rows.length > 0 && shown, footer(context, page, load));
+  };
+  const ask = context.latest("table", (answer) => {
+    page = answer;
+    draw();
+  });
+  /** @param {number} first */
+  const load = (first, order = sort) =>
+    ask({ name, state: filtersOf(context.state), sort: order, first, count: PAGE_ROWS });
+
+  let before = context.state;
+  context.watch([...FILTERS, "pick", "run"], () => {
+    const changed = FILTERS.filter((key) => !same(before[key], context.state[key]));
+    before = context.state;
+    // What a table itself selects marks a row, and leaves the page where it is.
+    return page && changed.every((key) => page?.selects.includes(key)) ? draw() : load(0);
+  });
+}
+
+/** @param {Context} context @param {TablePage} page @param {(first: number) => void} load */
+function footer({ state }, { first, total, length, rows, sums, partial }, load) {
+  const range =
+    total > rows.length ? `${fixed(first + 1, 0)}–${fixed(first + rows.length, 0)} of ` : "";
+  const sentences = [
+    total ? `${range}${counted(total, "row")}` : "No row matches the selection",
+    total < length && `${fixed(length, 0)} in all`,
+    partial && "this file holds only the first of each phase",
+    sums && total && state.window && "times are those of the whole run",
+  ];
+  /** @param {string} label @param {string} key @param {number} to */
+  const turn = (label, key, to) => {
+    const possible = to >= 0 && to < total;
+    const props = { "aria-label": key, "data-key": key, "aria-disabled": !possible };
+    return button(label, () => possible && load(to), props);
+  };
+  const pager = total > rows.length && [
+    turn("‹", "Previous rows", first - PAGE_ROWS),
+    turn("›", "Next rows", first + PAGE_ROWS),
+  ];
+  const caption = h("span.muted.spacer.caption", {}, sentences.filter(Boolean).join("; "));
+  return h("div.bar.footer", {}, caption, pager && h("span.toggle", {}, pager));
+}
+
+/** @param {Trace} trace @param {string[]} selects @param {Facts} facts */
+function isSelected({ context: { state }, summary }, selects, facts) {
+  if (selects.includes("pick")) return isPicked(state, facts);
+  if (selects.includes("run")) return facts.run === (state.run ?? summary.median);
+  if (selects.includes("window")) return same(state.window, [facts.start, facts.end]);
+  return selects.length > 0 && selects.every((id) => facts[id] === (state[id] ?? NaN));
+}
+
+/** @param {Trace} trace @param {string[]} selects @param {TablePage["rows"][0]} row */
+function select(trace, selects, { facts, cells }) {
+  const { context, summary } = trace;
+  if (selects.includes("run")) return openRun(context, summary, facts.run);
+  if (isSelected(trace, selects, facts)) {
+    return choose(context, Object.fromEntries(selects.map((key) => [key, null])));
+  }
+  if (selects.includes("pick")) return pick(trace, facts.call, facts.command);
+  if (selects.includes("window")) {
+    return facts.start < facts.end && choose(context, { window: [facts.start, facts.end] });
+  }
+  if (selects.includes("site"))
+    return facts.site !== MISSING && choose(context, { site: facts.site });
+  const kernelLabel = cells.slice(0, "shape" in facts ? 2 : 1).join(" ");
+  choose(context, { kernel: facts.kernel, shape: facts.shape ?? null, kernelLabel });
+}

@@ -1,0 +1,69 @@
+// The user's code, with a bar of the time charged to each line.
+
+import { actionable, fill, h } from "../dom.js";
+import { splitBar, sum } from "../parts.js";
+import { duration } from "../words.js";
+import { MISSING, choose, chosenPhase } from "./choice.js";
+
+/** @param {HTMLElement} el @param {Trace} trace */
+export async function source(el, trace) {
+  const { context } = trace;
+  const { files, elsewhere } = await trace.source();
+  if (context.signal.aborted) return;
+  const timed = [...files.flatMap(({ lines }) => lines), ...elsewhere];
+  const longest = timed.reduce((most, { split }) => Math.max(most, sum(split ?? [])), 1);
+
+  /** @type {{el: HTMLElement, time: HTMLElement, split: number[] | null, site: number | null}[]} */
+  const rows = [];
+  /** @param {string} number @param {HTMLElement} text @param {number[] | null} split @param {number | null} site */
+  const row = (number, text, split, site) => {
+    const time = h("span.cost");
+    const el = h("div.line", { "data-site": site }, time, h("span.number", {}, number), text);
+    rows.push({ el, time, split, site });
+    if (site === null) return el;
+    return actionable(el, () =>
+      choose(context, { site: context.state.site === site ? null : site }),
+    );
+  };
+  const sections = files.map(({ name, lines }) => [
+    h("div.file", {}, name),
+    lines.map(({ number, text, split, site }, i) => [
+      i > 0 && number > lines[i - 1].number + 1 && row("⋮", h("code"), null, null),
+      row(String(number), h("code", {}, text), split, site),
+    ]),
+  ]);
+  const rest = elsewhere.map(({ text, split }) => row("", h("span.muted", {}, text), split, null));
+  const list = h(
+    "div.listing",
+    {},
+    sections,
+    rest.length > 0 && [h("div.file", {}, "On no one line"), rest],
+  );
+  fill(el, list);
+
+  context.watch(["phase"], () => {
+    const phase = chosenPhase(context);
+    for (const { time, split } of rows) {
+      const shown = (split ?? []).map((ns, i) => (phase === MISSING || phase === i ? ns : 0));
+      const total = sum(shown);
+      fill(time, total > 0 && [splitBar(context.kit, shown, longest), duration(total)]);
+    }
+  });
+
+  /** @type {number | undefined} */
+  let picked;
+  const mark = () => {
+    const site = picked ?? context.state.site ?? MISSING;
+    for (const row of rows) row.el.ariaCurrent = String(row.site === site);
+    const line = rows.find((row) => row.site === site)?.el;
+    const offset = line ? line.offsetTop - list.scrollTop : 0;
+    // Scrolling into view would move the whole notebook.
+    if (offset < 0 || offset > list.clientHeight - 20)
+      list.scrollTop += offset - list.clientHeight / 2;
+  };
+  context.watch(["site"], mark);
+  trace.onDetail((detail) => {
+    picked = (detail?.command ?? detail?.call)?.site;
+    mark();
+  });
+}

@@ -1,0 +1,166 @@
+// The timeline: its lanes on a Bokeh plot, and the frames that feed them.
+
+import { button, fill, h } from "../dom.js";
+import { Plot, watchWidth } from "../plot.js";
+import { counted } from "../words.js";
+import { clamp } from "../zoom.js";
+import { IDS, filtersOf } from "./choice.js";
+import { addGestures } from "./gestures.js";
+import { addJoins } from "./joins.js";
+import { overview } from "./overview.js";
+import { BOX_FIELDS, COLUMN_PX, LABEL_FIELDS, Painter } from "./paint.js";
+import { toolbar } from "./toolbar.js";
+
+const AXIS_PX = 20;
+const GAP_PX = 4;
+const LANE_PX = { least: 16, most: 26 };
+const LEAST_LEVEL_PX = 5;
+const MORE_PX = 20;
+
+/** @param {Trace} trace */
+export function timeline(trace) {
+  const { lanes } = trace.summary;
+  const strip = overview(trace);
+  const origin = h("div.origin", { style: { height: `${AXIS_PX}px` } });
+  const names = h("div.gutter", {}, origin);
+  const canvas = h("div.canvas", { style: { height: `${AXIS_PX}px` } });
+  const surface = h("div.surface", {
+    tabindex: 0,
+    role: "application",
+    style: { top: `${AXIS_PX}px` },
+    "aria-label":
+      "Timeline. Plus and minus zoom, the arrows pan, 0 resets, N and P step through the " +
+      "commands, W selects the visible window, and Escape clears.",
+  });
+  const stage = h("div.stage", {}, canvas, surface);
+  const lanesEl = h("div.lanes", {}, names, stage);
+  const el = h("section.timeline", {}, toolbar(trace), strip.el, lanesEl);
+
+  /** Draw it, with this many px for the lanes. @param {number} room */
+  const show = async (room) => {
+    const bands = arrange(lanes, room);
+    const height = AXIS_PX + heightOf(bands);
+    canvas.style.height = `${height}px`;
+    lanes.forEach(({ label, about }, i) => {
+      const style = { height: `${bands[i].height}px`, marginBottom: `${GAP_PX}px` };
+      names.append(h("div.lane-name", { title: about, style }, h("span", {}, label)));
+    });
+    fold(lanesEl, bands, room);
+
+    const plot = new Plot(trace.context, { height, min_border_top: AXIS_PX });
+    plot.model.y_range.setv({ start: heightOf(bands), end: 0 });
+    const frame = addSpans(plot, trace, bands, surface, origin);
+    addJoins(plot, trace, bands, surface);
+    addGestures(trace, { surface, within: el, bands, frame });
+    await Promise.all([plot.show(canvas), strip.show()]);
+  };
+  const wanted = heightOf(arrange(lanes, 0));
+  return { el, show, leastHeight: Math.min(wanted + 16, 110) };
+}
+
+/** The tallest lanes that fit the room, or else the lowest. @param {TraceSummary["lanes"]} lanes @param {number} room */
+function arrange(lanes, room) {
+  for (let px = LANE_PX.most; ; px--) {
+    let top = 0;
+    const bands = lanes.map(({ kind, depth }) => {
+      const wanted = kind === "regions" || depth > 1 ? Math.min(px, 18) : px;
+      const levelHeight = Math.max(wanted, Math.ceil(LANE_PX.least / depth));
+      const band = { top, height: levelHeight * depth, levelHeight };
+      top += band.height + GAP_PX;
+      return band;
+    });
+    if (top <= room || px === LEAST_LEVEL_PX) return bands;
+  }
+}
+
+/** @param {Band[]} bands */
+function heightOf(bands) {
+  return bands.reduce((total, { height }) => total + height + GAP_PX, 0);
+}
+
+/** Put the lanes that have no room behind a button. @param {HTMLElement} el @param {Band[]} bands @param {number} room */
+function fold(el, bands, room) {
+  const fitting = bands.filter(({ top, height }) => top + height + GAP_PX <= room - MORE_PX);
+  const kept = Math.max(fitting.length, 6);
+  if (heightOf(bands) <= room || kept >= bands.length) return;
+  Object.assign(el.style, { maxHeight: `${AXIS_PX + bands[kept].top}px`, overflow: "clip" });
+  const more = button(`Show ${counted(bands.length - kept, "more lane")}`, () => {
+    el.style.maxHeight = "";
+    more.remove();
+  });
+  more.className = "more-lanes link";
+  el.after(more);
+}
+
+/**
+ * Draw the spans, and keep them in step with the store. While a finer frame is on its way, the
+ * one at hand is stretched over the new range.
+ * @param {Plot} plot @param {Trace} trace @param {Band[]} bands
+ * @param {HTMLElement} surface @param {HTMLElement} origin
+ * @returns {() => Frame} the frame that is drawn
+ */
+function addSpans(plot, trace, bands, surface, origin) {
+  const { context, summary, zoom } = trace;
+  const { theme } = context;
+  let width = 1;
+  const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, width) });
+  const boxes = plot.glyph("Quad", BOX_FIELDS, { line_color: null });
+  const font = { text_font: { value: theme.font }, text_font_size: "11px" };
+  const labels = plot.glyph("Text", LABEL_FIELDS, { ...font, text_baseline: "middle" });
+
+  let fine = trace.frame;
+  const frame = () => (covers(fine, zoom.range) ? fine : trace.frame);
+  let draws = 0;
+  /** @param {boolean} settled whether nothing finer is to come */
+  const draw = async (settled) => {
+    const painter = new Painter(context, zoom.range, width);
+    frame().lanes.forEach((pieces, i) => painter.lane(pieces, summary.lanes[i].kind, bands[i]));
+    plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
+    boxes.data = painter.boxes;
+    labels.data = painter.labels;
+    fill(origin, zoom.originLabel);
+    const mine = ++draws;
+    surface.ariaBusy = "true";
+    await plot.painted();
+    if (settled && mine === draws) surface.ariaBusy = "false";
+  };
+
+  const ask = context.latest("frame", (answer) => {
+    fine = answer;
+    context.guard(() => draw(true));
+  });
+  const update = () => {
+    const request = finerFrame(trace, frame(), width);
+    return Promise.all([ask(request), draw(!request)]);
+  };
+  watchWidth(surface, context.signal, () => {
+    width = surface.clientWidth || 1;
+    axis.ticker.desired_num_ticks = clamp(Math.round(width / 130), 2, 8);
+    if (draws) context.guard(update);
+  });
+  context.watch(["zoom", "phase", ...IDS], update);
+  let dark = theme.dark;
+  theme.watch(() => {
+    if (dark !== theme.dark) context.guard(update);
+    dark = theme.dark;
+  }, context.signal);
+  return frame;
+}
+
+/** @param {Frame} frame @param {Interval} range */
+function covers({ window }, [start, end]) {
+  return window[0] <= start && end <= window[1];
+}
+
+/** What to ask Python for, unless this frame will do. @param {Trace} trace @param {Frame} drawn @param {number} width */
+function finerFrame({ context, zoom, frame: whole }, drawn, width) {
+  const { state } = context;
+  if (!context.live || drawn.lanes.every(({ exact }) => exact)) return null;
+  const plain = !state.zoom && IDS.every((id) => state[id] == null);
+  if (plain && drawn === whole && whole.columns * COLUMN_PX * 1.25 >= width) return null;
+  // A margin on each side lets a pan begin before the next frame has come.
+  const start = Math.max(Math.floor(zoom.at(-0.25)), zoom.extent[0]);
+  const end = Math.min(Math.ceil(zoom.at(1.25)), zoom.extent[1]);
+  const columns = Math.ceil((((end - start) / zoom.span) * width) / COLUMN_PX);
+  return { window: [start, end], columns, state: filtersOf(state) };
+}

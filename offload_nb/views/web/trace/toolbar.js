@@ -1,0 +1,54 @@
+// Above the timeline: what is selected, each with a way to undo it, and the zoom buttons.
+
+import { button, h, refill } from "../dom.js";
+import { instant } from "../words.js";
+import { FILTERS, choose } from "./choice.js";
+
+const HINT = "drag to select · Ctrl+wheel to zoom · Shift+drag to pan · click for details";
+
+/** @param {Trace} trace */
+export function toolbar(trace) {
+  const { context, zoom } = trace;
+  const chosen = h("span.chosen");
+  const fit = button("fit", () => zoom.frame(.../** @type {Interval} */ (context.state.window)), {
+    title: "Zoom to the selected window",
+  });
+  const out = button("−", () => zoom.scale(2), { "aria-label": "Zoom out" });
+  const into = button("+", () => zoom.scale(0.5), { "aria-label": "Zoom in" });
+  const reset = button("reset", () => zoom.reset(), { title: "Show the whole run" });
+
+  context.watch(FILTERS, () => {
+    const chips = describeChoice(trace).map(([label, keys]) =>
+      button(
+        [h("span", {}, label), " ✕"],
+        () => choose(context, Object.fromEntries(keys.map((key) => [key, null]))),
+        { title: `Deselect ${label}`, "data-key": keys[0] },
+      ),
+    );
+    refill(chosen, chips.length ? chips : h("span.muted.hint", {}, HINT));
+    fit.hidden = !context.state.window;
+  });
+  context.watch(["zoom"], () => {
+    for (const el of [out, reset]) el.ariaDisabled = String(!context.state.zoom);
+  });
+  const buttons = h("span.toggle", {}, fit, out, into, reset);
+  return h("div.bar", {}, h("h3", {}, "Timeline"), chosen, buttons);
+}
+
+/** A label for each thing chosen, and the keys that hold it. @param {Trace} trace */
+function describeChoice({ context, summary }) {
+  const { phase, window, site, kernel, kernelLabel } = context.state;
+  /** @type {[string, string[]][]} */
+  const parts = [];
+  if (phase) parts.push([phase, ["phase"]]);
+  if (window) {
+    const precision = (window[1] - window[0]) / 100;
+    parts.push([
+      `${instant(window[0], precision)} to ${instant(window[1], precision)}`,
+      ["window"],
+    ]);
+  }
+  if (site != null) parts.push([summary.sites[site], ["site"]]);
+  if (kernel != null) parts.push([kernelLabel, ["kernel", "shape"]]);
+  return parts;
+}

@@ -1,0 +1,133 @@
+// The answers of views/trace/page.py. Times are ns; an id or an instant of -1 is missing.
+
+interface TraceSummary {
+  label: string | null;
+  headline: string;
+  verdict: string;
+  notes: string[];
+  remarks: { topic: string; text: string }[];
+  findings: Finding[];
+  runs: { wall: number | null; warmup: boolean; error: string | null }[];
+  median: number;
+  breakdown: Breakdown;
+  end: number;
+  lanes: { kind: string; label: string; about: string; depth: number }[];
+  frame: Frame;
+  sites: string[];
+  tables: string[];
+  predicts: boolean;
+}
+
+interface Finding {
+  rule: string;
+  evidence: string;
+  fix: string;
+  ns: number;
+  warning: boolean;
+  site: number;
+  call: number;
+  command: number;
+}
+
+/** Each list has an entry per phase. */
+interface Breakdown {
+  total: number | null;
+  wall: (number | null)[] | null;
+  busy: (number | null)[] | null;
+  count?: (number | null)[];
+  bytes?: (number | null)[];
+  estimated?: boolean;
+}
+
+interface Frame {
+  window: Interval;
+  columns: number;
+  lanes: Pieces[];
+}
+
+type PieceColumn = "start" | "end" | "busy" | "count" | "level" | "phase" | "bytes" | "name";
+type PieceId = "site" | "kernel" | "shape" | "call" | "command";
+
+interface Pieces extends Record<PieceColumn | PieceId, ArrayLike<number>> {
+  exact: boolean;
+  names: string[];
+  sizes: Record<string, string>;
+}
+
+/** Where a lane is drawn, in px from the top of the lanes. */
+interface Band {
+  top: number;
+  height: number;
+  levelHeight: number;
+}
+
+interface Hit {
+  lane: number;
+  pieces: Pieces;
+  i: number;
+}
+
+interface Placed {
+  row: number;
+  name: string;
+  phase: number;
+  start: number;
+  end: number;
+  site: number;
+  bytes: number;
+  status: string | null;
+  lane: number | null;
+  level: number;
+}
+
+interface Detail {
+  call: Placed | null;
+  wait: Placed | null;
+  command:
+    | (Placed & {
+        queued: number;
+        submit: number;
+        charged: number;
+        sizes: string | null;
+        traced: boolean;
+      })
+    | null;
+}
+
+type Facts = Record<string, number>;
+
+interface TablePage {
+  columns: TableColumn[];
+  rows: { cells: any[]; facts: Facts }[];
+  first: number;
+  total: number;
+  length: number;
+  longest: string | null;
+  selects: string[];
+  sums: boolean;
+  partial?: boolean;
+}
+
+interface Listing {
+  files: { name: string; lines: SourceLine[] }[];
+  elsewhere: { text: string; split: number[] }[];
+}
+
+interface SourceLine {
+  number: number;
+  text: string;
+  site: number | null;
+  split: number[] | null;
+}
+
+/** What the parts of one run's view have in common. */
+interface Trace {
+  context: Context;
+  summary: TraceSummary;
+  zoom: Zoom;
+  /** The finest frame of the whole run. */
+  frame: Frame;
+  source(): Promise<Listing>;
+  /** Call whenever the picked span's detail changes. */
+  onDetail(listener: (detail: Detail | null) => unknown): void;
+}

@@ -1,0 +1,163 @@
+// Zooming and panning along a time axis. The visible range is the store's `zoom`; null is all.
+
+import { fixed, instant, timeUnit } from "./words.js";
+
+const MIN_SPAN_NS = 20;
+const DRAG_PX = 4;
+
+export class Zoom {
+  #context;
+
+  /** @param {Context} context @param {Interval} extent */
+  constructor(context, extent) {
+    this.#context = context;
+    this.extent = extent;
+  }
+
+  /** @returns {Interval} */
+  get range() {
+    return this.#context.state.zoom ?? this.extent;
+  }
+
+  get span() {
+    return this.range[1] - this.range[0];
+  }
+
+  /** @param {number} start @param {number} end */
+  show(start, end) {
+    const [first, last] = this.extent;
+    const span = Math.round(Math.max(end - start, MIN_SPAN_NS));
+    const from = Math.round(clamp((start + end - span) / 2, first, last - span));
+    this.#context.set({ zoom: span >= last - first ? null : [from, from + span] });
+  }
+
+  /** Show a stretch with some room around it. @param {number} start @param {number} end */
+  frame(start, end) {
+    const room = (end - start) / 20;
+    this.show(start - room, end + room);
+  }
+
+  reset() {
+    this.#context.set({ zoom: null });
+  }
+
+  /** @param {number} factor of the span @param {number} [anchor] the fraction of the width that stays put */
+  scale(factor, anchor = 0.5) {
+    const span = Math.max(this.span * factor, MIN_SPAN_NS);
+    const start = this.at(anchor) - anchor * span;
+    this.show(start, start + span);
+  }
+
+  /** @param {number} fraction of the span */
+  pan(fraction) {
+    this.show(this.at(fraction), this.at(1 + fraction));
+  }
+
+  /** The instant at a fraction of the width. @param {number} fraction */
+  at(fraction) {
+    return this.range[0] + fraction * this.span;
+  }
+
+  /** @param {number} ns */
+  fractionOf(ns) {
+    return (ns - this.range[0]) / this.span;
+  }
+
+  /** Ctrl+wheel and pinching zoom, and a sideways wheel pans. A plain wheel is the page's. @param {HTMLElement} el */
+  steerWith(el) {
+    /** @param {WheelEvent} event */
+    const onWheel = (event) => {
+      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+      const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
+      if (event.ctrlKey || event.metaKey) {
+        this.scale(Math.exp(clamp(event.deltaY * unit, -70, 70) / 100), fractionAt(el, event));
+      } else if (sideways && this.#context.state.zoom) {
+        this.pan(((event.deltaX || event.deltaY) * unit) / el.clientWidth);
+      } else return;
+      event.preventDefault();
+    };
+    el.addEventListener("wheel", onWheel, { passive: false });
+    el.addEventListener("dblclick", () => this.reset());
+    onKeys(el, {
+      "+": () => this.scale(0.5),
+      "=": () => this.scale(0.5),
+      "-": () => this.scale(2),
+      ArrowLeft: () => this.pan(-0.2),
+      ArrowRight: () => this.pan(0.2),
+      0: () => this.reset(),
+    });
+  }
+
+  /** The instant that tick labels count from: zero, until they would need too many digits. */
+  get origin() {
+    const grain = 10 ** Math.ceil(Math.log10(this.span));
+    return this.range[0] < 100 * grain ? 0 : Math.floor(this.range[0] / grain) * grain;
+  }
+
+  get originLabel() {
+    return this.origin ? instant(this.origin, 10 ** Math.ceil(Math.log10(this.span))) : "";
+  }
+
+  /** Labels in a unit that fits the zoom; none where an edge would cut it. @param {number[]} ticks @param {number} width px */
+  labels(ticks, width) {
+    const { origin } = this;
+    const [unit, scale] = timeUnit(this.range[1] - origin);
+    const step = ticks.length > 1 ? ticks[1] - ticks[0] : this.span;
+    const decimals = Math.max(0, Math.ceil(Math.log10(scale / step) - 1e-9));
+    return ticks.map((tick) => {
+      const label = `${origin ? "+" : ""}${fixed((tick - origin) / scale, decimals)} ${unit}`;
+      const x = this.fractionOf(tick) * width;
+      return Math.min(x, width - x) < 3.4 * label.length ? "" : label;
+    });
+  }
+}
+
+/** @param {number} value @param {number} low @param {number} high */
+export function clamp(value, low, high) {
+  return Math.max(low, Math.min(value, high));
+}
+
+/** How far along the element the pointer is. @param {HTMLElement} el @param {MouseEvent} event */
+export function fractionAt(el, event) {
+  const { left, width } = el.getBoundingClientRect();
+  return clamp((event.clientX - left) / width, 0, 1);
+}
+
+/** @param {HTMLElement} el @param {Record<string, () => void>} actions by key */
+export function onKeys(el, actions) {
+  el.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in actions)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    actions[event.key]();
+  });
+}
+
+/**
+ * Tell clicks from drags. `drag` is called as one begins, with the event that pressed, and
+ * returns what to do at each move.
+ * @param {HTMLElement} el
+ * @param {{click: (event: PointerEvent) => void,
+ *   drag: (down: PointerEvent) => (event: PointerEvent) => void}} handlers
+ */
+export function onPointer(el, { click, drag }) {
+  // The notebook would take the focus, or extend its selection of cells on Shift.
+  el.addEventListener("mousedown", (event) => event.preventDefault());
+  el.addEventListener("pointerdown", (down) => {
+    if (down.button > 1) return;
+    const pressed = new AbortController();
+    const options = { signal: pressed.signal };
+    /** @type {((event: PointerEvent) => void) | undefined} */
+    let move;
+    /** @param {PointerEvent} event */
+    const follow = (event) => {
+      if (Math.abs(event.clientX - down.clientX) >= DRAG_PX) move ??= drag(down);
+      move?.(event);
+    };
+    el.setPointerCapture(down.pointerId);
+    el.focus({ preventScroll: true });
+    el.addEventListener("pointermove", follow, options);
+    el.addEventListener("pointerup", (event) => move || click(event), options);
+    el.addEventListener("lostpointercapture", () => pressed.abort(), options);
+  });
+}

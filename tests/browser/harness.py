@@ -1,0 +1,275 @@
+"""A real JupyterLab, and Chromium to drive it. The tests and the browser benchmark share this."""
+
+import itertools
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[2]
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+TIMEOUT_MS = 60_000  # only a failure waits this long
+
+_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "docmanager-extension/plugin": {"autosave": False},
+    "notebook-extension/tracker": {"kernelShutdown": False},
+}
+_PANEL = "jupyterapp.shell.currentWidget"
+
+expect.set_options(timeout=TIMEOUT_MS)
+
+
+@contextmanager
+def chromium():
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+class Tab:
+    """A browser page that notes console errors, and refuses requests to anywhere but `home`."""
+
+    def __init__(self, browser, home, *, width=1060, height=1100, **options):
+        self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
+        self.context.set_default_timeout(TIMEOUT_MS)
+        self.page = self.context.new_page()
+        self.errors, self.foreign_requests = [], []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        self.page.route(lambda url: not url.startswith((home, "blob:", "data:")), self._refuse)
+
+    def _refuse(self, route):
+        self.foreign_requests.append(route.request.url)
+        route.abort()
+
+    def close(self):
+        self.context.close()
+
+
+class File(Tab):
+    """An HTML file, opened from disk."""
+
+    def __init__(self, browser, path, **options):
+        super().__init__(browser, path.as_uri(), **options)
+        self.page.goto(path.as_uri())
+
+    def view(self):
+        return _painted(self.page.locator(".onb-host"))
+
+
+class Lab:
+    """A server on this machine, with its settings and notebooks in `folder`."""
+
+    def __init__(self, folder):
+        self.notebooks = folder / "notebooks"
+        self.notebooks.mkdir()
+        self.token = secrets.token_hex(16)
+        self._numbers = itertools.count()
+        for name, values in _SETTINGS.items():
+            path = folder / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}/"
+        self.environment = _environment(folder)
+        options = {
+            "ServerApp.ip": "127.0.0.1",
+            "ServerApp.port": port,
+            "ServerApp.port_retries": 0,
+            "ServerApp.allow_root": True,
+            "ServerApp.root_dir": self.notebooks,
+            "IdentityProvider.token": self.token,
+            "LabApp.expose_app_in_browser": True,
+            "LabApp.extension_manager": "readonly",
+            "LabApp.open_browser": False,
+        }
+        command = [sys.executable, "-m", "jupyterlab", *(f"--{k}={v}" for k, v in options.items())]
+        self._log = folder / "server.log"
+        with self._log.open("w") as log:
+            self._server = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+
+    def __enter__(self):
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while self._server.poll() is None and time.monotonic() < deadline:
+            try:
+                self.api("status")
+            except OSError:
+                time.sleep(0.1)
+            else:
+                return self
+        self.__exit__()
+        raise RuntimeError(f"JupyterLab did not start:\n{self._log.read_text()}")
+
+    def __exit__(self, *exception):
+        self._server.terminate()
+        try:
+            self._server.wait(20)
+        except subprocess.TimeoutExpired:
+            self._server.kill()
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"token {self.token}"}
+        request = Request(f"{self.url}api/{path}", headers=headers, method=method)
+        with build_opener(ProxyHandler({})).open(request, timeout=30) as response:
+            return json.loads(response.read() or "null")
+
+    def write(self, content):
+        """Store a notebook, or one made of these cell sources, and return its name."""
+        if isinstance(content, list):
+            cells = [nbformat.v4.new_code_cell(source) for source in content]
+            kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+            content = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        name = f"notebook{next(self._numbers)}.ipynb"
+        nbformat.write(content, self.notebooks / name)
+        return name
+
+
+def _environment(folder):
+    folders = {
+        "JUPYTER_CONFIG_DIR": "config",
+        "JUPYTER_DATA_DIR": "data",
+        "JUPYTER_RUNTIME_DIR": "runtime",
+        "JUPYTERLAB_SETTINGS_DIR": "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": "workspaces",
+        "IPYTHONDIR": "ipython",
+    }
+    return {
+        **os.environ,
+        **{name: str(folder / path) for name, path in folders.items()},
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "PYTHONPATH": str(ROOT),  # cells may import the tests' hand-made traces
+    }
+
+
+class Notebook(Tab):
+    """A notebook open in JupyterLab. `config` overrides entries of the page's configuration."""
+
+    def __init__(self, browser, lab, content, *, kernel=True, config=None, **options):
+        super().__init__(browser, lab.url, **options)
+        self.lab, self.name, self._kernel = lab, lab.write(content), kernel
+        self.path = lab.notebooks / self.name
+        overrides = {"notebookStartsKernel": kernel, **(config or {})}
+        self.page.add_init_script(_OVERRIDE_CONFIG % json.dumps(overrides))
+        workspace = self.path.stem
+        self.page.goto(f"{lab.url}lab/workspaces/{workspace}/tree/{self.name}?token={lab.token}")
+        self._wait_until_ready()
+        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def _wait_until_ready(self):
+        self.page.wait_for_function(
+            f"window.jupyterapp && {_PANEL}?.context?.isReady"
+            " && !document.querySelector('#jupyterlab-splash')"
+        )
+        if self._kernel:
+            self.page.wait_for_function(
+                f"(k => k?.connectionStatus === 'connected' && k.status === 'idle')"
+                f"({_PANEL}.sessionContext.session?.kernel)"
+            )
+
+    def command(self, name, arguments=None):
+        script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(script, [name, arguments or {}])
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+        return self
+
+    def run(self, index, source=None):
+        """Run a cell, first replacing its text if `source` is given."""
+        self.page.evaluate(
+            f"""([index, source]) => {{
+                const notebook = {_PANEL}.content;
+                notebook.deselectAll();
+                notebook.activeCellIndex = index;
+                if (source !== null) notebook.activeCell.model.sharedModel.setSource(source);
+            }}""",
+            [index, source],
+        )
+        self.command("notebook:run-cell")
+
+    def python(self, expression, *, first=""):
+        """Run the statements `first` in the kernel, and return the value of a JSON expression."""
+        reply = self.page.evaluate(
+            f"""async ([code, value]) => {{
+                const request = {{code, user_expressions: {{value}}, store_history: false}};
+                const kernel = {_PANEL}.sessionContext.session.kernel;
+                return (await kernel.requestExecute(request).done).content;
+            }}""",
+            [first, f"__import__('json').dumps({expression}).encode().hex()"],
+        )
+        result = reply.get("user_expressions", {}).get("value", reply)
+        assert result["status"] == "ok", f"{result.get('ename')}: {result.get('evalue')}"
+        return json.loads(bytes.fromhex(result["data"]["text/plain"].strip("'")))
+
+    def wait_for_python(self, condition):
+        """The browser's changes reach the kernel a moment after the page shows them."""
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not self.python(f"bool({condition})"):
+            assert time.monotonic() < deadline, f"never true: {condition}"
+            self.page.wait_for_timeout(50)
+
+    def cell(self, index):
+        """The cell, scrolled into view."""
+        self.page.evaluate(f"index => {_PANEL}.content.scrollToItem(index, 'start')", index)
+        return self.page.locator(f".jp-Cell[data-windowed-list-index='{index}']")
+
+    def view(self, index):
+        """The first view of a cell, once it has painted."""
+        return _painted(self.cell(index).locator(".onb-host").first)
+
+    def save(self):
+        self.command("docmanager:save")
+        return nbformat.read(self.path, as_version=4)
+
+    def reload(self):
+        self.save()
+        self.page.reload()
+        self._wait_until_ready()
+
+    def theme(self, name):
+        self.command("apputils:change-theme", {"theme": f"JupyterLab {name}"})
+        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def close(self):
+        super().close()
+        for session in self.lab.api("sessions"):
+            if session["path"] == self.name:
+                self.lab.api(f"sessions/{session['id']}", "DELETE")
+
+
+# JupyterLab reads its configuration from a script element, whose text this patches as it is read.
+_OVERRIDE_CONFIG = """
+const parse = JSON.parse;
+JSON.parse = (...args) => {
+    const value = parse(...args);
+    if (!value?.federated_extensions) return value;
+    JSON.parse = parse;
+    return Object.assign(value, %s);
+};
+"""
+
+
+def _painted(host):
+    expect(
+        host.and_(host.page.locator("[data-painted]")).or_(host.get_by_role("alert"))
+    ).to_be_attached()
+    assert host.get_by_role("alert").all_inner_texts() == []
+    return host
