@@ -9,7 +9,7 @@ def main(options: argparse.Namespace) -> int:
     failed = False
     for check in checks():
         print(f"{'ok' if check.ok else 'FAIL':<5}{check.name:<12}{check.detail}", flush=True)
-        if not check.ok:
+        failed |= not check.ok
+        if check.fix:
             print(f"{'':<5}{'fix':<12}{check.fix}")
-            failed = True
     return int(failed)

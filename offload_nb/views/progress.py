@@ -5,6 +5,9 @@ import sys
 import time
 from typing import Any, Self
 
+from offload_nb.analysis.words import plain
+from offload_nb.views.display import current_kernel
+
 DELAY_S = 1.0  # shorter work shows nothing
 INTERVAL_S = 0.2
 
@@ -37,9 +40,8 @@ class Progress:
             self._next_draw = time.monotonic() + INTERVAL_S
 
     def _draw(self) -> None:
-        label = "".join(c if c.isprintable() else " " for c in self._label)
-        caption = f"run {self._done + 1} of {self._total}  {label}".rstrip()
-        if _in_kernel():
+        caption = f"run {self._done + 1} of {self._total}  {plain(self._label)}".rstrip()
+        if current_kernel() is not None:
             from IPython.display import display
 
             bar = f'<progress value="{self._done}" max="{self._total}"></progress>'
@@ -52,8 +54,3 @@ class Progress:
             self._on_terminal = True
             bar = "#" * (20 * self._done // self._total)
             print(f"\r\x1b[K[{bar:<20}] {caption[:55]}", end="", file=sys.stderr, flush=True)
-
-
-def _in_kernel() -> bool:
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
