@@ -55,10 +55,10 @@ class Bench:
         return self.kernel(queue, (1,), (1,), self.states[queue], rounds, wait_for=wait_for)
 
     def _time_ms(self, rounds):
-        def launch():
-            self.kernel(self.queue, (1,), (1,), self.states[self.queue], rounds).wait()
-
-        return onb.measure(launch, repeat=9, warmup=9).kernels["total_ms"].sum()
+        with onb.record() as recorder:
+            for _ in range(50):
+                self.kernel(self.queue, (1,), (1,), self.states[self.queue], rounds).wait()
+        return recorder.trace.kernels["median_ms"]["spin"]
 
 
 def work_on_host(ms):
@@ -127,10 +127,10 @@ CASES = [
     ("two queues, pipeline", pipeline, (5,), {"kernel": 0.2}),
     ("two queues, pipeline", pipeline, (5,), {"transfer": 0.5}),
     ("two queues, pipeline", pipeline, (0.5,), {"transfer": 0.5}),
-    ("launch-bound", stream, (4000, 0.004), {"kernel": 0.5}),
-    ("launch-bound", stream, (4000, 0.004), {"kernel": 10}),
+    ("launch-bound", stream, (4000, 0.014), {"kernel": 0.5}),
+    ("launch-bound", stream, (4000, 0.014), {"kernel": 8}),
     ("full queue", stream, (4000, 0.1), {"kernel": 0.5}),
-    ("full queue", stream, (4000, 0.1), {"kernel": 0.05}),
+    ("full queue", stream, (4000, 0.1), {"kernel": 0.1}),
     ("wait after each launch", waiting_each, (), {"kernel": 0.25}),
 ]
 

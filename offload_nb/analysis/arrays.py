@@ -59,6 +59,24 @@ def first_of_each(keys: Column) -> Column:
     return np.sort(candidates[np.unique(keys[candidates], return_index=True)[1]])
 
 
+def latest(
+    rows: Column, times: Column, instants: Column, groups: tuple[Column, Column] | None = None
+) -> Column:
+    """For each instant, the one of these rows whose time came last, and no later.
+
+    `groups` holds the group of every row and of each instant, which must then be the same.
+    """
+    if not len(rows) or not len(instants):
+        return np.full(len(instants), MISSING)
+    keys = times[rows]
+    if groups is not None:
+        stride = max(keys.max(), instants.max()) + np.int64(1)
+        keys, instants = groups[0][rows] * stride + keys, groups[1] * stride + instants
+    order = np.argsort(keys, kind="stable")
+    found = look_up(rows[order], np.searchsorted(keys[order], instants, side="right") - 1)
+    return found if groups is None else np.where(groups[0][found] == groups[1], found, MISSING)
+
+
 def median(values: Column, default: float = 0) -> float:
     """The lower median of a sample spread evenly over the values: quick at any size."""
     if not len(values):

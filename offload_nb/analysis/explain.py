@@ -37,7 +37,7 @@ def headline(profile: Profile) -> str:
     names = " and ".join(dict.fromkeys(device.name for device in devices))
     where = f" on {names}" if names and not profile.run.host_only else ""
     if profile.wall_ms is None:
-        return f"No wall time is stated{where.replace(' on ', ' for ', 1)}."
+        return f"A log{f' from {names}' if names else ''}, with no wall time."
     return f"Wall {millis(profile.wall_ms)}{where}."
 
 

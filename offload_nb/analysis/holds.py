@@ -1,86 +1,121 @@
-"""Enqueues and releases that the driver held behind running commands.
+"""Enqueues and releases that were held behind running commands.
 
-No runtime says that it did so. The evidence is a slow call that returned once a command had
-ended, with the device busy for most of its length.
+No runtime says that it did so. Each function here looks for the evidence of one way of holding
+a call, and gives for each call the command that held it, if one did.
 """
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.arrays import has_flag, is_any, latest, look_up, sum_by
 from offload_nb.analysis.work import Work
 from offload_nb.model import FAMILIES, MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column
 
-SLOW_NS = 20_000
-"""A call this short does no more than its own work."""
+# A call is slow if it takes this many times as long as the quick ones, within these bounds.
+_TIMES_QUICK = 4
+_SLOW_NS = (20_000, 100_000)
+# About the shortest time for which an operating system takes a core from a thread.
+_TIME_SLICE_NS = 500_000
+# A queue has a ceiling if it is this deep, and this share of its enqueues finds it within 2%.
+_LEAST_CEILING = 32
+_SHARE_AT_CEILING = 0.1
 
 
 def find_holds(recording: Recording, work: Work) -> tuple[Column, Column]:
-    """The held calls of thread 0, and the command whose end let each return."""
+    """The held calls of thread 0, and the command that held each."""
     calls = recording.calls
-    slow = np.flatnonzero(
-        is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & (calls.end - calls.start >= SLOW_NS)
-    )
-    slow = slow[
-        (calls.thread[slow] == 0)
-        & (calls.error[slow] == 0)
-        & ~has_flag(calls.flags[slow], Flag.BLOCKING)
-        & ~is_any(calls.phase[slow], Phase.PROFILER)
-    ]
-    if not len(slow) or not len(work.running):
-        return slow[:0], slow[:0]
-    transfers = is_any(calls.phase[slow], *FAMILIES["transfer"])
-    staged, behind = _staged_transfers(recording, work, slow[transfers])
-    stalled, until = _stalled_calls(recording, work, np.setdiff1d(slow, staged, True))
-    return np.append(staged, stalled), np.append(behind, until)
+    open_to_it = is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & (calls.thread == 0)
+    open_to_it &= (calls.error == 0) & ~has_flag(calls.flags, Flag.BLOCKING)
+    rows = np.flatnonzero(open_to_it & ~is_any(calls.phase, Phase.PROFILER))
+    if not len(rows) or not len(work.running):
+        return rows[:0], rows[:0]
+    ns = calls.end[rows] - calls.start[rows]
+    slow = ns >= _slow_ns(ns[is_any(calls.phase[rows], Phase.LAUNCH)])
+    rows = rows[slow | _found_queue_full(recording, work)[rows]]
+
+    holder = np.full(len(rows), MISSING)
+    for find in (_staged, _preempted, _stalled):
+        unexplained = np.flatnonzero(holder == MISSING)
+        if len(unexplained):
+            holder[unexplained] = find(recording, work, rows[unexplained])
+    return rows[holder != MISSING], holder[holder != MISSING]
 
 
-def _staged_transfers(recording: Recording, work: Work, rows: Column) -> tuple[Column, Column]:
+def _slow_ns(launch_ns: Column) -> float:
+    tenth = len(launch_ns) // 10
+    quick = np.partition(launch_ns, tenth)[tenth] if len(launch_ns) else 0
+    return float(np.clip(_TIMES_QUICK * quick, *_SLOW_NS))
+
+
+def _found_queue_full(recording: Recording, work: Work) -> Column:
+    """Which calls enqueued at a depth that their queue kept reaching and never passed.
+
+    Behind short kernels, such a call is hardly slower than the others.
+    """
+    calls, commands = recording.calls, recording.commands
+    full = np.zeros(len(calls) + 1, bool)
+    rows = work.by_queue[work.in_order[work.by_queue]]
+    if len(rows) > _LEAST_CEILING:
+        queue, call = commands.queue[rows], commands.call[rows]
+        offset = queue * np.int64(max(work.end.max(), calls.end.max()) + 2)
+        ends = np.maximum.accumulate(offset + work.end[rows])
+        depth = np.arange(1, len(rows) + 1) - np.searchsorted(
+            ends, offset + calls.end[call], "right"
+        )
+        ceiling = np.full(len(recording.queues), _LEAST_CEILING)
+        np.maximum.at(ceiling, queue, depth)
+        at_ceiling = depth >= 0.98 * ceiling[queue]
+        enqueues = np.bincount(queue, minlength=len(ceiling))
+        is_real = sum_by(queue, at_ceiling, len(ceiling)) >= _SHARE_AT_CEILING * enqueues
+        full[call[at_ceiling & is_real[queue]]] = True
+    return full[:-1]
+
+
+def _staged(recording: Recording, work: Work, rows: Column) -> Column:
     """Transfers that block without being asked to: their turn came inside their call."""
     calls = recording.calls
-    rows = rows[work.of_call[rows] != MISSING]
-    own = work.of_call[rows]
-    inside = (work.ready[own] > calls.start[rows]) & (work.start[own] <= calls.end[rows])
-    inside &= work.timed[own] & (work.ready[own] <= calls.end[rows])
-    if not inside.any():
-        return rows[:0], rows[:0]
+    own, start, end = work.of_call[rows], calls.start[rows], calls.end[rows]
+    held = is_any(calls.phase[rows], *FAMILIES["transfer"]) & look_up(work.timed, own, False)
+    if held.any():
+        held &= (start < work.ready[own]) & (np.maximum(work.ready[own], work.start[own]) <= end)
+    if not held.any():
+        return np.full(len(rows), MISSING)
     later, earlier = work.edges
     decides = work.end[earlier] == work.ready[later]
     last_dependency = np.full(len(work.end), MISSING)
     last_dependency[later[decides]] = earlier[decides]
-    return rows[inside], last_dependency[own[inside]]
+    return np.where(held, last_dependency[own], MISSING)
 
 
-def _stalled_calls(recording: Recording, work: Work, rows: Column) -> tuple[Column, Column]:
-    """An enqueue waits for room in its own queue; a release, for work on any."""
+def _preempted(recording: Recording, work: Work, rows: Column) -> Column:
+    """On a CPU device, a kernel takes the core of the thread that is enqueuing."""
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
-    busy = 2 * work.coverage.within(start, end) >= end - start
-    rows, start, end = rows[busy], start[busy], end[busy]
-    if not len(rows):
-        return rows, rows
+    held = is_any(calls.op[rows], Op.ENQUEUE) & (end - start >= _TIME_SLICE_NS)
+    on_cpu = np.array([device.kind == "cpu" for device in recording.devices], bool)
+    if not held.any() or not on_cpu.any():
+        return np.full(len(rows), MISSING)
+    kernels = work.running[is_any(commands.phase[work.running], Phase.KERNEL)]
+    kernel = latest(kernels[look_up(on_cpu, work.device[kernels], False)], work.start, end - 1)
+    held &= (look_up(work.end, kernel) > end) & (commands.call[kernel] <= rows)
+    return np.where(held & (2 * work.coverage.within(start, end) >= end - start), kernel, MISSING)
+
+
+def _stalled(recording: Recording, work: Work, rows: Column) -> Column:
+    """An enqueue waits for room in its own queue, and a release for the work on any.
+
+    The call returns once a command has ended, and the device was busy for most of its length.
+    """
+    calls, commands = recording.calls, recording.commands
+    start, end = calls.start[rows], calls.end[rows]
     enqueues = is_any(calls.op[rows], Op.ENQUEUE)
     queue = look_up(commands.queue, work.of_call[rows[enqueues]])
     last = np.empty(len(rows), np.int64)
-    last[enqueues] = _last_to_end(work, commands.queue, queue, end[enqueues])
-    anywhere = np.zeros(len(commands), np.int64)
-    last[~enqueues] = _last_to_end(work, anywhere, np.zeros(1, np.int64), end[~enqueues])
+    last[enqueues] = latest(work.running, work.end, end[enqueues], (commands.queue, queue))
+    last[~enqueues] = latest(work.running, work.end, end[~enqueues])
     freed = np.maximum(look_up(work.end, last), start)
     # A transfer that ran inside its own call is that call's work, and no wait.
     made_by = commands.call[last]
     before = (made_by < rows) | ((made_by == rows) & is_any(commands.phase[last], Phase.KERNEL))
-    held = before & (2 * work.coverage.within(start, freed) >= end - start)
-    return rows[held], last[held]
-
-
-def _last_to_end(work: Work, group_of: Column, groups: Column, instants: Column) -> Column:
-    """For each instant, the command of its group that had most recently ended."""
-    if not len(instants):
-        return instants
-    rows = work.running
-    stride = max(work.end.max(), instants.max()) + 1
-    keys = group_of[rows].astype(np.int64) * stride + work.end[rows]
-    order = np.argsort(keys, kind="stable")
-    wanted = groups.astype(np.int64) * stride + instants
-    found = look_up(rows[order], np.searchsorted(keys[order], wanted, side="right") - 1)
-    return np.where(group_of[found] == groups, found, MISSING)
+    busy = (freed > start) & (2 * work.coverage.within(start, freed) >= end - start)
+    return np.where(before & busy, last, MISSING)

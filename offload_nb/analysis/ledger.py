@@ -8,7 +8,7 @@ import numpy as np
 from offload_nb.analysis.arrays import following, is_any, look_up, running_total, shifted, sum_by
 from offload_nb.analysis.waits import WaitKind, claim_commands, find_waits
 from offload_nb.analysis.work import Work
-from offload_nb.model import MISSING, Phase, Recording, Table
+from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
 
 
@@ -110,6 +110,19 @@ class Ledger:
         return self._split_waits[-1]
 
     @cached_property
+    def call_ns(self) -> Column:
+        """The time that each call spent on its own work, rather than waiting."""
+        calls, (gaps, _, tails) = self.recording.calls, self._split_waits
+        only_waits = is_any(calls.op, Op.FINISH, Op.WAIT)
+        ns = calls.end - calls.start
+        ns[self.waits.call] = 0
+        for part in (gaps, tails):
+            own = np.flatnonzero(part.phase == calls.phase[part.call])
+            np.add.at(ns, part.call[own], part.ns[own])
+        ns[only_waits] = 0
+        return ns
+
+    @cached_property
     def blind(self) -> Column:
         """Which waits depend on untimed work, so that their gaps cannot be told apart."""
         blind = np.zeros(len(self.waits), bool)
@@ -139,7 +152,11 @@ class Ledger:
         wait, command, start, end = self._runs()
         call = waits.call[wait]
         idle_from = np.maximum(shifted(end, 0), waits.start[wait])
-        gaps = Segments(idle_from, start, self._idle_phase(Phase.LATENCY)[wait], call, command)
+        # Until its own kernel starts, a held launch is still launching it.
+        launching = self.recording.commands.call[command] == call
+        launching &= is_any(waits.kind[wait], WaitKind.HELD)
+        idle = np.where(launching, np.int8(Phase.LAUNCH), self._idle_phase(Phase.LATENCY)[wait])
+        gaps = Segments(idle_from, start, idle, call, command)
         runs = Segments(start, end, self.recording.commands.phase[command], call, command)
 
         last = np.flatnonzero(wait != following(wait, MISSING))

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up, median, running_total
+from offload_nb.analysis.arrays import is_any, latest, look_up, median
+from offload_nb.analysis.host_order import HostOrder
 from offload_nb.analysis.ledger import Ledger
 from offload_nb.analysis.longest_path import Graph, longest_path
 from offload_nb.analysis.waits import WaitKind
@@ -18,6 +19,9 @@ from offload_nb.model.columns import Column
 
 # A usual delay is learnt from the recording. This keeps one compilation from passing for it.
 _MAX_USUAL_NS = 100_000
+# How soon a busy device turns from one queue's command to another's.
+_HANDOVER_NS = 20_000
+_NO_EDGE = np.iinfo(np.int64).max // 2
 _ORIGIN = 0
 
 
@@ -39,65 +43,41 @@ class Replay:
     All but the origin hang from the host's progress by one edge, and from commands by any number.
     """
 
-    def __init__(self, ledger: Ledger, call_ns: Column) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._calls, self._commands = ledger.recording.calls, ledger.recording.commands
-        self._call_ns = call_ns
         self._first_command = len(ledger.waits) + 2
         self._blocking = ledger.own_transfer[ledger.own_transfer != MISSING]
         start, end = self._command_spans()
         self._command_ns = end - start
-        self._anchor_to_host(start)
+        self._host = HostOrder(ledger, start)
         self._link(start, end)
 
     def wall_ns(self, change: Change) -> float:
         """How long the changed program would take."""
-        waits, factor = self._ledger.waits, change.phase_factor
-        call_factor = factor[self._calls.phase]
-        command_factor = factor[self._commands.phase]
-        if change.call_factor is not None:
-            call_factor *= change.call_factor
-        if change.command_factor is not None:
-            command_factor *= change.command_factor
+        factor = change.phase_factor
+        call_factor = _times(factor[self._calls.phase], change.call_factor)
+        command_factor = _times(factor[self._commands.phase], change.command_factor)
         own = self._blocking
         command_factor[own] = np.minimum(command_factor[own], call_factor[self._commands.call[own]])
-
         length = np.append(np.zeros(self._first_command), self._command_ns * command_factor)
-        delay_factor = factor[self._delay_phase]
-        held = np.flatnonzero(is_any(waits.kind, WaitKind.HELD))
-        delay_factor[1 + held] = call_factor[waits.call[held]]
+
+        waits, later = self._ledger.waits, self._later
         skipped = np.zeros(len(length), bool)
         if change.skip_wait is not None:
             skipped[1 : 1 + len(waits)] = change.skip_wait[waits.call]
-            delay_factor[skipped] = 0
+        delay_factor = factor[self._delay_phase]
+        delay_factor[1 + self._held] = call_factor[waits.call[self._held]]
+        delay_factor[skipped] = 0
         if change.skip_delay is not None:
             delay_factor[self._first_command :][change.skip_delay] = 0
 
-        from_host = self._host_time(change, call_factor) + self._host_delay * delay_factor + length
-        to = self._later
-        from_command = self._delay * delay_factor[to] + self._overlap + length[to]
-        from_command[skipped[to]] = -np.inf
+        from_host = self._host.since_anchor(factor[Phase.HOST], call_factor, change.host_cut)
+        from_host += self._host_delay * delay_factor + length
+        from_command = self._delay * delay_factor[later] + self._overlap + length[later]
+        from_command[skipped[later]] = -np.inf
         weight = np.append(from_host[1:], from_command)[self._edge_order]
-        return longest_path(Graph(self._source, self._target, weight, self._last))
-
-    def _host_time(self, change: Change, call_factor: Column) -> Column:
-        """For each node, the host's own time since the wait that it hangs from."""
-        ledger, rows = self._ledger, self._ledger.own_calls
-        gap_start, gap_end = ledger.gap_bounds
-        steps = (gap_end - gap_start).astype(float)
-        if change.host_cut is not None:
-            steps[:-1] = np.maximum(steps[:-1] - change.host_cut[rows], 0)
-        steps *= change.phase_factor[Phase.HOST]
-        plain_ns = self._call_ns * call_factor
-        plain_ns[ledger.waits.call] = 0
-        steps[1:] += plain_ns[rows]
-        progress = running_total(steps)
-        since_wait = progress[self._step] - progress[self._step[self._anchor]]
-        lead = self._lead * look_up(call_factor, self._lead_call, 1)
-        if self._aside.size:
-            lead[self._aside] -= self._aside_early * change.phase_factor[Phase.HOST]
-        host_time: Column = np.maximum(since_wait + lead, 0)
-        return host_time
+        return longest_path(Graph(self._source, self._target, weight, self._goal))
 
     def _command_spans(self) -> tuple[Column, Column]:
         """When each command ran, with a blocking transfer taking all its own time."""
@@ -107,7 +87,7 @@ class Replay:
         start[events] = end[events]
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
-        start[self._blocking] = calls.end[call] - self._call_ns[call]
+        start[self._blocking] = calls.end[call] - self._ledger.call_ns[call]
 
         # An untimed command only passes its dependencies on: it ends as soon as it could.
         untimed = end == MISSING
@@ -121,44 +101,13 @@ class Replay:
             start[untimed] = end[untimed]
         return start, end
 
-    def _anchor_to_host(self, start: Column) -> None:
-        """Find where on thread 0 each node was set going, as a step of the host's progress."""
-        ledger, calls, commands = self._ledger, self._calls, self._commands
-        waits, call = ledger.waits, commands.call
-        issued = np.minimum(look_up(calls.start, call, 0), start)
-        events = is_any(commands.role, Role.USER_EVENT)
-        issued[events] = start[events]
-        step_of_call = np.cumsum(calls.thread == 0)
-        step = look_up(step_of_call, call, 0)
-        lead = np.minimum(look_up(self._call_ns, call, 0), start - issued)
-        lead[self._blocking] = 0
-
-        # What other threads issue keeps its place beside thread 0: so long before a call of its
-        # starts, or so long after.
-        aside = np.flatnonzero(events | (look_up(calls.thread, call, 0) != 0))
-        gap_start, gap_end = ledger.gap_bounds
-        gap = np.searchsorted(gap_start, issued[aside], side="right") - 1
-        step[aside] = gap + 1
-        lead[aside] = np.maximum(issued[aside] - gap_end[gap], 0)
-        self._aside = self._first_command + aside
-        self._aside_early = np.maximum(gap_end[gap] - issued[aside], 0)
-        self._issued = issued + lead
-        self._issued[aside] = issued[aside]
-
-        wait_step = step_of_call[waits.call]
-        self._step = np.concatenate([[0], wait_step, [len(gap_start)], step])
-        self._anchor = np.searchsorted(wait_step, self._step)
-        self._lead = np.append(np.zeros(self._first_command, np.int64), lead)
-        self._lead_call = np.append(np.full(self._first_command, MISSING, np.int32), call)
-        self._lead_call[self._aside] = MISSING
-
     def _link(self, start: Column, end: Column) -> None:
         """Make the edges, and sort them so that each leaves a node whose time is settled."""
         ledger, waits, first = self._ledger, self._ledger.waits, self._first_command
         wall = ledger.wall_ns
         begins = np.concatenate([[0], waits.end, [wall], start])
         ends = np.concatenate([[0], waits.end, [wall], end])
-        later, earlier = ledger.work.edges
+        later, earlier = map(np.append, ledger.work.edges, self._contention(start))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         later = np.concatenate(
             [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later]
@@ -168,18 +117,26 @@ class Replay:
         rank = self._rank(ends)
         forward = rank[earlier] < rank[later]  # all are, unless timestamps contradict the order
         later, earlier = later[forward], earlier[forward]
-        host_slack = begins - np.concatenate([[0], waits.start, [wall], self._issued])
-        self._set_delays(host_slack, later, begins[later] - ends[earlier])
+        self._set_delays(begins - self._host.issued, later, begins[later] - ends[earlier])
 
         target = np.append(rank[1:], rank[later])
         self._edge_order = np.argsort(target, kind="stable")
         self._target = target[self._edge_order]
-        self._source = rank[np.append(self._anchor[1:], earlier)[self._edge_order]]
-        self._later, self._last = later, int(rank[first - 1])
+        self._source = rank[np.append(self._host.anchor[1:], earlier)[self._edge_order]]
+        self._later, self._goal = later, int(rank[first - 1])
+
+    def _contention(self, start: Column) -> tuple[Column, Column]:
+        """Commands that were free to run, yet started only as another on their device ended."""
+        work = self._ledger.work
+        idle = start - np.maximum(work.ready, self._host.issued[self._first_command :])
+        late = work.running[idle[work.running] >= 10 * _HANDOVER_NS]
+        rival = latest(work.running, work.end, start[late], (work.device, work.device[late]))
+        handed_over = (rival != MISSING) & (start[late] - work.end[rival] <= _HANDOVER_NS)
+        return late[handed_over].astype(np.int32), rival[handed_over].astype(np.int32)
 
     def _rank(self, ends: Column) -> Column:
         """The place of each node in time; at one instant, in the order of their calls."""
-        steps = 2 * self._step
+        steps = 2 * self._host.step
         steps[: self._first_command] += 1
         steps[_ORIGIN] = -1
         order = np.argsort(steps, kind="stable")
@@ -195,7 +152,7 @@ class Replay:
         one for their kind, plus whatever this node took beyond the usual.
         """
         ledger, first = self._ledger, self._first_command
-        tightest = np.full(len(host_slack), np.iinfo(np.int64).max // 2)
+        tightest = np.full(len(host_slack), _NO_EDGE)
         np.minimum.at(tightest, later, slack)
         by_host = host_slack <= tightest
         explicit = 1 + np.flatnonzero(is_any(ledger.waits.kind, WaitKind.WAIT))
@@ -207,15 +164,35 @@ class Replay:
         for nodes in (explicit, timed):
             usual_host[nodes] = _usual(host_slack[nodes[by_host[nodes]]])
             usual[nodes] = _usual(tightest[nodes[~by_host[nodes]]])
+        held = np.flatnonzero(is_any(ledger.waits.kind, WaitKind.HELD))
+        launches = 1 + held[is_any(ledger.tails.phase[held], Phase.LAUNCH)]
+        usual_host[launches] = usual[launches] = self._unheld_launch_ns() if len(launches) else 0
         excess = np.maximum(np.minimum(host_slack - usual_host, tightest - usual), 0)
         self._host_delay = np.minimum(host_slack, usual_host + excess)
         self._delay = np.clip(slack, 0, (usual + excess)[later])
         self._overlap = np.minimum(slack, 0)
+        self._name_delays(held, preempted=tightest[1 + held] == _NO_EDGE)
 
-        self._delay_phase = np.full(len(host_slack), Phase.LATENCY, np.int8)
+    def _name_delays(self, held: Column, preempted: Column) -> None:
+        """Decide which phase's factor scales each node's delay."""
+        ledger, first = self._ledger, self._first_command
+        self._delay_phase = np.full(len(self._host_delay), Phase.LATENCY, np.int8)
         self._delay_phase[1 : first - 1] = ledger.tails.phase
+        # A call that no command's end set free had lost its core to a kernel.
+        self._delay_phase[1 + held[preempted]] = Phase.KERNEL
+        self._held = held[~preempted]
         blind_transfers = ledger.own_transfer[ledger.blind & (ledger.own_transfer != MISSING)]
         self._delay_phase[first + blind_transfers] = Phase.OTHER
+
+    def _unheld_launch_ns(self) -> int:
+        """The mean, since in a stream of launches the slow ones add up too."""
+        plain = self._ledger.plain_calls
+        rows = is_any(plain.phase, Phase.LAUNCH) & is_any(self._calls.op[plain.call], Op.ENQUEUE)
+        return int(np.minimum(plain.ns[rows], _MAX_USUAL_NS).mean()) if rows.any() else 0
+
+
+def _times(factor: Column, more: Column | None) -> Column:
+    return factor if more is None else factor * more
 
 
 def _usual(delays: Column) -> int:

@@ -17,10 +17,10 @@ from offload_nb.analysis.notes import run_notes
 from offload_nb.analysis.replay import Change, Replay
 from offload_nb.analysis.tables.logs import by_phase
 from offload_nb.analysis.verdict import Verdict, judge
-from offload_nb.analysis.waits import WaitKind, Waits
+from offload_nb.analysis.waits import Waits
 from offload_nb.analysis.warmup import Warmup, find_warmup
 from offload_nb.analysis.what_if import WhatIf, predict
-from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role, State
+from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
 # A final wait for untimed work that lasts this long cannot have found the queue idle.
@@ -70,7 +70,7 @@ class RunAnalysis:
 
     @cached_property
     def _replay(self) -> Replay:
-        return Replay(self.ledger, self.call_ns)
+        return Replay(self.ledger)
 
     # The ledger
 
@@ -147,11 +147,8 @@ class RunAnalysis:
     @cached_property
     def call_ns(self) -> Column:
         """The time that each call spent on its own work, rather than waiting."""
-        calls, tails = self.recording.calls, self.ledger.tails
-        ns = np.where(is_any(calls.op, Op.FINISH, Op.WAIT), 0, calls.end - calls.start)
-        own = (tails.phase == calls.phase[tails.call]) & ~is_any(self.waits.kind, WaitKind.WAIT)
-        ns[tails.call] = tails.ns * own
-        return ns
+        calls = self.recording.calls
+        return self.ledger.call_ns if self.has_ledger else calls.end - calls.start
 
     @cached_property
     def peak_bytes(self) -> int | None:

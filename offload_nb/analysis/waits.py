@@ -64,17 +64,21 @@ def claim_commands(recording: Recording, work: Work, waits: Waits, direct: Targe
     """Pair each command with the first wait that depends on it, however indirectly.
 
     That wait outlasts the command, so no later one can have been held up by it. This is what
-    keeps the ledger linear. A wait that failed promises nothing, and leaves its claims open.
+    keeps the ledger linear. A wait that failed or returned early leaves its claims open.
     """
-    failed = recording.calls.error[waits.call] != 0
+    cut_short = recording.calls.error[waits.call] != 0
+    cut_short[direct.wait[work.end[direct.command] > waits.end[direct.wait]]] = True
     claims = _first_claims(work, direct)
-    if not failed.any():
+    if not cut_short.any():
         return claims
-    sound = _first_claims(work, direct.take(~failed[direct.wait]))
-    cut_short = claims.take(failed[claims.wait])
+    parts = (
+        direct.take(cut_short[direct.wait]),
+        claims.take(cut_short[claims.wait]),
+        _first_claims(work, direct.take(~cut_short[direct.wait])),
+    )
     return Targets(
-        wait=np.append(sound.wait, cut_short.wait),
-        command=np.append(sound.command, cut_short.command),
+        wait=np.concatenate([part.wait for part in parts]),
+        command=np.concatenate([part.command for part in parts]),
     )
 
 

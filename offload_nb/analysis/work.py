@@ -60,6 +60,11 @@ class Work:
         return look_up(ordered, self._commands.queue, False)
 
     @cached_property
+    def device(self) -> Column:
+        devices = [MISSING if q.device is None else q.device for q in self._recording.queues]
+        return look_up(np.array(devices, np.int32), self._commands.queue)
+
+    @cached_property
     def previous(self) -> Column:
         """The command before each in its queue, if that is an in-order one."""
         rows = self.by_queue

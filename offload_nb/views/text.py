@@ -12,7 +12,7 @@ __all__ = ["calls_report", "report", "timers_report"]
 
 _WIDTH = 100
 _TOP_FINDINGS = 3
-_TOP_TIMERS = 25
+_TOP_TIMERS = 30
 
 
 def report(profile: Profile) -> str:

@@ -45,12 +45,15 @@ def timers(profile: Profile, limit: int | None = None) -> list[str]:
     """The totals, each indented under its parent."""
     table = profile.table("timers")
     table = table[table["region"].isna()]
-    depth: dict[object, int] = {}
-    for row, parent in table["parent"].items():
-        depth[row] = depth.get(parent, -1) + 1
+    lineage: dict[object, tuple[int, ...]] = {}
+    for position, (row, parent) in enumerate(table["parent"].items()):
+        lineage[row] = (*lineage.get(parent, ()), position)
+    outline = sorted(lineage.values())
     return _section(
         ["timer", "side", "ms", "count"],
-        table.assign(depth=list(depth.values())),
+        table.iloc[[path[-1] for path in outline]].assign(
+            depth=[len(path) - 1 for path in outline]
+        ),
         lambda row: [
             "  " * row["depth"] + _name(row["name"]),
             row["side"],

@@ -27,3 +27,14 @@ def offload(b, q, at, kernel_ms=32):
     b.finish(q, ms(at + 16, end + 5), line=5)
     b.download(q, ms(end + 5, end + 7), ms(end + 5, end + 6), bytes=1000, blocking=True, line=5)
     b.free(buffer, ms(end + 7, end + 8), line=5)
+
+
+def stream(b, *, launches, launch_us, kernel_us, room):
+    """Back-to-back launches into a queue that holds `room` commands, and a finish."""
+    q, now, ends = b.queue(), 0, [launch_us]
+    for i in range(launches):
+        returns = max(now + launch_us, ends[i + 1 - room] + 1 if i >= room else 0)
+        ends.append(ends[-1] + kernel_us)
+        b.launch(q, us(now, returns), us(*ends[-2:]))
+        now = returns
+    b.finish(q, us(now, ends[-1]))

@@ -3,9 +3,9 @@
 import pytest
 
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.model import Flag, Op, Phase, State
-from tests.analysis.shorthand import us
-from tests.build import US
+from offload_nb.model import Device, Flag, Op, Phase, State
+from tests.analysis.shorthand import stream, us
+from tests.build import US, Builder
 
 
 def ledger(builder, wall=None, unit=1):
@@ -154,6 +154,21 @@ class TestHeldCalls:
         b.finish(q, us(505, 1500))
         assert ledger(b, unit=US) == {"launch": 15, "kernel": 1483, "latency": 2}
 
+    @pytest.mark.parametrize(("room", "held"), [(50, 300), (300, 0)])
+    def test_behind_short_kernels_only_the_depth_shows_a_full_queue(self, b, room, held):
+        stream(b, launches=400, launch_us=5, kernel_us=10, room=room)
+        kinds = RunAnalysis(b.recording()).table("waits")["kind"]
+        assert (kinds == "held").sum() == pytest.approx(held, abs=4)
+
+    @pytest.mark.parametrize(("kind", "launch_us"), [("cpu", 20), ("gpu", 3000)])
+    def test_a_kernel_takes_the_launching_threads_core_only_on_a_cpu(self, kind, launch_us):
+        b = Builder(Device("device", kind))
+        q = b.queue()
+        b.launch(q, us(0, 3000), us(20, 8000))
+        b.finish(q, us(3000, 8000))
+        assert ledger(b, unit=US) == {"launch": launch_us, "kernel": 8000 - launch_us}
+        assert RunAnalysis(b.recording()).replay() == 8000 * US
+
     def test_a_slow_launch_on_a_mostly_idle_device_did_not(self, b):
         q = b.queue()
         b.launch(q, us(0, 5), us(5, 50))
@@ -167,7 +182,7 @@ class TestHeldCalls:
 
     def test_a_driver_that_runs_the_kernel_inside_the_launch_waited_for_it(self, b):
         b.launch(b.queue(), us(0, 1000), us(10, 995))
-        assert ledger(b, unit=US) == {"latency": 10, "kernel": 985, "launch": 5}
+        assert ledger(b, unit=US) == {"kernel": 985, "launch": 15}
 
     def test_a_non_blocking_write_that_blocks_is_split_like_a_blocking_one(self, b):
         kernel = b.launch(b.queue(), us(0, 5), us(5, 100))

@@ -67,12 +67,17 @@ def test_a_slow_first_region_is_warm_up():
 
 
 def test_a_logs_own_rows_are_its_timers_and_kernels():
-    timers = Timer("all", "host", 3 * MS, 1), Timer("part", "device", None, parent=0)
+    timers = (
+        Timer("all", "host", 3 * MS, 1),
+        Timer("end", "host", 0),
+        Timer("part", "device", None, parent=0),
+    )
     profile = log(timers=timers, kernels=(KernelTotal("k", 2 * MS, 4),))
     assert rows(profile.table("kernels"), "count", "total_ms", "median_ms") == [[4, 2, None]]
     assert text.timers_report(profile).splitlines() == [
         "timer   side       ms  count",
         "all     host    3.000      1",
         "  part  device      –      –",
+        "end     host    0.000      –",
     ]
     assert text.timers_report(profile) in text.report(profile)

@@ -33,7 +33,7 @@ def test_a_read_behind_a_kernel_charges_the_kernel_and_its_line(profiling_queue,
     assert trace.phases["busy_ms"]["kernel"] == pytest.approx(event_ms(event))
     assert trace.verdict.startswith("The kernel is decisive")
 
-    wait = trace.waits.set_index("line").loc[reading]
+    wait = trace.waits.query("kind == 'blocking'").set_index("line").loc[reading]
     assert wait["kernel_ms"] > wait["wait_ms"] / 2
     assert trace.lines["line"][0] == trace.commands["line"].iloc[0] != reading
 
@@ -54,7 +54,7 @@ def test_work_left_in_flight_is_waited_for_and_explained(queue, spin):
 
 def test_a_kernel_hidden_behind_the_host_gains_nothing(queue, spin):
     with onb.record() as recorder:
-        event = spin(queue, 60)
+        event = spin(queue, 200)
         queue.flush()
         while event.command_execution_status != cl.command_execution_status.COMPLETE:
             time.sleep(0.002)

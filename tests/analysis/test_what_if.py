@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from offload_nb.analysis.longest_path import Graph, longest_path
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.errors import OptionError
-from offload_nb.model import Flag, Op, Phase
-from tests.analysis.shorthand import ms
-from tests.build import MS
+from offload_nb.model import Device, Flag, Op, Phase
+from tests.analysis.shorthand import ms, stream
+from tests.build import MS, Builder
 
 
 def predicted_ms(builder, wall=None, **factors):
@@ -70,6 +70,24 @@ def test_a_launch_bound_stream_gains_only_on_its_last_kernel(b):
     b.finish(q, ms(95, 97))
     assert predicted_ms(b, kernel=0) == 95
     assert predicted_ms(b, kernel=10) == 205
+
+
+def test_a_full_queue_becomes_launch_bound(b):
+    stream(b, launches=1000, launch_us=10, kernel_us=100, room=50)
+    assert predicted_ms(b, kernel=0.5) == pytest.approx(50, rel=0.01)
+    assert predicted_ms(b, kernel=0) == pytest.approx(10, rel=0.01)
+
+
+def test_queues_that_took_turns_on_the_device_do_so_again(b):
+    work = [b.launch(b.queue(), ms(0, 0), run) for run in (ms(0, 10), ms(10, 16))]
+    b.wait(work, ms(0, 16))
+    assert predicted_ms(b, kernel=0.5) == 8
+
+
+def test_a_kernel_that_took_the_hosts_core_gives_it_back():
+    b = Builder(Device("device", "cpu"))
+    b.wait([b.launch(b.queue(), ms(0, 4), ms(1, 9))], ms(4, 9))
+    assert predicted_ms(b, kernel=0.25) == 3
 
 
 def test_a_late_compilation_is_still_paid_when_the_work_before_it_is_free(b):
