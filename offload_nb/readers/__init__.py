@@ -12,6 +12,11 @@ from offload_nb.readers.lines import Line, number_lines, strip_prefixes, unwrap
 from offload_nb.readers.recording import build_recording
 from offload_nb.readers.report import Format, Report
 
+_ADVICE = (
+    "Keep a report's title and header lines with its rows. The known formats are: "
+    f"{', '.join(format.title for format in FORMATS)}."
+)
+
 
 def read(file: str | os.PathLike[str] | IO[Any]) -> Measurement:
     """Read a log from a path or an open file, whatever its format."""
@@ -30,14 +35,12 @@ def read_text(text: str, name: str) -> Measurement:
 
 def _reports(text: str, name: str) -> list[Report]:
     """What each format whose signature occurs in the text makes of it."""
-    formats = [format for format in FORMATS if format.signature.search(text)]
+    lowered = text.lower()
+    formats = [format for format in FORMATS if format.signature.occurs_in(lowered)]
+    del lowered
     if not formats:
-        known = ", ".join(format.title for format in FORMATS)
         problem = "holds no report that offload_nb knows" if text.strip() else "is empty"
-        raise FileError(
-            f"{name!r} {problem}. The known formats are: {known}. "
-            "Keep the report's title and header lines with its rows."
-        )
+        raise FileError(f"{name!r} {problem}. {_ADVICE}")
     lines = number_lines(text)
     return [_read_as(format, lines, name) for format in formats]
 
@@ -52,7 +55,8 @@ def _read_as(format: Format, lines: list[Line], name: str) -> Report:
     # Rows of equal width look just like lines that a terminal cut, so only the outcome can tell.
     if report.damage and (joined := unwrap(lines)):
         second = attempt(joined)
-        if second.damage < report.damage and len(second.rows) >= len(report.rows):
+        gained = second.facts - report.facts
+        if gained > 0 or (gained == 0 and 4 * second.damage < report.damage):
             return second
     return report
 
@@ -62,10 +66,8 @@ def _choose(reports: list[Report], name: str) -> Report:
     found = sorted((report for report in reports if report.rows), key=lambda r: r.first_line)
     if not found:
         report = max(reports, key=lambda report: report.damage)
-        why = " ".join(report.remarks()) or "Check that its header and rows were copied whole."
-        raise FileError(
-            f"{name!r} looks like {report.format.title} output, but has no row to read. {why}"
-        )
+        problem = f"{name!r} looks like {report.format.title} output, but has no row to read."
+        raise FileError(" ".join([problem, *report.remarks(), _ADVICE]))
     for other in found[1:]:
         found[0].note(
             f"The {other.format.title} report at line {other.first_line} is left out, as two tools "

@@ -11,7 +11,7 @@ _FIGURES = {
     *("%", "calls", "numcalls", "instances", "operations", "count", "total", "totaltime", "time"),
     *("avg", "average", "med", "min", "minimum", "max", "maximum", "stddev", "percentage"),
 }
-_EMPTY = {"", "-", "None", "N/A"}
+_EMPTY = {"", "-", "None", "N/A", "nan", "-nan", "nan%", "-nan%"}
 _HEADING = re.compile(
     r"(?:(?:Total|Avg|Min|Max|Grid|Block) (?:Time|Size)|Num Calls|(?:Function|Kernel) Name"
     r"|Unified Memory|Virtual Address|(?:Src|Dst) (?:Dev|Ctx)|[^ (]++)(?: ?\([^ ()]*+\))?"
@@ -99,13 +99,13 @@ class Header:
         """Drop a spreadsheet's padding, and rejoin a name that holds bare delimiters."""
         while len(cells) > len(self.keys) and not cells[-1]:
             cells.pop()
+        if self.delimiter == "\t":  # tabs that stand for padding part the cells unevenly
+            return cells if any(cells[:1]) or self.keys[0] in ("", "type") else []
         if (surplus := len(cells) - len(self.keys)) > 0 and self.name:
             at = self.keys.index(self.name)
             parts = cells[at : at + surplus + 1]
             if not (quantities.is_number(parts[0]) or quantities.is_number(parts[-1])):
-                cells[at : at + surplus + 1] = [
-                    (" " if self.delimiter == "\t" else ", ").join(parts)
-                ]
+                cells[at : at + surplus + 1] = [", ".join(parts)]
         return cells
 
 
@@ -122,6 +122,8 @@ class Cells:
         for key in header.figures:
             if (text := self.text(key)) and not quantities.is_number(text):
                 raise ValueError(text)
+        if header.keys[-1] in header.figures and not cells.get(header.keys[-1]):
+            raise ValueError("the row is cut short")
 
     def text(self, *keys: str) -> str:
         """The first of these cells that holds something."""
@@ -158,5 +160,5 @@ def _delimiter(text: str, words: int) -> str | None:
         if text.count(delimiter) >= 2:
             return delimiter
     # Tabs may also stand for spaces, even for those inside a heading.
-    cells = [cell for cell in text.split("\t") if cell.strip()]
-    return "\t" if 3 <= len(cells) <= words and "  " not in text else None
+    cells = [cell.strip() for cell in text.split("\t") if cell.strip()]
+    return "\t" if 3 <= len(cells) <= words and not any("  " in cell for cell in cells) else None

@@ -1,5 +1,6 @@
 """A log's lines, freed of the prefixes and wrapping that they picked up on the way."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -7,14 +8,46 @@ MAX_PREFIX_LENGTH = 200
 MAX_PREFIX_SHAPES = 32
 MIN_TERMINAL_WIDTH = 40
 
-_TIMESTAMP = re.compile(
-    r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|(?<!\d)\d++(?:\.\d+|m?s\b)|\d{9,}"
+_PREFIX_END = re.compile(r"\S(?=\s|$)|[:#\]>]")
+_NOT_RANK = re.compile(  # dates, times of day, elapsed times and punctuation
+    r"\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d:\d\d(?:[.,]\d+)?|(?<!\d)\d++(?:\.\d+|m?s\b)|\d{9,}|\W"
 )
 
 
 class Line(NamedTuple):
     number: int  # in the file as the user has it, from 1
     text: str
+
+
+class Signature:
+    """A pattern, and lower-case words of which every match holds one.
+
+    Looking for the words first is many times quicker than the pattern alone.
+    """
+
+    def __init__(self, pattern: str, *words: str) -> None:
+        self._pattern = re.compile(pattern, re.IGNORECASE)
+        self._words = words
+
+    def search(self, line: str) -> re.Match[str] | None:
+        lowered = line.lower()
+        for word in self._words:
+            if word in lowered:
+                return self._pattern.search(line)
+        return None
+
+    def occurs_in(self, lowered: str) -> bool:
+        """Whether any line of a whole log, given in lower case, matches."""
+        for word in self._words:
+            end = 0
+            while (at := lowered.find(word, end)) >= 0:
+                start, end = (
+                    lowered.rfind("\n", 0, at) + 1,
+                    lowered.find("\n", at) + 1 or len(lowered),
+                )
+                if self._pattern.search(lowered, start, end):
+                    return True
+        return False
 
 
 def number_lines(text: str) -> list[Line]:
@@ -39,7 +72,7 @@ def unwrap(lines: list[Line]) -> list[Line] | None:
     return [Line(number, "".join(parts)) for number, parts in joined]
 
 
-def strip_prefixes(lines: list[Line], signature: re.Pattern[str]) -> list[Line]:
+def strip_prefixes(lines: list[Line], signature: Signature) -> list[Line]:
     """The lines that hold text, without rank, timestamp or comment prefixes.
 
     No list of prefixes could be complete, so they are learnt from what stands before the
@@ -54,7 +87,7 @@ def strip_prefixes(lines: list[Line], signature: re.Pattern[str]) -> list[Line]:
     rank = ""
     for line in lines:
         if found := prefix.match(line.text):
-            rank = _TIMESTAMP.sub("", found[0]).replace(" ", "")
+            rank = _NOT_RANK.sub("", found[0])
             line = Line(line.number, line.text[found.end() :])
         if line.text.strip():
             stripped.append(line)
@@ -64,17 +97,17 @@ def strip_prefixes(lines: list[Line], signature: re.Pattern[str]) -> list[Line]:
     return [line for group in ranks.values() for line in group]
 
 
-def _learn_prefix(lines: list[Line], signature: re.Pattern[str]) -> re.Pattern[str] | None:
+def _learn_prefix(lines: list[Line], signature: Signature) -> re.Pattern[str] | None:
     shapes: set[str] = set()
     tried: set[str] = set()
     for at, line in enumerate(lines):
-        found = signature.search(line.text, 0, 2 * MAX_PREFIX_LENGTH)
+        found = signature.search(line.text)
         if not found or not (before := line.text[: min(found.start(), MAX_PREFIX_LENGTH)].strip()):
             continue
         if (whole := _shape(before)) not in tried:
             tried.add(whole)
-            following = [line.text for line in lines[at + 1 : at + 4]]
-            if shape := _shared_shape(before, following):
+            later = (line.text for line in lines[at:] if not signature.search(line.text))
+            if shape := _shared_shape(before, list(itertools.islice(later, 3))):
                 shapes.add(shape)
             if len(tried) == MAX_PREFIX_SHAPES:
                 break
@@ -83,9 +116,9 @@ def _learn_prefix(lines: list[Line], signature: re.Pattern[str]) -> re.Pattern[s
 
 def _shared_shape(before: str, following: list[str]) -> str | None:
     """The shape of the most leading words that also begin one of the following lines."""
-    words = re.split(r'["{]', before, maxsplit=1)[0].split()
-    for count in range(len(words), 0, -1):
-        shape = _shape(" ".join(words[:count]))
+    before = re.split(r'["{]', before, maxsplit=1)[0]
+    for end in reversed([word.end() for word in _PREFIX_END.finditer(before)]):
+        shape = _shape(before[:end])
         if any(re.match(shape, text) for text in following):
             return shape
     return None

@@ -61,7 +61,9 @@ def quantity(text: str, units: dict[str, int], unit: str, mark: str = ".") -> in
     scale = units.get((found[3] or unit).lower()) if found else None
     if found is None or scale is None:
         raise ValueError(text)
-    digits = _ungroup(found[1], decimal_mark(found[1]) or mark)
+    digits = found[1]
+    if mark != "." or not digits.replace(".", "", 1).isdigit():
+        digits = _ungroup(digits, decimal_mark(digits) or mark)
     return bounded(Decimal(digits + (found[2] or "")) * scale)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 
 MAX_QUOTED_LINES = 5
 MAX_LISTED_RANGES = 200
@@ -66,7 +66,7 @@ class Region:
 class Format(NamedTuple):
     name: str
     title: str
-    signature: re.Pattern[str]  # occurs in every such log; best at the start of a line
+    signature: Signature  # occurs in every such log; best at the start of a line
     read: Callable[[list[Line], "Report"], None]
 
 
@@ -91,6 +91,11 @@ class Report:
     @property
     def damage(self) -> int:
         return len(self._unread) + len(self._skipped) + self.mended
+
+    @property
+    def facts(self) -> int:
+        """How much was made out: rows, their phases and their sizes."""
+        return sum(1 + (row.phase is not Phase.OTHER) + bool(row.bytes) for row in self.rows)
 
     def add(self, line: Line, *rows: Row) -> None:
         self.first_line = self.first_line or line.number

@@ -1,24 +1,27 @@
 """The base of the formats that print tables, in columns or as CSV."""
 
+import itertools
 import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
 from offload_nb.model import Phase
 from offload_nb.readers import quantities
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.report import Report, Row, Side, Size
 
-MAX_WRAPS = 4  # how many more lines a wrapped row may take
-MAX_HEADER_LENGTH = 20_000
+MAX_WRAPS = 12  # how many more lines a wrapped row may take
+MAX_ROW_LENGTH = 100_000  # characters; a longer line is reported as unreadable
 _SAMPLED_ROWS = 8  # searched for a number that shows the decimal mark
 
+_SUM_NAMES = {"Total", "TOTAL", "Grand Total", "Sum", "SUM"}  # of a row added in a spreadsheet
 _RULE = re.compile(r'[-=_+|:,;"`\s]*+')
 _ELLIPSIS = re.compile(r"[\s,;\[(<]*+(?:\.\.\.|\u2026)[.\s,;\])>]*+")
 _SEPARATORS = re.compile(r'[\s;|"]++|,(?=\s)|(?<=\D),')
-_MORE_HEADINGS = re.compile(r"\((?:ns|MB)\)|\b(?:Name|Operation)\s*+$")
+_MORE_HEADINGS = re.compile(r"\((?:ns|nsec|MB)\)|\b(?:Throughput|Stream|(?:Name|Operation)\s*+$)")
 
 
 class TableReader(ABC):
@@ -28,13 +31,15 @@ class TableReader(ABC):
     reported if it looks like one or stands between two.
     """
 
-    HEADER: ClassVar[re.Pattern[str]]  # occurs in any of the tool's headers, and in no row
+    HEADER: ClassVar[Signature]  # occurs in any of the tool's headers, and in no row
     TITLE: ClassVar[re.Pattern[str]]  # begins a line that ends a table
 
     def __init__(self, lines: list[Line], report: Report) -> None:
         self.report = report
-        self._lines = lines
+        self._lines = [line for line in lines if len(line.text) <= MAX_ROW_LENGTH]
+        report.unreadable(*(line for line in lines if len(line.text) > MAX_ROW_LENGTH))
         self._mark: str | None = None
+        self._table_ns = 0  # what the current table's rows add up to so far
 
     @classmethod
     def read(cls, lines: list[Line], report: Report) -> None:
@@ -68,7 +73,7 @@ class TableReader(ABC):
     def _is_boundary(self, text: str) -> bool:
         if self.TITLE.match(text.lstrip(' \t"')):
             return True
-        return len(text) < MAX_HEADER_LENGTH and self.HEADER.search(text) is not None
+        return self.HEADER.search(text) is not None and _figures_in(text) < 2
 
     def _read_title(self, title: Line, body: list[Line]) -> None:
         try:
@@ -80,7 +85,7 @@ class TableReader(ABC):
 
     def _read_table(self, first: Line, body: list[Line]) -> None:
         text, at = first.text, 0
-        while at < min(len(body), MAX_WRAPS) and _continues_header(body[at].text):
+        while at < min(len(body), 3) and _continues_header(body[at].text):
             text += " " + body[at].text
             at += 1
             self.report.mended += 1
@@ -104,7 +109,7 @@ class TableReader(ABC):
 
     def _read_rows(self, header: Header, lines: list[Line]) -> None:
         strays: list[Line] = []
-        at = 0
+        at = self._table_ns = 0
         while at < len(lines):
             line = lines[at]
             if _ELLIPSIS.fullmatch(line.text):
@@ -117,28 +122,40 @@ class TableReader(ABC):
             else:
                 strays.append(line)
                 at += 1
-        self.report.unreadable(*(line for line in strays if _resembles(header, line.text)))
+        adjoining = itertools.takewhile(lambda line: _may_begin_row(header, line.text), strays)
+        self.report.unreadable(*adjoining, *(x for x in strays if _resembles_row(header, x.text)))
 
     def _read_row(self, header: Header, lines: list[Line]) -> int:
         """Read the row that begins at the first line. Returns how many lines it took, or 0."""
-        text, found, used = "", None, 0
-        for count, line in enumerate(lines, 1):
-            if count > 1 and (
-                line.number > lines[0].number + count or self._parse(header, line.text)
-            ):
-                break
-            text = f"{text} {line.text}" if text else line.text
+        best = None
+        for used, text in enumerate(self._joinings(header, lines), 1):
             if parsed := self._parse(header, text):
-                if found is None or _is_whole(parsed[0].name):
-                    found, used = parsed, count
                 if _is_whole(parsed[0].name):
+                    best = used, parsed[1]
                     break
-        if found is None or (found[0].name.startswith("[") and not _is_whole(found[0].name)):
+                if not parsed[0].name.startswith("["):  # a copy's name decides its phase
+                    best = best or (used, parsed[1])
+        if best is None:
             return 0
-        if found[1] is not None:
-            self.report.add(lines[0], found[1])
+        used, row = best
+        if row is not None and not (row.name in _SUM_NAMES and row.ns == self._table_ns):
+            self.report.add(lines[0], row)
+            self._table_ns += row.ns or 0
         self.report.mended += used - 1
         return used
+
+    def _joinings(self, header: Header, lines: list[Line]) -> Iterator[str]:
+        """The first line, then with more and more of what may be its wrapped rest."""
+        text = lines[0].text
+        yield text
+        if not _may_begin_row(header, text):
+            return
+        for previous, line in itertools.pairwise(lines):
+            text += " " + line.text
+            too_full = _figures_in(text) > len(header.keys) + 8
+            if too_full or line.number > previous.number + 2 or self._parse(header, line.text):
+                return
+            yield text
 
     def _parse(self, header: Header, text: str) -> tuple[Cells, Row | None] | None:
         for reading in header.readings(text):
@@ -192,21 +209,22 @@ def _listed_figures(word: str) -> int:
     return sum(map(quantities.is_number, word.split(",")))
 
 
-def _resembles(header: Header, text: str) -> bool:
-    """Whether a line after a table's last row may be a damaged row, not the program's output."""
+def _may_begin_row(header: Header, text: str) -> bool:
     cells = header.cut(text)
-    figures = sum(map(quantities.is_number, cells))
     if header.delimiter not in (None, "\t"):
-        return len(cells) >= 3 or (len(cells) == 2 and figures > 0) or _figures_in(text) >= 3
-    return figures >= 3 or (bool(cells) and quantities.is_number(cells[0]))
+        return len(cells) == 2 or sum(map(bool, cells)) >= 2 or text.count('"') == 1
+    figures = [quantities.is_number(cell) for cell in cells if cell]
+    return any(figures[:1]) or sum(figures) >= 2
+
+
+def _resembles_row(header: Header, text: str) -> bool:
+    """Whether a line some way after a table may be a damaged row, not the program's output."""
+    enough = max(3, len(header.figures) - 2)
+    return _figures_in(text) >= enough and any(char.isalpha() for char in text)
 
 
 def _continues_header(text: str) -> bool:
-    return (
-        len(text) < MAX_HEADER_LENGTH
-        and bool(_MORE_HEADINGS.search(text))
-        and not _figures_in(text)
-    )
+    return _MORE_HEADINGS.search(text) is not None and not _figures_in(text)
 
 
 def _take_units(header: Header, text: str) -> bool:

@@ -6,13 +6,13 @@ from typing import Any
 
 from offload_nb.model import Phase
 from offload_nb.readers.json_events import events_in
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import host_phase, transfer_phase
-from offload_nb.readers.quantities import bounded, nanoseconds
+from offload_nb.readers.quantities import bounded, count, nanoseconds
 from offload_nb.readers.report import Event, Format, Report, Row, Size
 from offload_nb.readers.tables import work_items
 
-_SIGNATURE = re.compile(r'"traceEvents"\s*+:|"ph"\s*+:\s*+"X"')
+_SIGNATURE = Signature(r'"traceEvents"\s*+:|"ph"\s*+:\s*+"X"', '"traceevents"', '"ph"')
 _COPIES = {"gpu_memcpy", "memcpy"}
 _FILLS = {"gpu_memset", "memset"}
 _CALLS = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime", "xpu_driver"}
@@ -36,7 +36,7 @@ def _row(event: Any, part: str) -> Row | None:
     if event["ph"] != "X":
         return None
     category, args = str(event.get("cat")).lower(), event.get("args") or {}
-    name = str(event["name"]).encode(errors="replace").decode()
+    name = _text(event["name"])
     if category == "kernel":
         row = Row(name, "device", Phase.KERNEL)
     elif category in _COPIES:
@@ -53,7 +53,7 @@ def _row(event: Any, part: str) -> Row | None:
         return None
     row.ns, row.count = _nanoseconds(event["dur"]), 1
     if row.side == "device" and args.get("bytes") is not None:
-        row.bytes = bounded(args["bytes"])
+        row.bytes = count(str(args["bytes"]))
     row.event = _place(event, args, row, part)
     return row
 
@@ -61,13 +61,18 @@ def _row(event: Any, part: str) -> Row | None:
 def _place(event: Any, args: Any, row: Row, part: str) -> Event:
     start = _nanoseconds(event["ts"])
     link = f"{part} {args['correlation']}" if "correlation" in args else ""
-    lane = ascii(str(args.get("stream", event.get("tid", ""))))[1:-1].removeprefix("stream ")
     if row.side == "host":
-        return Event(start, f"thread {ascii(str(event.get('tid', '')))[1:-1]}", link=link)
-    device = ascii(str(args.get("device", event.get("pid", ""))))[1:-1]
+        return Event(start, f"thread {_text(event.get('tid', ''))}", link=link)
+    lane = _text(args.get("stream", event.get("tid", ""))).removeprefix("stream ")
+    device = _text(args.get("device", event.get("pid", "")))
     grid, block = _size(args.get("grid")), _size(args.get("block"))
     size = work_items(grid, block) if len(grid) == len(block) else ()
     return Event(start, f"stream {lane}", f"GPU {device}", link, size, block)
+
+
+def _text(value: Any) -> str:
+    """JSON can spell half a surrogate pair, which no table or file can hold."""
+    return " ".join(str(value).split()).encode(errors="replace").decode()
 
 
 def _nanoseconds(microseconds: int | Decimal | str) -> int:
@@ -77,7 +82,7 @@ def _nanoseconds(microseconds: int | Decimal | str) -> int:
 
 
 def _size(value: Any) -> Size:
-    return tuple(map(bounded, value[:3])) if isinstance(value, list) else ()
+    return tuple(count(str(size)) for size in value[:3]) if isinstance(value, list) else ()
 
 
 def _mark_nested_calls(rows: list[Row]) -> None:

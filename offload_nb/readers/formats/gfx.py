@@ -3,7 +3,7 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import count, nanoseconds
 from offload_nb.readers.report import Format, Report, Row, Side
 
@@ -26,9 +26,9 @@ TIMERS: dict[str, tuple[Phase | None, str | None]] = {
     "Buffer Destruction": (Phase.RELEASE, TOTAL),
 }
 
-_TITLE = re.compile(r"GFX\s++performance\s++timers")
+_TITLE = Signature(r"GFX\s++performance\s++timers", "gfx")
 _ROW = re.compile(r"([A-Z][A-Za-z ]*+)= ?([^ ,]++(?:,[0-9]++(?=,))?) ?, ?([^ ,]++)")
-_LIKE_A_ROW = re.compile("|".join(TIMERS) + r"|= ?[0-9.]++ ?,")
+_LIKE_A_ROW = re.compile("|".join(TIMERS) + r"|= ?[0-9.]++ ?, ?[0-9]++$")
 
 
 def read(lines: list[Line], report: Report) -> None:
@@ -40,7 +40,7 @@ def read(lines: list[Line], report: Report) -> None:
             tables.append([])
             last = at
         elif tables and (row := _row(text)) and _belongs(row, lines[at + 1 : at + 2], at - last):
-            report.unreadable(*lines[last + 1 : at])
+            report.unreadable(*lines[last + 1 : at] if tables[-1] else ())
             report.add(line, row)
             tables[-1].append(row)
             last = at

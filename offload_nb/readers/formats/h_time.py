@@ -3,7 +3,7 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import count, nanoseconds
 from offload_nb.readers.report import Format, Region, Report, Row, Side
 
@@ -46,7 +46,7 @@ TARGET: dict[str, tuple[Phase | None, str | None]] = {
     "remove buffer reference": (None, "gather outputs"),
 }
 
-_SIGNATURE = re.compile(r"Offload\s++from\s++file|host:\s++total\s++offload\s++time")
+_SIGNATURE = Signature(r"Offload\s++from\s++file|host:\s++total\s++offload\s++time", "offload")
 _SITE = re.compile(r"Offload from file (.{1,4096}?),? ?[Ll]ine:? ([0-9]{1,9})$")
 _ROW = re.compile(r"(host|target): ?(.+) (\S+)")
 _LIKE_A_ROW = re.compile(r"Offload from|(?:host|target): ?[a-z]++ [A-Za-z]|.* [0-9]+\.[0-9]{5,6}$")
@@ -83,8 +83,9 @@ def _row(text: str) -> Row | None:
         return None
     phase, parent = timers[found[2]]
     side: Side = "host" if timers is HOST else "device"
+    once = 1 if found[2] in (TOTAL, TARGET_TOTAL, COMPUTE) else None  # the rest may not have run
     try:
-        return Row(found[2], side, phase, nanoseconds(found[3], "s"), 1, parent=parent)
+        return Row(found[2], side, phase, nanoseconds(found[3], "s"), once, parent=parent)
     except ValueError:
         return None
 

@@ -4,14 +4,14 @@ import re
 
 from offload_nb.model import FAMILIES
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import command_phase, host_phase, size_in
 from offload_nb.readers.quantities import nanoseconds
 from offload_nb.readers.report import Format, Row, Side
 from offload_nb.readers.tables import TableReader, summary_row
 
 _SECTION = r"(Host|Device)\s++Performance\s++Timing\s++Results"
-_HEADER = r'Function\s++Name"?\s*+[,;\s]\s*+"?Calls'
+_HEADER = r"Function\s++Name\W++Calls"
 
 
 def call_row(cells: Cells, side: Side, *total: str) -> Row:
@@ -26,7 +26,7 @@ def call_row(cells: Cells, side: Side, *total: str) -> Row:
 
 
 class _Reader(TableReader):
-    HEADER = re.compile(_HEADER)
+    HEADER = Signature(_HEADER, "calls")
     TITLE = re.compile(_SECTION + r"|Total\s++(?:Enqueues|Time\s*+\(\w++\):)")
 
     _side: Side | None = None
@@ -52,4 +52,5 @@ class _Reader(TableReader):
         return call_row(cells, self._side or "device", "time", "totaltime")
 
 
-FORMAT = Format("intercept", "Intercept Layer", re.compile(f"{_SECTION}|{_HEADER}"), _Reader.read)
+_SIGNATURE = Signature(f"{_SECTION}|{_HEADER}", "calls", "timing")
+FORMAT = Format("intercept", "Intercept Layer", _SIGNATURE, _Reader.read)

@@ -4,14 +4,17 @@ import re
 
 from offload_nb.model import Phase
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import cuda_phase, host_phase
 from offload_nb.readers.report import Event, Format, Row
 from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
 
-_HEADER = (
-    r"Time\s?\(%\)\W++Total\s++Time|Total\s++Time\s*+\(\w++\)\s*+[^:\s]|Total\s*+\(\w?i?B\)"
-    r"|Total\W++(?:Operations|Count)\W++Av|Start\s?\(\w++\)|Duration\s?\(\w++\)\W++(?:CorrI|Name)"
+_UNIT = r"\s?\((?:\w?s|\w?sec)\)"
+_HEADER = Signature(
+    rf"Time\s?\(%\)\W++Total\s++Time|Total\s++Time{_UNIT}\s*+[^:\s]|Total\s?\(\w?i?B\)"
+    rf"|Total\W++(?:Operations|Count)\W++Av|Start{_UNIT}",
+    "total",
+    "start",
 )
 _TITLE = (
     r"(?:\[[0-9/]++\]\s++)?Executing\s++'|\*\*\s++[A-Z][^*]{0,80}\):|(?:Processing|Running)\s++\["
@@ -22,7 +25,7 @@ _CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _TRACE_ROW = re.compile(
     r"(?P<start>\S++) (?P<duration>\S++) (?P<figures>(?:[0-9][0-9.,]*+ ){0,14}+)"
     r"(?P<kinds>(?:(?:Pageable|Pinned|Device|Array|Managed|Unknown|Static) ){0,4}+)"
-    r"(?P<device>.{1,80}?\([0-9]++\)) (?:[0-9]++ ){0,2}(?P<strm>[0-9]++) (?P<name>.*)"
+    r"(?P<device>[A-Za-z].{0,80}?\([0-9]++\)) (?:[0-9]++ ){0,2}(?P<strm>[0-9]++) (?P<name>.*)"
 )
 
 # The same kernels may appear in all these reports; the first that is there counts.
@@ -30,7 +33,7 @@ _OWN_SUMMARY, _GPU_SUMMARY, _API_AND_GPU_SUMMARY, _BY_GRID, _TRACE = range(5)
 
 
 class _Reader(TableReader):
-    HEADER = re.compile(_HEADER)
+    HEADER = _HEADER
     TITLE = re.compile(_TITLE)
 
     _title = _table_title = ""
@@ -115,9 +118,11 @@ def _trace_cells(text: str) -> dict[str, str]:
     cells, figures = found.groupdict(), found["figures"].split()
     if cuda_phase(cells["name"]) is Phase.KERNEL:
         keys = ["corrid", "grdx", "grdy", "grdz", "blkx", "blky", "blkz"]
-    else:
-        keys = ["corrid", "bytes"] if len(figures) == 3 else ["bytes"] if len(figures) == 2 else []
+    else:  # unified memory's copies have no CorrId
+        keys = ["corrid", "bytes", "throughput"] if len(figures) > 2 else ["bytes", "throughput"]
+    if len(figures) < len(keys):
+        raise ValueError(text)
     return cells | dict(zip(keys, figures, strict=False))
 
 
-FORMAT = Format("nsys", "nsys stats", re.compile(_HEADER), _Reader.read)
+FORMAT = Format("nsys", "nsys stats", _HEADER, _Reader.read)

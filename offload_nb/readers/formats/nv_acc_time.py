@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import count, nanoseconds
 from offload_nb.readers.report import Format, Region, Report, Row
 
 _TITLE = re.compile(r"Accelerator\s++Kernel\s++Timing\s++data")
-_SIGNATURE = re.compile(_TITLE.pattern + r"|devicenum=[0-9]")
+_SIGNATURE = Signature(_TITLE.pattern + r"|devicenum=[0-9]", "accelerator", "devicenum")
 _FUNCTION = re.compile(r"(\S++) .*devicenum=[0-9]++")
 _TOTAL = re.compile(r"time ?\(us\): ?(\S++)")
 _REGION = re.compile(r"(?:([0-9]{1,9}): )?[a-z ]{0,40}(?:region|directive|construct) reached .*")
@@ -17,9 +17,9 @@ _OPERATION = re.compile(
     r"(?:([0-9]{1,9}): )?([a-z ]{1,40}?) (?:launched|reached|transfers:) (\S++)(?: times?)?"
 )
 _TIME = re.compile(
-    r"(device|elapsed) time ?\(us\): total=(\S++)(?: max=(\S++) min=(\S++) avg=\S+)?"
+    r"(device|elapsed) time ?\(us\): total=(\S++) max=(\S++) min=(\S++)(?: avg=\S*+)?"
 )
-_LIKE_A_ROW = re.compile(r"time ?\(us\)|total=|avg=|\b(?:launched|reached) \S++ time|transfers:")
+_LIKE_A_ROW = re.compile(r"time ?\(us\)|total=|min=|\b(?:launched|reached) \S++ time|transfers:")
 _PHASES = {
     "kernel": Phase.KERNEL,
     "reduction kernel": Phase.KERNEL,
@@ -57,13 +57,15 @@ class _Reader:
             phase = _PHASES.get(found[2], Phase.OTHER)
             self._operation = Row(name, "device", phase, count=count(found[3]))
         elif _LIKE_A_ROW.search(text):
+            if "(us)" not in text:  # the times that follow are not the previous operation's
+                self._operation = None
             raise ValueError(text)
 
     def _time(self, line: Line, found: re.Match[str]) -> None:
         clock = found[1]
         if self._operation is None or clock in self._timed or "elapsed" in self._timed:
             raise ValueError(found[0])
-        total, high, low = (nanoseconds(t, "us") if t else None for t in found.groups()[1:])
+        total, high, low = (nanoseconds(text, "us") for text in found.groups()[1:])
         row = replace(self._operation, ns=total, min_ns=low, max_ns=high)
         if clock == "elapsed":
             row.side = "host"

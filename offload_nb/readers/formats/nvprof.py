@@ -5,16 +5,17 @@ import re
 from offload_nb.model import Phase
 from offload_nb.readers import quantities
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import cuda_phase, host_phase, transfer_phase
 from offload_nb.readers.report import Event, Format, Row, Size
 from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
 
-_SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z ]{0,30}result|API\s++calls):"
+_SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z\s]{0,30}result|API\s++calls):"
 _HEADER = (
     r"(?:Type\W{1,30})?Time\(%\)\W++(?:Time|Calls)\W|Start\W++Duration\W++[A-Z]|Count\W++Avg\s++Size"
     r"|Invocations\W++(?:Metric|Event)"
 )
+_WORDS = ("time(%)", "duration", "avg", "invocations")
 _LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
 _CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _DEVICE = r"\S++(?: \S++){0,7}?"
@@ -31,24 +32,26 @@ _TRACE_CELLS = {  # the cells of a GPU trace that hold spaces or stand next to o
     "dstctx": _ID,
     "unifiedmemory": r"(?:PC )?\S++",
     "virtualaddress": r"0x\w++|-",
-    "name": r"[^-0-9].*",
+    "name": r"[\[(<A-Za-z_].*",
 }
 _BINARY_UNITS = {unit.replace("i", ""): n for unit, n in quantities.BYTES.items() if "i" in unit}
 
 
 class _Reader(TableReader):
-    HEADER = re.compile(_HEADER)
+    HEADER = Signature(_HEADER, *_WORDS)
     TITLE = re.compile(_SECTION + r"|Regs:\s|Total\s++CPU\s")
 
     _section = _process = _type = ""
+    _in_range = False
 
     def title(self, line: Line) -> None:
         if section := re.search(_SECTION, line.text):
-            self._section, self._process = section[1], section[0].split()[0]
-            self.report.parts += self._section == "Profiling result"
+            self._process, self._section = section[0].split()[:2]
+            self.report.parts += self._section == "Profiling"
 
     def opens(self, header: Header) -> bool:
-        self._type = "API" if self._section.startswith("API") else ""
+        self._type = "API" if self._section == "API" else ""
+        self._in_range = self._section == "NVTX"
         header.byte_units = quantities.BYTES | _BINARY_UNITS
         return bool(header.name and header.find("time", "duration", "totaltime"))
 
@@ -64,16 +67,18 @@ class _Reader(TableReader):
         return row
 
     def _summary(self, cells: Cells) -> Row | None:
-        kind = cells.text("type") or self._type  # only a group's first row has the label
-        if self._section.startswith("NVTX"):  # what ran inside a range is in the main table too
+        kind = (
+            cells.text("type").rstrip(":") or self._type
+        )  # only a group's first row has the label
+        if self._in_range or kind == "Range":
             row = summary_row(cells, "host", None, "time")
-            self._type = kind
-            return row if kind.startswith("Range") else None
+            self._type, self._in_range = kind, True
+            return row if kind == "Range" else None  # the main table has what ran inside it
         if kind.startswith("API") or (not kind and _CUDA_CALL.fullmatch(cells.name)):
             row = summary_row(cells, "host", host_phase(cells.name), "time")
         elif not kind or kind.startswith("GPU"):
             row = summary_row(cells, "device", cuda_phase(cells.name), "time")
-        elif kind.startswith(("Open", "Range")):  # OpenACC and OpenMP constructs enclose calls
+        elif kind.startswith("Open"):  # OpenACC and OpenMP constructs enclose calls
             row = summary_row(cells, "host", None, "time")
         else:
             raise ValueError(kind)
@@ -136,4 +141,5 @@ def _trace_cells(keys: list[str], text: str) -> dict[str, str]:
     return dict(zip(keys, found.groups(), strict=True))
 
 
-FORMAT = Format("nvprof", "nvprof", re.compile(f"{_SECTION}|{_HEADER}"), _Reader.read)
+_SIGNATURE = Signature(f"{_SECTION}|{_HEADER}", "result:", "calls:", *_WORDS)
+FORMAT = Format("nvprof", "nvprof", _SIGNATURE, _Reader.read)

@@ -3,11 +3,11 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import count, nanoseconds
 from offload_nb.readers.report import Format, Region, Report, Row
 
-_SIGNATURE = re.compile(r"\[Offload\]\s*+\[(?:MIC|HOST)")
+_SIGNATURE = Signature(r"\[Offload\]\s*+\[(?:MIC|HOST)", "[offload]")
 _ENTRY = re.compile(r"\[(?:MIC ?[0-9]*+|HOST)\] ?(?:\[Tag ?([0-9]++)\] ?)?\[([^]]++)\] ?(.*)")
 _FIGURE = re.compile(r"([^ (]++) ?\((seconds|bytes)\)")
 _DIRECTIONS = {"CPU->MIC Data": Phase.UPLOAD, "MIC->CPU Data": Phase.DOWNLOAD}

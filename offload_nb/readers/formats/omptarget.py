@@ -3,11 +3,13 @@
 import re
 
 from offload_nb.model import FAMILIES, Phase
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import count, is_number, nanoseconds
 from offload_nb.readers.report import Format, Report, Row
 
-_SIGNATURE = re.compile(r"LIBOMPTARGET_PLUGIN_PROFILE\s*+\(|Host\s++Time\s*+\([mu]sec\)")
+_SIGNATURE = Signature(
+    r"LIBOMPTARGET_PLUGIN_PROFILE\s*+\(|Host\s++Time\s*+\([mu]sec\)", "libomptarget", "sec)"
+)
 _TITLE = re.compile(
     r"LIBOMPTARGET_PLUGIN_PROFILE ?\((?:[^)]*+\) for OMP DEVICE ?\([^)]*+\) ([^,]*))?"
 )

@@ -4,12 +4,18 @@ import re
 
 from offload_nb.model import Phase
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import host_phase, transfer_phase
 from offload_nb.readers.report import Event, Format, Row, Side, Size
 from offload_nb.readers.tables import TableReader, dimensions, summary_row
 
-_HEADER = r"TotalDurationNs|BeginNs|Start_Timestamp|(?:DURATION|Duration)\s++\([Nn]sec\)\W++A"
+_HEADER = Signature(
+    r"TotalDurationNs|BeginNs|Start_Timestamp|Duration\s++\(nsec\)\W++Av",
+    "durationns",
+    "beginns",
+    "start_timestamp",
+    "(nsec)",
+)
 _TOTAL = ("totaldurationns", "duration")
 _START, _END = ("beginns", "starttimestamp"), ("endns", "endtimestamp")
 _TIMES = (*_TOTAL, *_START, *_END, "durationns", "minns", "maxns")
@@ -24,7 +30,7 @@ _STATISTICS, _TRACE, _HSA, _DOMAINS = 0, 1, 2, 4
 
 
 class _Reader(TableReader):
-    HEADER = re.compile(_HEADER)
+    HEADER = _HEADER
     TITLE = re.compile(r"ROCPROFV3\s")
 
     _dispatch = ""
@@ -105,4 +111,4 @@ def _size(cells: Cells, key: str, old_key: str) -> Size:
     return dimensions(cells, key) if flat is None else (flat,)
 
 
-FORMAT = Format("rocprof", "rocprof", re.compile(_HEADER), _Reader.read)
+FORMAT = Format("rocprof", "rocprof", _HEADER, _Reader.read)

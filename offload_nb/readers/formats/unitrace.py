@@ -4,18 +4,18 @@ import re
 
 from offload_nb.readers.formats.intercept import call_row
 from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line
+from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.quantities import nanoseconds
 from offload_nb.readers.report import Format, Row, Side
 from offload_nb.readers.tables import TableReader
 
 _SECTION = r"===\s++(?:Device|API)\s++Timing|===\s++Kernel\s++Submission"
-_HEADER = r'(?:Kernel|Function)"?\s*+[,;\t]\s*+"?(?:Calls|Compiled|SIMD)\b'
+_HEADER = r'(?:Kernel|Function)"? *+[,;\t]\s*+"?(?:Calls|Compiled|SIMD)\b'
 _TOTAL = re.compile(r"Total (Execution |Device |API )?[Tt]ime[^:]*+:[ ,;]*+(.*)")
 
 
 class _Reader(TableReader):
-    HEADER = re.compile(_HEADER)
+    HEADER = Signature(_HEADER, "calls", "simd")
     TITLE = re.compile(r"===?\s++[A-Z]|Total\s++(?:(?:Execution|Device|API)\s++Time|time\s++\(ns)")
 
     _side: Side | None = None
@@ -35,13 +35,16 @@ class _Reader(TableReader):
                 self.report.state_total(self._side, ns)
 
     def opens(self, header: Header) -> bool:
-        return "calls" in header and bool(header.find("time", "execute"))
+        return bool(header.find("time", "execute", "simd"))
 
-    def row(self, cells: Cells) -> Row:
+    def row(self, cells: Cells) -> Row | None:
+        if "calls" not in cells.header:  # Kernel Properties
+            return None
         side = self._side or ("device" if "kernel" in cells.header else "host")
         row = call_row(cells, side, "time", "execute")
         row.rank = int("execute" in cells.header)
         return row
 
 
-FORMAT = Format("unitrace", "unitrace", re.compile(f"{_SECTION}|{_HEADER}"), _Reader.read)
+_SIGNATURE = Signature(f"{_SECTION}|{_HEADER}", "calls", "simd", "timing", "submission")
+FORMAT = Format("unitrace", "unitrace", _SIGNATURE, _Reader.read)
