@@ -31,8 +31,8 @@ class Host(anywidget.AnyWidget):
         # A question would wait behind the next running cell, or disturb its timing.
         if not Host._bundle_pushed:
             Host._bundle_pushed = True
-            self._send("bundle", bundle.contents())
-        self._send("opening", opening)
+            self._deliver("bundle", bundle.contents())
+        self._deliver("opening", opening)
 
     def close(self) -> None:
         if self.comm is not None:
@@ -42,7 +42,7 @@ class Host(anywidget.AnyWidget):
 
     def _reply(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
         try:
-            self._send(message["id"], self._answer(message))
+            self._deliver(message["id"], self._answer(message))
         except Exception as error:  # unreported, it would only reach the server's log
             self.send({"id": message.get("id"), "error": wire.encodable(_describe(error))})
 
@@ -51,7 +51,7 @@ class Host(anywidget.AnyWidget):
             return bundle.contents()
         return self._page.answer(message["path"], message["question"], message["arguments"])
 
-    def _send(self, key: str, answer: Any) -> None:
+    def _deliver(self, key: str, answer: Any) -> None:
         value, buffers = wire.pack(answer)
         self.send({"id": key, "value": value}, buffers)
 
