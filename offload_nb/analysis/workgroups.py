@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import following, look_up, running_total, shifted, sum_by
+from offload_nb.analysis.tables.columns import integers, labels, stated
 from offload_nb.analysis.words import counted, millis, percent, plain
 from offload_nb.model import MISSING, Recording
 from offload_nb.model.columns import Column
@@ -123,8 +125,8 @@ class Launches:
 
 
 def _stated_units(recording: Recording, commands: Column) -> Column:
-    of_device = np.array([device.compute_units or MISSING for device in recording.devices], int)
-    devices = np.array([MISSING if q.device is None else q.device for q in recording.queues], int)
+    of_device = stated(device.compute_units for device in recording.devices)
+    devices = stated(queue.device for queue in recording.queues)
     return look_up(of_device, look_up(devices, recording.commands.queue[commands]))
 
 
@@ -142,9 +144,9 @@ def table(recording: Recording, kernel_names: Sequence[str] | None = None) -> pd
     }
     return pd.DataFrame(
         {
-            "command": _integers(groups.command),
+            "command": integers(groups.command),
             "kernel": _names(recording, groups.command, kernel_names),
-            **{name: _integers(values) for name, values in numbers.items()},
+            **{name: integers(values) for name, values in numbers.items()},
         }
     )
 
@@ -157,12 +159,12 @@ def balance(recording: Recording, kernel_names: Sequence[str] | None = None) -> 
     counts = {"groups": launches.groups, "recorded": launches.recorded, "units": launches.units}
     measures = pd.DataFrame(
         {
-            "units_used": _integers(launches.units_used),
+            "units_used": integers(launches.units_used),
             "span_ms": launches.span / 1e6,
             "balanced_ms": launches.balanced / 1e6,
             "tail_ms": launches.tail / 1e6,
             "busy_share": np.add.reduceat(shares, lanes[:-1]) / launches.units,
-            "peak_in_flight": _integers(launches.peak),
+            "peak_in_flight": integers(launches.peak),
             "min_ms": launches.duration(0) / 1e6,
             "median_ms": launches.duration(0.5) / 1e6,
             "p95_ms": launches.duration(0.95) / 1e6,
@@ -173,9 +175,9 @@ def balance(recording: Recording, kernel_names: Sequence[str] | None = None) -> 
     )
     known = pd.DataFrame(
         {
-            "command": _integers(launches.command),
+            "command": integers(launches.command),
             "kernel": _names(recording, launches.command, kernel_names),
-            **{name: _integers(values) for name, values in counts.items()},
+            **{name: integers(values) for name, values in counts.items()},
         }
     )
     return known.join(measures[launches.whole])
@@ -208,17 +210,10 @@ def describe(launch: "pd.Series[float]") -> str:
     )
 
 
-def _integers(values: Column) -> pd.arrays.IntegerArray:
-    return pd.arrays.IntegerArray(values.astype(np.int64), values == MISSING)
-
-
 def _tuples(rows: list[Column]) -> "pd.Series[float]":
     return pd.Series([tuple(row.tolist()) for row in rows], dtype=object)
 
 
-def _names(
-    recording: Recording, commands: Column, kernel_names: Sequence[str] | None
-) -> pd.api.extensions.ExtensionArray:
+def _names(recording: Recording, commands: Column, kernel_names: Sequence[str] | None) -> Any:
     names = kernel_names or [kernel.name for kernel in recording.kernels]
-    kernels = recording.commands.kernel[commands]
-    return pd.array(list(names), "string").take(kernels, allow_fill=True)
+    return labels(names, recording.commands.kernel[commands])

@@ -123,7 +123,8 @@ def test_each_launch_has_the_arguments_of_its_moment(build, queue):
 
 def test_global_variables_are_never_split_between_twins(queue):
     case = Case("if (i == 0) out[0] = ++launches;", before="__global uint launches;")
-    kernel = cl.Program(queue.context, case.source("k")).build(["-cl-std=CL2.0"]).k
+    standard = "2.0" if "PoCL 3" in queue.device.platform.version else "3.0"
+    kernel = cl.Program(queue.context, case.source("k")).build([f"-cl-std=CL{standard}"]).k
     before = case.launch(queue, kernel)[0]
     trace, result = traced(lambda: case.launch(queue, kernel))
     assert [before, result[0], case.launch(queue, kernel)[0]] == [1, 2, 3]

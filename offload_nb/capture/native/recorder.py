@@ -127,7 +127,9 @@ class NativeRecorder:
         assembly = Assembly(catalog, self._max_calls, self._cut_at)
         recording = assembly.recording()
         recording = replace(recording, notes=(*self._notes, *recording.notes))
-        return self._workgroups.finish(recording) if self._workgroups else recording
+        if self._workgroups:
+            return self._workgroups.finish(recording, assembly.command_rows)
+        return recording
 
 
 def _configure() -> None:

@@ -1,22 +1,15 @@
 #define _GNU_SOURCE
 #include "pocl.h"
 
-#include <ctype.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
-#include "imports.h"
-#include "refusals.h"
-
-/* Overwrites the start of the program's hash, which is its folder in the cache. The lane follows.
- * Real hashes are in capitals. */
-#define MARK "tw/in-"
-#define MARKED_PATH "/" MARK
+#include "pocl_binary.h"
+#include "redirect.h"
 
 typedef void Workgroup(void *arguments, const size_t *context, size_t x, size_t y, size_t z);
 
@@ -126,36 +119,11 @@ static void *wrapping_dlsym(void *library, const char *name) {
     Dl_info place;
     if (!found || !names_workgroup(name) || !dladdr(found, &place))
         return found;
-    const char *mark = strstr(place.dli_fname, MARKED_PATH);
-    if (!mark)
+    int lane = pocl_lane_of(place.dli_fname);
+    if (lane < 0)
         return found;
-    int lane = mark[strlen(MARKED_PATH)] - '0';
     log_load(lane);
     return (void *)wrap((Workgroup *)found, lane);
-}
-
-static bool is_hash(const char *text) {
-    return !strncmp(text, "_UNCACHED_", 10) ||
-           (isupper((unsigned char)text[0]) && isupper((unsigned char)text[1]) && text[2] == '/');
-}
-
-char *pocl_mark(const char *binary, size_t size, int lane, const char **refusal) {
-    enum { HEADER = 80, OLDER_HASH = 32, NEWER_HASH = 36 };
-    if (size < HEADER || strcmp(binary, "poclbin") ||
-        !(is_hash(binary + OLDER_HASH) || is_hash(binary + NEWER_HASH))) {
-        *refusal = "its program's binary is in a format that is not known";
-        return NULL;
-    }
-    char *marked = malloc(size);
-    if (!marked) {
-        *refusal = NO_MEMORY;
-        return NULL;
-    }
-    memcpy(marked, binary, size);
-    char *hash = marked + (is_hash(binary + OLDER_HASH) ? OLDER_HASH : NEWER_HASH);
-    memcpy(hash, MARK, strlen(MARK));
-    hash[strlen(MARK)] = (char)('0' + lane);
-    return marked;
 }
 
 bool pocl_start(PoclLog *log, size_t capacity) {
@@ -167,7 +135,7 @@ bool pocl_start(PoclLog *log, size_t capacity) {
     log->groups = groups;
     log->capacity = capacity;
     /* Never undone: a twin loaded late must be wrapped too, or it could never be traced again. */
-    imports_redirect("libpocl", "dlsym", (void *)wrapping_dlsym);
+    redirect_import("libpocl", "dlsym", (void *)wrapping_dlsym);
     current_log = log;
     return true;
 }

@@ -34,9 +34,6 @@ typedef struct {
     PoclLoad loads[POCL_MAX_LOADS];
 } PoclLog;
 
-/* Returns the twin's binary, of the same size, to be freed; or NULL with the reason. */
-char *pocl_mark(const char *binary, size_t size, int lane, const char **refusal);
-
 /* Sends the groups of all twins to a zeroed log. False if memory ran out. */
 bool pocl_start(PoclLog *, size_t capacity);
 

@@ -1,7 +1,7 @@
 """The tracer's life during one recording."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -35,8 +35,11 @@ class Session:
             glob = self._glob.encode(errors="replace").replace(b"\0", b"\n")  # no name has either
             self.tap = _tracer.start(glob, self._cap, methods.tobytes())
 
-    def finish(self, recording: Recording) -> Recording:
-        """The recording, still on the devices' clocks, with its work-groups."""
+    def finish(self, recording: Recording, row_of: Callable[[Column], Column]) -> Recording:
+        """The recording, still on the devices' clocks, with its work-groups.
+
+        `row_of` turns the numbers that the tap was given into rows of its commands.
+        """
         if self.tap is None:
             note = f"No work-groups were traced, because {NOT_BUILT}."
             return replace(recording, notes=(*recording.notes, note))
@@ -45,8 +48,9 @@ class Session:
         tap, self.tap = self.tap, None
         drained = not (recording.commands.state == State.UNFINISHED).any()
         launches, refusals, sheets, log, loads, seen = _tracer.finish(tap, drained)
-        traced = np.frombuffer(launches, harvest.TRACED)
-        traced = traced[traced["command"] < len(recording.commands)]
+        traced = np.frombuffer(launches, harvest.TRACED).copy()
+        traced["command"] = row_of(traced["command"])
+        traced = traced[traced["command"] != MISSING]
         found = harvest.Harvest(recording.commands)
         found.add_sheets(traced, [np.frombuffer(sheet, harvest.STAMP) for sheet in sheets])
         found.add_log(traced, np.frombuffer(log, harvest.POCL_GROUP), seen)

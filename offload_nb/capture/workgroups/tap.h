@@ -39,8 +39,8 @@ struct WorkgroupTap {
     /* Returns a twin to enqueue in the kernel's place, or NULL. The time is the profiler's. */
     void *(*before_launch)(WorkgroupTap *, TapLaunch *);
 
-    /* Follows each `before_launch` that returned a twin. `command` is the launch's row among the
-     * commands. If the driver refused the twin it is -1, and the recorder enqueues the user's
+    /* Follows each `before_launch` that returned a twin. `command` is the recorder's number for
+     * the launch. If the driver refused the twin it is -1, and the recorder enqueues the user's
      * kernel instead. */
     void (*after_launch)(WorkgroupTap *, TapLaunch *, int64_t command);
 };

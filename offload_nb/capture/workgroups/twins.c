@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pocl.h"
+#include "pocl_binary.h"
 #include "ptx.h"
 #include "refusals.h"
 
@@ -56,8 +56,9 @@ static bool has_global_variables(const Twin *twin, cl_program program) {
 static void build(Twin *twin) {
     const Target *target = &twin->target;
     bool is_ptx = target->method == METHOD_PTX;
-    char *binary = is_ptx ? ptx_instrument(twin->binary, &twin->refusal)
-                          : pocl_mark(twin->binary, twin->size, target->lane, &twin->refusal);
+    char *binary =
+        is_ptx ? ptx_instrument(twin->binary, &twin->refusal)
+               : pocl_mark(twin->binary, twin->size, twin->options, target->lane, &twin->refusal);
     if (!binary)
         return;
     size_t size = is_ptx ? strlen(binary) + 1 : twin->size;
@@ -98,8 +99,14 @@ static Twin *add(Twin **list, const Twin *wanted) {
 
 Twin *twins_find(Twin **list, const Driver *cl, cl_program program, Target target) {
     Twin wanted = {.cl = *cl, .target = target}, *twin = NULL;
-    if (fetch_binary(&wanted, program) && fetch_options(&wanted, program)) {
-        if (target.method == METHOD_POCL && has_global_variables(&wanted, program))
+    bool is_pocl = target.method == METHOD_POCL;
+    if (is_pocl)
+        pocl_skip_generic_kernels(true);
+    bool fetched = fetch_binary(&wanted, program) && fetch_options(&wanted, program);
+    if (is_pocl)
+        pocl_skip_generic_kernels(false);
+    if (fetched) {
+        if (is_pocl && has_global_variables(&wanted, program))
             wanted.refusal = GLOBAL_VARIABLES;
         if (!(twin = known(*list, &wanted)))
             twin = add(list, &wanted);

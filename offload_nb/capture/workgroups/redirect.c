@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
-#include "imports.h"
+#include "redirect.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,9 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "bytes.h"
+
 typedef struct {
     const char *library, *symbol;
     void *replacement;
+    Bytes found; /* of Library */
 } Request;
 
 typedef struct dl_phdr_info Library;
@@ -64,12 +68,15 @@ static void redirect_in(const Library *library, const Request *request, int64_t 
                       request->replacement);
 }
 
-static int visit(Library *library, size_t size, void *data) {
-    (void)size;
-    const Request *request = data;
+static bool is_wanted(const Library *library, const Request *request) {
     const char *file = strrchr(library->dlpi_name, '/');
-    if (sizeof(void *) == sizeof(Elf64_Addr) && file &&
-        !strncmp(file + 1, request->library, strlen(request->library))) {
+    return sizeof(void *) == sizeof(Elf64_Addr) && file &&
+           !strncmp(file + 1, request->library, strlen(request->library));
+}
+
+static int visit(Library *library, size_t size, void *request) {
+    (void)size;
+    if (is_wanted(library, request)) {
         /* Which of the two holds a call depends on how the library was compiled. */
         redirect_in(library, request, DT_JMPREL, DT_PLTRELSZ);
         redirect_in(library, request, DT_RELA, DT_RELASZ);
@@ -77,6 +84,45 @@ static int visit(Library *library, size_t size, void *data) {
     return 0;
 }
 
-void imports_redirect(const char *library, const char *symbol, void *replacement) {
-    dl_iterate_phdr(visit, &(Request){library, symbol, replacement});
+void redirect_import(const char *library, const char *symbol, void *replacement) {
+    dl_iterate_phdr(visit, &(Request){library, symbol, .replacement = replacement});
+}
+
+/* The variables that start as zero lie in the part of a segment that is not in the file. */
+static void replace_in_variables(const Library *library, void *original, void *replacement) {
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const Elf64_Phdr *part = &library->dlpi_phdr[i];
+        if (part->p_type != PT_LOAD || !(part->p_flags & PF_W))
+            continue;
+        uintptr_t base = library->dlpi_addr + part->p_vaddr;
+        void **word = (void **)((base + part->p_filesz + sizeof *word - 1) & -sizeof *word);
+        for (; (uintptr_t)(word + 1) <= base + part->p_memsz; word++)
+            if (*word == original)
+                *word = replacement;
+    }
+}
+
+static int collect(Library *library, size_t size, void *data) {
+    (void)size;
+    Request *request = data;
+    if (is_wanted(library, request))
+        bytes_add(&request->found, library, sizeof *library);
+    return 0;
+}
+
+void redirect_pointers(const char *library, const char *symbol,
+                       void *(*replacement_for)(void *original)) {
+    /* Collected first, since dlopen must not be called from within the loader's own loop. */
+    Request request = {.library = library};
+    dl_iterate_phdr(collect, &request);
+    const Library *found = (const Library *)request.found.data;
+    for (size_t i = 0; i < request.found.length / sizeof *found; i++) {
+        void *handle = dlopen(found[i].dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+        void *original = handle ? dlsym(handle, symbol) : NULL;
+        if (original)
+            replace_in_variables(&found[i], original, replacement_for(original));
+        if (handle)
+            dlclose(handle);
+    }
+    free(request.found.data);
 }

@@ -1,0 +1,54 @@
+"""A device is traced only after a trial in a child process has shown that it can be."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import offload_nb as onb
+from offload_nb.capture.workgroups import self_test, support
+from tests.workgroups.test_results import traced
+
+
+@pytest.fixture
+def untried(monkeypatch, tmp_path):
+    monkeypatch.setattr(support, "KNOWN", {})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+
+def replace_child(monkeypatch, code):
+    run = subprocess.run
+    monkeypatch.setattr(
+        subprocess, "run", lambda _, **how: run([sys.executable, "-c", code], **how)
+    )
+
+
+def test_devices_tells_beforehand(device):
+    table = onb.devices()
+    assert table.workgroups[table.name == device.name.strip()].all()
+
+
+@pytest.mark.usefixtures("untried")
+def test_a_pass_is_remembered_by_later_processes(device, monkeypatch):
+    assert self_test(device) is None
+    support.KNOWN.clear()
+    replace_child(monkeypatch, "raise SystemExit(1)")
+    assert self_test(device) is None
+
+
+@pytest.mark.usefixtures("untried")
+def test_after_a_crash_the_original_runs_with_a_note(work, monkeypatch, tmp_path):
+    replace_child(monkeypatch, "import os; os.kill(os.getpid(), 9)")
+    trace, _ = traced(lambda: work.uneven(4, 1))
+    assert trace.kernels["count"].tolist() == [1]
+    assert trace.workgroups.empty
+    assert any("uneven" in note and "self-test crashed" in note for note in trace.notes)
+    assert not list(tmp_path.glob("offload_nb/*"))
+
+
+@pytest.mark.usefixtures("untried")
+def test_other_drivers_are_left_alone():
+    platform = SimpleNamespace(name="Other", version="OpenCL 3.0")
+    device = SimpleNamespace(platform=platform, name="Other GPU", driver_version="1", type=4)
+    assert "NVIDIA GPU, or PoCL" in self_test(device)
