@@ -76,6 +76,9 @@ class Assembly:
         function, flags = rows["function"].astype(np.intp), rows["flags"].astype(np.int16)
         op, end = functions.OPS[function], rows["end"] - self._origin_ns
         phase = _call_phases(function, flags)
+        # A forced finish that was given up waited for nothing of the program's.
+        skipped = np.flatnonzero(flags & PrivateFlag.UNSYNCED.value)
+        op[skipped], phase[skipped], flags[skipped] = Op.OTHER, Phase.PROFILER, 0
         flags &= _PUBLIC_FLAGS
 
         # Another recording's final wait is, to this one, a wait that we forced on the program.

@@ -17,6 +17,11 @@ typedef struct {
 /* Outlives our reference to the event, since programs wait for commands that have long ended.
  * A handle that the driver uses again is overwritten. */
 static Map command_by_event;
+/* The map outgrows the cache, so an entry waits here for one turn while its place is fetched. */
+static struct {
+    cl_event event;
+    int32_t command;
+} newest;
 static int32_t oldest;
 
 /* Held by the one thread that may release events. */
@@ -31,10 +36,15 @@ int32_t command_add(Origin origin, int32_t call, int32_t queue) {
 }
 
 void command_name(int32_t command, cl_event event) {
-    map_set(&command_by_event, KEY(event), command);
+    map_set(&command_by_event, KEY(newest.event), newest.command);
+    map_prefetch(&command_by_event, KEY(event));
+    newest.event = event;
+    newest.command = command;
 }
 
 int32_t command_of(cl_event event) {
+    if (event && event == newest.event)
+        return newest.command;
     return (int32_t)map_get(&command_by_event, KEY(event));
 }
 
@@ -218,6 +228,7 @@ void backlog_close(Rows *abandoned) {
         if (command_at(command)->event)
             rows_append(abandoned, &command_at(command)->event);
     map_clear(&command_by_event);
+    newest.event = NULL;
     oldest = 0;
 }
 

@@ -55,8 +55,7 @@ void call_open(Call *call, int function) {
 }
 
 static bool has_room(const Call *call) {
-    if (!out_of_memory &&
-        (journal.calls.count < journal.limit || call->facts.function == CALL_FINAL_WAIT))
+    if (journal_has_room() || call->facts.function == CALL_FINAL_WAIT)
         return true;
     if (journal.cut_at == NONE)
         journal.cut_at = now();

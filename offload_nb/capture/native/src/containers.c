@@ -92,6 +92,11 @@ void map_set(Map *map, uint64_t key, int64_t value) {
     *entry = (struct MapEntry){key, value};
 }
 
+void map_prefetch(const Map *map, uint64_t key) {
+    if (map->capacity)
+        __builtin_prefetch(&map->entries[hash_word(0, key) & (map->capacity - 1)], 1);
+}
+
 void map_clear(Map *map) {
     free(map->entries);
     *map = (Map){0};

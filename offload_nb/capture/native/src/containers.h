@@ -41,6 +41,7 @@ typedef struct {
 
 int64_t map_get(const Map *, uint64_t key);
 void map_set(Map *, uint64_t key, int64_t value);
+void map_prefetch(const Map *, uint64_t key);
 void map_clear(Map *);
 
 #define HASH_SEED UINT64_C(0x243F6A8885A308D3)

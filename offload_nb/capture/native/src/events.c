@@ -52,7 +52,7 @@ void events_introduce(const Call *call, cl_uint count, const cl_event *events) {
     for (cl_uint i = 0; events && i < count && journal_lock_if(call->journal); i++) {
         while (i < count && command_of(events[i]) != NONE)
             i++;
-        bool recording = journal.calls.count < journal.limit;
+        bool recording = journal_has_room();
         journal_unlock();
         if (i < count && recording)
             introduce(call->journal, events[i]);

@@ -7,15 +7,18 @@ typedef struct {
     int64_t give_up_at;
 } Gate;
 
-static Rows gates = ROWS_OF(Gate);
+static Rows user_events = ROWS_OF(Gate), earlier_work = ROWS_OF(Gate);
 
 void gate_add(int32_t command) {
-    bool is_user_event = command_at(command)->origin == ORIGIN_USER;
-    rows_append(&gates, &(Gate){command, is_user_event ? 0 : now() + EARLIER_PATIENCE});
+    if (command_at(command)->origin == ORIGIN_USER)
+        rows_append(&user_events, &(Gate){command, 0});
+    else
+        rows_append(&earlier_work, &(Gate){command, now() + EARLIER_PATIENCE});
 }
 
 void gates_close(void) {
-    rows_clear(&gates);
+    rows_clear(&user_events);
+    rows_clear(&earlier_work);
 }
 
 static bool opens(JournalId id, Gate gate) {
@@ -25,19 +28,28 @@ static bool opens(JournalId id, Gate gate) {
     return true;
 }
 
-bool gates_are_open(JournalId id) {
-    Gate opened = {.command = NONE};
+static Gate *last_of(Rows *gates) {
+    return gates->count ? rows_at(gates, gates->count - 1) : NULL;
+}
+
+/* Forgets each gate that has opened. */
+static bool all_open(JournalId id, Rows *gates) {
+    Gate gate = {.command = NONE};
     while (journal_lock_if(id)) {
-        if (gates.count && ((Gate *)rows_at(&gates, gates.count - 1))->command == opened.command)
-            gates.count--;
-        bool any = gates.count;
+        if (last_of(gates) && last_of(gates)->command == gate.command)
+            gates->count--;
+        bool any = last_of(gates);
         if (any)
-            opened = *(Gate *)rows_at(&gates, gates.count - 1);
+            gate = *last_of(gates);
         journal_unlock();
         if (!any)
             return true;
-        if (!opens(id, opened))
+        if (!opens(id, gate))
             return false;
     }
     return false;
+}
+
+bool gates_are_open(JournalId id) {
+    return all_open(id, &user_events) && all_open(id, &earlier_work);
 }

@@ -162,6 +162,10 @@ void journal_open(void);
 void journal_close(void);
 int32_t journal_text(const void *data, size_t size, int width);
 
+static inline bool journal_has_room(void) {
+    return journal.calls.count < journal.limit && !out_of_memory;
+}
+
 static inline CommandRow *command_at(int32_t index) {
     return rows_at(&journal.commands, index);
 }

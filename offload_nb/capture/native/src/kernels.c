@@ -158,8 +158,11 @@ int32_t shape_of(JournalId id, cl_uint dimensions, const size_t *global, const s
     }
     if (!journal_lock_if(id))
         return NONE;
-    bool recording = journal.calls.count < journal.limit;
-    int32_t index = recording ? rows_intern(&journal.shapes, &shape_by_content, &row) : NONE;
+    int32_t index = journal.shapes.count - 1;
+    if (!journal_has_room())
+        index = NONE;
+    else if (index == NONE || memcmp(rows_at(&journal.shapes, index), &row, sizeof row))
+        index = rows_intern(&journal.shapes, &shape_by_content, &row);
     journal_unlock();
     return index;
 }
