@@ -53,7 +53,9 @@ def _find_statement(cell: str, statement: str) -> int | None:
     ]
     if len(matches) > 1:  # the same statement twice: take the one that IPython is running
         frame = inspect.currentframe()
-        while frame is not None and "run_line_magic" not in frame.f_code.co_names:
+        while frame is not None and not {"get_ipython", "run_line_magic"} <= {
+            *frame.f_code.co_names
+        }:
             frame = frame.f_back
         running = frame.f_lineno - 1 if frame is not None else 0
         return min(matches, key=lambda before: abs(before - running))
