@@ -154,16 +154,20 @@ def _first_activation(profile: Profile) -> str | None:
     line = place(first["file"], first["line"])
     where = "" if line in (ABSENT, first["name"]) else f" ({line})"
     rest = "the second" if len(later) == 1 else f"the other {len(later):,} a median of"
+    # Activations that only enqueue take no time to speak of, however they differ.
+    if rows["total_ms"].sum() < _NOTABLE * (profile.wall_ms or 0):
+        return None
+    warming = first["warmup"] and profile.index == 0
     return (
         f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
         f" and {rest} {millis(later['total_ms'].median())}"
-        f"{', so the first is warm-up' if first['warmup'] else ''}."
+        f"{', so the first is warm-up' if warming else ''}."
     )
 
 
 def _overhead(profile: Profile) -> str | None:
     run, overhead = profile.run, profile.run.recording.overhead_ns
-    if overhead is None or not run.wall_ns or run.host_only:
+    if not overhead or not run.wall_ns or run.host_only:
         return None
     share = percent(min(overhead / run.wall_ns, 1))
     return f"The recorder's own cost: an estimated {duration(overhead)} ({share})."

@@ -24,7 +24,7 @@ class HostOrder:
         call = commands.call.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         called = np.where(events, start, np.minimum(look_up(calls.start, call, 0), start))
-        step_of_call = np.cumsum(calls.thread == 0)
+        step_of_call = np.cumsum(calls.thread == 0, dtype=np.int32)
         step = look_up(step_of_call, call, 0)
         # The part of its call that a command has to wait out. A blocking transfer is its call.
         lead = np.minimum(look_up(ledger.call_ns, call, 0), start - called)
@@ -40,8 +40,8 @@ class HostOrder:
         lead[aside] = called[aside] - gap_end[gap]
 
         wait_step = step_of_call[waits.call]
-        self.step = np.concatenate([[0], wait_step, [len(gap_start)], step])
-        self.anchor = np.searchsorted(wait_step, self.step)
+        self.step = np.concatenate([[0], wait_step, [len(gap_start)], step], dtype=np.int32)
+        self.anchor = np.searchsorted(wait_step, self.step).astype(np.int32)
         self.issued = np.concatenate([[0], waits.start, [ledger.wall_ns], issued])
         self._lead, self._lead_call = lead, call
 

@@ -110,9 +110,9 @@ class Replay:
         later, earlier = map(np.append, ledger.work.edges, self._contention(start))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         later = np.concatenate(
-            [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later]
+            [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later], dtype=np.int32
         )
-        earlier = first + np.concatenate([ledger.targets.command, sinks, earlier])
+        earlier = first + np.concatenate([ledger.targets.command, sinks, earlier], dtype=np.int32)
 
         rank = self._rank(ends)
         forward = rank[earlier] < rank[later]  # all are, unless timestamps contradict the order
@@ -127,7 +127,9 @@ class Replay:
 
     def _contention(self, start: Column) -> tuple[Column, Column]:
         """Commands that were free to run, yet started only as another on their device ended."""
-        work = self._ledger.work
+        work, queues = self._ledger.work, self._ledger.recording.queues
+        if len(queues) == 1 and queues[0].in_order:
+            return np.empty(0, np.int32), np.empty(0, np.int32)
         idle = start - np.maximum(work.ready, self._host.issued[self._first_command :])
         late = work.running[idle[work.running] >= 10 * _HANDOVER_NS]
         rival = latest(work.running, work.end, start[late], (work.device, work.device[late]))

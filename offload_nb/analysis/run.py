@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis import tables
+from offload_nb.analysis import tables, windows
 from offload_nb.analysis.activations import Activations, find_activations
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, running_total, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
 from offload_nb.analysis.ledger import Ledger, Segments
 from offload_nb.analysis.memory import peak_bytes
 from offload_nb.analysis.notes import run_notes
@@ -19,7 +19,7 @@ from offload_nb.analysis.tables.logs import by_phase
 from offload_nb.analysis.verdict import Verdict, judge
 from offload_nb.analysis.waits import Waits
 from offload_nb.analysis.warmup import Warmup, find_warmup
-from offload_nb.analysis.what_if import WhatIf, predict
+from offload_nb.analysis.what_if import WhatIf, phase_factors, predict
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
@@ -35,6 +35,7 @@ class RunAnalysis:
         self.wall_ns = recording.wall_ns
         self.has_ledger = recording.totals is None and recording.wall_ns is not None
         self._tables: dict[str, pd.DataFrame] = {}
+        self._predictions: dict[tuple[float, ...], WhatIf] = {}
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
@@ -61,7 +62,10 @@ class RunAnalysis:
         return find_activations(self)
 
     def what_if(self, factors: Mapping[str, float]) -> WhatIf:
-        return predict(self, factors)
+        key = tuple(phase_factors(factors))
+        if key not in self._predictions:
+            self._predictions[key] = predict(self, np.array(key))
+        return self._predictions[key]
 
     def replay(self, **change: Column | None) -> float:
         """The wall time in ns of a changed program; the arguments are the fields of `Change`."""
@@ -108,28 +112,11 @@ class RunAnalysis:
 
     def breakdown(self, start_ns: int, end_ns: int) -> Column:
         """Each phase's share of a window."""
-        segments = self.segments
-        first = np.searchsorted(segments.end, start_ns, side="right")
-        rows = slice(first, np.searchsorted(segments.start, end_ns))
-        ns = np.minimum(segments.end[rows], end_ns) - np.maximum(segments.start[rows], start_ns)
-        return sum_by(segments.phase[rows], np.maximum(ns, 0), len(Phase))
+        return windows.breakdown(self.segments, start_ns, end_ns)
 
     def breakdowns(self, starts: Column, ends: Column) -> Column:
         """Each phase's share of many windows: a row for each."""
-        result = np.zeros((len(starts), len(Phase)), np.int64)
-        if len(starts) == 1 and starts[0] <= 0 and ends[0] >= self.ledger.wall_ns:
-            return result + self.ledger.phase_ns
-        if not len(starts) or not len(self.segments):
-            return result
-        segments, lengths = self.segments, self.segments.ns
-        instants = np.clip(np.stack([starts, ends]), 0, segments.end[-1])
-        rows = np.searchsorted(segments.start, instants, side="right") - 1
-        into, phase_there = instants - segments.start[rows], segments.phase[rows]
-        for phase in np.flatnonzero(self.ledger.phase_ns).tolist():
-            before = running_total(lengths * is_any(segments.phase, phase))
-            until = before[rows] + into * (phase_there == phase)
-            result[:, phase] = until[1] - until[0]
-        return result
+        return windows.breakdowns(self.segments, starts, ends)
 
     @cached_property
     def final_wait_ns(self) -> int:
@@ -202,10 +189,10 @@ class RunAnalysis:
 
     @cached_property
     def kernels_timed(self) -> bool:
-        """Whether there are timestamps for every kernel that ran to its end."""
+        """Whether there are timestamps for every kernel that did not fail."""
         commands, rows = self.recording.commands, self.launched
         untimed = rows[commands.end[rows] == MISSING]
-        return not is_any(commands.state[untimed], State.COMPLETE).any()
+        return bool(is_any(commands.state[untimed], State.FAILED).all())
 
     @cached_property
     def warmup(self) -> Warmup:

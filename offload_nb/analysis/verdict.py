@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.words import duration, millis, percent
 from offload_nb.model import FAMILIES, MISSING, Phase
 from offload_nb.model.columns import Column
@@ -18,7 +19,7 @@ _SUBJECTS = {
     "dispatch": "dispatch is",
     "kernel": "the kernel is",
     "host": "host code is",
-    "other": "waiting for earlier or untimed work is",
+    "other": "earlier, untimed or unrecorded work is",
     "warm-up": "warm-up at first launches is",
 }
 _OVERHEADS = ("setup", "memory", "transfer", "dispatch")
@@ -95,8 +96,7 @@ def _judge_log(run: "RunAnalysis") -> Verdict:
         return Verdict(None, f"{text}, so it cannot show what is decisive.")
     subject = "unclassified time is" if family == "other" else _SUBJECTS[family]
     claim = f"{subject} decisive ({share}{basis})"
-    later = _after_warmup(run, family)
-    if family in _OVERHEADS and not later and not run.has_shares:
+    if family in _OVERHEADS and not run.has_shares:
         claim = f"overhead is decisive, and {subject} its largest part ({share}{basis})"
     if run.has_shares:
         gain = _kernel_gain(run)
@@ -104,7 +104,7 @@ def _judge_log(run: "RunAnalysis") -> Verdict:
         gain = "the log does not time the kernels"
     else:
         gain = f"an infinitely fast kernel would save {_amount(kernel / total, 'at most')} of it"
-    return Verdict(family, _sentence(claim + later, gain))
+    return Verdict(family, _sentence(claim + _after_warmup(run, family), gain))
 
 
 def _busy_ns(run: "RunAnalysis") -> Column:
@@ -117,13 +117,15 @@ def _busy_ns(run: "RunAnalysis") -> Column:
 
 def _after_warmup(run: "RunAnalysis", family: str) -> str:
     """What is decisive in a region once its slow first activation is over, if that differs."""
-    if family != "setup":
+    if family not in ("setup", "memory", "host") or not run.has_shares:
         return ""
     regions = run.table("regions")
     outer = regions[regions["parent"].isna()]
-    if not outer["warmup"].any():
+    columns = [f"{phase.label}_ms" for phase in Phase]
+    warming_ms = _by_family(outer.loc[outer["warmup"], columns].sum().to_numpy())[family]
+    if 2e6 * warming_ms < _by_family(run.phase_ns)[family]:
         return ""
-    later = outer.loc[outer["activation"] > 1, [f"{phase.label}_ms" for phase in Phase]]
+    later = outer.loc[outer["activation"] > 1, columns]
     family_ms = _by_family(later.sum().to_numpy())
     if not any(family_ms.values()) or _largest(family_ms)[0] == family:
         return ""
@@ -138,12 +140,22 @@ def _after_warmup(run: "RunAnalysis", family: str) -> str:
 def _kernel_gain(run: "RunAnalysis") -> str:
     if run.has_ledger and not len(run.launched):
         return "no kernel was launched"
+    if run.has_ledger and _unrecorded_ns(run) > 0.05 * run.ledger.wall_ns:
+        return "the run was not all recorded, so the gain from a faster kernel is unknown"
     saving_ms = run.what_if({"kernel": 0}).saving_ms
     if saving_ms is None or run.wall_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
     users_ns = run.wall_ns - max(int(run.phase_ns[Phase.PROFILER]), 0)
     fraction = saving_ms * 1e6 / max(users_ns, 1)
     return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
+
+
+def _unrecorded_ns(run: "RunAnalysis") -> int:
+    """A recorder that reaches its limit books the rest of the run as one call of no kind."""
+    if not run.phase_ns[Phase.OTHER]:
+        return 0
+    plain = run.ledger.plain_calls
+    return int(plain.ns[is_any(plain.phase, Phase.OTHER) & (plain.site == MISSING)].sum())
 
 
 def _host_overlap_ns(run: "RunAnalysis") -> int:

@@ -25,8 +25,7 @@ class WhatIf(NamedTuple):
     speedup: float | None = None
 
 
-def predict(run: "RunAnalysis", factors: Mapping[str, float]) -> WhatIf:
-    factor = phase_factors(factors)
+def predict(run: "RunAnalysis", factor: Column) -> WhatIf:
     wall = run.wall_ns
     if wall is None or not run.has_shares:
         return WhatIf()

@@ -38,7 +38,7 @@ def test_a_window_holds_its_part_of_the_ledger(recording, window):
     expected = totals(phase_of_each_ns(recording)[max(start, 0) : max(end, 0)])
     run = RunAnalysis(recording)
     assert run.breakdown(start, end).tolist() == expected
-    assert run.breakdowns(np.array([start]), np.array([end])).tolist() == [expected]
+    assert run.breakdowns(np.full(9, start), np.full(9, end)).tolist() == [expected] * 9
 
 
 @settings(max_examples=50)

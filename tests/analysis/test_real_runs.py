@@ -30,11 +30,12 @@ def test_a_read_behind_a_kernel_charges_the_kernel_and_its_line(profiling_queue,
         cl.enqueue_copy(profiling_queue, np.empty(1024, np.int32), values)
     trace = recorder.trace
     assert trace.phases["wall_ms"].sum() == pytest.approx(trace.wall_ms)
+    assert trace.lines["wall_ms"].sum() == pytest.approx(trace.wall_ms)
     assert trace.phases["busy_ms"]["kernel"] == pytest.approx(event_ms(event))
     assert trace.verdict.startswith("The kernel is decisive")
 
     wait = trace.waits.query("kind == 'blocking'").set_index("line").loc[reading]
-    assert wait["kernel_ms"] > wait["wait_ms"] / 2
+    assert wait["kernel_ms"] > wait["download_ms"]
     assert trace.lines["line"][0] == trace.commands["line"].iloc[0] != reading
 
     timers = trace.timers.set_index("name")["ms"]

@@ -64,8 +64,26 @@ def test_polling_is_not_blamed_on_the_host(b):
     )
 
 
-def test_untimed_kernels_promise_no_saving(b):
-    b.wait([b.launch(b.queue(), ms(0, 1))], ms(1, 100))
+def test_a_recording_that_was_cut_promises_no_saving(b):
+    b.wait([b.launch(b.queue(), ms(0, 1), ms(1, 5))], ms(1, 5))
+    b.call("unrecorded", Op.OTHER, Phase.OTHER, ms(5, 100), line=None)
+    assert "not all recorded, so the gain from a faster kernel is unknown" in verdict(b)
+
+
+def test_activations_that_only_enqueue_are_not_compared(b):
+    q = b.queue()
+    for at, length in [(0, 3), (3, 1), (4, 1)]:
+        b.launch(q, ms(at, at + length), ms(100 * at + 10, 100 * at + 90))
+        b.region("step", ms(at, at + length))
+    b.finish(q, ms(5, 490))
+    profile = profile_of(b.recording())
+    assert not profile.table("regions")["warmup"].any()
+    assert "regions" not in remarks(profile)
+
+
+@pytest.mark.parametrize("state", [State.COMPLETE, State.UNFINISHED])
+def test_untimed_kernels_promise_no_saving(b, state):
+    b.wait([b.launch(b.queue(), ms(0, 1), state=state)], ms(1, 100))
     assert verdict(b).endswith("kernels were not timed, so the gain from a faster one is unknown.")
 
 

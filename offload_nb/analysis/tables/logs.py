@@ -31,7 +31,7 @@ def stated_table(name: str, run: "RunAnalysis") -> pd.DataFrame | None:
     if name == "kernels" and totals.kernels:
         return _kernels(totals.kernels)
     if name == "regions" and totals.regions:
-        return _regions(totals.regions)
+        return _regions(totals.regions, run.wall_ns)
     return None
 
 
@@ -52,7 +52,7 @@ def _kernels(kernels: Sequence[KernelTotal]) -> pd.DataFrame:
     return kernels_frame(names, times, [Kernel(kernel.name) for kernel in kernels])
 
 
-def _regions(regions: Sequence[RegionTotal]) -> pd.DataFrame:
+def _regions(regions: Sequence[RegionTotal], wall_ns: int | None) -> pd.DataFrame:
     heading = {
         "name": texts(region.name for region in regions),
         "file": texts(region.file for region in regions),
@@ -64,6 +64,7 @@ def _regions(regions: Sequence[RegionTotal]) -> pd.DataFrame:
         stated(region.total_ns for region in regions),
         stated(region.device_ns for region in regions),
         np.array([_region_phases(region.phases) for region in regions]),
+        wall_ns,
     )
 
 

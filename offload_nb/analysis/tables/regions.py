@@ -21,8 +21,10 @@ from offload_nb.model.columns import Column
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
 
-# A first activation is warming up if it takes this many times as long as the later ones.
+# A first activation is warming up if it takes this many times as long as the later ones,
+# and the difference is this share of the wall time.
 _WARMUP_RATIO = 2
+_WARMUP_SHARE = 0.05
 
 
 def regions_table(run: "RunAnalysis") -> pd.DataFrame:
@@ -33,17 +35,26 @@ def regions_table(run: "RunAnalysis") -> pd.DataFrame:
         "name": labels(run.activations.names, regions.name),
         **places(run.recording, regions.site),
     }
-    return regions_frame(heading, regions, regions.end - regions.start, _device_ns(run), phase_ns)
+    total_ns = regions.end - regions.start
+    return regions_frame(heading, regions, total_ns, _device_ns(run), phase_ns, run.wall_ns)
 
 
 def regions_frame(
-    heading: dict[str, Any], regions: Regions, total_ns: Column, device_ns: Column, phase_ns: Column
+    heading: dict[str, Any],
+    regions: Regions,
+    total_ns: Column,
+    device_ns: Column,
+    phase_ns: Column,
+    wall_ns: int | None,
 ) -> pd.DataFrame:
     """`heading` holds the name, file and line, which together say what is the same region."""
     same = frame(heading).groupby(list(heading), dropna=False, sort=False).ngroup().to_numpy()
     total_ms = pd.Series(millis(total_ns))
     activation = total_ms.groupby(same).cumcount().to_numpy() + 1
     later = total_ms.where(activation > 1).groupby(same).transform("median")
+    slow = (total_ms > _WARMUP_RATIO * later) & (
+        total_ms - later >= _WARMUP_SHARE * (wall_ns or 0) / 1e6
+    )
     columns = {
         **heading,
         "activation": integers(activation),
@@ -53,7 +64,7 @@ def regions_frame(
         "start_ns": integers(regions.start),
         "end_ns": integers(regions.end),
         "parent": integers(regions.parent),
-        "warmup": (activation == 1) & (total_ms > _WARMUP_RATIO * later).to_numpy(),
+        "warmup": (activation == 1) & slow.to_numpy(),
         "decisive": labels(FAMILIES, decisive_families(phase_ns)),
     }
     return frame(columns)
