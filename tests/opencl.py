@@ -1,12 +1,12 @@
 """Fixtures for tests that use a real device: the GPU where there is one, else PoCL."""
 
-import time
-
 import numpy as np
 import pyopencl as cl
 import pytest
 
 from offload_nb.capture import devices
+
+PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 
 SOURCE = """
 kernel void spin(global uint *state, ulong rounds) {
@@ -34,9 +34,9 @@ class Spin:
     def __init__(self, program):
         self.kernel = cl.Kernel(program, "spin")
         self.state = cl.Buffer(program.context, cl.mem_flags.READ_WRITE, 4)
-        queue = cl.CommandQueue(program.context)
+        queue = cl.CommandQueue(program.context, properties=PROFILING)
         cl.enqueue_copy(queue, self.state, np.ones(1, np.uint32))
-        self.rounds_per_ms = 1_000_000 / min(self._time_ms(queue, 1_000_000) for _ in range(5))
+        self.rounds_per_ms = 200_000 / min(self._time_ms(queue, 200_000) for _ in range(10))
 
     def __call__(self, queue, ms, wait_for=None):
         return self._launch(queue, ms * self.rounds_per_ms, wait_for)
@@ -45,9 +45,9 @@ class Spin:
         return self.kernel(queue, (1,), (1,), self.state, np.uint64(rounds), wait_for=wait_for)
 
     def _time_ms(self, queue, rounds):
-        began = time.perf_counter()
-        self._launch(queue, rounds).wait()
-        return (time.perf_counter() - began) * 1e3
+        event = self._launch(queue, rounds)
+        event.wait()
+        return (event.profile.end - event.profile.start) / 1e6
 
 
 @pytest.fixture(scope="session")
@@ -87,7 +87,7 @@ def queue(context):
 
 @pytest.fixture
 def profiling_queue(context):
-    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    queue = cl.CommandQueue(context, properties=PROFILING)
     yield queue
     queue.finish()
 

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from importlib import import_module
 
 from offload_nb.capture import devices
 from offload_nb.errors import OffloadError, OptionError
@@ -28,7 +27,9 @@ def choose() -> Choice:
         return Choice("portable", devices.NO_DEVICE)
     if wanted == "portable":
         return Choice("portable")
-    reason = import_module("offload_nb.capture.native").unavailable()
+    from offload_nb.capture import native
+
+    reason = native.unavailable()
     if reason is None:
         return Choice("native")
     reason = reason.rstrip(".")

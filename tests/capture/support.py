@@ -13,7 +13,6 @@ import pytest
 import offload_nb as onb
 
 ROOT = Path(__file__).parents[2]
-PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 

@@ -56,7 +56,9 @@ class PortableRecorder:
             journal.note(NO_CONSTRUCTORS)
             journal.unmeasured += ["init", "allocate"]
         if options.workgroups:
-            journal.note(import_module("offload_nb.capture.workgroups").NEEDS_NATIVE)
+            from offload_nb.capture.workgroups import NEEDS_NATIVE
+
+            journal.note(NEEDS_NATIVE)
 
     def now(self) -> int:
         return now() - self._journal.start
