@@ -68,17 +68,16 @@ class Header:
             return text.split()
         if '"' not in text:
             return [cell.strip() for cell in text.split(self.delimiter)]
+        padless = text if self.delimiter == "\t" else text.replace("\t", " ")
         try:
-            cells = next(
-                csv.reader([text.strip(" ")], delimiter=self.delimiter, skipinitialspace=True)
-            )
+            cells = next(csv.reader([padless], delimiter=self.delimiter, skipinitialspace=True))
         except csv.Error:
             return []
         return [cell.strip().strip('"') for cell in cells]
 
     def readings(self, text: str) -> Iterator[dict[str, str]]:
         """The cells by key, as the delimiter or the rule has them."""
-        if self.delimiter and len(cells := self._fit(self.cut(text))) == len(self.keys):
+        if self.delimiter and len(cells := self._fit(text)) == len(self.keys):
             yield dict(zip(self.keys, cells, strict=True))
         if self._spans and all(text[end : end + 1] == " " for _, end in self._spans[:-1]):
             ends = [end for _, end in self._spans[:-1]]
@@ -95,8 +94,9 @@ class Header:
         words[at : at + surplus + 1] = [" ".join(words[at : at + surplus + 1])]
         return dict(zip(keys, words, strict=True))
 
-    def _fit(self, cells: list[str]) -> list[str]:
+    def _fit(self, text: str) -> list[str]:
         """Drop a spreadsheet's padding, and rejoin a name that holds bare delimiters."""
+        cells = self.cut(text)
         while len(cells) > len(self.keys) and not cells[-1]:
             cells.pop()
         if self.delimiter == "\t":  # tabs that stand for padding part the cells unevenly
@@ -105,7 +105,9 @@ class Header:
             at = self.keys.index(self.name)
             parts = cells[at : at + surplus + 1]
             if not (quantities.is_number(parts[0]) or quantities.is_number(parts[-1])):
-                cells[at : at + surplus + 1] = [", ".join(parts)]
+                if '"' not in text:  # as it was, with or without spaces
+                    parts = text.split(self.delimiter)[at : at + surplus + 1]
+                cells[at : at + surplus + 1] = [",".join(parts)]
         return cells
 
 

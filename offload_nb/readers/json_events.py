@@ -17,18 +17,21 @@ from offload_nb.readers.lines import Line
 from offload_nb.readers.report import Report
 
 MAX_DEPTH = 100
+MAX_BROKEN_EVENTS = 20  # the decoder counts lines from the top for each, so they must be few
 
 _NAMED_LIST = re.compile(r'"traceEvents"\s*+:\s*+\[')
 _BARE_LIST = re.compile(r"\[(?=\s*+\{)")
+_NEXT_EVENT = re.compile(r'(?<=[^:\s])\s*+(?=\{\s*+"(?:ph|name|cat)")')
+_NOT_JSON = re.compile(r'": (?:-?inf|-?nan|N/A)(?=,|$| *+\})')  # PyTorch has written all of these
 _GAP = re.compile(r"[\s,]*+")
 _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 
 
 def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
-    text = "\n".join(line.text for line in lines)
-    ends = list(itertools.accumulate(len(line.text) + 1 for line in lines))
+    texts = [_NOT_JSON.sub('": null', line.text) for line in lines]
+    text, ends = "\n".join(texts), list(itertools.accumulate(len(text) + 1 for text in texts))
     opening = _NAMED_LIST if _NAMED_LIST.search(text) else _BARE_LIST
-    at = 0
+    at = broken = 0
     while found := opening.search(text, at):
         report.parts += 1
         at = _skip_gap(text, found.end())
@@ -42,12 +45,18 @@ def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
                     f"{MAX_DEPTH} levels. Check that the file is a Chrome trace."
                 ) from None
             except (ValueError, ArithmeticError):
-                report.note(
-                    f"The JSON breaks off in the event at line {number}; all from there on is "
-                    "left out."
-                )
-                return
-            yield Line(number, text[at : min(end, at + 200)]), event
+                broken += 1
+                following = _NEXT_EVENT.search(text, at + 1)
+                if following is None or broken > MAX_BROKEN_EVENTS:
+                    report.note(
+                        f"The JSON breaks off in the event at line {number}; all from there on "
+                        "is left out."
+                    )
+                    return
+                end = following.end()
+                report.unreadable(Line(number, text[at : min(end, at + 200)]))
+            else:
+                yield Line(number, text[at : min(end, at + 200)]), event
             at = _skip_gap(text, end)
 
 

@@ -48,7 +48,7 @@ def transfer_phase(name: str) -> Phase:
 
 def cuda_phase(name: str) -> Phase:
     """The phase of a device row of nvprof or nsys, which put all but kernels in brackets."""
-    if not name.startswith("["):
+    if not re.match(r"\\?\[|\W*+CUDA\s", name):
         return Phase.KERNEL
     return transfer_phase(name) if "memcpy" in name.lower() else Phase.OTHER
 

@@ -54,6 +54,7 @@ def check_size(size: int, name: str, verb: str = "is") -> None:
 
 def plain(text: str) -> str:
     """The text without what editors, terminals and web pages add to it."""
+    text = text.encode(errors="replace").decode()  # stdin hands on stray bytes as surrogates
     text = text.replace("\ufeff", "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     text = _LINE_TAG.sub("", _TERMINAL_CODE.sub("", text))
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).replace("\xa0", " ")

@@ -15,6 +15,7 @@ from offload_nb.readers.report import Report, Row, Side, Size
 
 MAX_WRAPS = 12  # how many more lines a wrapped row may take
 MAX_ROW_LENGTH = 100_000  # characters; a longer line is reported as unreadable
+_MOST_PRINTED_COLUMNS = 64  # only CSV, with its hardware counters, has more
 _SAMPLED_ROWS = 8  # searched for a number that shows the decimal mark
 
 _SUM_NAMES = {"Total", "TOTAL", "Grand Total", "Sum", "SUM"}  # of a row added in a spreadsheet
@@ -164,7 +165,7 @@ class TableReader(ABC):
                 return cells, self.row(cells)
             except ValueError:
                 continue
-        if header.delimiter not in (None, "\t"):
+        if header.delimiter not in (None, "\t") or len(header.keys) > _MOST_PRINTED_COLUMNS:
             return None
         try:
             cells = Cells(header, self.by_words(header, text))

@@ -53,11 +53,11 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
         sizes = _padded(event.global_size) + _padded(event.local_size)
         return shapes[sizes] if event.global_size else MISSING
 
-    calls = _common_columns(host, origin, names) | {
+    calls: dict[str, Any] = _common_columns(host, origin, names) | {
         "op": [Op.ENQUEUE if event.link in links else Op.OTHER for event, _ in host],
         "thread": [threads[lane] for lane in _host_lanes(host)],
     }
-    commands = _common_columns(device, origin, names) | {
+    commands: dict[str, Any] = _common_columns(device, origin, names) | {
         "call": [callers.get(event.link, MISSING) for event, _ in device],
         "queue": [queues[event.device, event.lane] for event, _ in device],
         "kernel": [kernel(event, row) for event, row in device],

@@ -67,6 +67,13 @@ def test_a_cut_chrome_trace_gives_what_it_has():
     assert "breaks off in the event at line 10" in said
 
 
+def test_a_broken_event_costs_only_itself():
+    text = text_of("chrome.json").replace("aten::mul", 'a"b').replace('"bytes": 8', '"rate": inf')
+    recording = recording_of(text)
+    assert len(recording.commands) == 3
+    assert recording.notes[0].startswith("Could not read line 4,")
+
+
 @pytest.mark.parametrize("text", ["", "hello\n", '{"a": 1}', "Total (MB)"])
 def test_an_unknown_format_lists_the_known_ones(text):
     with pytest.raises(onb.OffloadError) as error:

@@ -2,7 +2,6 @@
 
 import pandas as pd
 import pytest
-from pytest import approx  # noqa: PT013
 
 import offload_nb as onb
 from offload_nb.model import Phase
@@ -41,10 +40,10 @@ def test_gfx_has_all_timers_and_overhead_is_decisive():
     trace = read("gfx.txt")
     timers = trace.timers.set_index("name")
     assert len(timers) == 13
-    assert timers.loc["Buffer Creation", ["ms", "count"]].tolist() == [approx(0.3), 6]
+    assert timers.loc["Buffer Creation", ["ms", "count"]].tolist() == [pytest.approx(0.3), 6]
     assert trace.timers.name[timers.parent["Kernel Execution on Device"]] == "Kernel Execution"
-    assert busy_ms(trace)["latency"] == approx(3.5)
-    assert busy_ms(trace)["compile"] == approx(12)
+    assert busy_ms(trace)["latency"] == pytest.approx(3.5)
+    assert busy_ms(trace)["compile"] == pytest.approx(12)
     assert trace.wall_ms is None
     assert trace.phases.share.isna().all()
     assert "Overhead is decisive" in trace.verdict
@@ -52,21 +51,23 @@ def test_gfx_has_all_timers_and_overhead_is_decisive():
 
 def test_gfx_without_device_time_gives_an_upper_bound():
     trace = trace_of(text_of("gfx.txt").replace("Kernel Execution on Device = 0.50, 2", ""))
-    assert busy_ms(trace)["kernel"] == approx(4)
+    assert busy_ms(trace)["kernel"] == pytest.approx(4)
     assert any("upper bound" in note for note in trace.notes)
 
 
 def test_h_time_partitions_the_wall_time():
     trace = read("h_time.txt")
-    assert trace.wall_ms == approx(1800)
-    assert trace.phases.wall_ms.sum() == approx(1800)
-    assert trace.phases.wall_ms[["kernel", "latency", "allocate"]].tolist() == approx([240, 15, 12])
+    assert trace.wall_ms == pytest.approx(1800)
+    assert trace.phases.wall_ms.sum() == pytest.approx(1800)
+    assert trace.phases.wall_ms[["kernel", "latency", "allocate"]].tolist() == pytest.approx(
+        [240, 15, 12]
+    )
 
 
 def test_h_time_has_a_region_per_offload():
     regions = read("h_time.txt").regions
     assert regions[["file", "line"]].drop_duplicates().to_numpy().tolist() == [["heat.c", 42]]
-    assert regions.total_ms.tolist() == approx([1600, 100, 100])
+    assert regions.total_ms.tolist() == pytest.approx([1600, 100, 100])
     assert regions.warmup.tolist() == [True, False, False]
     assert regions.decisive.tolist() == ["setup", "kernel", "kernel"]
 
@@ -87,8 +88,15 @@ def test_h_time_nests_timers_within_their_region():
 @pytest.mark.parametrize(("total", "wall_ms"), [("0.099920", 1799.84), ("0.050000", None)])
 def test_h_time_allows_rounding_but_no_more(total, wall_ms):
     trace = trace_of(text_of("h_time.txt").replace("0.100000", total))
-    assert trace.wall_ms == approx(wall_ms)
-    assert trace.phases.wall_ms.sum() == approx(wall_ms or 0)
+    assert trace.wall_ms == pytest.approx(wall_ms)
+    assert trace.phases.wall_ms.sum() == pytest.approx(wall_ms or 0)
+
+
+def test_h_time_notes_an_offload_that_is_cut_short():
+    text = text_of("h_time.txt")
+    trace = trace_of(text[: text.rindex("host: wait compute")])
+    assert trace.phases.wall_ms.sum() == pytest.approx(1800)
+    assert any("lacks some of its timers" in note for note in trace.notes)
 
 
 def test_offload_report_groups_interleaved_lines_by_tag():
@@ -99,8 +107,8 @@ def test_offload_report_groups_interleaved_lines_by_tag():
 
 def test_nv_acc_time_flags_elapsed_time():
     trace = read("nv_acc_time.txt")
-    assert trace.kernels.total_ms["wrap:7 kernel"] == approx(0.7)
-    assert trace.kernels.max_ms["advance:20 kernel"] == approx(25)
+    assert trace.kernels.total_ms["wrap:7 kernel"] == pytest.approx(0.7)
+    assert trace.kernels.max_ms["advance:20 kernel"] == pytest.approx(25)
     assert trace.regions.file.tolist()[-1] == "/src/tide/edges.c"
     assert any("upper bound" in note for note in trace.notes)
 
@@ -108,12 +116,12 @@ def test_nv_acc_time_flags_elapsed_time():
 def test_omptarget_names_kernels_from_its_legend():
     trace = read("omptarget.txt")
     assert trace.kernels["count"]["__omp_offloading_1_2_tide_l10"] == 10
-    assert busy_ms(trace)["compile"] == approx(2500)
+    assert busy_ms(trace)["compile"] == pytest.approx(2500)
 
 
 def test_host_and_device_times_are_never_added():
     trace = read("intercept.txt")
-    assert busy_ms(trace)["upload"] == approx(0.05)
+    assert busy_ms(trace)["upload"] == pytest.approx(0.05)
     assert set(trace.kernels.index) == {"blur<float, 3> SIMD16 GWS[ 64 x 64 ]", "copy_edges"}
     assert "copy" not in busy_ms(read("nsys_summary.txt"))  # cudaMemcpy is those same transfers
 
@@ -126,13 +134,13 @@ def test_rows_that_miss_a_stated_total_are_noted():
 def test_enclosing_ranges_are_timers_in_no_phase():
     trace = read("nsys_summary.txt")
     assert {":step", "poll"} <= set(trace.timers.name)
-    assert busy_ms(trace)["other"] == approx(0.001)
+    assert busy_ms(trace)["other"] == pytest.approx(0.001)
     assert trace.kernels.index.tolist() == ["advance(float *, int)"]
 
 
 def test_a_trace_gives_the_timeline_and_its_summary_the_sums():
     trace = trace_of(text_of("nsys_kernels.csv") + text_of("nsys_trace.csv"))
-    assert busy_ms(trace) == approx({"kernel": 4, "upload": 0.002})
+    assert busy_ms(trace) == pytest.approx({"kernel": 4, "upload": 0.002})
     assert len(trace.commands) == 3
 
 
@@ -142,7 +150,7 @@ def test_two_processes_of_nvprof_do_not_repeat_each_other():
 
 
 def test_hsa_calls_inside_hip_calls_count_once():
-    assert busy_ms(read("rocprof_stats.csv"))["allocate"] == approx(0.4)
+    assert busy_ms(read("rocprof_stats.csv"))["allocate"] == pytest.approx(0.4)
 
 
 def test_timestamps_are_exact_and_sorted():
@@ -173,7 +181,7 @@ def test_grids_become_global_sizes(name, size):
 
 def test_a_driver_call_inside_a_runtime_call_counts_once():
     trace = read("chrome.json")
-    assert busy_ms(trace)["launch"] == approx(0.006)
+    assert busy_ms(trace)["launch"] == pytest.approx(0.006)
     assert "cuLaunchKernel" in set(trace.timers.name)
 
 
@@ -186,7 +194,9 @@ def test_what_is_not_stated_is_missing_and_noted():
 
 def test_logs_compare():
     faster = trace_of(text_of("nsys_kernels.csv").replace("3000000", "1000000"))
-    assert onb.compare(read("nsys_kernels.csv"), faster).table.speedup.tolist() == approx([1, 2])
+    assert onb.compare(read("nsys_kernels.csv"), faster).table.speedup.tolist() == pytest.approx(
+        [1, 2]
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Chrome trace JSON, as PyTorch's profiler and our own `to_perfetto` write it."""
 
-import re
 from decimal import Decimal
 from typing import Any
 
@@ -9,13 +8,15 @@ from offload_nb.readers.json_events import events_in
 from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import host_phase, transfer_phase
 from offload_nb.readers.quantities import bounded, count, nanoseconds
-from offload_nb.readers.report import Event, Format, Report, Row, Size
+from offload_nb.readers.report import Event, Format, Report, Row, Side, Size
 from offload_nb.readers.tables import work_items
 
 _SIGNATURE = Signature(r'"traceEvents"\s*+:|"ph"\s*+:\s*+"X"', '"traceevents"', '"ph"')
 _COPIES = {"gpu_memcpy", "memcpy"}
 _FILLS = {"gpu_memset", "memset"}
 _CALLS = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime", "xpu_driver"}
+_OUR_SIDES: dict[str, Side] = {"offload.call": "host", "offload.command": "device"}
+_CATEGORIES = {"kernel", *_COPIES, *_FILLS, *_CALLS, *_OUR_SIDES}
 _OUR_PHASES = {phase.label: phase for phase in Phase}
 
 
@@ -33,9 +34,9 @@ def read(lines: list[Line], report: Report) -> None:
 
 def _row(event: Any, part: str) -> Row | None:
     """Operators and annotations only enclose the work, so they give no row."""
-    if event["ph"] != "X":
-        return None
     category, args = str(event.get("cat")).lower(), event.get("args") or {}
+    if category not in _CATEGORIES or event["ph"] in ("i", "I", "s", "t", "f", "M"):
+        return None
     name = _text(event["name"])
     if category == "kernel":
         row = Row(name, "device", Phase.KERNEL)
@@ -45,12 +46,8 @@ def _row(event: Any, part: str) -> Row | None:
         row = Row(name, "device", Phase.OTHER)
     elif category in _CALLS:
         row = Row(name, "host", host_phase(name))
-    elif category in ("offload.call", "offload.command"):
-        row = Row(
-            name, "host" if category.endswith("call") else "device", _OUR_PHASES[args["phase"]]
-        )
     else:
-        return None
+        row = Row(name, _OUR_SIDES[category], _OUR_PHASES[args["phase"]])
     row.ns, row.count = _nanoseconds(event["dur"]), 1
     if row.side == "device" and args.get("bytes") is not None:
         row.bytes = count(str(args["bytes"]))

@@ -91,6 +91,8 @@ def _row(text: str) -> Row | None:
 
 
 def _fill_wall_time(report: Report) -> None:
+    if any(len(region.rows) < len(HOST) + len(TARGET) for region in report.regions):
+        report.note("An offload lacks some of its timers, so their time is in no phase of its own.")
     whole = [_partition(region, report) for region in report.regions]
     if all(whole):
         report.wall_ns = sum(region.total_ns or 0 for region in report.regions)
@@ -112,8 +114,9 @@ def _partition(region: Region, report: Report) -> bool:
 
     def derive(phase: Phase, ns: int) -> None:
         row = Row(phase.label, "host", phase, ns, wall_ns=ns, listed=False)
-        for rows in (parts, region.rows, report.rows):
-            rows.append(row)
+        parts.append(row)
+        region.rows.append(row)
+        report.rows.append(row)
 
     if kernel := rows.get(COMPUTE):
         kernel.kernel, kernel.wall_ns = region.name, min(times[COMPUTE], times.get(WAIT, 0))

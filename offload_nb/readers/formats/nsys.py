@@ -46,7 +46,7 @@ class _Reader(TableReader):
         header.assume_unit("ns", _TIMES)
         header.assume_unit("kib", ["total"])  # the versions that name no unit here all use KiB
         header.assume_unit("b", ["bytes"])
-        if not header.name or header.name == "kernelname":
+        if header.name not in ("name", "operation", "range"):
             return False
         if "start" in header:
             return "duration" in header and bool(header.find("strm", "corrid"))

@@ -7,7 +7,7 @@ from offload_nb.readers import quantities
 from offload_nb.readers.header import Cells, Header
 from offload_nb.readers.lines import Line, Signature
 from offload_nb.readers.names import cuda_phase, host_phase, transfer_phase
-from offload_nb.readers.report import Event, Format, Row, Size
+from offload_nb.readers.report import Event, Format, Report, Row, Size
 from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
 
 _SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z\s]{0,30}result|API\s++calls):"
@@ -16,6 +16,7 @@ _HEADER = (
     r"|Invocations\W++(?:Metric|Event)"
 )
 _WORDS = ("time(%)", "duration", "avg", "invocations")
+_REMARK = re.compile(r"\s*+==[=0-9]{0,12}== ")
 _LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
 _CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _DEVICE = r"\S++(?: \S++){0,7}?"
@@ -44,6 +45,11 @@ class _Reader(TableReader):
     _section = _process = _type = ""
     _in_range = False
 
+    @classmethod
+    def read(cls, lines: list[Line], report: Report) -> None:
+        kept = [x for x in lines if not _REMARK.match(x.text) or cls.TITLE.search(x.text)]
+        super().read(kept, report)
+
     def title(self, line: Line) -> None:
         if section := re.search(_SECTION, line.text):
             self._process, self._section = section[0].split()[:2]
@@ -52,6 +58,8 @@ class _Reader(TableReader):
     def opens(self, header: Header) -> bool:
         self._type = "API" if self._section == "API" else ""
         self._in_range = self._section == "NVTX"
+        if "start" in header and not header.delimiter:
+            self.report.note("nvprof rounds start times in text: the timeline is approximate.")
         header.byte_units = quantities.BYTES | _BINARY_UNITS
         return bool(header.name and header.find("time", "duration", "totaltime"))
 
@@ -74,7 +82,9 @@ class _Reader(TableReader):
             row = summary_row(cells, "host", None, "time")
             self._type, self._in_range = kind, True
             return row if kind == "Range" else None  # the main table has what ran inside it
-        if kind.startswith("API") or (not kind and _CUDA_CALL.fullmatch(cells.name)):
+        if kind.startswith("API") or (
+            not (kind or self._section) and _CUDA_CALL.fullmatch(cells.name)
+        ):
             row = summary_row(cells, "host", host_phase(cells.name), "time")
         elif not kind or kind.startswith("GPU"):
             row = summary_row(cells, "device", cuda_phase(cells.name), "time")

@@ -75,7 +75,7 @@ class _Reader:
         return 0
 
     def _rows(self, name: str, cells: list[str]) -> list[Row]:
-        if len(cells) != self._width or not self._unit:
+        if len(cells) not in (self._width, 9) or not self._unit:
             raise ValueError(name)
         known = _KNOWN.match(name)
         phase = _PHASES[known[0]] if known else Phase.OTHER
@@ -84,7 +84,7 @@ class _Reader:
         host = Row(name, "host", None if on_device else phase)
         device = Row(name, "device", phase if on_device else None)
         times = [nanoseconds(cell, self._unit) for cell in cells[:8]]
-        if self._width == 2:
+        if len(cells) == 2:
             host.ns, device.ns = times
         else:
             host.ns, _, host.min_ns, host.max_ns, device.ns, _, device.min_ns, device.max_ns = times
