@@ -1,6 +1,7 @@
 """One recording from start to finish: choose a recorder, run it, and complete what it saw."""
 
 import platform
+import re
 from dataclasses import asdict, replace
 from functools import cache
 from importlib import import_module, metadata
@@ -11,7 +12,9 @@ from offload_nb.capture.choice import Choice, choose
 from offload_nb.capture.options import Options
 from offload_nb.capture.regions import RegionLog
 from offload_nb.errors import OffloadError
-from offload_nb.model import Recording
+from offload_nb.model import Program, Recording
+
+_PYOPENCL_HEADERS = re.compile(r'\s*-I\s*("[^"]*pyopencl[/\\]cl"|\S*pyopencl[/\\]cl(?!\S))')
 
 
 class Recorder(Protocol):
@@ -59,7 +62,12 @@ class Capture:
         recording = self._regions.add_to(self._recorder.recording())
         recording = clocks.align(sites.resolve(recording))
         notes = (self._choice.note,) if self._choice.note else ()
-        return replace(recording, notes=notes + recording.notes, meta=self._meta(recording))
+        return replace(
+            recording,
+            programs=tuple(map(_without_own_headers, recording.programs)),
+            notes=notes + recording.notes,
+            meta=self._meta(recording),
+        )
 
     def _meta(self, recording: Recording) -> dict[str, Any]:
         drivers = dict.fromkeys(device.driver for device in recording.devices if device.driver)
@@ -76,6 +84,11 @@ class Capture:
 def start(options: Options) -> Capture:
     """Begin to record. Without a driver or a device, that gives a host-only recording."""
     return Capture(options, choose())
+
+
+def _without_own_headers(program: Program) -> Program:
+    """pyopencl adds its include folder to every build. That path is not the user's choice."""
+    return replace(program, options=_PYOPENCL_HEADERS.sub("", program.options).strip())
 
 
 @cache

@@ -1,5 +1,7 @@
 """Each kind of OpenCL call is seen, with its phase and bytes, and still does its job."""
 
+import time
+
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
@@ -7,6 +9,7 @@ import pytest
 from pyopencl.cache import create_built_program_from_source_cached
 from pyopencl.tools import ImmediateAllocator, MemoryPool
 
+from offload_nb import capture
 from tests.capture.support import (
     OUT_OF_ORDER,
     launches,
@@ -98,6 +101,13 @@ def test_namesakes_from_other_options_are_told_apart(context, queue, add_one):
         for kernel in (add_one, other, cl.Kernel(add_one.program, "add_one")):
             kernel(queue, (16,), None, buffer)
     assert recording.trace.kernels["count"].to_dict() == {"add_one": 2, "add_one#2": 1}
+
+
+def test_build_options_are_the_users_own(context):
+    running = capture.start(capture.Options())
+    cl.Program(context, SOURCE).build(["-DOTHER"])
+    running.stop()
+    assert [program.options for program in running.recording().programs] == ["-DOTHER"]
 
 
 def test_copy_host_ptr_is_an_allocation_and_an_upload(context):
@@ -251,14 +261,13 @@ def test_a_user_event_holds_a_command_back(context, any_queue, spin):
 def test_a_failed_call_is_listed_and_makes_no_command(context, any_queue, add_one):
     buffer = zeros(context)
     with record() as recording:
-        with pytest.raises(cl.LogicError, match="INVALID_VALUE"):
-            cl.enqueue_copy(any_queue, np.empty(100, np.int32), buffer)
+        with pytest.raises(cl.LogicError, match="INVALID_WORK"):
+            add_one(any_queue, (1 << 20,), (1 << 20,), buffer)
         with pytest.raises(TypeError):
             add_one("not a queue", (16,), None, buffer)
         add_one(any_queue, (16,), None, buffer)
-    assert "clEnqueueReadBuffer" in recording.trace.calls.name.tolist()
+    assert names(recording.trace, "launch") == ["clEnqueueNDRangeKernel"] * 2
     assert recording.trace.commands.name.tolist() == ["add_one"]
-    assert not recording.trace.phases.bytes.fillna(0)["download"]
 
 
 def test_a_failed_command_is_marked(context, spin):
@@ -274,16 +283,27 @@ def test_a_failed_command_is_marked(context, spin):
 
 @pytest.mark.parametrize("properties", [OUT_OF_ORDER, OUT_OF_ORDER | PROFILING])
 def test_an_out_of_order_queue_stays_out_of_order(context, add_one, properties, recorder):
-    queue = cl.CommandQueue(context, properties=properties)
-    held, free = zeros(context), zeros(context)
-    with record() as recording:
-        gate = cl.UserEvent(context)
+    def overtakes(patience_s):
+        """Whether a free command passes one that is held. NVIDIA's driver never lets it."""
+        held, free, gate = zeros(context), zeros(context), cl.UserEvent(context)
         add_one(queue, (16,), None, held, wait_for=[gate])
-        add_one(queue, (16,), None, free).wait()
+        second = add_one(queue, (16,), None, free)
+        queue.flush()
+        give_up = time.monotonic() + patience_s
+        while second.command_execution_status != COMPLETE and time.monotonic() < give_up:
+            time.sleep(0.001)
+        passed = second.command_execution_status == COMPLETE
         gate.set_status(COMPLETE)
         cl.enqueue_barrier(queue)
-        values = read(queue, held)
-    assert (values == 1).all()
+        assert (read(queue, held) == 1).all()
+        queue.finish()
+        return passed
+
+    queue = cl.CommandQueue(context, properties=properties)
+    bare = overtakes(0.5)
+    with record() as recording:
+        recorded = overtakes(10 if bare else 0)
+    assert recorded or not bare
     timed = launches(recording.trace).start_ns.notna().tolist()
     if recorder == "portable" and not properties & PROFILING:
         assert timed == [False, False]

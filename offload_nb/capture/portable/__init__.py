@@ -5,13 +5,13 @@ enqueues   the hooks of calls that make a command
 objects    the hooks of all other calls
 tap        what the hooks share: it writes each call into every open journal
 lanes      queues, and how those without profiling are timed
+progress   follows commands to their end
 assemble   turns a journal into a `Recording`
 """
 
 import os
 import time
 from dataclasses import replace
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from offload_nb.capture import devices

@@ -118,16 +118,13 @@ class Lane:
 
     def hold(self, command: Command) -> None:
         """Work out which user events and earlier work a new command depends on."""
-        if not (self._holding_all or command.after):
+        if not (self._holding_all or command.after or command.held_by):
             return
         after_all = command.role != Role.WORK and not command.after
         holders = [*(self._holding_all if after_all else self._holding_next)]
         for other in command.after:
             holders += other.held_by
         command.held_by = _unfinished(*holders, *command.held_by)
-        self.pass_on(command)
-
-    def pass_on(self, command: Command) -> None:
         self._holding_all = _unfinished(*self._holding_all, *command.held_by)
         if self.info.in_order or command.role in (Role.BARRIER, Role.EARLIER):
             self._holding_next = _unfinished(*self._holding_next, *command.held_by)

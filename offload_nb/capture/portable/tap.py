@@ -208,7 +208,6 @@ def _mark_earlier_work(lane: Lane) -> Command | None:
         return None
     command.held_by = (command,)
     lane.hold(command)
-    lane.pass_on(command)
     return command
 
 
