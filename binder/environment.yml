@@ -1,0 +1,17 @@
+name: offload-nb
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pyopencl
+  - pocl # an OpenCL driver for the CPU
+  - c-compiler # for the native recorder
+  - anywidget
+  - bokeh
+  - ipywidgets
+  - jupyterlab
+  - numpy
+  - pandas
+  - pyarrow
+  - pip

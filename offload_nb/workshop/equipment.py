@@ -1,0 +1,41 @@
+"""A device to work on, and traces from a GPU for those who have none."""
+
+from pathlib import Path
+
+import pyopencl as cl
+
+from offload_nb.capture import devices, doctor
+from offload_nb.comparison import Comparison
+from offload_nb.errors import OptionError
+from offload_nb.loading import load
+from offload_nb.merged import MergedTrace
+from offload_nb.trace import Trace
+from offload_nb.workshop.grading import NotYetError
+
+DATA = Path(__file__).with_name("data")
+
+
+def open_queue() -> cl.CommandQueue:
+    """A profiling queue in a new context, on a GPU if there is one and else on the CPU."""
+    context = cl.Context([devices.default_device()])
+    return cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+
+def preflight() -> None:
+    """Try the device, a kernel, timestamps and the views, and name the fix for each failure."""
+    failed = []
+    for result in doctor.checks():
+        print(f"{'ok' if result.ok else 'FAILED':6} {result.name}: {result.detail}")
+        if not result.ok:
+            failed.append(f"{result.name}: {result.fix}")
+    if failed:
+        raise NotYetError("This machine is not ready yet.", *failed)
+    print("This machine is ready.")
+
+
+def recorded(name: str) -> Trace | Comparison | MergedTrace:
+    """One of the lessons' cells, as it ran on a real GPU. Its label names the device."""
+    paths = {path.stem: path for path in sorted(DATA.glob("*.offload"))}
+    if name not in paths:
+        raise OptionError(f"There is no recording {name!r}: choose from {', '.join(paths)}.")
+    return load(paths[name])
