@@ -106,6 +106,7 @@ def test_the_page_has_a_section_for_each_rule_and_a_row_for_each_column():
         ("small-transfers", f"at least {findings.transfer_rates.MIN_BATCH} transfers"),
         ("small-transfers", f"{findings.transfer_rates.SMALL_BYTES >> 10} KiB"),
         ("slow-transfer", f"{findings.transfer_rates.LARGE_BYTES >> 20} MiB"),
+        ("slow-transfer", f"{findings.transfer_rates.MIN_SLOW_BYTES >> 20} MiB or more"),
         ("slow-transfer", f"below {findings.transfer_rates.PINNED_BYTES_PER_NS} GB/s"),
         ("tiny-kernels", f"at least {findings.launching.MIN_TINY_LAUNCHES} kernels"),
         ("wait-in-loop", f"at least {findings.launching.MIN_WAITS} times"),

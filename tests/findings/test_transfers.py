@@ -158,6 +158,9 @@ def test_pinned_transfers_in_the_recording_are_the_yardstick():
 
 
 def test_what_is_no_slow_transfer():
+    modest = Script()
+    modest.upload(2000, bytes=8 * MB)
+    assert modest.savings("slow-transfer") == []
     assert large(10_000, flags=Flag.PINNED).savings("slow-transfer") == []
     assert large(4000).savings("slow-transfer") == []
     assert large(10_000, Device("CPU", discrete=False)).savings("slow-transfer") == []

@@ -128,7 +128,8 @@ def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
     newest = np.full(len(calls), MISSING)
     np.maximum.at(newest, awaits.call, awaits.command.astype(np.int64))
     drains = calls.queue[waits] == recording.commands.queue[kernels]
-    return np.where(is_any(calls.op[waits], Op.FINISH), drains, newest[waits] == kernels)
+    names_it: Column = newest[waits] == kernels
+    return np.where(is_any(calls.op[waits], Op.FINISH), drains, names_it)
 
 
 def _is_tuning(recording: Recording, launches: Column) -> bool:

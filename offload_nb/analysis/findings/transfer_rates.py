@@ -24,6 +24,7 @@ MIN_BATCH = 16
 BATCH_BYTES_PER_NS = 5  # what one large transfer reaches on any device
 
 LARGE_BYTES = 4 << 20
+MIN_SLOW_BYTES = 32 << 20  # for less in all, pinning is not worth its trouble
 PINNED_BYTES_PER_NS = 12  # over PCIe 3; a transfer this fast may be pinned without our knowing
 PINNED_SPEEDUP = 2  # assumed where the recording has no pinned transfer to go by
 
@@ -80,11 +81,12 @@ def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
             target, basis = pinned.bytes.sum() / pinned.ns.sum(), "the pinned transfers here reach"
         else:
             target, basis = PINNED_SPEEDUP * rate, "pinned memory is assumed to reach"
-        if rate >= (target / 1.5 if len(pinned) else PINNED_BYTES_PER_NS):
+        is_slow = rate < (target / 1.5 if len(pinned) else PINNED_BYTES_PER_NS)
+        if not is_slow or slow.bytes.sum() < MIN_SLOW_BYTES:
             continue
         yield Finding(
-            evidence=f"{counted(len(slow), Phase(slow.phase[0]).label)} of "
-            f"{size(slow.bytes.sum())} in all ran at {number(rate)} GB/s, the pace of pageable "
+            evidence=f"{counted(len(slow), Phase(slow.phase[0]).label)} "
+            f"({size(slow.bytes.sum())}) ran at {number(rate)} GB/s, the pace of pageable "
             f"memory; {basis} {number(target)} GB/s.",
             fix="Make one buffer with cl.mem_flags.ALLOC_HOST_PTR, map it with "
             "cl.enqueue_map_buffer, and keep your data in that array. Pinning is slow: do it once.",
