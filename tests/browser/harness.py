@@ -159,14 +159,13 @@ def _environment(folder):
 
 
 class Notebook(Tab):
-    """A notebook open in JupyterLab. `config` overrides entries of the page's configuration."""
+    """A notebook open in JupyterLab. `without` names an extension that the page lacks."""
 
-    def __init__(self, browser, lab, content, *, kernel=True, config=None, **options):
+    def __init__(self, browser, lab, content, *, kernel=True, without=None, **options):
         super().__init__(browser, lab.url, **options)
         self.lab, self.name, self._kernel = lab, lab.write(content), kernel
         self.path = lab.notebooks / self.name
-        overrides = {"notebookStartsKernel": kernel, **(config or {})}
-        self.page.add_init_script(_OVERRIDE_CONFIG % json.dumps(overrides))
+        self.page.add_init_script(f"({_CONFIGURE})(...{json.dumps([kernel, without])})")
         workspace = self.path.stem
         self.page.goto(f"{lab.url}lab/workspaces/{workspace}/tree/{self.name}?token={lab.token}")
         self._wait_until_ready()
@@ -245,7 +244,7 @@ class Notebook(Tab):
 
     def theme(self, name):
         self.command("apputils:change-theme", {"theme": f"JupyterLab {name}"})
-        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {name}']")
+        self.page.wait_for_function(f"document.body.dataset.jpThemeName === 'JupyterLab {name}'")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def close(self):
@@ -256,15 +255,15 @@ class Notebook(Tab):
 
 
 # JupyterLab reads its configuration from a script element, whose text this patches as it is read.
-_OVERRIDE_CONFIG = """
-const parse = JSON.parse;
-JSON.parse = (...args) => {
-    const value = parse(...args);
-    if (!value?.federated_extensions) return value;
-    JSON.parse = parse;
-    return Object.assign(value, %s);
-};
-"""
+_CONFIGURE = """(notebookStartsKernel, without) => {
+    const parse = JSON.parse;
+    JSON.parse = (...args) => {
+        const config = parse(...args);
+        if (!Array.isArray(config?.federated_extensions)) return config;
+        const federated_extensions = config.federated_extensions.filter((e) => e.name !== without);
+        return {...config, notebookStartsKernel, federated_extensions};
+    };
+}"""
 
 
 def _painted(host):

@@ -1,6 +1,6 @@
 """What the user has singled out. `matches` in choice.js applies the same rule."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -17,15 +17,14 @@ class Choice:
     """Each field that is set narrows the choice."""
 
     phase: str | None = None
-    window: tuple[int, int] | None = None
+    window: Sequence[int] | None = None  # start and end
     site: int | None = None
     kernel: int | None = None  # a code of `RunAnalysis.command_labels`
     shape: int | None = None
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        values = {spec.name: state.get(spec.name) for spec in fields(cls)}
-        return cls(**{**values, "window": tuple(values["window"] or ()) or None})
+        return cls(**{spec.name: state.get(spec.name) for spec in fields(cls)})
 
     @property
     def keys(self) -> dict[str, int]:

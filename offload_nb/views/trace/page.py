@@ -22,7 +22,7 @@ from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 _FIRST_COLUMNS = 400
 _MAX_COLUMNS = 4_000
 # What an exported file has room for.
-_EXPORTED_SPANS = 100_000
+_EXPORTED_SPANS = 50_000
 _EXPORTED_ROWS = 300
 _EXPORTED_DETAILS = 1_000
 _EXPORTED_RUNS = 30
@@ -98,15 +98,16 @@ class TracePage(TopPage):
         """The commands that this state of the view singles out."""
         if state.get("run") not in (None, self.profile.index):
             return self._page_of_run(state["run"]).selection({**state, "run": None})
-        commands = self.profile.table("commands")
+        commands, run, pick = self.profile.table("commands"), self._run, state.get("pick")
         rows = commands.index.to_numpy()
-        if pick := state.get("pick"):
-            if pick["command"] != MISSING:
-                return commands[rows == pick["command"]].copy()
-            related = self._run.held_up[rows], self._run.recording.commands.call[rows]
-            return commands[(related[0] == pick["call"]) | (related[1] == pick["call"])].copy()
-        chosen = Choice.from_state(state).matches(command_facts(self._run, rows), len(rows))
-        return commands[chosen].copy()
+        if not pick:
+            chosen = Choice.from_state(state).matches(command_facts(run, rows), len(rows))
+        elif pick["command"] != MISSING:
+            chosen = rows == pick["command"]
+        else:  # a call stands for what it enqueued, or waited for
+            enqueued = run.recording.commands.call[rows] == pick["call"]
+            chosen = enqueued | (run.held_up[rows] == pick["call"])
+        return commands.take(np.flatnonzero(chosen))
 
     def child(self, key: str) -> Page:
         """`run:3` is another run, and `groups:7` the work-groups of a command."""

@@ -51,7 +51,7 @@ def available(profile: Profile) -> list[str]:
         "launches": len(run.launched),
         "transfers": len(run.table("transfers")) if stated else moves,
         "waits": len(run.waits),
-        "lines": run.has_ledger,
+        "lines": len(run.segments),
         "regions": len(run.activations.regions) or (stated and stated.regions),
         "timers": len(run.table("timers")) if stated else len(recording.calls),
     }

@@ -67,7 +67,7 @@ class Timeline:
         return list(tracks.split(spans.start, spans.end, look))
 
     def _describe(self, lane: Lane, pieces: Pieces, keys: dict[str, int]) -> Answer:
-        spans, single = lane.spans.take(pieces.first), pieces.count == 1
+        spans, single = lane.spans.take(pieces.first), pieces.size == 1
         ids = {"site": spans.site, **launch_facts(self._run, spans.command)}
         ids |= {"call": spans.call, "command": spans.command}
         known = {name: np.where(single | (name in keys), v, MISSING) for name, v in ids.items()}
@@ -75,7 +75,7 @@ class Timeline:
             "start": pieces.start,
             "end": pieces.end,
             "busy": pieces.busy,
-            "count": pieces.count.astype(np.int32),
+            "count": pieces.size.astype(np.int32),
             "level": lane.level[pieces.first],
             "phase": spans.phase,
             "bytes": np.where(single, self._bytes(lane, spans), MISSING),

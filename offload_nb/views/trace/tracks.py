@@ -13,7 +13,7 @@ class Pieces(NamedTuple):
     """Each is one span, or several short ones that start in the same column."""
 
     first: Column  # the row of its first span
-    count: Column
+    size: Column  # how many spans
     start: Column
     end: Column
     busy: Column  # the sum of the spans' durations

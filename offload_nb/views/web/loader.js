@@ -8,8 +8,14 @@ const kits = (page[Symbol.for("offload_nb.kits")] ??= new Map());
 
 const RELATIVE_IMPORT = /^(import\s[^;]*?from\s)"(\.[^"]+)";/gm;
 
+/** @param {string} digest @param {Bundle} bundle */
+export function install(digest, bundle) {
+  if (!kits.has(digest)) kits.set(digest, createKit(bundle));
+  return kits.get(digest);
+}
+
 /** @param {Bundle} bundle @returns {Kit} */
-export function createKit({ bokeh, modules, css, phases, families }) {
+function createKit({ bokeh, modules, css, phases, families }) {
   // A private root leaves the user's own `window.Bokeh` alone. Bokeh's listener on
   // `visualViewport` would keep every plot alive, so it gets none.
   const root = { Bokeh: undefined };
@@ -46,15 +52,10 @@ export default () => {
       model.send({ id, ...request });
     });
 
-  /** @param {Model} model @param {Bundle} bundle */
-  const keep = (model, bundle) => {
-    if (!kits.has(model.get("_digest"))) kits.set(model.get("_digest"), createKit(bundle));
-  };
-
   /** @param {Model} model @param {HTMLElement} el @param {AbortSignal} signal */
   const start = async (model, el, signal) => {
     const digest = model.get("_digest");
-    if (!kits.has(digest)) keep(model, (await send(model, { question: "bundle" })).value);
+    if (!kits.has(digest)) install(digest, (await send(model, { question: "bundle" })).value);
     const kit = /** @type {Kit} */ (kits.get(digest));
     const { host } = await kit.load("widget.js");
     const ask = (/** @type {object} */ request) => send(model, request);
@@ -65,7 +66,7 @@ export default () => {
     /** @param {{model: Model}} widget */
     initialize({ model }) {
       model.on("msg:custom", (message, buffers) => {
-        if (message.id === "bundle") keep(model, message.value);
+        if (message.id === "bundle") install(model.get("_digest"), message.value);
         if (message.id === "opening") opening = { ...message, buffers };
         waiting.get(message.id)?.({ ...message, buffers });
         waiting.delete(message.id);

@@ -5,8 +5,7 @@ import { duration } from "./words.js";
 
 /** @param {string} verdict @param {string} detail @param {...Child} beside */
 export function header(verdict, detail, ...beside) {
-  const words = h("div.words", {}, h("div.verdict", {}, verdict), h("div.headline", {}, detail));
-  return h("header", {}, words, beside);
+  return h("header", {}, h("div.verdict", {}, verdict), h("div.headline", {}, detail), beside);
 }
 
 /** @param {string} color */
@@ -20,9 +19,11 @@ export function swatch(color) {
  * @param {number} full the time that fills the bar
  */
 export function splitBar(kit, split, full) {
+  // Slivers would stripe the bar with colours that take no time; the largest part always shows.
+  const least = Math.min(full / 200, Math.max(...split.map(Number)));
   const parts = kit.phases.map(({ name, color }, i) => {
     const ns = split[i];
-    if (!ns) return null;
+    if (!ns || ns < least) return null;
     const style = { width: asPercent(ns / full), background: color };
     return h("span", { style, title: `${name} ${duration(ns)}` });
   });

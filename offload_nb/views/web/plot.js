@@ -5,6 +5,8 @@ export class Plot {
   #context;
   /** @type {any} */
   #view;
+  /** @type {(() => void)[]} */
+  #awaitingPaint = [];
 
   /** @param {Context} context @param {Record<string, any>} options properties of Bokeh's `Plot` */
   constructor(context, options) {
@@ -98,12 +100,15 @@ export class Plot {
     if (signal.aborted) return dispose();
     signal.addEventListener("abort", dispose);
     this.#view = views.get_one(this.model);
-    await this.#view.ready;
+    this.#view.repainted.connect(() => this.#awaitingPaint.splice(0).forEach((done) => done()));
+    await this.painted();
   }
 
   /** Resolves once the changes made so far are on the canvas. */
-  async painted() {
-    await this.#view?.ready;
+  painted() {
+    // Not the view's `ready`: Bokeh's throttle drops promises, after which that never resolves.
+    this.#view?.request_paint();
+    return new Promise((resolve) => this.#awaitingPaint.push(() => resolve(undefined)));
   }
 
   /** The data coordinates under the pointer. @param {MouseEvent} event @returns {[number, number]} */

@@ -12,12 +12,12 @@ export function advice(trace) {
   const { context, summary } = trace;
   const findings = summary.findings.slice(0, TOP_FINDINGS).map((f) => finding(trace, f, false));
   const notes = summary.notes.slice(0, TOP_NOTES).map((text) => remark("note", text));
-  const more = button("", () => context.set({ tab: "notes" }), { class: "more link" });
+  const more = button("", () => context.set({ tab: advicePanel(summary) }), { class: "more link" });
   const el = h("section.advice", {}, findings, notes, more);
 
   const recount = () => {
     const left = summary.findings.length + summary.notes.length - findings.length - notes.length;
-    more.textContent = `${left} more in Notes`;
+    more.textContent = `${left} more`;
     more.hidden = left === 0;
   };
   recount();
@@ -31,6 +31,11 @@ export function advice(trace) {
     return list !== undefined;
   };
   return { el, shorten };
+}
+
+/** The name of the panel that has it all. @param {TraceSummary} summary */
+export function advicePanel({ findings }) {
+  return findings.length ? "findings" : "notes";
 }
 
 /** @param {HTMLElement} el @param {Trace} trace */
@@ -53,8 +58,8 @@ function remark(tag, text) {
 function finding(trace, { rule, evidence, fix, ns, warning, site, call, command }, open) {
   const { context, summary } = trace;
   const remedy = h("span.fix", {}, fix);
-  const invitation = h("span.link", {}, " Show the fix");
-  const where = site === MISSING ? "" : `${summary.sites[site]} `;
+  const invitation = h("span.link", {}, "Show the fix");
+  const where = site === MISSING ? "" : ` ${summary.sites[site]}`;
   const gain = warning ? duration(ns) : `save ≈${duration(ns)}`;
   const about = warning ? "The time involved" : "An estimate of the saving";
   const isSelected = () =>
@@ -68,7 +73,7 @@ function finding(trace, { rule, evidence, fix, ns, warning, site, call, command 
   };
   const content = [
     h(warning ? "span.tag.warning" : "span.tag.saving", { title: `${about} (${rule})` }, gain),
-    h("span", {}, h("b", {}, where), evidence, invitation, remedy),
+    h("span", {}, evidence, h("span.muted", {}, where), " ", invitation, remedy),
   ];
   const el = button(content, select, { class: "item finding", "data-rule": rule });
   context.watch(["site", "finding"], () => {

@@ -1,8 +1,8 @@
 // The phases as bars, largest first, for the whole run or the brushed window.
 
 import { asPercent, button, h, refill } from "../dom.js";
-import { swatch, toggle } from "../parts.js";
-import { duration, fixed, percent, size } from "../words.js";
+import { sum, swatch, toggle } from "../parts.js";
+import { counted, duration, percent, size } from "../words.js";
 import { choose } from "./choice.js";
 
 const MAX_BARS = 5;
@@ -25,6 +25,13 @@ const MEANINGS = {
   host: "Everything outside OpenCL",
   other: "Waiting for earlier or untimed work, and what fits no other phase",
   profiler: "The profiler's own work",
+};
+
+/** What a family's count counts. @type {Record<string, [string, string]>} */
+const UNITS = {
+  kernel: ["launch", "launches"],
+  transfer: ["transfer", "transfers"],
+  other: ["call", "calls"],
 };
 
 /** The tables that list a phase's spans, best first. @type {Record<string, string[]>} */
@@ -91,9 +98,8 @@ function rows(trace, shown, metric) {
     .filter(({ i, ns }) => ns || overall[i] || whole.count?.[i])
     .sort((a, b) => (b.ns ?? -1) - (a.ns ?? -1));
   if (!phases.length) return h("div.muted", {}, "No time is stated for any phase.");
-  const floor = MIN_BAR_SHARE * Math.max(...overall.map(Number));
-  const large = Math.min(overall.filter((ns) => ns && ns >= floor).length, MAX_BARS);
-  const bars = phases.length === large + 1 ? phases.length : large;
+  const floor = MIN_BAR_SHARE * sum(overall);
+  const bars = Math.min(overall.filter((ns) => ns && ns >= floor).length, MAX_BARS);
 
   /** @param {typeof phases[0]} phase @param {...Child} content */
   const control = ({ name }, ...content) =>
@@ -109,7 +115,10 @@ function rows(trace, shown, metric) {
     const style = { width: asPercent((ns ?? 0) / (phases[0].ns || 1)), background: color };
     const share = metric === "wall" && shown.total && ns !== null ? percent(ns / shown.total) : "";
     const [count, bytes] = [shown.count?.[i], shown.bytes?.[i]];
-    const amounts = [count && `${fixed(count, 0)}×`, bytes && size(bytes)].filter(Boolean);
+    const amounts = [
+      count && counted(count, ...(UNITS[phase.family] ?? UNITS.other)),
+      bytes && size(bytes),
+    ].filter(Boolean);
     return control(
       phase,
       h("span.name", {}, name),

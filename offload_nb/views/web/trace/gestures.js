@@ -102,12 +102,13 @@ function describe({ context, summary }, { lane, pieces, i }) {
   const [ns, bytes, count] = [pieces.busy[i], pieces.bytes[i], pieces.count[i]];
   const name = pieces.names[pieces.name[i]];
   const mark = kind !== "regions" && swatch(phase.color);
-  const what = kind === "regions" ? "region" : phase.name;
+  const waiting = kind === "thread" && phase.name === "sync";
+  const what = kind === "regions" ? "region" : waiting ? "waiting" : phase.name;
   if (count > 1) {
     return [
       h("div", {}, mark, h("b", {}, `${counted(count, "span")} of ${what}`)),
       h("div", {}, `${duration(ns)} in all`),
-      h("div.muted", {}, "Click to zoom in"),
+      h("div.muted", {}, context.live ? "Click to zoom in" : "A notebook shows them singly"),
     ];
   }
   const [title, aside] = kind === "ledger" ? [what, name] : [name, what];

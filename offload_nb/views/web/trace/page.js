@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { header, tabs } from "../parts.js";
 import { Zoom, onKeys } from "../zoom.js";
-import { advice, allAdvice } from "./advice.js";
+import { advice, advicePanel, allAdvice } from "./advice.js";
 import { breakdown } from "./breakdown.js";
 import { card } from "./card.js";
 import { NOTHING } from "./choice.js";
@@ -121,7 +121,7 @@ function panels(trace, ofRuns) {
   }
   if (summary.predicts && trace.context.live) add("what if", whatIf);
   if (summary.findings.length + summary.notes.length + summary.remarks.length) {
-    add("notes", allAdvice);
+    add(advicePanel(summary), allAdvice);
   }
   return made;
 }

@@ -9,11 +9,12 @@ export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill
 export const LABEL_FIELDS = ["x", "y", "text", "text_color"];
 export const COLUMN_PX = 2;
 
-const MIN_BOX_PX = 1.5;
+const MIN_BOX_PX = 2;
 const OWN_BOX_PX = 4; // in a crowded lane, narrower spans share columns
 const MIN_PART_PX = 2;
 const CHARACTER_PX = 6.6;
 const DIMMED = 0.18;
+const WAITING = 0.5;
 const REGION = { color: "#8b94a0", alpha: 0.3 };
 
 export class Painter {
@@ -95,20 +96,20 @@ export class Painter {
       left = Math.min(left, this.#width - MIN_BOX_PX);
       right = left + MIN_BOX_PX;
     } else if (kind !== "ledger" && right - left > OWN_BOX_PX) right -= 1;
-    const region = kind === "regions";
-    const [color, alpha] = region ? [REGION.color, REGION.alpha] : [phase.color, lit ? 1 : DIMMED];
+    const { color, alpha } = lookOf(kind, phase, lit);
     this.#box(left, right, top, bottom, color, alpha);
 
     const name = kind === "ledger" ? phase.name : pieces.names[pieces.name[i]];
     const room = Math.floor((right - left - 8) / CHARACTER_PX);
     if (room < 3 || bottom - top < 12) return;
-    const choices = [`${name}  ${duration(pieces.busy[i])}`, name];
-    const text = choices.find(({ length }) => length <= room) ?? shorten(name, room);
+    const brief = name.replace(/^cl(Enqueue)?(?=[A-Z])/, "");
+    const choices = [`${brief}  ${duration(pieces.busy[i])}`, brief];
+    const text = choices.find(({ length }) => length <= room) ?? shorten(brief, room);
     if (!text) return;
     this.labels.x.push(this.#start + (left + 5) * this.#nsPerPx);
-    this.labels.y.push((top + bottom) / 2 + 0.5);
+    this.labels.y.push((top + bottom) / 2);
     this.labels.text.push(text.replace(/[\n\r]/g, " "));
-    this.labels.text_color.push(region ? theme.text : lit ? inkOn(color) : theme.muted);
+    this.labels.text_color.push(alpha === 1 ? inkOn(color) : lit ? theme.text : theme.muted);
   }
 
   /**
@@ -123,9 +124,7 @@ export class Painter {
     looks.forEach((share) => share.forEach((value, c) => (total[c] += px(value))));
     const filled = new Float32Array(columns);
     looks.forEach((share, look) => {
-      const region = kind === "regions";
-      const color = region ? REGION.color : phases[look % phases.length].color;
-      const alpha = region ? REGION.alpha : look < phases.length ? 1 : DIMMED;
+      const { color, alpha } = lookOf(kind, phases[look % phases.length], look < phases.length);
       let [since, low, high] = [0, 0, 0];
       for (let c = 0; c <= columns; c++) {
         const from = c < columns ? Math.round(filled[c]) : 0;
@@ -143,10 +142,10 @@ export class Painter {
   /** @param {number} left @param {number} right @param {number} top @param {number} bottom @param {string} color @param {number} alpha */
   #box(left, right, top, bottom, color, alpha) {
     const { boxes } = this;
-    boxes.left.push(this.#start + left * this.#nsPerPx);
-    boxes.right.push(this.#start + right * this.#nsPerPx);
-    boxes.top.push(top);
-    boxes.bottom.push(bottom);
+    boxes.left.push(this.#start + crisp(left) * this.#nsPerPx);
+    boxes.right.push(this.#start + crisp(right) * this.#nsPerPx);
+    boxes.top.push(crisp(top));
+    boxes.bottom.push(crisp(bottom));
     boxes.fill_color.push(color);
     boxes.fill_alpha.push(alpha);
   }
@@ -156,6 +155,19 @@ export class Painter {
 export function levelBounds({ top, height, levelHeight }, level) {
   const gap = levelHeight < height ? 1 : 0;
   return [top + level * levelHeight, top + (level + 1) * levelHeight - gap];
+}
+
+/** @param {string} kind of the lane @param {Kit["phases"][0]} phase @param {boolean} lit */
+function lookOf(kind, { name, color }, lit) {
+  if (kind === "regions") return REGION;
+  // A thread that waits is idle, and most of that time is charged to other phases.
+  const waiting = kind === "thread" && name === "sync";
+  return { color, alpha: lit ? (waiting ? WAITING : 1) : DIMMED };
+}
+
+/** On a pixel's edge, so that neighbours leave no seam. Bokeh shifts by half. @param {number} px */
+function crisp(px) {
+  return Math.round(px) - 0.5;
 }
 
 /** Nothing, if too little would be left to recognise. @param {string} name @param {number} room */

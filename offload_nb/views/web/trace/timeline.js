@@ -11,10 +11,10 @@ import { overview } from "./overview.js";
 import { BOX_FIELDS, COLUMN_PX, LABEL_FIELDS, Painter } from "./paint.js";
 import { toolbar } from "./toolbar.js";
 
-const AXIS_PX = 20;
+const AXIS_PX = 22;
 const GAP_PX = 4;
 const LANE_PX = { least: 16, most: 26 };
-const LEAST_LEVEL_PX = 5;
+const LEAST_LEVEL_PX = 7;
 const MORE_PX = 20;
 
 /** @param {Trace} trace */
@@ -54,23 +54,29 @@ export function timeline(trace) {
     addGestures(trace, { surface, within: el, bands, frame });
     await Promise.all([plot.show(canvas), strip.show()]);
   };
-  const wanted = heightOf(arrange(lanes, 0));
-  return { el, show, leastHeight: Math.min(wanted + 16, 110) };
+  const wanted = heightOf(bandsOf(lanes, 18));
+  return { el, show, leastHeight: Math.min(wanted, 130) };
 }
 
-/** The tallest lanes that fit the room, or else the lowest. @param {TraceSummary["lanes"]} lanes @param {number} room */
+/** The tallest lanes that fit the room, or else low ones, of which some are folded away. @param {TraceSummary["lanes"]} lanes @param {number} room */
 function arrange(lanes, room) {
-  for (let px = LANE_PX.most; ; px--) {
-    let top = 0;
-    const bands = lanes.map(({ kind, depth }) => {
-      const wanted = kind === "regions" || depth > 1 ? Math.min(px, 18) : px;
-      const levelHeight = Math.max(wanted, Math.ceil(LANE_PX.least / depth));
-      const band = { top, height: levelHeight * depth, levelHeight };
-      top += band.height + GAP_PX;
-      return band;
-    });
-    if (top <= room || px === LEAST_LEVEL_PX) return bands;
+  for (let px = LANE_PX.most; px >= LEAST_LEVEL_PX; px--) {
+    const bands = bandsOf(lanes, px);
+    if (heightOf(bands) <= room) return bands;
   }
+  return bandsOf(lanes, LANE_PX.least);
+}
+
+/** @param {TraceSummary["lanes"]} lanes @param {number} px the height of a level */
+function bandsOf(lanes, px) {
+  let top = 0;
+  return lanes.map(({ kind, depth }) => {
+    const wanted = kind === "regions" || depth > 1 ? Math.min(px, 18) : px;
+    const levelHeight = Math.max(wanted, Math.ceil(LANE_PX.least / depth));
+    const band = { top, height: levelHeight * depth, levelHeight };
+    top += band.height + GAP_PX;
+    return band;
+  });
 }
 
 /** @param {Band[]} bands */
@@ -81,7 +87,7 @@ function heightOf(bands) {
 /** Put the lanes that have no room behind a button. @param {HTMLElement} el @param {Band[]} bands @param {number} room */
 function fold(el, bands, room) {
   const fitting = bands.filter(({ top, height }) => top + height + GAP_PX <= room - MORE_PX);
-  const kept = Math.max(fitting.length, 6);
+  const kept = Math.max(fitting.length, 3);
   if (heightOf(bands) <= room || kept >= bands.length) return;
   Object.assign(el.style, { maxHeight: `${AXIS_PX + bands[kept].top}px`, overflow: "clip" });
   const more = button(`Show ${counted(bands.length - kept, "more lane")}`, () => {

@@ -1,0 +1,92 @@
+"""What a user does in the view of a trace, and what they see. `view` is its host element."""
+
+from playwright.sync_api import expect
+
+# The plot whose element is in the same lanes as this surface.
+_PLOT = """
+    const [kit] = globalThis[Symbol.for("offload_nb.kits")].values();
+    const plot = kit.Bokeh.index.roots.find((view) => surface.parentElement.contains(view.el));
+"""
+
+
+def phase(view, name):
+    return view.locator(f".phases button[data-key={name}]")
+
+
+def tab(view, name):
+    return view.locator(".tabs").get_by_role("button", name=name, exact=True)
+
+
+def rows(view):
+    return view.locator("tbody tr")
+
+
+def chips(view):
+    return view.locator(".chosen button")
+
+
+def marked_line(view):
+    return view.locator(".line[aria-current=true] code")
+
+
+def point(view, lane, fraction):
+    """The page coordinates of a place in a lane; `fraction` is of the visible time."""
+    view.locator(".surface").scroll_into_view_if_needed()
+    surface = view.locator(".surface").bounding_box()
+    name = view.locator(".lane-name").get_by_text(lane, exact=True).bounding_box()
+    return surface["x"] + fraction * surface["width"], name["y"] + name["height"] / 2
+
+
+def hover(view, lane, fraction):
+    view.page.mouse.move(*point(view, lane, fraction))
+    return view.get_by_role("tooltip")
+
+
+def click(view, lane, fraction):
+    view.page.mouse.click(*point(view, lane, fraction))
+
+
+def drag(view, start, end, *, key=None):
+    mouse, keyboard = view.page.mouse, view.page.keyboard
+    first, last = point(view, "host", start), point(view, "host", end)
+    mouse.move(*first)
+    if key:
+        keyboard.down(key)
+    mouse.down()
+    mouse.move(*last, steps=2)
+    mouse.up()
+    if key:
+        keyboard.up(key)
+
+
+def wheel_zoom(view, fraction, notches=1):
+    """Each notch halves the visible time."""
+    view.page.mouse.move(*point(view, "host", fraction))
+    view.page.keyboard.down("Control")
+    for _ in range(notches):
+        view.page.mouse.wheel(0, -100)
+    view.page.keyboard.up("Control")
+    expect(view.locator(".handle")).to_be_visible()
+
+
+def drawn(view):
+    """What Bokeh has on the timeline once it has settled: its range and each layer's columns."""
+    expect(view.locator(".surface")).to_have_attribute("aria-busy", "false")
+    script = f"""surface => {{ {_PLOT}
+        const layers = plot.model.renderers.map((renderer) => renderer.data_source.data);
+        const [boxes, labels, outlines, joins] = layers;
+        const range = [plot.model.x_range.start, plot.model.x_range.end];
+        return {{range, boxes, labels, outlines, joins}};
+    }}"""
+    return view.locator(".surface").evaluate(script)
+
+
+def lit_colors(view):
+    boxes = drawn(view)["boxes"]
+    looks = zip(boxes["fill_color"], boxes["fill_alpha"], strict=True)
+    return {color for color, alpha in looks if alpha == 1}
+
+
+def bokeh_documents(page):
+    kits = "globalThis[Symbol.for('offload_nb.kits')].values()"
+    return page.evaluate(f"[...{kits}][0].Bokeh.documents.length")

@@ -1,0 +1,106 @@
+"""The exported file, and with it all of the view that needs no Python."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from offload_nb.model import Phase
+from offload_nb.views.palette import PHASE_COLORS
+from tests.browser import driving as d
+from tests.build import MS
+from tests.views.examples import HOSTILE, crowded, hostile, log, many, serial, trace_of
+
+pytestmark = pytest.mark.browser
+
+
+def test_hover_phase_brush_click_and_runs_work_without_python(open_export):
+    view = open_export(trace_of(serial(), serial(wall=200))).view()
+    expect(d.hover(view, "queue 0", 0.3)).to_contain_text("square kernel30.0 ms")
+    d.phase(view, "kernel").click()
+    expect(d.rows(view)).to_have_text([re.compile("square"), re.compile("total")])
+    assert d.lit_colors(view) == {PHASE_COLORS[Phase.KERNEL]}
+    d.drag(view, 0.25, 0.45)
+    expect(d.phase(view, "kernel")).to_contain_text("100%")
+    expect(d.rows(view)).to_have_count(1)
+    d.click(view, "queue 0", 0.3)
+    expect(view.locator(".card")).to_contain_text("Held up clFinish")
+    view.get_by_role("button", name="Run 1:").click()
+    expect(view.locator(".headline")).to_contain_text("Wall 200 ms")
+
+
+def test_zoom_and_pan_by_mouse_and_keyboard(open_export):
+    file = open_export(trace_of(serial()), height=400)
+    view = file.view()
+
+    def visible_ms():
+        return pytest.approx([ns / MS for ns in d.drawn(view)["range"]], abs=0.5)
+
+    d.hover(view, "host", 0.5)
+    scrolled = file.page.evaluate("scrollY")
+    file.page.mouse.wheel(0, 40)
+    file.page.wait_for_function(f"scrollY > {scrolled}")
+    assert visible_ms() == [0, 100]
+
+    d.wheel_zoom(view, 0.5)
+    assert visible_ms() == [25, 75]
+    d.drag(view, 0.6, 0.4, key="Shift")
+    assert visible_ms() == [35, 85]
+    view.get_by_role("button", name="reset").click()
+    assert visible_ms() == [0, 100]
+
+    for key in ("+", "ArrowLeft"):
+        view.locator(".surface").press(key)
+    assert visible_ms() == [15, 65]
+    strip = view.locator(".overview .stage")
+    strip.click(position={"x": 0.75 * strip.bounding_box()["width"], "y": 5})
+    assert visible_ms() == [50, 100]
+    for key in "0nn":
+        view.locator(".surface").press(key)
+    expect(d.marked_line(view)).to_have_text("square(x)")
+
+
+def test_a_span_far_shorter_than_a_pixel_stays_visible(open_export):
+    view = open_export(trace_of(serial(wall=1_000_000))).view()
+    boxes, width = d.drawn(view)["boxes"], view.locator(".surface").bounding_box()["width"]
+    ns_per_px = 1_000_000 * MS / width
+    assert PHASE_COLORS[Phase.KERNEL] in boxes["fill_color"]
+    assert min(r - left for left, r in zip(boxes["left"], boxes["right"], strict=True)) >= ns_per_px
+
+
+def test_a_long_trace_keeps_its_detail(open_export):
+    view = open_export(trace_of(many(5_000))).view()
+    d.wheel_zoom(view, 0.5, notches=9)
+    expect(view.locator(".origin")).to_contain_text("ms")
+    view.locator(".surface").press("n")
+    expect(view.locator(".card .title")).to_contain_text(re.compile("advect|diffuse"))
+
+
+@pytest.mark.parametrize("recording", [serial(notes=("A note. " * 30,) * 3), crowded(30)])
+def test_the_first_screen_fits(open_export, recording):
+    view = open_export(trace_of(recording, recording), width=932).view()
+    assert view.bounding_box()["height"] <= 600
+
+
+def test_overlapping_commands_are_stacked_and_threads_have_lanes(open_export):
+    view = open_export(trace_of(crowded(2))).view()
+    names = ["ledger", "host", "worker 1", "regions", "queue 0", "queue 1"]
+    expect(view.locator(".lane-name")).to_have_text(names)
+    labels = d.drawn(view)["labels"]
+    heights = {y for y, text in zip(labels["y"], labels["text"], strict=True) if text[:2] == "k "}
+    assert len(heights) == 3
+
+
+def test_a_log_without_times_gets_a_breakdown_by_busy_time(open_export):
+    view = open_export(trace_of(log())).view()
+    expect(view.locator("h3")).to_have_text(["Busy time"])
+    expect(d.phase(view, "kernel")).to_contain_text("30.0 ms")
+    d.phase(view, "kernel").click()
+    expect(d.rows(view)).to_contain_text(["saxpy"])
+
+
+def test_hostile_text_stays_text(open_export):
+    file = open_export(hostile(), color_scheme="dark")
+    expect(file.view().locator(".view.dark .advice")).to_contain_text(HOSTILE)
+    assert file.page.title() == HOSTILE
+    assert file.page.evaluate("window.hacked") is None

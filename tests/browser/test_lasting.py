@@ -1,0 +1,135 @@
+"""The view after a reload, a re-run or a closed widget, and where nothing can run."""
+
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import driving as d
+from tests.browser import harness
+
+pytestmark = pytest.mark.browser
+
+IMPORTS = "from tests.views.examples import *\n"
+LIVE_WIDGETS = "len(__import__('ipywidgets').widgets.widget._instances)"
+
+
+@pytest.fixture(scope="module")
+def executed(lab):
+    """The path of a notebook that nbconvert ran, saving the widgets' state."""
+    path = lab.notebooks / lab.write([f"{IMPORTS}trace_of(serial())", "trace_of(many(30_000))"])
+    nbconvert(lab, "--to", "notebook", "--execute", "--inplace", path)
+    return path
+
+
+def nbconvert(lab, *arguments):
+    command = [sys.executable, "-m", "nbconvert", *arguments]
+    subprocess.run(command, env=lab.environment, check=True, capture_output=True)
+
+
+def assert_static_output_shows(within):
+    static = within.locator(".onb-static").first
+    expect(static).to_contain_text("The kernel is decisive", use_inner_text=True)
+    expect(static).to_contain_text("40.0 ms (40%)")
+    expect(static.get_by_alt_text("Timeline of 100 ms")).to_have_js_property("naturalWidth", 848)
+    assert max(bar.bounding_box()["width"] for bar in static.locator("span span").all()) > 200
+
+
+def test_zoom_and_selection_survive_a_reload(open_notebook):
+    notebook = open_notebook([f"{IMPORTS}w = trace_of(many(20_000)).widget(); w", ""]).run_all()
+    view = notebook.view(0)
+    d.phase(view, "kernel").click()
+    d.drag(view, 0.4, 0.6)
+    d.wheel_zoom(view, 0.5)
+    zoom = d.drawn(view)["range"]
+    notebook.wait_for_python(f"w._state.get('zoom') == {zoom}")
+    chips = d.chips(view).all_text_contents()
+
+    notebook.reload()
+    view = notebook.view(0)
+    assert d.drawn(view)["range"] == zoom
+    expect(d.chips(view)).to_have_text(chips)
+    expect(d.rows(view)).to_have_count(12)
+    d.phase(view, "launch").click()
+    expect(d.rows(view).first).to_contain_text("clEnqueueNDRangeKernel")
+
+    notebook.theme("Dark")
+    expect(view.locator(".view.dark")).to_be_visible()
+
+
+def test_reruns_leave_nothing_behind(show, bench):
+    counts = []
+    for _ in range(3):
+        show("trace_of(serial())")
+        counts.append((bench.python(LIVE_WIDGETS), d.bokeh_documents(bench.page)))
+    assert counts == [counts[0]] * 3
+
+
+def test_the_static_output_gives_way_to_the_view_and_returns_without_it(show, bench):
+    show("trace_of(serial())")
+    expect(bench.cell(1).locator(".onb-static")).to_be_hidden()
+    bench.python("0", first="__import__('ipywidgets').Widget.close_all()")
+    assert_static_output_shows(bench.cell(1))
+
+
+def test_a_host_only_trace_gets_one_line(bench):
+    bench.run(1, "with onb.record() as recorder: pass\nrecorder.trace")
+    expect(bench.cell(1).locator(".onb-static")).to_contain_text("OpenCL")
+    expect(bench.cell(1).locator(".jp-OutputArea-child")).to_have_count(1)
+    assert bench.cell(1).locator(".onb-static").bounding_box()["height"] < 40
+
+
+@pytest.mark.slow
+def test_twenty_outputs_all_work(open_notebook):
+    cells = [f"{IMPORTS}trace_of(serial(name='k{i}'))" for i in range(20)]
+    notebook = open_notebook(cells).run_all()
+    for i in range(20):
+        view = notebook.view(i)
+        d.phase(view, "kernel").click()
+        expect(d.rows(view).first).to_contain_text(f"k{i}")
+
+
+def test_a_headless_run_saves_small_outputs(executed):
+    notebook = nbformat.read(executed, as_version=4)
+    state = len(nbformat.v4.writes(nbformat.v4.new_notebook(metadata=notebook.metadata)).encode())
+    assert "widgets" in notebook.metadata
+    for cell in notebook.cells:
+        saved = nbformat.v4.writes(nbformat.v4.new_notebook(cells=[cell])).encode()
+        assert len(saved) + state / len(notebook.cells) < 60_000
+
+
+def test_without_a_kernel_untrusted_and_trusted(executed, open_notebook):
+    content = nbformat.read(executed, as_version=4)
+    del content.metadata["widgets"]  # as JupyterLab saves it
+    notebook = open_notebook(content, kernel=False)
+    cell = notebook.cell(0)
+    assert_static_output_shows(cell)
+    expect(cell.locator(".onb-static style")).to_have_count(0)
+
+    notebook.page.evaluate("void jupyterapp.commands.execute('notebook:trust')")
+    notebook.page.locator(".jp-Dialog-button.jp-mod-accept").click()
+    expect(cell.locator(".onb-static style")).to_have_count(1)
+    assert_static_output_shows(cell)
+    expect(cell.locator(".jp-OutputArea-child").nth(1)).to_be_hidden()
+    notebook.errors[:] = [error for error in notebook.errors if "model not found" not in error]
+
+
+@pytest.mark.slow
+def test_through_nbconvert(executed, lab, browser):
+    nbconvert(lab, "--to", "html", executed)
+    file = harness.File(browser, executed.with_suffix(".html"))
+    assert_static_output_shows(file.page)
+    file.close()
+
+
+@pytest.mark.slow
+def test_without_the_front_end_of_anywidget(open_notebook):
+    notebook = open_notebook([f"{IMPORTS}trace_of(serial())"], without="anywidget").run_all()
+    cell = notebook.cell(0)
+    expect(cell.locator(".jupyter-widgets-error-widget")).to_be_attached()
+    assert_static_output_shows(cell)
+    expect(cell.locator(".jupyter-widgets-error-widget")).to_be_hidden()
+    assert any("anywidget" in error for error in notebook.errors)
+    notebook.errors.clear()

@@ -1,0 +1,80 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offload_nb.model import MISSING, Phase
+from offload_nb.views.trace import breakdown
+from offload_nb.views.trace.choice import Choice
+from offload_nb.views.trace.lanes import MAX_LANES, stack
+from offload_nb.views.trace.timeline import Timeline
+from offload_nb.views.trace.tracks import Track
+from tests.build import MS, profile_of
+from tests.views.examples import crowded, many, serial
+
+PAIRS = st.lists(st.tuples(st.integers(0, 200), st.integers(0, 60)), min_size=1, max_size=30)
+
+
+@given(PAIRS)
+def test_stacking_uses_the_fewest_levels_on_which_nothing_overlaps(pairs):
+    start, length = np.array(sorted(pairs)).T
+    end = start + length + 1
+    level = stack(start, end, max_levels=100)
+    for a, b in combinations(range(len(start)), 2):
+        assert level[a] != level[b] or end[a] <= start[b]
+    assert level.max() + 1 == max(((start <= t) & (t < end)).sum() for t in start)
+
+
+@given(PAIRS, st.integers(0, 2000), st.integers(1, 4000), st.integers(1, 12))
+def test_binning_loses_no_span_and_no_time(pairs, first, width, columns):
+    gap, length = np.array(pairs).T
+    end = np.cumsum(gap + length)
+    start = end - length
+    edges = np.linspace(first, first + width, columns + 1).astype(np.int64)
+    pieces = Track(np.arange(len(start)), start, end).binned(edges)
+
+    visible = (end >= first) & (start <= first + width)
+    assert (pieces.size.sum(), pieces.busy.sum()) == (visible.sum(), length[visible].sum())
+    assert len(pieces.size) <= 2 * columns + 3
+    long = visible & (length > width / columns + 1)
+    assert set(np.flatnonzero(long)) <= set(pieces.first[pieces.size == 1])
+
+
+def test_a_frame_of_a_long_trace_is_small_and_keeps_the_ledger():
+    run = profile_of(many(20_000)).run
+    timeline = Timeline(run)
+    ledger = timeline.frame((0, timeline.end_ns), 100)["lanes"][0]
+    assert not ledger["exact"]
+    assert len(ledger["start"]) < 1_000
+    assert np.bincount(ledger["phase"], ledger["busy"], len(Phase)).tolist() == list(run.phase_ns)
+
+
+def test_binned_pieces_have_a_line_only_if_all_their_spans_are_on_it():
+    run = profile_of(many(20_000)).run
+    timeline = Timeline(run)
+    window = (0, timeline.end_ns)
+    assert (timeline.frame(window, 50)["lanes"][-1]["site"] == MISSING).all()
+    queue = timeline.frame(window, 50, Choice(site=1))["lanes"][-1]
+    assert queue["busy"][queue["site"] == 1].sum() == run.device_ns[run.command_site == 1].sum()
+
+
+def test_the_last_lane_takes_the_queues_that_are_too_many():
+    lanes = [lane for lane in Timeline(profile_of(crowded(40)).run).lanes if lane.kind == "queue"]
+    assert (len(lanes), lanes[-1].label) == (MAX_LANES, "9 queues")
+    assert sum(len(lane.spans) for lane in lanes) == 42
+
+
+@pytest.mark.parametrize("recording", [serial(), crowded(), many(500)])
+@pytest.mark.parametrize("metric", ["wall", "busy"])
+def test_the_breakdowns_of_two_halves_add_up_to_the_phases_table(recording, metric):
+    run = profile_of(recording).run
+    cut = run.wall_ns // 3
+    halves = [breakdown.within(run, *w, metric)[metric] for w in ((0, cut), (cut, run.wall_ns))]
+    assert np.sum(halves, axis=0) == pytest.approx(breakdown.whole(run)[metric])
+
+
+def test_a_window_clips_the_spans_at_its_edges():
+    times = breakdown.within(profile_of(serial()).run, 10 * MS, 25 * MS, "busy")["busy"]
+    assert (times[Phase.UPLOAD], times[Phase.KERNEL], sum(times)) == (10 * MS, 5 * MS, 15 * MS)
