@@ -60,7 +60,9 @@ def test_a_hook_that_is_called_late_just_forwards(device, context, queue):
     assert (read(queue, buffer) == 7).all()
 
 
-@pytest.mark.parametrize("check", ["icd2_table_is_found", "unused_table_fails_the_self_test"])
+@pytest.mark.parametrize(
+    "check", ["each_loaders_table_is_hooked_under_icd2", "unused_table_fails_the_self_test"]
+)
 def test_attaching(check):
     assert run_python("-m", "tests.native.made_up_tables", check) == "passed\n"
 

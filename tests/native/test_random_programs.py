@@ -8,9 +8,10 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
-from tests.capture.support import OUT_OF_ORDER, PROFILING, assert_sound, launches, read
+from tests.capture.support import OUT_OF_ORDER, assert_sound, launches, read
 from tests.native.support import COMPLETE
 
+PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 LENGTH, STEPS = 256, 150
 SOURCE = """
 kernel void stir(global uint *to, global const uint *from, uint rounds) {

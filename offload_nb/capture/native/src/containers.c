@@ -29,10 +29,6 @@ int32_t rows_extend(Rows *rows, const void *first, size_t count) {
     return index;
 }
 
-int32_t rows_append(Rows *rows, const void *row) {
-    return rows_extend(rows, row, 1);
-}
-
 void rows_remove(Rows *rows, int32_t index) {
     memmove(rows_at(rows, index), rows_at(rows, --rows->count), rows->row_size);
 }
@@ -119,6 +115,6 @@ int32_t rows_intern(Rows *rows, Map *index, const void *row) {
     uint64_t key = hash_bytes(HASH_SEED, row, rows->row_size);
     int32_t found = (int32_t)map_get(index, key);
     if (found == NONE || memcmp(rows_at(rows, found), row, rows->row_size))
-        map_set(index, key, found = rows_append(rows, row));
+        map_set(index, key, found = rows_extend(rows, row, 1));
     return found;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { NONE = -1 };
 
@@ -19,8 +20,7 @@ typedef struct {
 
 #define ROWS_OF(type) ((Rows){.row_size = sizeof(type)})
 
-/* Both return the index of the first new row, or NONE. */
-int32_t rows_append(Rows *, const void *row);
+/* Returns the index of the first new row, or NONE. */
 int32_t rows_extend(Rows *, const void *first, size_t count);
 
 /* Moves the last row into the gap. */
@@ -30,6 +30,16 @@ void rows_clear(Rows *);
 static inline void *rows_at(const Rows *rows, int32_t index) {
     return rows->data + (size_t)index * rows->row_size;
 }
+
+static inline int32_t rows_append_sized(Rows *rows, const void *row, size_t size) {
+    if (rows->count == rows->capacity)
+        return rows_extend(rows, row, 1);
+    memcpy(rows_at(rows, rows->count), row, size);
+    return rows->count++;
+}
+
+/* `rows_extend` by the one row that the argument points to, inline. */
+#define rows_append(rows, ...) rows_append_sized(rows, __VA_ARGS__, sizeof *(__VA_ARGS__))
 
 /* From a handle or a hash, which is never 0, to a number. NONE stands for a missing key. */
 typedef struct {

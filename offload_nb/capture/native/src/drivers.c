@@ -6,7 +6,7 @@
 
 #include "hooks.h"
 
-/* Under ICD 2 this is in slot 0, and the loader calls through a table of its own instead. */
+/* In slot 0 of an ICD 2 driver's own table. */
 #define ICD2_TAG ((uintptr_t)UINT64_C(0x4F50454E434C3331))
 
 Driver drivers[MAX_DRIVERS];
@@ -26,15 +26,18 @@ static void *const resident_hooks[SLOTS] = {
 #include "functions.def"
 };
 
-static void **table_of(const void *object) {
-    void **const *words = object;
+static void **own_table(const void *object) {
+    return *(void **const *)object;
+}
+
+void **dispatch_table(cl_platform_id platform) {
+    void **const *words = (void *)platform;
     return (uintptr_t)words[0][0] == ICD2_TAG && words[1] ? words[1] : words[0];
 }
 
 static Driver *find(const void *object) {
-    void **table = table_of(object);
     for (int i = 0; i < driver_count; i++)
-        if (drivers[i].table == table)
+        if (drivers[i].tables[0].entries == own_table(object))
             return &drivers[i];
     return NULL;
 }
@@ -55,43 +58,62 @@ static bool make_writable(void **table, int slots) {
     return !mprotect((void *)first, (uintptr_t)(table + slots) - first, PROT_READ | PROT_WRITE);
 }
 
-static void swap_in(Driver *driver, int slot, void *function) {
-    if (driver->real[slot])
-        __atomic_store_n(&driver->table[slot], function, __ATOMIC_SEQ_CST);
+static void swap_in(const Driver *driver, const Table *table, int slot, void *function) {
+    if (driver->real[slot] && table->found[slot])
+        __atomic_store_n(&table->entries[slot], function, __ATOMIC_SEQ_CST);
 }
 
-static void install(Driver *driver, void *const *hooks) {
+static void install(const Driver *driver, const Table *table, void *const *hooks) {
     for (int slot = 0; slot < SLOTS; slot++)
         if (slot == SLOT_clCreateContextFromType && hooks[slot])
-            swap_in(driver, slot, context_from_type_hooks[driver - drivers]);
+            swap_in(driver, table, slot, context_from_type_hooks[driver - drivers]);
         else if (hooks[slot])
-            swap_in(driver, slot, hooks[slot]);
+            swap_in(driver, table, slot, hooks[slot]);
+}
+
+static bool add_table(Driver *driver, void **entries) {
+    for (int i = 0; i < driver->table_count; i++)
+        if (driver->tables[i].entries == entries)
+            return true;
+    if (driver->table_count == MAX_TABLES || !make_writable(entries, driver->slots))
+        return false;
+    Table *table = &driver->tables[driver->table_count++];
+    table->entries = entries;
+    memcpy(table->found, entries, driver->slots * sizeof *entries);
+    install(driver, table, resident_hooks);
+    return true;
 }
 
 Driver *driver_attach(cl_platform_id platform, int slots, bool submits_when_ready) {
     Driver *driver = find(platform);
-    if (driver)
-        return driver;
-    void **table = table_of(platform);
-    if (driver_count == MAX_DRIVERS || slots > SLOTS || !make_writable(table, slots))
-        return NULL;
-    driver = &drivers[driver_count];
-    driver->table = table;
-    driver->submits_when_ready = submits_when_ready;
-    memcpy(driver->real, table, slots * sizeof *table);
-    driver_count++;
-    install(driver, resident_hooks);
-    return driver;
+    if (!driver) {
+        if (driver_count == MAX_DRIVERS || slots > SLOTS ||
+            !make_writable(own_table(platform), slots))
+            return NULL;
+        driver = &drivers[driver_count];
+        driver->platform = platform;
+        driver->slots = slots;
+        driver->submits_when_ready = submits_when_ready;
+        driver->tables[0].entries = own_table(platform);
+        memcpy(driver->real, dispatch_table(platform), slots * sizeof *driver->real);
+        driver_count++; /* before a hook can look for it */
+        add_table(driver, own_table(platform));
+    }
+    return add_table(driver, dispatch_table(platform)) ? driver : NULL;
 }
 
 void drivers_hook(void) {
-    for (int i = 0; i < driver_count; i++)
-        install(&drivers[i], recording_hooks);
+    for (Driver *driver = drivers; driver < drivers + driver_count; driver++) {
+        add_table(driver, dispatch_table(driver->platform)); /* another loader may have come */
+        for (int i = 0; i < driver->table_count; i++)
+            install(driver, &driver->tables[i], recording_hooks);
+    }
 }
 
 void drivers_unhook(void) {
-    for (int i = 0; i < driver_count; i++)
-        for (int slot = 0; slot < SLOTS; slot++)
-            if (recording_hooks[slot])
-                swap_in(&drivers[i], slot, drivers[i].real[slot]);
+    for (Driver *driver = drivers; driver < drivers + driver_count; driver++)
+        for (Table *table = driver->tables; table < driver->tables + driver->table_count; table++)
+            for (int slot = 0; slot < SLOTS; slot++)
+                if (recording_hooks[slot])
+                    swap_in(driver, table, slot, table->found[slot]);
 }

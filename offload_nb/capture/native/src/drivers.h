@@ -10,11 +10,20 @@
 
 #include "opencl.h"
 
-enum { MAX_DRIVERS = 8 };
+enum { MAX_DRIVERS = 8, MAX_TABLES = 4 };
 
 typedef struct {
-    void **table;
-    void *real[SLOTS];       /* the table as we found it; NULL where it has no function */
+    void **entries;
+    void *found[SLOTS]; /* as they were before we came */
+} Table;
+
+/* Under ICD 2 each loader that knows of it calls through a table of its own, at the object's second
+ * word. An older loader in the same process still calls through the driver's. We hook them all. */
+typedef struct {
+    cl_platform_id platform;
+    Table tables[MAX_TABLES]; /* the first is the driver's own */
+    int table_count, slots;
+    void *real[SLOTS];       /* NULL where it has no function */
     bool submits_when_ready; /* a command stays CL_QUEUED until all that it waits for has ended */
     atomic_bool bypassed;    /* the program holds a function that takes a queue past the table */
 } Driver;
@@ -38,6 +47,9 @@ bool driver_knows(const void *object);
 
 /* Learns a platform's table, whose first `slots` entries exist. NULL if it cannot be hooked. */
 Driver *driver_attach(cl_platform_id, int slots, bool submits_when_ready);
+
+/* The table that the platform's loader calls through. */
+void **dispatch_table(cl_platform_id);
 
 void drivers_hook(void);
 void drivers_unhook(void);

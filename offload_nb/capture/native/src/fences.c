@@ -21,19 +21,17 @@ cl_event fence_marker(Queue *queue, cl_command_queue on) {
     return marker_after(queue, on, NULL);
 }
 
-cl_event fence_barrier(Queue *queue, cl_command_queue on, cl_event after) {
-    return enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, after);
-}
-
-/* A queue that has already failed has nothing left to wait for. */
 static bool is_pending(cl_event event) {
     return event && event_status(event) > CL_COMPLETE;
 }
 
+bool fence_hold_back(Queue *queue, cl_command_queue on, cl_event until) {
+    return is_pending(until) &&
+           enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, until);
+}
+
 void fence_into_twin(Queue *queue) {
-    cl_event marker = fence_marker(queue, queue->original);
-    if (is_pending(marker))
-        fence_barrier(queue, queue->twin, marker);
+    fence_hold_back(queue, queue->twin, fence_marker(queue, queue->original));
 }
 
 /* Later commands of an out-of-order queue wait for the program's own barriers and nothing else.
@@ -43,14 +41,15 @@ void fence_out_of_twin(Queue *queue) {
     cl_event barrier = queue->routing.barrier;
     queue->routing.barrier = NULL;
     journal_unlock();
-    if (is_pending(barrier))
-        fence_barrier(queue, queue->original, barrier);
+    fence_hold_back(queue, queue->original, barrier);
     if (barrier)
         queue_keep_fence(queue, barrier);
 
     cl_event marker = fence_marker(queue, queue->twin);
-    if (is_pending(marker))
-        (queue_in_order(queue) ? fence_barrier : marker_after)(queue, queue->original, marker);
+    if (queue_in_order(queue))
+        fence_hold_back(queue, queue->original, marker);
+    else if (is_pending(marker))
+        marker_after(queue, queue->original, marker);
 }
 
 static bool ends_within(cl_event marker, int64_t patience) {

@@ -5,8 +5,8 @@
 
 /* A flushed marker behind all that `on` holds. NULL if the driver refuses. */
 cl_event fence_marker(Queue *, cl_command_queue on);
-/* A barrier that holds back `on` until the event has ended. */
-cl_event fence_barrier(Queue *, cl_command_queue on, cl_event after);
+/* A barrier that holds back `on` until the event has ended. Tells whether that needed one. */
+bool fence_hold_back(Queue *, cl_command_queue on, cl_event until);
 
 void fence_into_twin(Queue *);
 void fence_out_of_twin(Queue *);

@@ -1,29 +1,14 @@
 #include "journal.h"
 
-#include <pthread.h>
-
 Journal journal;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static JournalId latest_id;
 static Map text_by_hash;
 
-void journal_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-void journal_unlock(void) {
-    pthread_mutex_unlock(&lock);
-}
-
-bool journal_lock_if(JournalId id) {
-    if (!id)
-        return false;
-    journal_lock();
-    if (journal.id == id)
-        return true;
-    journal_unlock();
-    return false;
+void journal_wait_for_lock(void) {
+    for (int64_t since = now();
+         atomic_exchange_explicit(&journal.locked, true, memory_order_acquire);)
+        pause_polling(since);
 }
 
 void journal_open(void) {

@@ -139,6 +139,7 @@ typedef struct {
 typedef uint32_t JournalId;
 
 typedef struct {
+    atomic_bool locked;
     _Atomic JournalId id;
     atomic_uint epoch; /* advances whenever a recording starts */
     atomic_bool sync;  /* finish after every command */
@@ -151,11 +152,29 @@ typedef struct {
 
 extern Journal journal;
 
-void journal_lock(void);
-void journal_unlock(void);
+void journal_wait_for_lock(void);
+
+/* A launch takes the lock several times, each for a few instructions. A mutex would cost more
+ * than the work that it guards. */
+static inline void journal_lock(void) {
+    if (atomic_exchange_explicit(&journal.locked, true, memory_order_acquire))
+        journal_wait_for_lock();
+}
+
+static inline void journal_unlock(void) {
+    atomic_store_explicit(&journal.locked, false, memory_order_release);
+}
 
 /* Locks only if that journal is still the open one, for a call may outlive its recording. */
-bool journal_lock_if(JournalId);
+static inline bool journal_lock_if(JournalId id) {
+    if (!id)
+        return false;
+    journal_lock();
+    if (journal.id == id)
+        return true;
+    journal_unlock();
+    return false;
+}
 
 /* The rest need the lock. */
 void journal_open(void);

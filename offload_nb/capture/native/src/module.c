@@ -33,18 +33,19 @@ static cl_int probe(cl_platform_id platform, cl_uint property, size_t size, void
 }
 
 FUNCTION(attach) {
-    unsigned long long platform;
+    unsigned long long address;
     int slots, submits_when_ready;
     PyObject *ask;
-    if (!PyArg_ParseTuple(args, "KipO", &platform, &slots, &submits_when_ready, &ask))
+    if (!PyArg_ParseTuple(args, "KipO", &address, &slots, &submits_when_ready, &ask))
         return NULL;
-    Driver *driver = driver_attach((cl_platform_id)(uintptr_t)platform, slots, submits_when_ready);
-    if (!driver)
+    cl_platform_id platform = (cl_platform_id)(uintptr_t)address;
+    if (!driver_attach(platform, slots, submits_when_ready))
         Py_RETURN_FALSE;
     probe_was_called = false;
-    driver->table[SLOT_clGetPlatformInfo] = probe;
+    void **entry = &dispatch_table(platform)[SLOT_clGetPlatformInfo], *found = *entry;
+    *entry = probe;
     PyObject *answer = PyObject_CallNoArgs(ask);
-    driver->table[SLOT_clGetPlatformInfo] = driver->real[SLOT_clGetPlatformInfo];
+    *entry = found;
     if (!answer)
         return NULL;
     Py_DECREF(answer);

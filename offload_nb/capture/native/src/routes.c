@@ -83,10 +83,11 @@ static void enter(JournalId id, Queue *queue) {
     bool busy = entry && !marker_shows_idle(entry);
     if (!was_on_twin) {
         decide(id, queue, entry);
-        if (routing_of(queue).way == TO_TWIN && entry && event_status(entry) > CL_COMPLETE)
-            entry = fence_barrier(queue, queue->twin, entry);
-        else if (routing_of(queue).way == TO_TWIN)
-            busy = false;
+        if (routing_of(queue).way == TO_TWIN) {
+            busy &= fence_hold_back(queue, queue->twin, entry);
+            /* The original's marker has no timestamps, and on NVIDIA nor has a barrier. */
+            entry = busy ? fence_marker(queue, queue->twin) : NULL;
+        }
     }
     if (busy && entry)
         record_entry(id, queue, entry);
