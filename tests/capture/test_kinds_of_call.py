@@ -195,7 +195,8 @@ def test_migration(context, queue):
     assert work(recording.trace) == [("copy", 128)]
 
 
-def test_shared_virtual_memory(context, queue, add_one):
+def test_shared_virtual_memory(context, queue, program):
+    add_one = cl.Kernel(program, "add_one")  # NVIDIA's driver spoils a kernel whose SVM is freed
     result = np.empty(16, np.int32)
     with record() as recording:
         shared = cl.SVMAllocation(context, 64, 0, cl.svm_mem_flags.READ_WRITE)
