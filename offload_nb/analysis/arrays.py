@@ -52,13 +52,6 @@ def running_total(values: Column) -> Column:
     return totals
 
 
-def first_of_each(keys: Column) -> Column:
-    """Where each distinct key first appears, in order of appearance."""
-    changes = np.flatnonzero(keys != shifted(keys, 0))
-    candidates = np.union1d([0], changes) if len(keys) else changes
-    return np.sort(candidates[np.unique(keys[candidates], return_index=True)[1]])
-
-
 def latest(
     rows: Column, times: Column, instants: Column, groups: tuple[Column, Column] | None = None
 ) -> Column:

@@ -142,6 +142,8 @@ def _cpu_clock(profile: Profile) -> str | None:
 
 def _first_activation(profile: Profile) -> str | None:
     """Set the first activation of the costliest repeated region beside its later ones."""
+    if not profile.run.repeats_regions:
+        return None
     regions = profile.table("regions")
     if not (regions["activation"] > 1).any():
         return None

@@ -45,8 +45,10 @@ class HostOrder:
         self.issued = np.concatenate([[0], waits.start, [ledger.wall_ns], issued])
         self._lead, self._lead_call = lead, call
 
-    def since_anchor(self, host_factor: float, call_factor: Column, cut: Column | None) -> Column:
-        """For each node, the host's own time from its anchor until it is issued."""
+    def since(
+        self, anchor: Column, host_factor: float, call_factor: Column, cut: Column | None
+    ) -> Column:
+        """For each node, the host's own time from the given wait until it is issued."""
         ledger, rows = self._ledger, self._ledger.own_calls
         gap_start, gap_end = ledger.gap_bounds
         gap_ns = gap_end - gap_start
@@ -57,7 +59,7 @@ class HostOrder:
         steps = gap_ns * host_factor
         steps[1:] += plain_ns[rows]
         progress = running_total(steps)[self.step]
-        since: Column = progress - progress[self.anchor]
+        since: Column = progress - progress[anchor]
         lead_factor = np.append(call_factor, host_factor)[self._lead_call]
         since[len(since) - len(self._lead) :] += self._lead * lead_factor
         return np.maximum(since, 0)

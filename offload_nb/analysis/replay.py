@@ -63,21 +63,32 @@ class Replay:
         length = np.append(np.zeros(self._first_command), self._command_ns * command_factor)
 
         waits, later = self._ledger.waits, self._later
-        skipped = np.zeros(len(length), bool)
-        if change.skip_wait is not None:
-            skipped[1 : 1 + len(waits)] = change.skip_wait[waits.call]
         delay_factor = factor[self._delay_phase]
         delay_factor[1 + self._held] = call_factor[waits.call[self._held]]
-        delay_factor[skipped] = 0
         if change.skip_delay is not None:
             delay_factor[self._first_command :][change.skip_delay] = 0
+        kept, anchor = np.ones(len(length), bool), self._host.anchor
+        if change.skip_wait is not None:
+            kept[1 : 1 + len(waits)] = ~change.skip_wait[waits.call]
+            anchor = np.maximum.accumulate(np.arange(len(kept)) * kept)[anchor]
 
-        from_host = self._host.since_anchor(factor[Phase.HOST], call_factor, change.host_cut)
+        from_host = self._host.since(anchor, factor[Phase.HOST], call_factor, change.host_cut)
         from_host += self._host_delay * delay_factor + length
         from_command = self._delay * delay_factor[later] + self._overlap + length[later]
-        from_command[skipped[later]] = -np.inf
         weight = np.append(from_host[1:], from_command)[self._edge_order]
-        return longest_path(Graph(self._source, self._target, weight, self._goal))
+        if kept.all():
+            return longest_path(Graph(self._source, self._target, weight, self._goal))
+        return longest_path(self._without_waits(kept, anchor, weight))
+
+    def _without_waits(self, kept: Column, anchor: Column, weight: Column) -> Graph:
+        """The graph of the nodes that are kept, each hanging from the given wait."""
+        kept_in_time = np.empty_like(kept)
+        kept_in_time[self._rank] = kept
+        number = np.cumsum(kept_in_time, dtype=np.int32) - 1
+        edges = np.flatnonzero(kept_in_time[self._target])
+        source = self._rank[np.append(anchor[1:], self._earlier)[self._edge_order[edges]]]
+        target = self._target[edges]
+        return Graph(number[source], number[target], weight[edges], int(number[self._goal]))
 
     def _command_spans(self) -> tuple[Column, Column]:
         """When each command ran, with a blocking transfer taking all its own time."""
@@ -114,7 +125,7 @@ class Replay:
         )
         earlier = first + np.concatenate([ledger.targets.command, sinks, earlier], dtype=np.int32)
 
-        rank = self._rank(ends)
+        rank = self._rank_in_time(ends)
         forward = rank[earlier] < rank[later]  # all are, unless timestamps contradict the order
         later, earlier = later[forward], earlier[forward]
         self._set_delays(begins - self._host.issued, later, begins[later] - ends[earlier])
@@ -123,7 +134,8 @@ class Replay:
         self._edge_order = np.argsort(target, kind="stable")
         self._target = target[self._edge_order]
         self._source = rank[np.append(self._host.anchor[1:], earlier)[self._edge_order]]
-        self._later, self._goal = later, int(rank[first - 1])
+        self._later, self._earlier = later, earlier
+        self._rank, self._goal = rank, int(rank[first - 1])
 
     def _contention(self, start: Column) -> tuple[Column, Column]:
         """Commands that were free to run, yet started only as another on their device ended."""
@@ -136,7 +148,7 @@ class Replay:
         handed_over = (rival != MISSING) & (start[late] - work.end[rival] <= _HANDOVER_NS)
         return late[handed_over].astype(np.int32), rival[handed_over].astype(np.int32)
 
-    def _rank(self, ends: Column) -> Column:
+    def _rank_in_time(self, ends: Column) -> Column:
         """The place of each node in time; at one instant, in the order of their calls."""
         steps = 2 * self._host.step
         steps[: self._first_command] += 1

@@ -61,6 +61,12 @@ class RunAnalysis:
     def activations(self) -> Activations:
         return find_activations(self)
 
+    @property
+    def repeats_regions(self) -> bool:
+        """Whether there are several activations to compare, without making their table."""
+        totals = self.recording.totals
+        return len(totals.regions if totals else self.activations.regions) > 1
+
     def what_if(self, factors: Mapping[str, float]) -> WhatIf:
         key = tuple(phase_factors(factors))
         if key not in self._predictions:

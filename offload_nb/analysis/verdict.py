@@ -117,7 +117,7 @@ def _busy_ns(run: "RunAnalysis") -> Column:
 
 def _after_warmup(run: "RunAnalysis", family: str) -> str:
     """What is decisive in a region once its slow first activation is over, if that differs."""
-    if family not in ("setup", "memory", "host") or not run.has_shares:
+    if family not in ("setup", "memory", "host") or not run.has_shares or not run.repeats_regions:
         return ""
     regions = run.table("regions")
     outer = regions[regions["parent"].isna()]

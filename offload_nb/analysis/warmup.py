@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from offload_nb.analysis.arrays import first_of_each, has_flag, median
+from offload_nb.analysis.arrays import has_flag, median
 from offload_nb.model import Flag
 from offload_nb.model.columns import Column
 
@@ -29,13 +30,11 @@ def find_warmup(run: "RunAnalysis") -> Warmup:
     call = commands.call[rows]
     cost = np.where(calls.thread[call] == 0, run.call_ns[call], 0) + run.latency_ns[rows]
 
-    suspect = np.zeros(len(rows) + 1, bool)
     # Some drivers compile again for each new range.
-    suspect[
-        first_of_each((commands.kernel[rows].astype(np.int64) << 32) + commands.shape[rows])
-    ] = True
-    suspect[np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))] = True
-    suspect = suspect[:-1]
+    variant = (commands.kernel[rows].astype(np.int64) << 32) + commands.shape[rows]
+    suspect = ~pd.Index(variant).duplicated()
+    after_upload = np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))
+    suspect[after_upload[after_upload < len(rows)]] = True
     usual = int(median(cost[~suspect]))
     slow = suspect & (cost >= max(_LEAST_NS, _TIMES_USUAL * usual))
     return Warmup(rows[slow], cost[slow] - usual)

@@ -111,9 +111,9 @@ def waits(profile: Profile) -> list[str]:
 
 
 def regions(profile: Profile) -> list[str]:
-    table = profile.table("regions")
-    if len(table) < 2 and not len(profile.run.recording.regions):
+    if not profile.run.repeats_regions and not len(profile.run.recording.regions):
         return []
+    table = profile.table("regions")
     groups = table.groupby(["name", "file", "line"], dropna=False, sort=False)
     summary = groups[["total_ms", "device_ms", *PHASE_COLUMNS]].sum(min_count=1)
     later = table["total_ms"].where(table["activation"] > 1).groupby(groups.ngroup()).median()
