@@ -7,7 +7,6 @@ from functools import cached_property
 import pandas as pd
 
 from offload_nb.analysis import words
-from offload_nb.analysis.metrics import NOT_BUSY
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.roster import Roster
 from offload_nb.model import Job, Measurement, Process
@@ -57,8 +56,12 @@ class JobAnalysis(Roster):
     @cached_property
     def _phases(self) -> pd.DataFrame:
         """The phases that are the program's own, of the processes that did not fail."""
-        phases = self.phase_ms.rename(columns=lambda name: name.removesuffix("_ms"))
-        return phases.drop(columns=NOT_BUSY if self.uses_busy else "profiler").dropna(how="all")
+        return self.breakdown_ms.drop(columns="profiler").dropna(how="all")
+
+    @cached_property
+    def totals_ms(self) -> "pd.Series[float]":
+        """The time of each process that has one, from the slowest to the fastest."""
+        return self._phases.sum(axis=1).sort_values(ascending=False, kind="stable")
 
     @cached_property
     def straggler(self) -> Straggler | None:
@@ -68,7 +71,7 @@ class JobAnalysis(Roster):
         if found is None and not self.uses_busy:
             # Behind a barrier every rank takes as long as the slowest, and waits as host time.
             found = _slowest(self._phases.drop(columns="host"), others_wait=True)
-            if found and found.late_ms < MARGIN * self._phases.sum(axis=1).median():
+            if found and found.late_ms < MARGIN * self.totals_ms.median():
                 return None
         return found
 

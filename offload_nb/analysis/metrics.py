@@ -35,13 +35,14 @@ class Metric:
         """Its value in milliseconds, or None where the run has none."""
         if self.name:
             return _total(self._named(run).loc[lambda times: times.index == self.name])
+        if self.kind == "wall":
+            return None if run.wall_ns is None else (run.wall_ns - _ours_ns(run)) / 1e6
         phases = run.table("phases")
         if self.kind == "busy":
             return _total(phases["busy_ms"].drop(NOT_BUSY))
-        if self.kind == "kernel":  # code that launches nothing is not the fastest kernel
-            launched = pd.isna(count := phases["count"]["kernel"]) or count > 0
-            return _total(phases["busy_ms"][["kernel"]]) if launched else None
-        return None if run.wall_ns is None else (run.wall_ns - _ours_ns(run)) / 1e6
+        # Code that launches nothing is not the fastest kernel.
+        launched = pd.isna(count := phases["count"]["kernel"]) or count > 0
+        return _total(phases["busy_ms"][["kernel"]]) if launched else None
 
     def choices(self, run: RunAnalysis) -> list[str]:
         """The kernels or regions that could have been named."""

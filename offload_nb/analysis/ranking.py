@@ -48,6 +48,11 @@ class Ranking(Roster):
         return int(self.medians.argmin()) if self.medians.notna().any() else None
 
     @cached_property
+    def order(self) -> list[int]:
+        """The rows from the best to the worst, and then those without a value."""
+        return list(self.medians.sort_values(kind="stable").index)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         table = self.common_columns()
         for position, name in enumerate(self.params, start=1):
@@ -64,8 +69,11 @@ class Ranking(Roster):
                 table[name] = rates
         return table
 
+    def values_of(self, param: str) -> list[Any]:
+        return [_hashable(variant.params.get(param)) for variant in self.study.variants]
+
     def _param(self, name: str) -> "pd.Series[Any]":
-        values = [_hashable(variant.params.get(name)) for variant in self.study.variants]
+        values = self.values_of(name)
         return pd.Series(values, dtype=None if len(set(map(type, values))) == 1 else object)
 
     def require_metric(self) -> None:
@@ -82,11 +90,10 @@ class Ranking(Roster):
             return self._against_baseline(1)
         time = words.millis(self.medians[row])
         lead = f"{self.labels[row]} has the lowest {self.metric.title}, {time}"
-        rivals = self.medians.where(self.medians.index != row)
-        if rivals.isna().all():
+        if self.medians.count() == 1:
             return f"{lead}, with nothing to set against it."
-        second = int(rivals.argmin())
-        gap = f"{self.labels[second]} is next, at {words.millis(rivals[second])}"
+        second = self.order[1]
+        gap = f"{self.labels[second]} is next, at {words.millis(self.medians[second])}"
         return f"{lead}; {gap}{_CERTAINTY[differ(self.samples[row], self.samples[second])]}."
 
     def _against_baseline(self, row: int) -> str:

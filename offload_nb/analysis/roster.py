@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.metrics import NOT_BUSY
 from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.tables.columns import texts
+from offload_nb.analysis.tables.columns import PHASE_LABELS, texts
 from offload_nb.model import MISSING, Phase, Process, Variant
 
 PHASE_COLUMNS = [f"{phase.label}_ms" for phase in Phase]
@@ -54,6 +55,12 @@ class Roster(ABC):
                 ns = profile.run.phase_ns
                 values[row] = np.where(ns == MISSING, np.nan, ns / 1e6)
         return pd.DataFrame(values, columns=PHASE_COLUMNS)
+
+    @cached_property
+    def breakdown_ms(self) -> pd.DataFrame:
+        """The phases that can be stacked, by name: among busy times, waits would count twice."""
+        phases = self.phase_ms.set_axis(PHASE_LABELS, axis="columns")
+        return phases.assign(**dict.fromkeys(NOT_BUSY, np.nan)) if self.uses_busy else phases
 
     def common_columns(self) -> pd.DataFrame:
         return pd.DataFrame(

@@ -5,7 +5,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.ranking import Ranking
 from offload_nb.views import export, static
+from offload_nb.views.comparison.page import ComparisonPage
 from offload_nb.views.page import TopPage
 from offload_nb.views.shelf import Shelf
 from offload_nb.views.trace.page import TracePage
@@ -13,11 +15,13 @@ from offload_nb.views.trace.page import TracePage
 if TYPE_CHECKING:
     from offload_nb.views.host import Host
 
+Subject = Profile | Ranking
+
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _shelf = Shelf()
 
 
-def show(subject: Profile) -> None:
+def show(subject: Subject) -> None:
     """Display the view; outside a notebook's kernel, print the text report."""
     page, kernel = page_of(subject), current_kernel()
     if kernel is None:
@@ -34,15 +38,17 @@ def show(subject: Profile) -> None:
         display({_WIDGET_MIME: view, "text/plain": ""}, raw=True)
 
 
-def widget(subject: Profile) -> "Host":
+def widget(subject: Subject) -> "Host":
     return _host(page_of(subject))
 
 
-def write_html(subject: Profile, path: str | os.PathLike[str]) -> None:
+def write_html(subject: Subject, path: str | os.PathLike[str]) -> None:
     export.write(page_of(subject), path)
 
 
-def page_of(subject: Profile) -> TopPage:
+def page_of(subject: Subject) -> TopPage:
+    if isinstance(subject, Ranking):
+        return ComparisonPage(subject)
     return TracePage(subject)
 
 

@@ -1,0 +1,79 @@
+"""The shape of a sweep: the parameters that vary, and what bounds each point."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from offload_nb.analysis.ranking import Ranking
+from offload_nb.model import FAMILIES
+
+COSTS = {
+    "kernel": ("kernel",),
+    "transfer": ("transfer",),
+    "overhead": ("setup", "memory", "dispatch", "host"),
+}
+"""The families behind each cost that can bound a point."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    values: list[Any]  # distinct; numbers in rising order, anything else as it was given
+    places: list[int]  # of each row's value among them
+    numeric: bool
+
+    @property
+    def labels(self) -> list[str]:
+        return [_written(value) for value in self.values]
+
+
+class Regime(NamedTuple):
+    """Neighbouring points of a sweep that the same cost bounds."""
+
+    cost: str
+    first: int  # rows
+    last: int
+
+
+def varied(ranking: Ranking) -> list[Parameter]:
+    parameters = (_parameter(name, ranking.values_of(name)) for name in ranking.params)
+    return [parameter for parameter in parameters if len(parameter.values) > 1]
+
+
+def costs_ms(ranking: Ranking) -> pd.DataFrame:
+    """Missing for code that offloads nothing: its host time is the work, not an overhead."""
+    costs = pd.DataFrame(index=ranking.breakdown_ms.index)
+    for cost, families in COSTS.items():
+        phases = [phase.label for family in families for phase in FAMILIES[family]]
+        costs[cost] = ranking.breakdown_ms[phases].sum(axis=1, min_count=1)
+    costs.loc[[p is None or p.run.host_only for p in ranking.profiles]] = math.nan
+    return costs
+
+
+def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
+    """Along the parameter. A point whose time is mostly untimed work belongs to none."""
+    costs = costs_ms(ranking).dropna(how="all")
+    costs = costs[~(ranking.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
+    largest = costs.idxmax(axis=1).to_dict()
+    found = []
+    for cost, group in groupby(sorted(largest, key=parameter.places.__getitem__), largest.get):
+        rows = list(group)
+        found.append(Regime(str(cost), rows[0], rows[-1]))
+    return found
+
+
+def _parameter(name: str, values: list[Any]) -> Parameter:
+    # By their text, since True equals 1 and NaN does not equal itself.
+    distinct = list({repr(value): value for value in values}.values())
+    numeric = all(type(value) in (int, float) and abs(value) < 1e300 for value in distinct)
+    if numeric:
+        distinct.sort()
+    place = {repr(value): i for i, value in enumerate(distinct)}
+    return Parameter(name, distinct, [place[repr(value)] for value in values], numeric)
+
+
+def _written(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,125 @@
+"""The static output of a comparison: verdict, chart, breakdowns and the largest changes."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from offload_nb.analysis import differences, words
+from offload_nb.analysis.ranking import Ranking
+from offload_nb.views import roster_still, static
+from offload_nb.views.page import Answer
+from offload_nb.views.roster_still import WIDTH, label
+
+if TYPE_CHECKING:
+    from offload_nb.views.comparison.page import ComparisonPage
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 60, WIDTH - 130, 20, 220
+_MAX_POINTS = 150  # of a curve
+_MAX_CHANGES = 5
+_MAX_FAILURES = 3
+_DASHES = ("none", "7 4", "2 3", "9 3 2 3", "14 4", "4 7")
+
+
+def html(page: "ComparisonPage") -> str:
+    ranking = page.ranking
+    chart = ""
+    if page.heat_map:
+        chart = _heat_map(page.heat_map, ranking.metric.title)
+    elif page.curves:
+        about = f"Curves of {ranking.metric.title} along {page.curves['along']}"
+        chart = static.image(_curves(page.curves), about)
+    changes = "" if page.parameters or page.rival is None else _changes(ranking, page.rival)
+
+    def parts(count: int) -> list[str]:
+        captions = {row: _caption(ranking, row) for row in _rows(page, count)}
+        return [chart, roster_still.breakdowns(ranking, captions), changes]
+
+    return roster_still.page(ranking, page.headline, parts)
+
+
+def _rows(page: "ComparisonPage", count: int) -> list[int]:
+    """All in their own order, or else the best, the baseline and the first failures."""
+    ranking = page.ranking
+    if len(ranking.labels) <= count:
+        return ranking.order if len(page.parameters) > 1 else list(range(len(ranking.labels)))
+    failed = [row for row, error in enumerate(ranking.errors) if error is not None]
+    leading = page.leading_rows()
+    chosen = list(dict.fromkeys([*leading[:2], *failed[:_MAX_FAILURES], *leading]))[:count]
+    return [row for row in ranking.order if row in chosen]
+
+
+def _caption(ranking: Ranking, row: int) -> str:
+    speedup, significant = (ranking.table[name][row] for name in ("speedup", "significant"))
+    said = [words.millis(ranking.medians[row])]
+    if row == 0:
+        said.append("baseline")
+    elif not pd.isna(speedup):
+        way = "faster" if speedup >= 1 else "slower"
+        noise = "" if pd.isna(significant) or significant else ", within the noise"
+        said.append(f"{words.number(max(speedup, 1 / (speedup or 1)))}× {way}{noise}")
+    return " · ".join(said + ["best"] * (row == ranking.best))
+
+
+def _changes(ranking: Ranking, row: int) -> str:
+    lines = [roster_still.title(f"{ranking.labels[row]} against {ranking.labels[0]}")]
+    for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
+        changes = find(ranking, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
+        said = [
+            f"{static.text(str(name), 60)} {'+' if ms > 0 else '−'}{words.millis(abs(ms))}"
+            for name, ms in changes.head(_MAX_CHANGES).items()
+        ]
+        if said:
+            lines.append(f"<div>{static.muted(f'{title}:')} {', '.join(said)}</div>")
+    return "".join(lines) if len(lines) > 1 else ""
+
+
+def _heat_map(chart: Answer, metric: str) -> str:
+    down, across = chart["down"], chart["across"]
+    heat = [[None if r is None else chart["heat"][r] for r in line] for line in chart["cells"]]
+    about = "{} by {} (across) and {}: from {}, palest, to {}.".format(
+        metric.capitalize(), across["name"], down["name"], *chart["ends"]
+    )
+    return roster_still.heat_map(heat, down["labels"], across["labels"], about)
+
+
+def _curves(chart: Answer) -> str:
+    parts = []
+    for band in chart["bands"]:
+        left, right = _x(band["left"]), _x(band["right"])
+        box = f"M{left:.0f} 0H{right:.0f}V{_BOTTOM}H{left:.0f}"
+        parts.append(f'<path fill="{band["color"]}" fill-opacity=".12" d="{box}"/>')
+        if right - left > 90:
+            parts.append(label((left + right) / 2, 14, band["name"], "middle"))
+    for at, text in chart["yTicks"]:
+        parts.append(f'<path opacity=".25" d="M{_LEFT} {_y(at):.0f}H{_RIGHT}v1H{_LEFT}"/>')
+        parts.append(label(_LEFT - 6, _y(at) + 4, text, "end"))
+    parts += roster_still.spaced([(_x(at), text) for at, text in chart["xTicks"]], _BOTTOM + 16)
+    parts.append(label(_x(0.5), _BOTTOM + 32, chart["along"], "middle"))
+    return roster_still.svg(_BOTTOM + 40, [*parts, *_lines(chart)])
+
+
+def _lines(chart: Answer) -> Iterator[str]:
+    ends = []
+    for curve in chart["curves"]:
+        known = zip(curve["rows"], curve["y"], strict=True)
+        points = [(_x(chart["x"][row]), _y(max(y, 0))) for row, y in known if y is not None]
+        kept = [*points[:: len(points) // _MAX_POINTS + 1], points[-1]]
+        color, path = curve["color"] or static.GREY, " ".join(f"{x:.0f},{y:.0f}" for x, y in kept)
+        yield (
+            f'<polyline fill="none" stroke="{color}" stroke-width="{2 if curve["color"] else 3}" '
+            f'stroke-dasharray="{_DASHES[curve["dash"]]}" points="{path}"/>'
+        )
+        ends.append((points[-1][1], curve["name"], color))
+    free = 0.0
+    for y, name, color in sorted(ends):
+        free = max(free + 14, y + 4)
+        yield label(_RIGHT + 8, free, name, color=color)
+
+
+def _x(at: float) -> float:
+    return _LEFT + at * (_RIGHT - _LEFT)
+
+
+def _y(at: float) -> float:
+    return _BOTTOM - at * (_BOTTOM - _TOP)

@@ -1,0 +1,84 @@
+"""What the pages of comparisons and of merged processes share: a row per trace, which opens."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+
+from offload_nb.analysis import words
+from offload_nb.analysis.roster import Roster
+from offload_nb.views.page import Answer, Page, TopPage
+from offload_nb.views.trace.page import TracePage
+
+# What an exported file has room for.
+_EXPORTED_RUNS = 64
+_EXPORTED_CALLS = 100_000
+
+
+class RosterPage(TopPage):
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._open: tuple[str, Page] | None = None
+
+    @property
+    def title(self) -> str:
+        return self._roster.label or self._roster.verdict
+
+    @abstractmethod
+    def sentences(self) -> Iterable[str]:
+        """What the line under the verdict says."""
+
+    @abstractmethod
+    def leading_rows(self) -> Iterable[int]:
+        """All rows, those that matter most first: a static output or a file has only some."""
+
+    @property
+    def headline(self) -> str:
+        label = self._roster.label
+        return (f"{label}: " if label else "") + " ".join(self.sentences())
+
+    def summary(self) -> Answer:
+        roster = self._roster
+        splits = (roster.breakdown_ms * 1e6).to_numpy().tolist()
+        return {
+            "verdict": roster.verdict,
+            "headline": self.headline,
+            "notes": roster.notes,
+            "busy": roster.uses_busy,
+            "rows": [
+                {"label": label, "error": error, "split": split}
+                for label, error, split in zip(roster.labels, roster.errors, splits, strict=True)
+            ],
+            "exported": self._exported,
+        }
+
+    def child(self, key: str) -> Page:
+        """The key is the number of a row."""
+        if self._open is None or self._open[0] != key:
+            profile = self._roster.profiles[int(key)]
+            self._open = key, super().child(key) if profile is None else TracePage(profile)
+        return self._open[1]
+
+    def exported_children(self) -> list[str]:
+        return [str(row) for row in self._exported]
+
+    @cached_property
+    def _exported(self) -> list[int]:
+        rows: list[int] = []
+        runs = calls = 0
+        for row in self.leading_rows():
+            if (profile := self._roster.profiles[row]) is None:
+                continue
+            runs += len(profile.analyses)
+            calls += sum(len(run.recording.calls) for run in profile.analyses)
+            if len(rows) >= 2 and (runs > _EXPORTED_RUNS or calls > _EXPORTED_CALLS):
+                break
+            rows.append(row)
+        return rows
+
+    def _on_devices(self) -> str:
+        """The end of a sentence, like " on NVIDIA H100"."""
+        recordings = (p.run.recording for p in self._roster.profiles if p is not None)
+        names = list(dict.fromkeys(device.name for r in recordings for device in r.devices))
+        if len(names) > 2:
+            return f" on {words.counted(len(names), 'kind')} of device"
+        return f" on {' and '.join(names)}" if names else ""

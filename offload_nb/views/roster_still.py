@@ -1,0 +1,116 @@
+"""The parts that the static outputs of comparisons and of merged processes share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
+
+from offload_nb.analysis import words
+from offload_nb.analysis.roster import Roster
+from offload_nb.views import static
+from offload_nb.views.palette import PHASE_COLORS
+
+WIDTH = 848
+HEAT = "#6f4fc8"
+"""The hue of heat maps, which no family has. Its strength shows on light and on dark."""
+FAILED = "#d55e00"
+
+_MAX_ROWS = 15
+_LEAST_SHARE = 0.002  # of the width
+_MAX_HEAT_BYTES = 13_000
+_HEAT_LEVELS = 10
+_CHARACTER = 7  # px
+
+
+def page(roster: Roster, headline: str, parts: Callable[[int], Sequence[str]]) -> str:
+    """`parts` is given a number of rows to show: as many as there is room for."""
+    for count in range(_MAX_ROWS, -1, -1):
+        middle = "".join(parts(count))
+        html = static.heading(roster.verdict, headline) + middle + static.notes(roster.notes)
+        if len(html.encode()) <= static.MAX_BYTES:
+            break
+    return html
+
+
+def title(words_: str) -> str:
+    return f'<div style="margin-top:8px"><b>{static.text(words_)}</b></div>'
+
+
+def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:
+    """A stacked bar for each of these rows, or its error; then the colours, and what is left."""
+    phases = roster.breakdown_ms.loc[list(captions)].fillna(0)
+    shares = phases / (phases.sum(axis=1).max() or 1)
+    lines = []
+    for (row, caption), own in zip(captions.items(), shares.to_numpy(), strict=True):
+        if (error := roster.errors[row]) is not None:
+            failure = f'<span style="color:{FAILED}">failed:</span> {static.text(error, 200)}'
+            lines.append(f"<div>{static.text(roster.labels[row], 60)} {failure}</div>")
+            continue
+        parts = zip(own, PHASE_COLORS.values(), strict=True)
+        visible = [(share, color) for share, color in parts if share >= _LEAST_SHARE]
+        lines.append(static.bars([static.Bar(roster.labels[row], visible, caption)]))
+    key = [
+        f'<span style="color:{color}">■</span> {phase.label}'
+        for phase, color in PHASE_COLORS.items()
+        if (shares[phase.label] >= _LEAST_SHARE).any()
+    ]
+    if rest := len(roster.labels) - len(captions):
+        key.append(static.muted(f"({words.counted(rest, 'more row')} in the table)"))
+    return "".join(lines) + f"<div>{' &nbsp; '.join(key)}</div>"
+
+
+def svg(height: float, parts: Sequence[str]) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height:.0f}" '
+        f'viewBox="0 0 {WIDTH} {height:.0f}" font-family="sans-serif" font-size="12" '
+        f'fill="{static.GREY}">{"".join(parts)}</svg>'
+    )
+
+
+def label(x: float, y: float, text: str, anchor: str = "start", color: str = "") -> str:
+    fill = f' fill="{color}"' if color else ""
+    return (
+        f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}"{fill}>{static.text(text, 90)}</text>'
+    )
+
+
+def spaced(labels: Sequence[tuple[float, str]], y: float) -> Iterator[str]:
+    """Those of these labels, each centred on its x, that do not run into the one before."""
+    free = 0.0
+    for x, text in labels:
+        half = (min(len(text), 90) + 3) * _CHARACTER / 2
+        if x - half >= free and x + half <= WIDTH + 2 * _CHARACTER:
+            free = x + half
+            yield label(x, y, text, "middle")
+
+
+def heat_map(
+    heat: Sequence[Sequence[float | None]], down: Sequence[str], across: Sequence[str], about: str
+) -> str:
+    """Heat runs from 0 to 1, and a cell without any is blank. Nothing, if there is no room."""
+    gutter, line = 130, min(22, max(260 // len(down), 2))
+    column, bottom = (WIDTH - gutter) / len(across), line * len(down)
+    boxes: dict[int, list[str]] = {}
+    for y, cells in enumerate(heat):
+        x = 0
+        for level, run in groupby(-1 if h is None else round(h * _HEAT_LEVELS) for h in cells):
+            width = len(list(run))
+            boxes.setdefault(level, []).append(f"M{x} {y}h{width}v1H{x}")
+            x += width
+    paths = [
+        f'<path fill-opacity="{0.08 + 0.92 * level / _HEAT_LEVELS:.2f}" d="{"".join(own)}"/>'
+        for level, own in boxes.items()
+        if level >= 0
+    ]
+    named = list(enumerate(down))[:: -(-14 // line)]
+    picture = svg(
+        bottom + 20,
+        [
+            f'<g fill="{HEAT}" transform="translate({gutter}) scale({column:.4f} {line})">',
+            *paths,
+            "</g>",
+            *(label(gutter - 6, (y + 0.5) * line + 5, text[:18], "end") for y, text in named),
+            *spaced([(gutter + (x + 0.5) * column, t) for x, t in enumerate(across)], bottom + 15),
+        ],
+    )
+    if len(picture.encode()) > _MAX_HEAT_BYTES:
+        return ""
+    return static.image(picture, about) + f"<div>{static.muted(about)}</div>"

@@ -1,0 +1,91 @@
+// What changed against the baseline, by phase and by kernel: for the open row, or else the best.
+
+import { asPercent, h, refill } from "../dom.js";
+import { swatch } from "../parts.js";
+import { titleBar } from "../roster/frame.js";
+import { largest } from "../roster/lineup.js";
+import { table } from "../table.js";
+import { ABSENT, counted, duration } from "../words.js";
+
+const MAX_PHASES = 6;
+
+/** @param {Context} context @param {ComparisonSummary} summary */
+export function changes(context, summary) {
+  const first = summary.changes;
+  if (!first) return null;
+  const el = h("section.changes");
+  /** @param {Changes} answer */
+  const draw = (answer) => refill(el, content(context, summary, answer));
+  const ask = context.latest("changes", draw);
+  context.watch(["open"], () => {
+    const row = context.state.open || first.row;
+    // The points of a sweep differ by design, so there it waits until one is opened.
+    el.hidden = summary.parameters.length > 0 && !context.state.open;
+    if (row === first.row) draw(first);
+    return ask(row === first.row ? null : { row });
+  });
+  return el;
+}
+
+/** @param {Context} context @param {ComparisonSummary} summary @param {Changes} answer */
+function content({ kit }, { rows }, { row, phases, kernels, moreKernels }) {
+  const most = largest([...phases, ...kernels].map(({ change }) => Math.abs(change ?? 0)));
+  /** @param {string} name */
+  const colorOf = (name) => kit.phases.find((phase) => phase.name === name)?.color ?? "";
+  /** @param {string} title @param {Change[]} list @param {(name: string) => string} color @param {string | false} more */
+  const side = (title, list, color, more) => {
+    const cells = list.map((change) => ({ cells: cellsOf(change, color(change.name), most) }));
+    return h("div", {}, table(kit, headings(title), cells), more && h("div.muted.more", {}, more));
+  };
+  const sides = [
+    side("phase", folded(phases), colorOf, false),
+    kernels.length > 0 &&
+      side(
+        "kernel (busy time)",
+        kernels,
+        () => kit.families.kernel,
+        moreKernels > 0 && `and ${counted(moreKernels, "kernel")} that changed less`,
+      ),
+  ];
+  const which = h("span.which", {}, `from ${rows[0].label} to ${rows[row].label}`);
+  const bar = titleBar("What changed", null);
+  bar.querySelector("h3")?.append(" ", which);
+  return [bar, h("div.sides", {}, sides)];
+}
+
+/** The smallest changes as one line. @param {Change[]} phases */
+function folded(phases) {
+  if (phases.length <= MAX_PHASES + 1) return phases;
+  const rest = phases.slice(MAX_PHASES).filter(({ change }) => change != null);
+  const unknown = phases.slice(MAX_PHASES).filter(({ change }) => change == null);
+  /** @param {"before" | "after" | "change"} key */
+  const total = (key) => rest.reduce((ns, phase) => ns + (phase[key] ?? 0), 0);
+  const [before, after, change] = [total("before"), total("after"), total("change")];
+  const line = rest.length > 1 ? [{ name: `${rest.length} more`, before, after, change }] : rest;
+  return [...phases.slice(0, MAX_PHASES), ...line, ...unknown];
+}
+
+/** @param {string} title @returns {TableColumn[]} */
+function headings(title) {
+  return [title, "before", "after", "", "change"].map((name, i) => ({
+    name,
+    title: name,
+    kind: i ? "number" : "text",
+  }));
+}
+
+/** @param {Change} change @param {string} color @param {number} most */
+function cellsOf({ name, before, after, change }, color, most) {
+  const share = Math.abs(change ?? 0) / (most || 1) / 2;
+  const left = asPercent((change ?? 0) < 0 ? 0.5 - share : 0.5);
+  const style = { left, width: asPercent(share), background: color || "var(--muted)" };
+  const time = (/** @type {number | null} */ ns) => (ns === 0 ? "0" : duration(ns));
+  const signed = change ? `${change > 0 ? "+" : "−"}${duration(Math.abs(change))}` : "0";
+  return [
+    h("span.name", { title: name }, swatch(color), name),
+    h("span.muted", {}, time(before)),
+    h("span.muted", {}, time(after)),
+    h("div.swing", {}, Boolean(change) && h("span", { style })),
+    change == null ? ABSENT : signed,
+  ];
+}

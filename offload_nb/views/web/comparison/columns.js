@@ -1,0 +1,68 @@
+// The columns of a comparison's rows, and how a speed-up is put in words.
+
+import { h } from "../dom.js";
+import { labelColumn } from "../roster/lineup.js";
+import { ABSENT, duration, number } from "../words.js";
+import { runsColumn } from "./runs.js";
+
+/** @param {Context} context @param {ComparisonSummary} summary @returns {LineupColumn[]} */
+export function columnsOf(context, summary) {
+  const { rows, best } = summary;
+  /** @param {number} row */
+  const tag = (row) => row === best && rows.length > 1 && h("span.tag.strong", {}, "best");
+  /** @param {(row: number) => Child} cell @returns {(row: number) => Child} */
+  const unlessFailed = (cell) => (row) => rows[row].error == null && cell(row);
+  const names = summary.parameters.length ? parameterColumns(summary) : [labelColumn(summary, tag)];
+  if (summary.parameters.length) names.push({ name: "best", title: "", leads: true, cell: tag });
+  return [
+    ...names,
+    {
+      name: "metric",
+      title: summary.metric,
+      cell: unlessFailed((row) => h("span.metric", {}, duration(rows[row].ns))),
+      key: (row) => rows[row].ns,
+    },
+    {
+      name: "speedup",
+      title: "against baseline",
+      cell: unlessFailed((row) => speedup(rows[row], row)),
+      key: (row) => rows[row].speedup,
+    },
+    ...summary.rates.map((title, i) => ({
+      name: `rate ${i}`,
+      title,
+      cell: unlessFailed((row) => number(rows[row].rates[i])),
+      key: (/** @type {number} */ row) => rows[row].rates[i],
+    })),
+    ...(rows.some(({ runs }) => runs.length > 1) ? [runsColumn(context, summary)] : []),
+  ];
+}
+
+/** A row's figures in one line. @param {ComparisonSummary} summary @param {number} row */
+export function figuresOf({ rows, metric, best }, row) {
+  const against = row ? [speedup(rows[row], row), " than the baseline"] : "the baseline";
+  const compared = rows[row].speedup != null && [" · ", against];
+  return [`${metric} ${duration(rows[row].ns)}`, row === best && " · best", compared];
+}
+
+/** @param {ComparisonSummary} summary @returns {LineupColumn[]} */
+function parameterColumns({ parameters }) {
+  return parameters.map(({ name, labels, places }) => ({
+    name: `parameter ${name}`,
+    title: name,
+    leads: true,
+    cell: (row) => h("span.name", { title: labels[places[row]] }, labels[places[row]]),
+    key: (row) => places[row],
+  }));
+}
+
+/** @param {ComparedRow} figures @param {number} row */
+function speedup({ speedup, significant }, row) {
+  if (row === 0) return h("span.muted", {}, "baseline");
+  if (!speedup) return ABSENT;
+  const way = speedup >= 1 ? "faster" : "slower";
+  const said = `${number(Math.max(speedup, 1 / speedup))}× ${way}`;
+  if (significant) return h(`span.${way}`, { title: "A significant difference" }, said);
+  if (significant === null) return h("span", { title: "Too few runs to tell from noise" }, said);
+  return h("span.muted", { title: "Within the noise" }, `≈ ${said}`);
+}

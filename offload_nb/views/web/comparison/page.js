@@ -1,0 +1,85 @@
+// The view of a comparison: a sweep's chart, the rows side by side, and what changed.
+
+import { fill, h } from "../dom.js";
+import { toggle } from "../parts.js";
+import { describeRow, frame, titleBar } from "../roster/frame.js";
+import { heatKey, heatMap } from "../roster/heat.js";
+import { lineup } from "../roster/lineup.js";
+import { duration } from "../words.js";
+import { changes } from "./changes.js";
+import { columnsOf, figuresOf } from "./columns.js";
+import { curves } from "./curves.js";
+
+export const offline = {
+  /** @param {Record<string, Changes>} prepared @param {{row: number}} question @param {ComparisonSummary} summary */
+  changes: (prepared, { row }, summary) => prepared[row] ?? summary.changes,
+};
+
+/** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */
+export async function mount(el, summary, context) {
+  const { parameters, rows } = summary;
+  const charted = summary.curves || summary.heatMap;
+  const pageRows = charted ? (rows.length <= 10 ? 10 : 8) : rows.length <= 16 ? 16 : 14;
+  const ranked = parameters.length > 1 || (rows.length > pageRows && !summary.curves);
+  const table = lineup(context, summary, columnsOf(context, summary), {
+    pageRows,
+    sort: ranked ? ["metric", false] : null,
+    hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
+  });
+  const chart = charted && h("section.chart");
+  const sections = h("div.comparison", {}, chart, table, changes(context, summary));
+  frame(el, summary, context, sections);
+  if (chart) await drawChart(chart, summary, context);
+}
+
+/** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */
+async function drawChart(el, summary, context) {
+  /** @type {[string][]} */
+  const kinds = [["heat map"], ["curves"]];
+  const choice = summary.heatMap && summary.curves && toggle(context, "chart", kinds);
+  const title = `${summary.metric} by ${summary.parameters.map(({ name }) => name).join(" and ")}`;
+  const [key, body] = [h("span"), h("div")];
+  fill(el, titleBar(title, null, key, choice), body);
+  const next = context.slot();
+  /** @type {Promise<void> | undefined} */
+  let painted;
+  context.watch(["chart"], () => {
+    const own = next();
+    if (summary.heatMap && context.state.chart !== "curves") {
+      fill(key, heatKey(...summary.heatMap.ends));
+      fill(body, sweepMap(own, summary, summary.heatMap));
+    } else if (summary.curves) {
+      fill(key, h("span.muted", {}, curvesHint(summary.curves)));
+      painted = curves(body, own, summary, summary.curves);
+    }
+    return painted;
+  });
+  await painted;
+}
+
+/** @param {Curves} chart */
+function curvesHint({ curves, log }) {
+  const overhead = curves.some(({ name, color }) => color && name === "overhead");
+  const hints = [overhead && "overhead is host, dispatch, memory and setup", log && "log scale"];
+  return hints.filter(Boolean).join(" · ");
+}
+
+/** @param {Context} context @param {ComparisonSummary} summary @param {SweepMap} map */
+function sweepMap(context, summary, { across, down, cells, heat }) {
+  const { rows, best } = summary;
+  /** @param {number | null} row */
+  const cell = (row) => {
+    if (row === null) return null;
+    const text = duration(rows[row].ns);
+    const label = `${rows[row].label}: ${rows[row].error ?? text}${row === best ? ", best" : ""}`;
+    return { row, heat: heat[row], text, label, marked: row === best };
+  };
+  return heatMap(context, summary, {
+    down: down.labels,
+    across: across.labels,
+    corner: down.name,
+    name: across.name,
+    cells: cells.map((line) => line.map(cell)),
+    describe: ({ row }) => describeRow(context.kit, rows[row], figuresOf(summary, row)),
+  });
+}

@@ -1,0 +1,92 @@
+// What surrounds the rows of a comparison or a job: the verdict, the notes and the opened trace.
+
+import { button, fill, h } from "../dom.js";
+import { header, sum, swatch } from "../parts.js";
+import { counted, duration, percent } from "../words.js";
+import { onKeys } from "../zoom.js";
+
+const SHOWN_NOTES = 2;
+const DESCRIBED_PHASES = 4;
+
+/**
+ * Put a page's own sections in their frame.
+ * @param {HTMLElement} el @param {RosterSummary} summary @param {Context} context @param {...Child} sections
+ */
+export function frame(el, summary, context, ...sections) {
+  const top = header(summary.verdict, summary.headline);
+  const overview = h("div.roster", {}, top, sections, notes(summary.notes));
+  onKeys(overview, { Escape: () => context.set({ open: null, phase: null }) });
+  fill(el, overview, opened(summary, context));
+}
+
+/** Open a row, or close it if it is open. @param {Context} context @param {RosterSummary} summary @param {number} row */
+export function toggleRow(context, { rows }, row) {
+  if (rows[row].error == null) context.set({ open: context.state.open === row ? null : row });
+}
+
+/** @param {Context} context @param {number} row @param {number | null} run null for the median one */
+export function openRun(context, row, run) {
+  // The trace reads its state as it mounts, so it must close first.
+  context.set({ open: null });
+  context.set({ open: row, child: { key: String(row), state: { run } } });
+}
+
+/** The run that is open in a row: null for the median one, and undefined for none. @param {State} state @param {number} row */
+export function runOpenIn({ open, child }, row) {
+  if (open !== row) return undefined;
+  return child?.key === String(row) ? (child.state.run ?? null) : null;
+}
+
+/** @param {string} title @param {string | null} hint @param {...Child} controls */
+export function titleBar(title, hint, ...controls) {
+  return h("div.bar", {}, h("h3", {}, title), h("span.muted.spacer", {}, hint), controls);
+}
+
+/** A tooltip's content. @param {Kit} kit @param {RosterRow} row @param {Child} [figures] */
+export function describeRow({ phases }, { label, error, split }, figures) {
+  const name = h("div", {}, h("b", {}, label));
+  if (error != null) return [name, failure(error)];
+  const largest = phases
+    .map((phase, i) => ({ ...phase, ns: split[i] ?? 0 }))
+    .filter(({ ns }) => ns > 0)
+    .sort((a, b) => b.ns - a.ns)
+    .slice(0, DESCRIBED_PHASES);
+  const lines = largest.map(({ name, color, ns }) =>
+    h("div.muted", {}, swatch(color), `${name} ${duration(ns)} (${percent(ns / sum(split))})`),
+  );
+  return [name, h("div", {}, figures), lines];
+}
+
+/** @param {string} error */
+export function failure(error) {
+  return h("div.failure", { title: error }, h("b", {}, "failed "), error);
+}
+
+/** @param {string[]} sentences */
+function notes(sentences) {
+  const lines = sentences.map((note) => h("div", {}, `Note: ${note}`));
+  const rest = lines.splice(SHOWN_NOTES);
+  const more = h("summary.link", {}, counted(rest.length, "more note"));
+  return h("div.notes", {}, lines, rest.length > 0 && h("details", {}, more, rest));
+}
+
+/** @param {RosterSummary} summary @param {Context} context */
+function opened({ rows, exported }, context) {
+  const el = h("section.opened-trace");
+  const next = context.slot();
+  let mounted = false;
+  context.watch(["open"], async () => {
+    const [own, row] = [next(), context.state.open];
+    fill(el).hidden = row == null;
+    if (row == null) return;
+    const close = button("✕ close", () => context.set({ open: null }), { class: "link" });
+    const body = h("div");
+    fill(el, h("div.bar", {}, h("h3.spacer", {}, rows[row].label), close), body);
+    const clicked = mounted;
+    if (context.live || exported.includes(row)) await own.open(String(row), body);
+    else fill(body, h("p.muted", {}, "This file had no room for this trace; a notebook opens it."));
+    if (clicked && !own.signal.aborted) el.firstElementChild?.scrollIntoView({ block: "nearest" });
+  });
+  mounted = true;
+  return el;
+}

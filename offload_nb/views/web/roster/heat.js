@@ -1,0 +1,100 @@
+// A heat map whose cells open a row. Its one hue belongs to no family, and stronger means longer.
+
+import { h } from "../dom.js";
+import { tooltip } from "../parts.js";
+import { watchWidth } from "../plot.js";
+import { clamp } from "../zoom.js";
+import { toggleRow } from "./frame.js";
+import { largest } from "./lineup.js";
+import { rove } from "./roving.js";
+
+const CHARACTER_PX = 6.8;
+const TEXT_PX = { width: 52, height: 16 };
+const LINE_PX = { least: 5, most: 26 };
+const ROOM_PX = 250;
+
+/**
+ * @param {Context} context @param {RosterSummary} summary
+ * @param {{down: Child[], across: string[], corner: string, name: string,
+ *   cells: (HeatCell | null)[][], describe: (cell: HeatCell, line: number) => Child}} map
+ */
+export function heatMap(context, summary, { down, across, corner, name, cells, describe }) {
+  const line = clamp(Math.floor(ROOM_PX / down.length), LINE_PX.least, LINE_PX.most);
+  const flat = cells.flat();
+  const buttons = flat.map((cell) => cell && cellButton(cell, summary.rows[cell.row]));
+  const style = {
+    gridTemplateColumns: `repeat(${across.length}, minmax(0, 1fr))`,
+    gridAutoRows: `${line}px`,
+  };
+  const props = { style, role: "group", "aria-label": "Heat map. The arrows move, Enter opens." };
+  const grid = h("div.cells", props);
+  buttons.forEach((one) => grid.append(one ?? h("span")));
+  const stride = Math.ceil(14 / line);
+  const names = down.map((label, i) => h("div", {}, i % stride === 0 && h("span", {}, label)));
+  const ticks = h("div.ticks");
+  const el = h(
+    "div.heat",
+    {},
+    h("div.axis-name", {}, corner),
+    h("div.axis-name.across", {}, name),
+    h("div"),
+    ticks,
+    h("div.names", { style: { gridAutoRows: `${line}px` } }, names),
+    grid,
+  );
+
+  const tip = tooltip(el);
+  const position = new Map(buttons.map((one, i) => [/** @type {EventTarget | null} */ (one), i]));
+  grid.addEventListener("click", ({ target }) => {
+    const cell = flat[position.get(target) ?? -1];
+    if (cell) toggleRow(context, summary, cell.row);
+  });
+  grid.addEventListener("pointermove", (event) => {
+    const i = position.get(event.target) ?? -1;
+    const cell = flat[i];
+    if (cell) tip.show(event, describe(cell, Math.floor(i / across.length)));
+    else tip.hide();
+  });
+  grid.addEventListener("pointerleave", tip.hide);
+  const marked = flat.findIndex((cell) => cell?.marked);
+  rove(grid, buttons, Math.max(marked, 0), across.length);
+  context.watch(["open"], () => {
+    flat.forEach((cell, i) =>
+      buttons[i]?.classList.toggle("open", cell?.row === context.state.open),
+    );
+  });
+  watchWidth(grid, context.signal, () => {
+    const column = grid.clientWidth / across.length;
+    grid.classList.toggle("roomy", column >= TEXT_PX.width && line >= TEXT_PX.height);
+    grid.classList.toggle("dense", column < 8 || line < 8);
+    if (column) ticks.replaceChildren(...tickLabels(across, column));
+  });
+  return el;
+}
+
+/** The colours from one end to the other. @param {string} low @param {string} high */
+export function heatKey(low, high) {
+  return h("span.heat-key.muted", {}, low, h("span.ramp"), high);
+}
+
+/** @param {HeatCell} cell @param {RosterRow} row */
+function cellButton({ heat, text, label, marked }, { error }) {
+  const el = h("button", { type: "button", "aria-label": label }, error == null ? text : "failed");
+  el.classList.add(
+    error != null ? "failed" : heat == null ? "blank" : heat > 0.55 ? "hot" : "mild",
+  );
+  el.classList.toggle("marked", marked === true);
+  el.style.setProperty("--heat", `${(6 + 94 * (heat ?? 0)).toFixed(1)}%`);
+  return el;
+}
+
+/** As many as fit side by side. @param {string[]} labels @param {number} column px */
+function tickLabels(labels, column) {
+  const longest = Math.min(largest(labels.map(({ length }) => length)), 14);
+  const stride = 2 ** Math.max(Math.ceil(Math.log2((longest * CHARACTER_PX + 8) / column)), 0);
+  return labels.flatMap((label, i) => {
+    const style = { left: `${(i + 0.5) * column}px`, maxWidth: `${stride * column - 4}px` };
+    const fits = stride === 1 || (labels.length - i - 0.5) * column > (longest * CHARACTER_PX) / 2;
+    return i % stride === 0 && fits ? [h("span", { style, title: label }, label)] : [];
+  });
+}

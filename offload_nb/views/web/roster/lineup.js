@@ -1,0 +1,133 @@
+// The traces side by side: a stacked breakdown each, among the page's own columns.
+
+import { button, h, press, refill } from "../dom.js";
+import { splitBar, sum, swatch, toggle } from "../parts.js";
+import { table } from "../table.js";
+import { duration, fixed, percent } from "../words.js";
+import { failure, titleBar, toggleRow } from "./frame.js";
+
+const LEAST_SHARE = 0.005; // of some row, for a phase to be in the legend
+const WIDE_RANGE = 30; // beyond this factor, the short bars would be too short to read
+
+/**
+ * @param {Context} context @param {RosterSummary} summary @param {LineupColumn[]} columns
+ * @param {{pageRows: number, sort?: Sort | null, hint: string}} options
+ */
+export function lineup(context, summary, columns, { pageRows, sort = null, hint }) {
+  const { rows } = summary;
+  const totals = rows.map(({ split }) => sum(split)).filter((ns) => ns > 0);
+  const wide =
+    rows.length > 2 && largest(totals) * largest(totals.map((ns) => 1 / ns)) > WIDE_RANGE;
+  /** @type {[string, string][]} */
+  const scales = [
+    ["time", "All bars on one scale"],
+    ["share", "Each bar at full width"],
+  ];
+  if (wide) scales.reverse();
+
+  const body = h("div");
+  const order = () => sorted(rows.length, columns, context.state.sort ?? sort);
+  const draw = () => {
+    const { state } = context;
+    const first = (state.page ?? 0) * pageRows;
+    const shown = order().slice(first, first + pageRows);
+    const bars = barColumn(context, summary, (state.bars ?? scales[0][0]) === "share", shown);
+    const all = [...columns.filter((c) => c.leads), bars, ...columns.filter((c) => !c.leads)];
+    const cells = shown.map((row) => ({ cells: all.map(({ cell }) => cell(row)) }));
+    const headings = all.map(({ name, title, leads, key }) => {
+      const kind = /** @type {TableColumn["kind"]} */ (leads ? "text" : "number");
+      return { name, title, kind, sortable: key && rows.length > 2 };
+    });
+    const el = table(context.kit, headings, cells, {
+      sort: state.sort ?? sort,
+      onSort: (by) => context.set({ sort: by, page: null }),
+      onRow: (i) => toggleRow(context, summary, shown[i]),
+      marked: (i) => shown[i] === state.open,
+    });
+    const pages = rows.length > pageRows && pager(context, first, pageRows, rows.length);
+    refill(body, el, h("div.bar.foot", {}, legend(context, rows), pages));
+  };
+  context.watch(["sort", "page", "bars", "phase", "open"], draw);
+  const title = `Where the ${summary.busy ? "busy" : "wall"} time went`;
+  return h("section.lineup", {}, titleBar(title, hint, toggle(context, "bars", scales)), body);
+}
+
+/** A column of the rows' labels. @param {RosterSummary} summary @param {(row: number) => Child} tag @returns {LineupColumn} */
+export function labelColumn({ rows }, tag) {
+  /** @param {number} row */
+  const cell = (row) => [h("span.name", { title: rows[row].label }, rows[row].label), tag(row)];
+  return { name: "label", title: "", leads: true, cell };
+}
+
+/** `Math.max` takes only so many arguments. @param {number[]} values */
+export function largest(values) {
+  return values.reduce((most, value) => Math.max(most, value), -Infinity);
+}
+
+/** Rows without a value come last either way. @param {number} count @param {LineupColumn[]} columns @param {Sort | null} sort */
+function sorted(count, columns, sort) {
+  const rows = Array.from({ length: count }, (_, row) => row);
+  const key = columns.find(({ name }) => name === sort?.[0])?.key;
+  if (!key) return rows;
+  const values = rows.map((row) => (sort?.[1] ? -1 : 1) * (key(row) ?? NaN));
+  return rows.sort((a, b) => +isNaN(values[a]) - +isNaN(values[b]) || values[a] - values[b]);
+}
+
+/**
+ * With a phase selected, that phase alone: its bars then start at the same place.
+ * @param {Context} context @param {RosterSummary} summary @param {boolean} shares @param {number[]} shown
+ * @returns {LineupColumn}
+ */
+function barColumn({ kit, state }, { rows }, shares, shown) {
+  const phase = kit.phases.findIndex(({ name }) => name === state.phase);
+  /** @param {number} row */
+  const partsOf = (row) => rows[row].split.map((ns, i) => (phase < 0 || i === phase ? ns : null));
+  const longest = largest(shown.map((row) => sum(partsOf(row))));
+  /** @param {number} row */
+  const cell = (row) => {
+    const { error, split } = rows[row];
+    if (error != null) return h("div.stack", {}, failure(error));
+    const ns = split[phase];
+    const figure = shares ? percent(ns == null ? null : ns / (sum(split) || 1)) : duration(ns);
+    const bar = splitBar(kit, partsOf(row), shares ? sum(split) : longest);
+    return h("div.stack", {}, bar, phase >= 0 && h("span.figure", {}, figure));
+  };
+  return { name: "bars", title: "", leads: true, cell };
+}
+
+/** The positions of the phases that matter in some row. @param {Kit} kit @param {RosterRow[]} rows */
+export function presentPhases({ phases }, rows) {
+  const least = rows.map(({ split }) => LEAST_SHARE * sum(split));
+  return [...phases.keys()].filter((i) => rows.some(({ split }, r) => (split[i] ?? 0) > least[r]));
+}
+
+/** @param {Context} context @param {RosterRow[]} rows */
+function legend(context, rows) {
+  const buttons = presentPhases(context.kit, rows).map((i) => {
+    const { name, color } = context.kit.phases[i];
+    const chosen = context.state.phase === name;
+    const el = button([swatch(color), name], () => context.set({ phase: chosen ? null : name }), {
+      "data-key": `phase ${name}`,
+      title: chosen ? "Show all phases" : `Show ${name} alone`,
+    });
+    press(el, chosen);
+    return el;
+  });
+  return h("span.legend.spacer", { role: "group", "aria-label": "Phases" }, buttons);
+}
+
+/** @param {Context} context @param {number} first @param {number} size @param {number} count */
+function pager(context, first, size, count) {
+  /** @param {string} sign @param {string} key @param {number} page */
+  const turn = (sign, key, page) => {
+    const possible = page >= 0 && page * size < count;
+    const props = { "aria-label": key, "data-key": key, "aria-disabled": !possible };
+    return button(sign, () => possible && context.set({ page }), props);
+  };
+  const range = `${fixed(first + 1, 0)}–${fixed(Math.min(first + size, count), 0)}`;
+  const page = first / size;
+  return [
+    h("span.muted", {}, `${range} of ${fixed(count, 0)}`),
+    h("span.toggle", {}, turn("‹", "Previous rows", page - 1), turn("›", "Next rows", page + 1)),
+  ];
+}

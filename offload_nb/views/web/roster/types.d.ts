@@ -1,0 +1,40 @@
+// The answers of views/roster.py. Times are ns.
+
+interface RosterRow {
+  label: string;
+  error: string | null;
+  /** An entry per phase. */
+  split: (number | null)[];
+}
+
+interface RosterSummary {
+  verdict: string;
+  headline: string;
+  notes: string[];
+  /** Whether the phases are busy times. */
+  busy: boolean;
+  rows: RosterRow[];
+  /** The rows that an exported file can open. */
+  exported: number[];
+}
+
+interface LineupColumn {
+  name: string;
+  title: string;
+  /** To the left of the bars, and aligned as text. */
+  leads?: boolean;
+  cell(row: number): Child;
+  /** What the column sorts by. */
+  key?(row: number): number | null;
+}
+
+interface HeatCell {
+  /** The row that a click opens. */
+  row: number;
+  /** From 0 to 1. */
+  heat: number | null;
+  text: string;
+  /** For screen readers. */
+  label: string;
+  marked?: boolean;
+}
