@@ -4,7 +4,7 @@ import numpy as np
 
 from offload_nb.capture.native import functions, notes
 from offload_nb.capture.native.catalog import Catalog, translate
-from offload_nb.capture.native.journal import PENDING, Origin, PrivateFlag
+from offload_nb.capture.native.journal import PENDING, Columns, Origin, PrivateFlag
 from offload_nb.capture.native.selection import Selection
 from offload_nb.model import (
     MISSING,
@@ -26,6 +26,8 @@ _STAMPS = ("queued", "submit", "start", "end")
 
 
 class Assembly:
+    """Uses up the stretch: its long columns become the recording's, and are changed in place."""
+
     def __init__(self, catalog: Catalog, max_calls: int, cut_at: int) -> None:
         self._catalog = catalog
         self._stretch = stretch = catalog.stretch
@@ -73,8 +75,10 @@ class Assembly:
 
     def _calls(self) -> Calls:
         catalog, rows = self._catalog, self._chosen.calls
-        function, flags = rows["function"].astype(np.intp), rows["flags"].astype(np.int16)
-        op, end = functions.OPS[function], rows["end"] - self._origin_ns
+        function, flags = rows["function"], rows["flags"].astype(np.int16)
+        op, start, end = functions.OPS[function], rows["start"], rows["end"]
+        start -= self._origin_ns
+        end -= self._origin_ns
         phase = _call_phases(function, flags)
         # A forced finish that was given up waited for nothing of the program's.
         skipped = np.flatnonzero(flags & PrivateFlag.UNSYNCED.value)
@@ -92,7 +96,7 @@ class Assembly:
         op[unended[np.isin(op[unended], (Op.FINISH, Op.WAIT))]] = Op.OTHER
 
         return Calls(
-            start=np.maximum(rows["start"] - self._origin_ns, 0),
+            start=np.maximum(start, 0, out=start),
             end=end,
             name=translate(function, catalog.function_name),
             op=op,
@@ -102,9 +106,9 @@ class Assembly:
             site=translate(rows["stack"], catalog.site),
             queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
             subject=self._subjects(rows["subject"].astype(np.int64), op),
-            bytes=rows["bytes"].copy(),
+            bytes=rows["bytes"],
             count=np.maximum(rows["count"], 1),
-            error=rows["error"].copy(),
+            error=rows["error"],
             **self._host_memory(len(rows)),
         )
 
@@ -132,19 +136,23 @@ class Assembly:
         call = self._chosen.call_rows(rows["call"])
         is_user_event = rows["origin"] == Origin.USER
         enqueued = (call != MISSING) & ~is_user_event
+        others = np.flatnonzero(~enqueued)
 
         def of_call(column: Column, otherwise: int) -> Column:
-            values = np.full(len(rows), otherwise, column.dtype)
-            values[enqueued] = column[call[enqueued]]
+            if not len(column):
+                return np.full(len(rows), otherwise, column.dtype)
+            values: Column = column[call]
+            values[others] = otherwise
             return values
 
         role = of_call(functions.ROLES[self._chosen.calls["function"]], Role.EARLIER)
         role[is_user_event] = Role.USER_EVENT
         phase = of_call(calls.phase, Phase.OTHER)
         phase[(role == Role.WORK) & (phase == Phase.LAUNCH)] = Phase.KERNEL
-        kernel[~enqueued] = MISSING
-        status = rows["status"].copy()
-        state = np.select([status == PENDING, status < 0], [State.UNFINISHED, State.FAILED])
+        kernel[others] = MISSING
+        status = rows["status"]
+        state = np.zeros(len(rows), np.int8)
+        state[status == PENDING], state[status < 0] = State.UNFINISHED, State.FAILED
         return Commands(
             call=call,
             name=self._command_names(of_call(calls.name, MISSING), role, kernel),
@@ -159,7 +167,7 @@ class Assembly:
             ),
             state=state,
             error=np.minimum(status, 0),
-            **self._stamps(rows, np.flatnonzero(is_user_event)),
+            **self._stamps(rows, role),
         )
 
     def _command_names(self, name: Column, role: Column, kernel: Column) -> Column:
@@ -169,11 +177,16 @@ class Assembly:
                 name[role == kind] = self._catalog.names[text]
         return name
 
-    def _stamps(self, rows: Column, user_events: Column) -> dict[str, Column]:
-        queued, submit, start, end = stamps = [rows[name].copy() for name in _STAMPS]
+    def _stamps(self, rows: Columns, role: Column) -> dict[str, Column]:
+        queued, submit, start, end = stamps = [rows[name] for name in _STAMPS]
         # An entry fence stands for all the time that it was held up.
         entries = np.flatnonzero((rows["origin"] == Origin.ENTRY) & (queued > 0) & (queued < start))
         submit[entries] = start[entries] = queued[entries]
+        # NVIDIA leaves a barrier unstamped, or with the start and end of some other command.
+        unstamped = np.flatnonzero((role == Role.BARRIER) & (queued == 0))
+        for column in stamps:
+            column[unstamped] = MISSING
+        user_events = np.flatnonzero(role == Role.USER_EVENT)
         is_set = end[user_events] != MISSING
         for column in (start, end):
             on_host = np.clip(column[user_events] - self._origin_ns, 0, self._wall_ns)

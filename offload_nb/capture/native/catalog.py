@@ -21,7 +21,6 @@ def translate(indices: Column, position_of: Callable[[int], int]) -> Column:
     """Apply `position_of` once to each distinct index, in their order. MISSING stays."""
     if not len(indices):
         return np.empty(0, np.int32)
-    indices = indices.astype(np.intp)
     used = np.zeros(int(indices.max()) + 2, bool)  # MISSING, as an index, is the last
     used[indices] = True
     positions = np.full(len(used), MISSING, np.int32)

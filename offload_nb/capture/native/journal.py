@@ -79,6 +79,47 @@ def read(table: str, first: int = 0, stop: int = 2**31 - 1) -> Column:
     return np.frombuffer(_hooks.read(table, first, stop), _ROWS[table])
 
 
+class Columns:
+    """A long table by columns, which NumPy goes through many times faster than rows."""
+
+    _CHUNK = 4096  # rows that stay in the cache while each column takes its part
+    _PRIVATE = ("event", "next")
+
+    def __init__(self, columns: dict[str, Column]) -> None:
+        self._columns = columns
+
+    @classmethod
+    def read(cls, table: str, first: int, stop: int) -> "Columns":
+        row = _ROWS[table]
+        names = [name for name in row.names or () if name not in cls._PRIVATE]
+        columns = {name: np.empty(stop - first, row[name]) for name in names}
+        for at in range(first, stop, cls._CHUNK):
+            rows = read(table, at, min(at + cls._CHUNK, stop))
+            for name, column in columns.items():
+                column[at - first : at - first + len(rows)] = rows[name]
+        return cls(columns)
+
+    def __len__(self) -> int:
+        return len(self["start"])
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name]
+
+    def take(self, rows: Column) -> "Columns":
+        if len(rows) == len(self) and (rows[1:] > rows[:-1]).all():
+            return self
+        return Columns({name: column[rows] for name, column in self._columns.items()})
+
+    def with_row(self, **values: int) -> "Columns":
+        """What is not given is 0."""
+        return Columns(
+            {
+                name: np.append(column, column.dtype.type(values.get(name, 0)))
+                for name, column in self._columns.items()
+            }
+        )
+
+
 class Mark(NamedTuple):
     """The journal at one instant, seen from one thread."""
 
@@ -105,8 +146,8 @@ class Stretch:
     start: Mark
     end: Mark
     stopping_since: int  # when the code ended, and the final wait began
-    calls: Column
-    commands: Column  # from `start.oldest`, since a recording may wait for those before it
+    calls: Columns
+    commands: Columns  # from `start.oldest`, since a recording may wait for those before it
     depends: Column
     awaits: Column
     host_memory: Column
@@ -121,12 +162,17 @@ class Stretch:
 
     @classmethod
     def between(cls, start: Mark, end: Mark, stopping_since: int) -> "Stretch":
-        firsts = start._replace(commands=start.oldest)._asdict()
-        tables = {
-            name: read(name, firsts[name], getattr(end, name)) if name in firsts else read(name)
-            for name in _ROWS
-        }
-        return cls(start, end, stopping_since, **tables)
+        parts = ("depends", "awaits", "host_memory")
+        wholes = ("shapes", "queues", "programs", "kernels", "stacks", "threads", "texts")
+        return cls(
+            start,
+            end,
+            stopping_since,
+            Columns.read("calls", start.calls, end.calls),
+            Columns.read("commands", start.oldest, end.commands),
+            **{name: read(name, getattr(start, name), getattr(end, name)) for name in parts},
+            **{name: read(name) for name in (*wholes, "characters")},
+        )
 
     def text(self, index: int) -> str:
         if index < 0:

@@ -40,7 +40,7 @@ def about(catalog: Catalog, chosen: Selection, commands: Commands) -> Iterator[s
     calls = chosen.calls
     if unsynced := np.count_nonzero(calls["flags"] & PrivateFlag.UNSYNCED.value):
         yield _UNSYNCED.format(unsynced)
-    copies = calls[calls["function"] == functions.SVM_COPY]
+    copies = calls.take(np.flatnonzero(calls["function"] == functions.SVM_COPY))
     known = copies["flags"] & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
     if unknown := np.count_nonzero((known == 0) & (copies["error"] == 0)):
         yield _SVM.format(unknown)

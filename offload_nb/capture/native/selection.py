@@ -3,7 +3,7 @@
 import numpy as np
 
 from offload_nb.capture.native import functions
-from offload_nb.capture.native.journal import Origin, Stretch
+from offload_nb.capture.native.journal import Columns, Origin, Stretch
 from offload_nb.model import MISSING, Op
 from offload_nb.model.columns import Column
 
@@ -14,16 +14,17 @@ class Renumbering:
     def __init__(self, first: int, length: int, kept: Column) -> None:
         self._first = first
         self._rows = np.full(length + 1, MISSING, np.int32)  # the last is for all that lie outside
-        self._rows[kept] = np.arange(len(kept))
+        self._rows[kept] = np.arange(len(kept), dtype=np.int32)
 
     def __call__(self, indices: Column) -> Column:
         outside = len(self._rows) - 1
-        return self._rows[np.clip(indices.astype(np.intp) - self._first, -1, outside)]
+        shifted = indices - self._first
+        return self._rows[np.clip(shifted, -1, outside, out=shifted)]
 
 
 class Selection:
-    calls: Column
-    commands: Column
+    calls: Columns
+    commands: Columns
     cut_at: int | None = None  # from when calls are missing
     cut_by_limit = False  # and not for lack of memory
 
@@ -37,19 +38,19 @@ class Selection:
         final = self._own_final_wait()
         count = len(calls) - len(final)
         cuts = [cut_at] if MISSING < cut_at < stretch.end.time else []
-        kept = np.arange(len(calls))
+        kept = np.arange(len(calls), dtype=np.int32)
         if count > max_calls:
             cuts.append(int(calls["start"][max_calls]))
             kept = kept[:max_calls]
         if cuts:
             self.cut_at, self.cut_by_limit = min(cuts), count >= max_calls
             kept = np.setdiff1d(kept, final)  # the gap covers it
-            calls = np.append(calls, self._gap(calls[kept], self.cut_at))
+            calls = calls.with_row(**self._gap(calls.take(kept), self.cut_at))
             kept = np.append(kept, len(calls) - 1)
-        starts = calls["start"][kept]
+        starts = calls["start"][kept] if cuts else calls["start"]
         if (starts[1:] < starts[:-1]).any():
             kept = kept[np.argsort(starts, kind="stable")]
-        self.calls = _take(calls, kept)
+        self.calls = calls.take(kept)
         self.call_rows = Renumbering(stretch.start.calls, len(calls), kept)
         self.final_wait = self.call_rows(final + stretch.start.calls)
 
@@ -59,37 +60,38 @@ class Selection:
         waits = np.flatnonzero(calls["function"] == functions.FINAL_WAIT)
         return waits[calls["start"][waits] >= stretch.stopping_since][-1:]
 
-    def _gap(self, calls: Column, since: int) -> Column:
+    def _gap(self, calls: Columns, since: int) -> dict[str, int]:
         """A call that covers the unrecorded time, which must not pass for the host's."""
         start, end = self._stretch.start, self._stretch.end
         own_ends = calls["end"][calls["thread"] == start.thread]
-        gap = np.zeros(1, calls.dtype)
-        gap[["bytes", "stack", "queue", "subject"]] = MISSING
-        gap["start"] = min(max(since, own_ends.max(initial=0)), end.time)
-        gap["end"], gap["thread"], gap["function"] = end.time, start.thread, functions.NOT_RECORDED
-        return gap
+        return {
+            **dict.fromkeys(("bytes", "stack", "queue", "subject"), MISSING),
+            "start": min(max(since, own_ends.max(initial=0)), end.time),
+            "end": end.time,
+            "thread": start.thread,
+            "function": functions.NOT_RECORDED,
+        }
 
     def _choose_commands(self) -> None:
         start, commands = self._stretch.start, self._stretch.commands
-        origin = commands["origin"].copy()
+        origin = commands["origin"]
         made = (self.call_rows(commands["call"]) != MISSING) & (origin != Origin.REFUSED)
         stand_ins = np.flatnonzero(self._referred_to(made) & ~made & (origin != Origin.REFUSED))
         # They come first in their queues, and so in the order that they ended.
         stand_ins = stand_ins[np.argsort(commands["end"][stand_ins].view(np.uint64), kind="stable")]
         made[self._first_entries(origin, made)] = True
         kept = np.concatenate([stand_ins, np.flatnonzero(made)])
-        self.commands = _take(commands, kept)
+        self.commands = commands.take(kept)
         self.command_rows = Renumbering(start.oldest, len(commands), kept)
 
     def _referred_to(self, made: Column) -> Column:
         """The commands that this recording's own calls and commands wait for, or set."""
         stretch = self._stretch
         depends, awaits = stretch.depends, stretch.awaits
-        own = Renumbering(stretch.start.oldest, len(made), np.flatnonzero(made))
         signals = functions.OPS[self.calls["function"]] == Op.SIGNAL
         named = np.concatenate(
             [
-                depends["command"][own(depends["waiter"]) != MISSING],
+                depends["command"][made[depends["waiter"] - stretch.start.oldest]],
                 awaits["command"][self.call_rows(awaits["waiter"]) != MISSING],
                 self.calls["subject"][signals],
             ]
@@ -106,15 +108,9 @@ class Selection:
         entries: dict[int, int] = {}
         for entry in (np.flatnonzero(origin[first:] == Origin.ENTRY) + first).tolist():
             entries.setdefault(int(queue[entry]), entry)
-        used = set(np.unique(self.calls["queue"]).tolist()) if entries else set()
+        used = set(np.flatnonzero(np.bincount(self.calls["queue"] + 1)) - 1) if entries else set()
         return [
             entry
             for own_queue, entry in entries.items()
             if own_queue in used and not (made[:entry] & (queue[:entry] == own_queue)).any()
         ]
-
-
-def _take(rows: Column, kept: Column) -> Column:
-    """Nearly always all of them, which needs no copy."""
-    whole = len(kept) == len(rows) and (kept[1:] > kept[:-1]).all()
-    return rows if whole else rows[kept]

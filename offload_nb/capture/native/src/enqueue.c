@@ -1,6 +1,7 @@
 #include "enqueue.h"
 
 #include "backlog.h"
+#include "collector.h"
 #include "events.h"
 #include "gates.h"
 #include "host_memory.h"
@@ -85,6 +86,8 @@ cl_int enqueue_close(Enqueue *enqueue) {
     if (blocking)
         host_memory_sample_downloads();
     cl_int error = call_close(&enqueue->call);
+    if (tracked && !driver_of(enqueue->route.target)->locks_each_object)
+        collector_take_turns(enqueue->command);
     if (tracked && !blocking && journal.sync)
         force_finish(enqueue);
     route_close(&enqueue->route, tracked ? LEFT_TRACKED : error ? LEFT_NOTHING : LEFT_UNTRACKED);

@@ -14,7 +14,7 @@
 #include "opencl.h"
 
 /* What a call can be, besides the function in a slot. */
-enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_FINAL_WAIT };
+enum { CALL_FENCE = SLOTS, CALL_COLLECT, CALL_TRACE, CALL_FINAL_WAIT };
 
 enum {
     /* As in `model.Flag`. */
