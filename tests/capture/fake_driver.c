@@ -80,6 +80,8 @@ static int64_t stamp(const Object *event, uint32_t which) {
         return EPOCH_NS + time * 3 / 125;
     if (fault("drift"))
         return EPOCH_NS + time - time / 2000;
+    if (event->command == MARKER && fault("early markers"))
+        time = event->queued;
     if (event->command == LAUNCH) {
         if (fault("zero"))
             return 0;

@@ -11,10 +11,12 @@ import offload_nb as onb
 from offload_nb.capture import devices
 
 
-def save_trace(path, device, launches):
+def save_trace(path, device, launches, earlier):
     queue = cl.CommandQueue(cl.Context([device]))
     kernel = cl.Kernel(cl.Program(queue.context, "kernel void idle() {}").build(), "idle")
     buffer, host = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 8), np.zeros(8, np.uint8)
+    for _ in range(earlier):
+        kernel(queue, (1,), None)
     with onb.record() as recording:
         cl.enqueue_copy(queue, buffer, host)
         for _ in range(launches):
@@ -39,7 +41,8 @@ def main(folder, *faults):
     save_trace_of_two_platforms(Path(folder, "two platforms.offload"), fake, real)
     for fault in faults:
         os.environ["FAKE_DRIVER_FAULT"] = fault
-        save_trace(Path(folder, f"{fault}.offload"), fake, 60 if fault == "drift" else 4)
+        launches, earlier = {"drift": (60, 0), "early markers": (0, 60)}.get(fault, (4, 0))
+        save_trace(Path(folder, f"{fault}.offload"), fake, launches, earlier)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,16 @@ from tests.capture.support import assert_sound, durations_ns, launches, noted, r
 
 HERE = Path(__file__).parent
 KERNEL_NS, TRANSFER_NS = 5_000_000, 100_000  # as in fake_driver.c
-FAULTS = ("none", "zero", "end before start", "submit after start", "refused", "ticks", "drift")
+FAULTS = (
+    "none",
+    "zero",
+    "end before start",
+    "submit after start",
+    "refused",
+    "ticks",
+    "drift",
+    "early markers",
+)
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +107,11 @@ def test_a_drifting_clock_is_followed_and_durations_are_kept(trace_with):
     assert durations_ns(launches(trace)) == pytest.approx([KERNEL_NS * 0.9995] * 60, abs=1)
     transfers = trace.commands[trace.commands.phase == "download"]
     assert (transfers.end_ns.to_numpy() <= trace.calls.end_ns[transfers.call].to_numpy()).all()
+
+
+def test_a_marker_stamped_before_its_wait_does_not_hide_earlier_work(trace_with):
+    wall_ms = trace_with("early markers").phases.wall_ms
+    assert wall_ms["other"] > wall_ms["upload"]
 
 
 def test_each_platform_has_its_own_clock(trace_with):

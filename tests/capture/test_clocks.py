@@ -13,6 +13,7 @@ from offload_nb.model import (
     Awaits,
     Calls,
     Commands,
+    Device,
     Flag,
     Op,
     Queue,
@@ -53,6 +54,7 @@ def truth(steps):
         calls=Calls.from_rows(calls),
         commands=Commands.from_rows(commands),
         awaits=Awaits.from_rows(awaits),
+        devices=(Device("GPU", platform="NVIDIA CUDA"),),
         queues=(Queue(0),),
     )
 
@@ -160,6 +162,31 @@ def test_a_batch_stamped_when_it_is_flushed_is_not_mistaken_for_ticks():
     aligned = align(stamped(with_commands(true, queued=flushed)))
     assert (durations(aligned) == durations(true)).all()
     assert_inside_brackets(aligned, true)
+
+
+@pytest.mark.parametrize("gate", [Role.USER_EVENT, Role.EARLIER])
+def test_commands_that_are_stamped_when_their_gate_opens_keep_their_time(gate):
+    enqueues = [{"start": at, "end": at + 5000, "op": Op.ENQUEUE} for at in (0, 10**6, 2 * 10**6)]
+    opening = {"start": 9_990_000, "end": 10_005_000, "op": Op.SIGNAL, "subject": 0}
+    finish = {"start": 10_010_000, "end": 10_310_000, "op": Op.FINISH, "queue": 0}
+    starts = [10**7, 10**7 + 10**5, 10**7 + 2 * 10**5]
+    held = [
+        {"call": call, "queue": 0, "queued": EPOCH + 10**7 - 5 + call}
+        | {"start": EPOCH + start, "end": EPOCH + start + 10**5}
+        for call, start in enumerate(starts)
+    ]
+    first = {"role": gate, "queue": 0 if gate == Role.EARLIER else MISSING}
+    calls = [*enqueues, *[opening] * (gate == Role.USER_EVENT), finish]
+    recording = replace(
+        truth(STEADY[:1]),
+        wall_ns=finish["end"],
+        calls=Calls.from_rows(calls),
+        commands=Commands.from_rows([first, *held]),
+        awaits=Awaits(),
+    )
+    aligned = align(recording)
+    assert aligned.commands.start[1:].tolist() == starts
+    assert aligned.notes == ()
 
 
 def test_a_missing_queued_stamp_stays_missing():

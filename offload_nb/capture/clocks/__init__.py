@@ -102,13 +102,13 @@ class _Alignment:
             rows, stamps, brackets = rows[sound], stamps[sound], brackets[sound]
         if not len(rows):
             return
-        clock = fit_clock(stamps, brackets)
+        clock = fit_clock(stamps, brackets, self.wall_ns)
         # Work that nobody waited for ended within the recording, unless the clock rules that out.
         overrun = stamps.end + clock.shift_at(stamps.start) - self.wall_ns
         doubtful = (overrun > 0) & (overrun <= clock.error) & (brackets.deadline == NEVER)
         if doubtful.any():
             brackets.deadline[doubtful] = self.wall_ns
-            clock = fit_clock(stamps, brackets)
+            clock = fit_clock(stamps, brackets, self.wall_ns)
         shift = find_shifts(clock, stamps, brackets, self.commands.queue[rows])
         self._place(rows, stamps, shift)
         self._place_workgroups(rows, shift, origin, tick_ns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.model import MISSING, Flag, Op, Recording, State
+from offload_nb.model import MISSING, Flag, Op, Recording, Role, State
 from offload_nb.model.columns import Column
 
 NEVER = 2**60
@@ -22,7 +22,7 @@ class Brackets:
     """Host instants, one of each per command."""
 
     called: Column  # its call began; -NEVER without a call
-    returned: Column  # its call ended; NEVER without a call
+    returned: Column  # its call ended; NEVER without a call, or if it may be stamped later
     deadline: Column  # the first wait that covers it ended; NEVER if none does
 
     def __getitem__(self, rows: Rows) -> "Brackets":
@@ -38,10 +38,40 @@ def groups(keys: Column) -> Iterator[tuple[int, Column]]:
 
 
 def find_brackets(recording: Recording) -> Brackets:
-    calls, call = recording.calls, recording.commands.call
-    called = np.append(calls.start, -NEVER)[call]  # MISSING, as an index, is the last
-    returned = np.append(calls.end, NEVER)[call]
-    return Brackets(called, returned, _deadlines(recording, called, returned))
+    calls, commands = recording.calls, recording.commands
+    called = np.append(calls.start, -NEVER)[commands.call]  # MISSING, as an index, is the last
+    returned = np.append(calls.end, NEVER)[commands.call]
+    deadline = _deadlines(recording, called, returned)
+    returned[_stamped_late(recording, called, deadline)] = NEVER
+    return Brackets(called, returned, deadline)
+
+
+def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Column:
+    """NVIDIA stamps a command as queued only once no unset user event holds it or its queue.
+
+    Any command enqueued while one is unset may be held, as may one behind untimed earlier work.
+    """
+    calls, commands = recording.calls, recording.commands
+    late = np.zeros(len(commands), bool)
+    nvidia = [
+        position
+        for position, queue in enumerate(recording.queues)
+        if queue.device is not None and "NVIDIA" in (recording.devices[queue.device].platform or "")
+    ]
+    if not nvidia:
+        return late
+    untimed = (commands.role == Role.EARLIER) & (commands.end == MISSING)
+    gates = np.flatnonzero((commands.role == Role.USER_EVENT) | untimed)
+    if not len(gates):
+        return late
+    opened = np.full(len(commands), -NEVER)
+    opened[gates] = deadline[gates]
+    for row in np.flatnonzero(untimed & (commands.queue != MISSING)):
+        opened[row] = deadline[row:][commands.queue[row:] == commands.queue[row]].min()
+    signals = np.flatnonzero((calls.op == Op.SIGNAL) & (calls.subject != MISSING))
+    np.minimum.at(opened, calls.subject[signals], calls.end[signals])
+    late = called < np.maximum.accumulate(opened)
+    return late & np.isin(commands.queue, nvidia)
 
 
 def _deadlines(recording: Recording, called: Column, returned: Column) -> Column:

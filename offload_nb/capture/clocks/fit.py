@@ -8,6 +8,7 @@ from offload_nb.capture.clocks.brackets import NEVER, Brackets, groups, suffix_m
 from offload_nb.capture.clocks.stamps import MAX_DRIFT, Stamps
 from offload_nb.model.columns import Column
 
+_WAKING_NS = 10_000  # about how long after its work has ended a wait returns
 _SAMPLE = 4096  # bounds enough to find the drift; the offset then uses them all
 
 
@@ -46,23 +47,26 @@ class _Bounds:
         return self.shift - drift * self.at if drift else self.shift
 
 
-def fit_clock(stamps: Stamps, brackets: Brackets) -> Clock:
+def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
     """A command is queued during its call, and ends before its wait does.
 
     Drift is assumed only when no constant offset satisfies all of that.
     """
-    has_call = brackets.returned < NEVER
-    lower = _Bounds.between(stamps.queued, brackets.called, has_call)
+    lower = _Bounds.between(stamps.queued, brackets.called, brackets.called > -NEVER)
     waited = _Bounds.between(stamps.end, brackets.deadline, brackets.deadline < NEVER)
-    upper = waited + _Bounds.between(stamps.queued, brackets.returned, has_call & stamps.has_queued)
+    prompt = (brackets.returned < NEVER) & stamps.has_queued
+    upper = waited + _Bounds.between(stamps.queued, brackets.returned, prompt)
     if not len(upper.at):
-        return Clock(int(lower.shift.max()), 0.0, int(np.ptp(brackets.returned[has_call])))
+        return Clock(int(lower.shift.max()), 0.0, wall_ns)
     drift = 0.0
     if lower.shift.max() > upper.shift.min():
         drift = _widest_drift(lower.sample(), upper.sample())
     least, most = int(lower.offsets(drift).max()), int(upper.offsets(drift).min())
     if least <= most:
-        return Clock((least + most) // 2, drift, (most - least + 1) // 2)
+        offset = (least + most) // 2
+        if not prompt.any():  # then only the waits are close to the stamps
+            offset = max(offset, most - _WAKING_NS)
+        return Clock(offset, drift, max(offset - least, most - offset))
     # No line fits. The driver may stamp `queued` after the call returns, so trust the rest.
     return Clock(int(waited.offsets(drift).min(initial=least)), drift, least - most)
 

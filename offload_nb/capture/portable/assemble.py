@@ -150,9 +150,7 @@ class _Assembly:
         row = self.command_rows[command] = len(self.commands)
         self.depends += [(row, other) for other in after]
         state = State.UNFINISHED if command in self.journal.unfinished else command.state
-        queued, submit, start, end = command.stamps if state == State.COMPLETE else NO_STAMPS
-        if command.role == Role.EARLIER and 0 < queued < start:
-            submit = start = queued  # it stands for all the time that its marker was held up
+        stamps = _stamps(command) if state == State.COMPLETE else NO_STAMPS
         kernel = self.kernels[command.kernel] if command.kernel else MISSING
         if command.kernel:
             self.resources.setdefault(kernel, command.kernel.resources)
@@ -163,7 +161,7 @@ class _Assembly:
                 command.role,
                 command.phase,
                 self.queues[command.queue] if command.queue else MISSING,
-                *(stamp if stamp < 2**63 else 0 for stamp in (queued, submit, start, end)),
+                *(stamp if stamp < 2**63 else 0 for stamp in stamps),
                 command.bytes,
                 command.buffer,
                 kernel,
@@ -177,6 +175,16 @@ class _Assembly:
         resources = self.resources.get(self.kernels[kernel], {})
         program, device = self.programs[kernel.program], self.devices[kernel.device]
         return Kernel(kernel.name, program, device, **resources)
+
+
+def _stamps(command: Command) -> Row:
+    """Earlier work stands for all the time that its marker was held up."""
+    if command.role != Role.EARLIER:
+        return command.stamps
+    queued, _, _, end = command.stamps
+    # NVIDIA's stamps leave out a marker's wait for another queue.
+    believable = queued > 0 and end - queued >= command.held_ns // 2
+    return (queued, queued, queued, end) if believable else NO_STAMPS
 
 
 def _in_order(journal: Journal) -> list[Call]:

@@ -204,9 +204,10 @@ def _mark_earlier_work(lane: Lane) -> Command | None:
     event = raw.marker(queue, command.fences)
     progress.follow(command, event)
     raw.flush(queue)
-    if lane.was_idle(command.fences[0] if command.fences else event):
+    held_ns = lane.held_ns(command.fences[0] if command.fences else event)
+    if held_ns is None:
         return None
-    command.held_by = (command,)
+    command.held_ns, command.held_by = held_ns, (command,)
     lane.hold(command)
     return command
 
