@@ -108,6 +108,13 @@ def test_columns_are_found_by_name():
     ]
 
 
+def test_columns_in_reverse():
+    rows = csv.reader(io.StringIO(text_of("nvprof_summary.csv")))
+    saved = io.StringIO()
+    csv.writer(saved).writerows(row[::-1] for row in rows)
+    assert figures(recording_of(saved.getvalue())) == EXPECTED["nvprof_summary.csv"]
+
+
 def test_a_locale_that_swaps_points_and_commas():
     swap = str.maketrans(".,", ",.")
     text = re.sub(r"\d[\d.,]*\d", lambda m: m[0].translate(swap), text_of("nsys_summary.txt"))

@@ -12,7 +12,7 @@ from offload_nb.readers.tables import TableReader, dimensions, summary_row, work
 
 _SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z\s]{0,30}result|API\s++calls):"
 _HEADER = (
-    r"(?:Type\W{1,30})?Time\(%\)\W++(?:Time|Calls)\W|Start\W++Duration\W++[A-Z]|Count\W++Avg\s++Size"
+    r"(?:Type\W{1,30})?Time\(%\)\W++(?:Time|Calls|Type)\b|Start\W++Duration\W++[A-Z]|Count\W++Avg\s++Size"
     r"|Invocations\W++(?:Metric|Event)"
 )
 _WORDS = ("time(%)", "duration", "avg", "invocations")
