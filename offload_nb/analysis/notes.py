@@ -7,7 +7,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.words import counted, duration, percent
-from offload_nb.model import MISSING, Role, State
+from offload_nb.model import MISSING, Phase, Role, State
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -29,11 +29,18 @@ def run_notes(run: "RunAnalysis") -> Iterator[str]:
             "ledger follows only the thread that started the recording."
         )
     if overhead and run.wall_ns and overhead > _COSTLY_SHARE * run.wall_ns and not run.host_only:
-        yield (
-            f"The recorder's own cost is an estimated {duration(overhead)}, "
-            f"{percent(min(overhead / run.wall_ns, 1))} of the wall time: unrecorded, the code "
-            "spends less on host and dispatch than shown."
-        )
+        yield _about_overhead(overhead, int(run.phase_ns[Phase.PROFILER]), run.wall_ns)
+
+
+def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
+    hidden_ns = overhead_ns - shown_ns
+    if hidden_ns > _COSTLY_SHARE * wall_ns:
+        effect = f"about {duration(hidden_ns)} of it inflates the host and dispatch times"
+    else:
+        effect = f"{duration(min(shown_ns, overhead_ns))} of it is shown apart, as profiler"
+    share = percent(min(overhead_ns / wall_ns, 1))
+    cost = f"The recorder's own cost is an estimated {duration(overhead_ns)}"
+    return f"{cost}, {share} of the wall time: {effect}."
 
 
 def _about_commands(run: "RunAnalysis") -> Iterator[str]:

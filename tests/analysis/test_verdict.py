@@ -108,6 +108,16 @@ def test_a_recorder_cost_over_five_percent_gets_a_note(b, overhead_ms, warned):
     assert f"({overhead_ms}%)" in remarks(profile)["overhead"]
 
 
+@pytest.mark.parametrize(
+    ("overhead_ms", "effect"), [(81, "shown apart"), (90, "10.0 ms of it inflates")]
+)
+def test_the_note_tells_the_profilers_phase_from_hidden_cost(b, overhead_ms, effect):
+    b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 80))
+    b.build(ms(80, 100))
+    (note,) = profile_of(b.recording(overhead_ns=overhead_ms * MS)).notes
+    assert effect in note
+
+
 def test_notes_say_what_the_figures_leave_out(b):
     q = b.queue()
     for state in State:
