@@ -15,8 +15,9 @@ from offload_nb.capture.devices import default_device
 
 SLOWDOWN_TARGET = 1.10
 TARGET_FROM_US = 20
-ROUNDS = 15
+ROUNDS = 11
 KERNEL_MS = 10
+MOST_GROUPS = 50_000
 SOURCE = """
 kernel void compute(global float *values, uint rounds) {
     size_t i = get_global_id(0) % (1 << 24);
@@ -64,7 +65,7 @@ class Bench:
         for _ in range(4):
             launch = self.trace(kernel, groups, rounds).balance.iloc[-1]
             rounds = max(1, round(rounds * group_us / (1e3 * launch.median_ms)))
-            groups = min(int(launch.peak_in_flight * 1e3 * KERNEL_MS / group_us), 900_000)
+            groups = min(int(launch.peak_in_flight * 1e3 * KERNEL_MS / group_us), MOST_GROUPS)
         return groups, rounds
 
     def slowdown(self, kernel, group_us):

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from offload_nb.model import MISSING, Workgroups
-from tests.build import GPU, Builder
+from offload_nb import Trace
+from offload_nb.model import MISSING, Measurement, Run, Workgroups
+from tests.build import GPU, US, Builder
 
 
 def recording_of(*launches, units=4, sizes=(), name="k", width=None):
@@ -27,3 +28,15 @@ def recording_of(*launches, units=4, sizes=(), name="k", width=None):
     recording = builder.recording(workgroups=groups, meta={"workgroups": {"resolution_ns": 32}})
     counts = list(sizes) or [MISSING] * len(launches)
     return replace(recording, commands=replace(recording.commands, groups=counts))
+
+
+def disc(side=32, units=4, at_once=2):
+    """A trace of side × side groups that take 10 µs, or 200 µs within a disc in the middle."""
+    slots = units * at_once
+    y, x = np.divmod(np.arange(-(-side * side // slots) * slots), side)
+    slow = np.hypot(x - side / 2, y - side / 2) < side / 4
+    duration = np.where(slow, 200 * US, 10 * US)
+    end = duration.reshape(-1, slots).cumsum(axis=0).ravel()
+    groups = np.stack([np.arange(len(end)) % units, end - duration, end], axis=1)
+    recording = recording_of(groups[: side * side], units=units, width=side)
+    return Trace(Measurement((Run(recording),)))

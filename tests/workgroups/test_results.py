@@ -1,6 +1,6 @@
 """A traced kernel computes what it would have, once; or it is not traced, and a note says why."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyopencl as cl
@@ -81,6 +81,25 @@ def test_a_program_from_a_binary(work, queue):
     assert_all_traced(trace)
 
 
+def test_a_program_linked_from_parts(queue):
+    case = Case("out[i] = twice(in[i]);", before="uint twice(uint);")
+    sources = case.source("k"), "uint twice(uint x) { return 2 * x; }"
+    parts = [cl.Program(queue.context, source).compile() for source in sources]
+    kernel = cl.link_program(queue.context, parts).k
+    trace, result = traced(lambda: case.launch(queue, kernel))
+    np.testing.assert_array_equal(result, case.launch(queue, kernel))
+    assert_all_traced(trace)
+
+
+def test_an_argument_in_shared_virtual_memory(work, queue):
+    memory = cl.SVM(cl.csvm_empty(queue.context, 1, np.uint32))
+    cl.enqueue_copy(queue, memory, np.zeros(1, np.uint32))
+    trace, _ = traced(lambda: work.kernels["mark"](queue, (4,), (2,), memory))
+    with memory.map_ro(queue) as values:
+        assert values[0] == 1
+    assert_all_traced(trace)
+
+
 @pytest.mark.slow
 def test_kernels_that_a_library_generates(queue):
     values = cl.array.to_device(queue, np.arange(50_000, dtype=np.int32) % 7)
@@ -140,6 +159,38 @@ def test_a_bad_launch_fails_as_it_would_have(work):
     trace, code = traced(launch)
     assert code == launch()
     assert trace.workgroups.empty
+
+
+@pytest.mark.gpu
+def test_a_twin_that_needs_too_many_registers_gives_way_to_the_original(queue):
+    def heavy(n):
+        each = f'_Pragma("unroll") for (int k = 0; k < {n}; k++)'
+        body = f"""float v[{n}], sum = 0; {each} v[k] = in[(i + k) % 4096];
+            for (int r = 0; r < in[0] % 3; r++) {each} v[k] = v[k] * v[(k + 7) % {n}] + r;
+            {each} sum += v[k]; out[i] += as_uint(sum);"""
+        case = Case(body, local=(1024,))
+        return case, cl.Program(queue.context, case.source("k")).build().k
+
+    notes = []
+    for case, kernel in map(heavy, range(30, 64)):
+        try:
+            expected = case.launch(queue, kernel)
+        except cl.Error:  # even the original is too heavy
+            continue
+        trace, result = traced(partial(case.launch, queue, kernel))
+        np.testing.assert_array_equal(result, expected)
+        assert len(trace.workgroups) == 4 or any("launch its twin" in n for n in trace.notes)
+        notes += trace.notes
+    assert any("launch its twin" in note for note in notes)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("size", "is_traced"), [(1000, True), (10007, True), (2 * 541, False)])
+def test_a_local_size_that_depends_on_registers_is_left_to_the_original(work, size, is_traced):
+    trace, _ = traced(lambda: work.mark((size,), None))
+    assert any("pass a local size" in note for note in trace.notes) != is_traced
+    assert trace.balance.recorded.tolist() == trace.balance.groups.tolist()
+    assert len(trace.balance) == is_traced
 
 
 def test_printf_prints_once(queue, capfd):

@@ -18,13 +18,13 @@ const char *grid_count(const Driver *cl, const TapLaunch *launch, cl_device_id d
         cl->GetKernelWorkGroupInfo(launch->kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                    sizeof chosen, chosen, NULL);
     if (!local[0]) {
-        /* Left to choose, the driver divides the first axis alone. Where that goes badly it takes
-         * the axis whole if the kernel's registers allow, and a twin can have a few more. */
+        /* Left to choose, the driver divides the first axis alone. If that gives less than a warp,
+         * it goes as high as the kernel's registers allow, and a twin can have a few more. */
         cl->GetKernelWorkGroupInfo(launch->kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
                                    &limit, NULL);
         chosen[0] = largest_divisor(width, limit);
         chosen[1] = chosen[2] = 1;
-        if (width > limit && width <= LARGEST_GROUP && chosen[0] < WARP)
+        if (chosen[0] < WARP && largest_divisor(width, LARGEST_GROUP) > limit)
             return "the driver might choose another local size for its twin; pass a local size";
     }
     *groups = 1;

@@ -1,5 +1,6 @@
 """The tracer's life during one recording."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ class Session:
         self._glob = options.workgroups if isinstance(options.workgroups, str) else "*"
         self._cap = min(int(options.max_workgroups), _LARGEST_CAP)
         self._support = {device.int_ptr: support(device) for device in devices.available()}
+        self._process = os.getpid()
         self.tap: object | None = None
         if extension():
             from offload_nb.capture.workgroups import _tracer
@@ -40,6 +42,8 @@ class Session:
 
         `row_of` turns the numbers that the tap was given into rows of its commands.
         """
+        if os.getpid() != self._process:  # a forked child must not touch the parent's driver
+            return recording
         if self.tap is None:
             note = f"No work-groups were traced, because {NOT_BUILT}."
             return replace(recording, notes=(*recording.notes, note))
