@@ -87,14 +87,14 @@ class JobAnalysis(Roster):
         if (late := self.straggler) is None:
             return f"No straggler: none is {words.percent(MARGIN)} slower than the others' median"
         label, gap = self.labels[late.row], words.millis(late.late_ms)
-        cause = f"and {late.phase} is why ({words.millis(late.phase_ms)} more)"
+        cause = f"and {late.phase} is why (+{words.millis(late.phase_ms)})"
         if late.others_wait:
             return (
                 f"{label} is the likely straggler: it offloads for {gap} longer than the others, "
                 f"which spend that time on the host, {cause}"
             )
-        basis = "busy time" if self.uses_busy else "time"
-        return f"{label} is the straggler: it takes {gap} more {basis} than the others, {cause}"
+        verb = "is busy" if self.uses_busy else "takes"
+        return f"{label} is the straggler: it {verb} {gap} longer, {cause}"
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ COSTS = {
 }
 """The families behind each cost that can bound a point."""
 
+_MAX_REGIMES = 4  # more are noise around a crossover
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -62,7 +64,21 @@ def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
     for cost, group in groupby(sorted(largest, key=parameter.places.__getitem__), largest.get):
         rows = list(group)
         found.append(Regime(str(cost), rows[0], rows[-1]))
-    return found
+    return found if len(found) <= _MAX_REGIMES else []
+
+
+def crossover(ranking: Ranking) -> str | None:
+    """Where the bound changes, if one numeric parameter varies."""
+    parameters = varied(ranking)
+    if len(parameters) != 1 or not parameters[0].numeric:
+        return None
+    along, found = parameters[0], regimes(ranking, parameters[0])
+    if len(found) < 2:
+        return None
+    points = [f"{along.name}={label}" for label in along.labels]
+    first = f"{found[0].cost.capitalize()}-bound up to {points[along.places[found[0].last]]}"
+    later = [f"{cost}-bound from {points[along.places[row]]}" for cost, row, _ in found[1:]]
+    return f"{first}, {', '.join(later)}."
 
 
 def _parameter(name: str, values: list[Any]) -> Parameter:

@@ -4,10 +4,12 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from offload_nb.analysis.job import JobAnalysis
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.ranking import Ranking
 from offload_nb.views import export, static
 from offload_nb.views.comparison.page import ComparisonPage
+from offload_nb.views.job.page import JobPage
 from offload_nb.views.page import TopPage
 from offload_nb.views.shelf import Shelf
 from offload_nb.views.trace.page import TracePage
@@ -15,7 +17,7 @@ from offload_nb.views.trace.page import TracePage
 if TYPE_CHECKING:
     from offload_nb.views.host import Host
 
-Subject = Profile | Ranking
+Subject = Profile | Ranking | JobAnalysis
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _shelf = Shelf()
@@ -49,6 +51,8 @@ def write_html(subject: Subject, path: str | os.PathLike[str]) -> None:
 def page_of(subject: Subject) -> TopPage:
     if isinstance(subject, Ranking):
         return ComparisonPage(subject)
+    if isinstance(subject, JobAnalysis):
+        return JobPage(subject)
     return TracePage(subject)
 
 

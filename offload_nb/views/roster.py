@@ -10,18 +10,18 @@ from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.trace.page import TracePage
 
 # What an exported file has room for.
-_EXPORTED_RUNS = 64
-_EXPORTED_CALLS = 100_000
+_EXPORTED_RUNS = 32
+_EXPORTED_CALLS = 50_000
 
 
 class RosterPage(TopPage):
     def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+        self.roster = roster
         self._open: tuple[str, Page] | None = None
 
     @property
     def title(self) -> str:
-        return self._roster.label or self._roster.verdict
+        return self.roster.label or self.verdict
 
     @abstractmethod
     def sentences(self) -> Iterable[str]:
@@ -32,15 +32,19 @@ class RosterPage(TopPage):
         """All rows, those that matter most first: a static output or a file has only some."""
 
     @property
+    def verdict(self) -> str:
+        return self.roster.verdict
+
+    @property
     def headline(self) -> str:
-        label = self._roster.label
+        label = self.roster.label
         return (f"{label}: " if label else "") + " ".join(self.sentences())
 
     def summary(self) -> Answer:
-        roster = self._roster
+        roster = self.roster
         splits = (roster.breakdown_ms * 1e6).to_numpy().tolist()
         return {
-            "verdict": roster.verdict,
+            "verdict": self.verdict,
             "headline": self.headline,
             "notes": roster.notes,
             "busy": roster.uses_busy,
@@ -54,7 +58,7 @@ class RosterPage(TopPage):
     def child(self, key: str) -> Page:
         """The key is the number of a row."""
         if self._open is None or self._open[0] != key:
-            profile = self._roster.profiles[int(key)]
+            profile = self.roster.profiles[int(key)]
             self._open = key, super().child(key) if profile is None else TracePage(profile)
         return self._open[1]
 
@@ -66,7 +70,7 @@ class RosterPage(TopPage):
         rows: list[int] = []
         runs = calls = 0
         for row in self.leading_rows():
-            if (profile := self._roster.profiles[row]) is None:
+            if (profile := self.roster.profiles[row]) is None:
                 continue
             runs += len(profile.analyses)
             calls += sum(len(run.recording.calls) for run in profile.analyses)
@@ -77,7 +81,7 @@ class RosterPage(TopPage):
 
     def _on_devices(self) -> str:
         """The end of a sentence, like " on NVIDIA H100"."""
-        recordings = (p.run.recording for p in self._roster.profiles if p is not None)
+        recordings = (p.run.recording for p in self.roster.profiles if p is not None)
         names = list(dict.fromkeys(device.name for r in recordings for device in r.devices))
         if len(names) > 2:
             return f" on {words.counted(len(names), 'kind')} of device"

@@ -7,6 +7,7 @@ from offload_nb.analysis import words
 from offload_nb.analysis.roster import Roster
 from offload_nb.views import static
 from offload_nb.views.palette import PHASE_COLORS
+from offload_nb.views.roster import RosterPage
 
 WIDTH = 848
 HEAT = "#6f4fc8"
@@ -20,18 +21,18 @@ _HEAT_LEVELS = 10
 _CHARACTER = 7  # px
 
 
-def page(roster: Roster, headline: str, parts: Callable[[int], Sequence[str]]) -> str:
+def html(page: RosterPage, parts: Callable[[int], Sequence[str]]) -> str:
     """`parts` is given a number of rows to show: as many as there is room for."""
+    heading = static.heading(page.verdict, page.headline)
     for count in range(_MAX_ROWS, -1, -1):
-        middle = "".join(parts(count))
-        html = static.heading(roster.verdict, headline) + middle + static.notes(roster.notes)
-        if len(html.encode()) <= static.MAX_BYTES:
+        whole = "".join([heading, *parts(count), static.notes(page.roster.notes)])
+        if len(whole.encode()) <= static.MAX_BYTES:
             break
-    return html
+    return whole
 
 
-def title(words_: str) -> str:
-    return f'<div style="margin-top:8px"><b>{static.text(words_)}</b></div>'
+def title(text: str) -> str:
+    return f'<div style="margin-top:8px"><b>{static.text(text)}</b></div>'
 
 
 def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:

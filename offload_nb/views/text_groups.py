@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from offload_nb.analysis import words
+from offload_nb.analysis import sweep, words
 from offload_nb.analysis.job import JobAnalysis
 from offload_nb.analysis.ranking import Ranking
 from offload_nb.analysis.roster import Roster
@@ -32,7 +32,9 @@ def comparison_report(ranking: Ranking) -> str:
     for name, title in RATE_COLUMNS.items():
         if name in table:
             columns[title] = _numbers(table[name])
-    return _report(ranking, columns, marked=ranking.best, mark="best")
+    report = _report(ranking, columns, marked=ranking.best, mark="best")
+    crossover = sweep.crossover(ranking)
+    return report if crossover is None else f"{report}\n{words.plain(crossover)}"
 
 
 def job_report(job: JobAnalysis) -> str:

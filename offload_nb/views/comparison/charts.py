@@ -13,7 +13,6 @@ from offload_nb.views.palette import FAMILY_COLORS
 _MAX_CURVES = 6
 _MAX_CELLS = 10_000
 _MAX_OWN_TICKS = 24  # up to this many points, the ticks are the parameter's own values
-_MAX_REGIMES = 4  # more are noise around a crossover
 _COST_COLORS = {**FAMILY_COLORS, "overhead": FAMILY_COLORS["dispatch"]}
 
 
@@ -73,17 +72,12 @@ def curves(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None:
         "y": y,
         "samples": [list(map(y_scale, samples)) for samples in ranking.samples],
         "curves": [line for line in lines if any(at is not None for at in line["y"])],
-        "bands": [] if other else _bands(clear_regimes(ranking, along), x),
+        "bands": [] if other else _bands(sweep.regimes(ranking, along), x),
         "along": along.name + (" (log scale)" if x_scale.log else ""),
         "log": y_scale.log,
         "xTicks": _parameter_ticks(along, x_scale),
         "yTicks": [(y_scale(ms), _round_time(ms)) for ms in y_scale.round_values()],
     }
-
-
-def clear_regimes(ranking: Ranking, along: Parameter) -> list[Regime]:
-    found = sweep.regimes(ranking, along)
-    return found if len(found) <= _MAX_REGIMES else []
 
 
 def _visible_costs(ranking: Ranking) -> dict[str, list[float]]:

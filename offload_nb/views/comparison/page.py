@@ -40,17 +40,22 @@ class ComparisonPage(RosterPage):
         each = f", {words.counted(*runs, 'run')} each" if len(runs) == 1 else ""
         failed = sum(error is not None for error in ranking.errors)
         yield f"{count}{self._on_devices()}{each}{f'; {failed:,} failed' if failed else ''}."
-        if self.curves and len(self.parameters) == 1:
-            yield from self._crossovers(self.parameters[0])
+        yield from self._answers[1:]
 
-    def _crossovers(self, along: sweep.Parameter) -> Iterator[str]:
-        regimes, labels = charts.clear_regimes(self.ranking, along), along.labels
-        if len(regimes) < 2:
-            return
-        said = [f"{cost}-bound from {labels[along.places[row]]}" for cost, row, _ in regimes[1:]]
-        cost, _, row = regimes[0]
-        until = f"{cost.capitalize()}-bound up to {along.name}={labels[along.places[row]]}"
-        yield f"{until}, {', '.join(said)}."
+    @property
+    def verdict(self) -> str:
+        return self._answers[0]
+
+    @cached_property
+    def _answers(self) -> list[str]:
+        """In a sweep of sizes the smallest wins, and the crossover is the news."""
+        ranking = self.ranking
+        if (crossover := sweep.crossover(ranking)) is None:
+            return [ranking.verdict]
+        first = sweep.regimes(ranking, self.parameters[0])[0]
+        places = self.parameters[0].places
+        grows = first.cost == "overhead" and places[ranking.order[0]] <= places[first.last]
+        return [crossover, ranking.verdict] if grows else [ranking.verdict, crossover]
 
     def leading_rows(self) -> list[int]:
         best, *others = self.ranking.order

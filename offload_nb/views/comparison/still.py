@@ -35,7 +35,7 @@ def html(page: "ComparisonPage") -> str:
         captions = {row: _caption(ranking, row) for row in _rows(page, count)}
         return [chart, roster_still.breakdowns(ranking, captions), changes]
 
-    return roster_still.page(ranking, page.headline, parts)
+    return roster_still.html(page, parts)
 
 
 def _rows(page: "ComparisonPage", count: int) -> list[int]:

@@ -48,9 +48,7 @@ function content({ kit }, { rows }, { row, phases, kernels, moreKernels }) {
       ),
   ];
   const which = h("span.which", {}, `from ${rows[0].label} to ${rows[row].label}`);
-  const bar = titleBar("What changed", null);
-  bar.querySelector("h3")?.append(" ", which);
-  return [bar, h("div.sides", {}, sides)];
+  return [titleBar(["What changed ", which], null), h("div.sides", {}, sides)];
 }
 
 /** The smallest changes as one line. @param {Change[]} phases */

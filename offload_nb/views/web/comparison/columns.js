@@ -10,8 +10,6 @@ export function columnsOf(context, summary) {
   const { rows, best } = summary;
   /** @param {number} row */
   const tag = (row) => row === best && rows.length > 1 && h("span.tag.strong", {}, "best");
-  /** @param {(row: number) => Child} cell @returns {(row: number) => Child} */
-  const unlessFailed = (cell) => (row) => rows[row].error == null && cell(row);
   const names = summary.parameters.length ? parameterColumns(summary) : [labelColumn(summary, tag)];
   if (summary.parameters.length) names.push({ name: "best", title: "", leads: true, cell: tag });
   return [
@@ -19,19 +17,19 @@ export function columnsOf(context, summary) {
     {
       name: "metric",
       title: summary.metric,
-      cell: unlessFailed((row) => h("span.metric", {}, duration(rows[row].ns))),
+      cell: (row) => h("span.metric", {}, duration(rows[row].ns)),
       key: (row) => rows[row].ns,
     },
     {
       name: "speedup",
       title: "against baseline",
-      cell: unlessFailed((row) => speedup(rows[row], row)),
+      cell: (row) => speedup(rows[row], row),
       key: (row) => rows[row].speedup,
     },
     ...summary.rates.map((title, i) => ({
       name: `rate ${i}`,
       title,
-      cell: unlessFailed((row) => number(rows[row].rates[i])),
+      cell: (/** @type {number} */ row) => number(rows[row].rates[i]),
       key: (/** @type {number} */ row) => rows[row].rates[i],
     })),
     ...(rows.some(({ runs }) => runs.length > 1) ? [runsColumn(context, summary)] : []),

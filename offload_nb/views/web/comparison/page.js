@@ -2,7 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { toggle } from "../parts.js";
-import { describeRow, frame, titleBar } from "../roster/frame.js";
+import { describeRow, failures, frame, titleBar } from "../roster/frame.js";
 import { heatKey, heatMap } from "../roster/heat.js";
 import { lineup } from "../roster/lineup.js";
 import { duration } from "../words.js";
@@ -27,8 +27,8 @@ export async function mount(el, summary, context) {
     hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
   });
   const chart = charted && h("section.chart");
-  const sections = h("div.comparison", {}, chart, table, changes(context, summary));
-  frame(el, summary, context, sections);
+  const sections = [chart, table, rows.length > pageRows && failures(rows)];
+  frame(el, summary, context, h("div.comparison", {}, sections, changes(context, summary)));
   if (chart) await drawChart(chart, summary, context);
 }
 

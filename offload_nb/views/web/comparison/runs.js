@@ -4,13 +4,12 @@ import { asPercent, h, press } from "../dom.js";
 import { openRun, runOpenIn } from "../roster/frame.js";
 import { largest } from "../roster/lineup.js";
 import { rove } from "../roster/roving.js";
-import { duration } from "../words.js";
+import { duration, fixed } from "../words.js";
 
 const LEVELS = [0, -1, 1];
-const DOT_SHARE = 0.045; // of the strip's width
+const DOT_SHARE = 0.035; // of the strip's width
 const MEASURED_SHARE = 0.86; // the rest is for warm-ups that are off the scale
 const FAR_APART = 8; // medians further apart would push each row's runs into one spot
-const LEAST_RATIO = 1.05;
 
 /** @param {Context} context @param {ComparisonSummary} summary @returns {LineupColumn} */
 export function runsColumn(context, { rows }) {
@@ -21,7 +20,7 @@ export function runsColumn(context, { rows }) {
   const [low, high] = extent(
     rows.flatMap((row) => row.runs.map(({ ns, warmup }) => (warmup ? null : valueOf(ns, row)))),
   );
-  const range = Math.log(Math.max(high / low, LEAST_RATIO));
+  const range = Math.log(high / low) || 1;
   /** @param {number} value */
   const place = (value) => {
     const at = 0.5 + Math.log(value / Math.sqrt(low * high)) / range;
@@ -45,8 +44,15 @@ export function runsColumn(context, { rows }) {
     return rows[row].runs.length > 0 && el;
   };
   const warmups = rows.some(({ runs }) => runs.some(({ warmup }) => warmup));
-  const title = `● runs${relative ? " ÷ median" : ""}${warmups ? "\u2003○ warm-up" : ""}`;
-  return { name: "runs", title, cell };
+  const [from, to] = [low, high].map(relative ? deviation : duration);
+  const title = `runs: ${from === to ? from : `${from} to ${to}`}`;
+  const run = relative ? "● run, against its row's median" : "● run";
+  return { name: "runs", title, legend: `${run}${warmups ? "\u2003○ warm-up" : ""}`, cell };
+}
+
+/** @param {number} ratio */
+function deviation(ratio) {
+  return `${ratio < 1 ? "−" : "+"}${fixed(100 * Math.abs(ratio - 1), 0)}%`;
 }
 
 /** @param {Context} context @param {ComparedRow} figures @param {number} row @param {(number | null)[]} places */
@@ -66,7 +72,7 @@ function strip(context, { label, runs }, row, places) {
       title,
       "aria-label": title,
       "data-key": `run ${row} ${run}`,
-      style: { left: asPercent(at), marginTop: `${7 * LEVELS[before % LEVELS.length]}px` },
+      style: { left: asPercent(at), marginTop: `${5 * LEVELS[before % LEVELS.length]}px` },
       onclick: () => openRun(context, row, opens ? null : run),
     });
   });

@@ -2,10 +2,10 @@
 
 import { button, fill, h } from "../dom.js";
 import { header, sum, swatch } from "../parts.js";
-import { counted, duration, percent } from "../words.js";
+import { counted, duration, fixed, percent } from "../words.js";
 import { onKeys } from "../zoom.js";
 
-const SHOWN_NOTES = 2;
+const SHOWN_LINES = 2;
 const DESCRIBED_PHASES = 4;
 
 /**
@@ -37,9 +37,9 @@ export function runOpenIn({ open, child }, row) {
   return child?.key === String(row) ? (child.state.run ?? null) : null;
 }
 
-/** @param {string} title @param {string | null} hint @param {...Child} controls */
+/** @param {Child} title @param {Child} hint @param {...Child} controls */
 export function titleBar(title, hint, ...controls) {
-  return h("div.bar", {}, h("h3", {}, title), h("span.muted.spacer", {}, hint), controls);
+  return h("div.bar", {}, h("h3", {}, title), h("span.muted.spacer.hint", {}, hint), controls);
 }
 
 /** A tooltip's content. @param {Kit} kit @param {RosterRow} row @param {Child} [figures] */
@@ -57,17 +57,36 @@ export function describeRow({ phases }, { label, error, split }, figures) {
   return [name, h("div", {}, figures), lines];
 }
 
-/** @param {string} error */
-export function failure(error) {
-  return h("div.failure", { title: error }, h("b", {}, "failed "), error);
+/** @param {string} error @param {string} [who] */
+export function failure(error, who) {
+  return h("div.failure", { title: error }, who, h("b", {}, "failed: "), error);
+}
+
+/** Each distinct error once, for rows that are not all on show. @param {RosterRow[]} rows */
+export function failures(rows) {
+  /** @type {Map<string, string[]>} */
+  const groups = new Map();
+  for (const { label, error } of rows) {
+    if (error != null) (groups.get(error) ?? groups.set(error, []).get(error))?.push(label);
+  }
+  const lines = [...groups].map(([error, labels]) => {
+    const others = labels.length > 1 ? ` and ${fixed(labels.length - 1, 0)} more` : "";
+    return failure(error, `${labels[0]}${others} `);
+  });
+  return h("div.failures", {}, firstFew(lines, "more error"));
+}
+
+/** The others are a click away. @param {HTMLElement[]} lines @param {string} noun */
+function firstFew(lines, noun) {
+  const rest = lines.slice(SHOWN_LINES);
+  const more = h("summary.link", {}, counted(rest.length, noun));
+  return [lines.slice(0, SHOWN_LINES), rest.length > 0 && h("details", {}, more, rest)];
 }
 
 /** @param {string[]} sentences */
 function notes(sentences) {
   const lines = sentences.map((note) => h("div", {}, `Note: ${note}`));
-  const rest = lines.splice(SHOWN_NOTES);
-  const more = h("summary.link", {}, counted(rest.length, "more note"));
-  return h("div.notes", {}, lines, rest.length > 0 && h("details", {}, more, rest));
+  return h("div.notes", {}, firstFew(lines, "more note"));
 }
 
 /** @param {RosterSummary} summary @param {Context} context */

@@ -9,6 +9,7 @@ import { largest } from "./lineup.js";
 import { rove } from "./roving.js";
 
 const CHARACTER_PX = 6.8;
+const MAX_LABEL_LENGTH = 14;
 const TEXT_PX = { width: 52, height: 16 };
 const LINE_PX = { least: 5, most: 26 };
 const ROOM_PX = 250;
@@ -67,7 +68,7 @@ export function heatMap(context, summary, { down, across, corner, name, cells, d
     const column = grid.clientWidth / across.length;
     grid.classList.toggle("roomy", column >= TEXT_PX.width && line >= TEXT_PX.height);
     grid.classList.toggle("dense", column < 8 || line < 8);
-    if (column) ticks.replaceChildren(...tickLabels(across, column));
+    if (column) ticks.replaceChildren(...tickLabels(across, column, marked % across.length));
   });
   return el;
 }
@@ -84,17 +85,25 @@ function cellButton({ heat, text, label, marked }, { error }) {
     error != null ? "failed" : heat == null ? "blank" : heat > 0.55 ? "hot" : "mild",
   );
   el.classList.toggle("marked", marked === true);
-  el.style.setProperty("--heat", `${(6 + 94 * (heat ?? 0)).toFixed(1)}%`);
+  el.style.setProperty("--heat", `${(100 * (heat ?? 0)).toFixed(1)}%`);
   return el;
 }
 
-/** As many as fit side by side. @param {string[]} labels @param {number} column px */
-function tickLabels(labels, column) {
-  const longest = Math.min(largest(labels.map(({ length }) => length)), 14);
-  const stride = 2 ** Math.max(Math.ceil(Math.log2((longest * CHARACTER_PX + 8) / column)), 0);
+/**
+ * As many as fit side by side, and always that of the marked column.
+ * @param {string[]} labels @param {number} column px @param {number} marked
+ */
+function tickLabels(labels, column, marked) {
+  const longest = largest(labels.map(({ length }) => length));
+  const room = (Math.min(longest, MAX_LABEL_LENGTH) * CHARACTER_PX + 10) / column; // in columns
+  const stride = 2 ** Math.max(Math.ceil(Math.log2(room)), 0);
+  // A label at the right edge moves inwards, where there is no gutter to hang over.
+  const middleOf = (/** @type {number} */ i) => Math.min(i + 0.5, labels.length - room / 2);
   return labels.flatMap((label, i) => {
-    const style = { left: `${(i + 0.5) * column}px`, maxWidth: `${stride * column - 4}px` };
-    const fits = stride === 1 || (labels.length - i - 0.5) * column > (longest * CHARACTER_PX) / 2;
-    return i % stride === 0 && fits ? [h("span", { style, title: label }, label)] : [];
+    const clear = marked < 0 || Math.abs(middleOf(i) - middleOf(marked)) >= room;
+    const regular = i % stride === 0 && middleOf(i) === i + 0.5 && clear;
+    if (!regular && i !== marked) return [];
+    const style = { left: `${middleOf(i) * column}px`, maxWidth: `${stride * column - 4}px` };
+    return [h(i === marked ? "span.marked" : "span", { style, title: label }, label)];
   });
 }

@@ -1,7 +1,7 @@
 // The traces side by side: a stacked breakdown each, among the page's own columns.
 
 import { button, h, press, refill } from "../dom.js";
-import { splitBar, sum, swatch, toggle } from "../parts.js";
+import { pager, splitBar, sum, swatch, toggle } from "../parts.js";
 import { table } from "../table.js";
 import { duration, fixed, percent } from "../words.js";
 import { failure, titleBar, toggleRow } from "./frame.js";
@@ -26,10 +26,11 @@ export function lineup(context, summary, columns, { pageRows, sort = null, hint 
   if (wide) scales.reverse();
 
   const body = h("div");
+  const keys = columns.map(({ legend }) => legend && h("span.muted", {}, legend));
   const order = () => sorted(rows.length, columns, context.state.sort ?? sort);
   const draw = () => {
     const { state } = context;
-    const first = (state.page ?? 0) * pageRows;
+    const first = state.first ?? 0;
     const shown = order().slice(first, first + pageRows);
     const bars = barColumn(context, summary, (state.bars ?? scales[0][0]) === "share", shown);
     const all = [...columns.filter((c) => c.leads), bars, ...columns.filter((c) => !c.leads)];
@@ -40,16 +41,26 @@ export function lineup(context, summary, columns, { pageRows, sort = null, hint 
     });
     const el = table(context.kit, headings, cells, {
       sort: state.sort ?? sort,
-      onSort: (by) => context.set({ sort: by, page: null }),
+      onSort: (by) => context.set({ sort: by, first: null }),
       onRow: (i) => toggleRow(context, summary, shown[i]),
       marked: (i) => shown[i] === state.open,
     });
-    const pages = rows.length > pageRows && pager(context, first, pageRows, rows.length);
-    refill(body, el, h("div.bar.foot", {}, legend(context, rows), pages));
+    widenFailures(el);
+    const turn = rows.length > pageRows && pages(context, first, pageRows, rows.length);
+    refill(body, el, h("div.bar.foot", {}, legend(context, rows), keys, turn));
   };
-  context.watch(["sort", "page", "bars", "phase", "open"], draw);
+  context.watch(["sort", "first", "bars", "phase", "open"], draw);
   const title = `Where the ${summary.busy ? "busy" : "wall"} time went`;
   return h("section.lineup", {}, titleBar(title, hint, toggle(context, "bars", scales)), body);
+}
+
+/** An error takes the place of a row's figures. @param {HTMLElement} el */
+function widenFailures(el) {
+  for (const cell of el.querySelectorAll("td:has(.failure)")) {
+    let span = 1;
+    for (; cell.nextElementSibling; span++) cell.nextElementSibling.remove();
+    cell.setAttribute("colspan", String(span));
+  }
 }
 
 /** A column of the rows' labels. @param {RosterSummary} summary @param {(row: number) => Child} tag @returns {LineupColumn} */
@@ -117,17 +128,10 @@ function legend(context, rows) {
 }
 
 /** @param {Context} context @param {number} first @param {number} size @param {number} count */
-function pager(context, first, size, count) {
-  /** @param {string} sign @param {string} key @param {number} page */
-  const turn = (sign, key, page) => {
-    const possible = page >= 0 && page * size < count;
-    const props = { "aria-label": key, "data-key": key, "aria-disabled": !possible };
-    return button(sign, () => possible && context.set({ page }), props);
-  };
+function pages(context, first, size, count) {
   const range = `${fixed(first + 1, 0)}–${fixed(Math.min(first + size, count), 0)}`;
-  const page = first / size;
   return [
     h("span.muted", {}, `${range} of ${fixed(count, 0)}`),
-    h("span.toggle", {}, turn("‹", "Previous rows", page - 1), turn("›", "Next rows", page + 1)),
+    pager(first, size, count, (to) => context.set({ first: to })),
   ];
 }

@@ -23,6 +23,8 @@ interface LineupColumn {
   title: string;
   /** To the left of the bars, and aligned as text. */
   leads?: boolean;
+  /** What its marks mean. */
+  legend?: string;
   cell(row: number): Child;
   /** What the column sorts by. */
   key?(row: number): number | null;

@@ -1,0 +1,108 @@
+"""The page of merged processes: who is late, in which phase, and how they line up in time."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from offload_nb.analysis import words
+from offload_nb.analysis.job import JobAnalysis
+from offload_nb.views import text_groups
+from offload_nb.views.job import still
+from offload_nb.views.job.timelines import Timelines
+from offload_nb.views.page import Answer
+from offload_nb.views.roster import RosterPage
+
+MANY = 16
+"""From this many processes up, a heat map stands for the rows, and a few for the timelines."""
+
+_SLOWEST_LANES = 3
+_FIRST_COLUMNS = 400
+_MAX_COLUMNS = 4_000
+_EXPORTED_SPANS = 60_000
+
+
+class JobPage(RosterPage):
+    module = "job/page.js"
+    questions = ("frame",)
+
+    def __init__(self, job: JobAnalysis) -> None:
+        super().__init__(job)
+        self.job = job
+        self.many = len(job.labels) >= MANY
+
+    def text(self) -> str:
+        return text_groups.job_report(self.job)
+
+    def static_html(self) -> str:
+        return still.html(self)
+
+    def sentences(self) -> Iterator[str]:
+        count = words.counted(len(self.job.labels), "process", "processes")
+        yield f"{count}{self._on_devices()}."
+        if len(totals := self.job.totals_ms) > 1:
+            low, high = words.millis(totals.min()), words.millis(totals.max())
+            middle = f", with a median of {words.millis(totals.median())}" * (len(totals) > 2)
+            times = "Busy times" if self.job.uses_busy else "Wall times"
+            yield f"{times} run from {low} to {high}{middle}."
+
+    def leading_rows(self) -> list[int]:
+        notable = [*self._roles, *self.job.totals_ms.index, *range(len(self.job.labels))]
+        return list(dict.fromkeys(notable))
+
+    @property
+    def clock(self) -> str:
+        """How far the lanes can be trusted to line up."""
+        errors = [p.offset_error_ns for p in self.job.job.processes if p.offset_ns is not None]
+        known = [ns for ns in errors if ns is not None]
+        if not known or len(known) < len(errors):
+            return "placed by wall-clock starts, with an unknown error"
+        return f"each clock aligned to within ±{words.duration(max(known))}"
+
+    @cached_property
+    def timelines(self) -> Timelines:
+        every = dict.fromkeys(range(len(self.job.labels)), "")
+        return Timelines(self.job, self._roles if self.many else every)
+
+    @cached_property
+    def _roles(self) -> dict[int, str]:
+        """The processes that stand for all, each with the reason."""
+        job, by_time = self.job, self.job.totals_ms.index.tolist()
+        if not by_time:
+            return {}
+        ends = job.table["start_ns"].astype(float) / 1e6 + job.table["wall_ms"]
+        candidates = [
+            *([(job.straggler.row, "straggler")] if job.straggler else []),
+            (by_time[0], "slowest"),
+            *([(int(ends.argmax()), "last to end")] if ends.notna().any() else []),
+            (by_time[-1], "fastest"),
+            (by_time[len(by_time) // 2], "median"),
+            *zip(by_time[1:_SLOWEST_LANES], ("2nd slowest", "3rd slowest"), strict=False),
+        ]
+        roles = dict(reversed(candidates))  # a process keeps the first of its roles
+        return {row: roles[row] for row in by_time if row in roles}
+
+    def summary(self) -> Answer:
+        summary, job, timelines = super().summary(), self.job, self.timelines
+        for row, process in enumerate(job.job.processes):
+            ms = job.totals_ms.get(row)
+            summary["rows"][row] |= {"ns": ms and ms * 1e6, "start": process.offset_ns}
+        late = job.straggler
+        return summary | {
+            "many": self.many,
+            "straggler": late and {"row": late.row, "phase": late.phase, "ns": late.phase_ms * 1e6},
+            "usual": (job.breakdown_ms.median() * 1e6).tolist(),
+            "clock": self.clock,
+            "end": timelines.end_ns,
+            "lanes": [
+                {"row": row, "role": lane.about}
+                for row, lane in zip(timelines.rows, timelines.lanes, strict=True)
+            ],
+            "frame": self.frame((0, timelines.end_ns), _FIRST_COLUMNS),
+        }
+
+    def frame(self, window: Sequence[int], columns: int) -> Answer:
+        return self.timelines.frame((window[0], window[1]), min(max(columns, 1), _MAX_COLUMNS))
+
+    def prepare(self, share: float) -> Answer:
+        timelines = self.timelines
+        spans = int(_EXPORTED_SPANS * share) // max(len(timelines.lanes), 1)
+        return timelines.frame((0, timelines.end_ns), max(spans // 5, _FIRST_COLUMNS), spans)

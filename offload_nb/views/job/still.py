@@ -1,0 +1,56 @@
+"""The static output of merged processes: verdict, breakdowns or a heat map, and timelines."""
+
+from typing import TYPE_CHECKING
+
+from offload_nb.analysis import words
+from offload_nb.analysis.job import JobAnalysis
+from offload_nb.views import roster_still, static
+from offload_nb.views.trace.still import picture
+
+if TYPE_CHECKING:
+    from offload_nb.views.job.page import JobPage
+
+_MAX_COLUMNS = 128
+_MAX_FAILURES = 3
+_LEAST_SHARE = 0.005
+
+
+def html(page: "JobPage") -> str:
+    job = page.job
+    heat = _heat_map(job) if page.many else ""
+    lanes = picture(page.timelines)
+    if lanes:
+        lanes += f"<div>{static.muted(f'Timelines: {page.clock}.')}</div>"
+    failed = [row for row, error in enumerate(job.errors) if error is not None]
+    rows = [*page.leading_rows()[:3], *failed[:_MAX_FAILURES]]
+
+    def parts(count: int) -> list[str]:
+        every = not page.many and count >= len(job.labels)
+        shown = range(len(job.labels)) if every else (rows if page.many else page.leading_rows())
+        captions = {row: _caption(job, row) for row in shown[:count]}
+        return [heat, roster_still.breakdowns(job, captions), lanes if count else ""]
+
+    return roster_still.html(page, parts)
+
+
+def _caption(job: JobAnalysis, row: int) -> str:
+    time, late = words.millis(job.totals_ms.get(row)), job.straggler
+    if late is None or late.row != row:
+        return time
+    return f"{time} · straggler: {late.phase} +{words.millis(late.phase_ms)}"
+
+
+def _heat_map(job: JobAnalysis) -> str:
+    """Where processes outnumber the columns, a column shows the longest of its neighbours."""
+    phases = job.breakdown_ms
+    phases = phases.loc[:, phases.gt(_LEAST_SHARE * phases.sum(axis=1), axis=0).any()]
+    if phases.empty:
+        return ""
+    width = -(-len(phases) // _MAX_COLUMNS)
+    phases, longest = phases.groupby(phases.index // width).max(), phases.max().max()
+    heat = [
+        [None if words.is_absent(ms) else ms / longest for ms in phases[name]] for name in phases
+    ]
+    pooled = f"; a column is the longest of {width} processes" * (width > 1)
+    about = f"Time by process and phase: from 0, palest, to {words.millis(longest)}{pooled}."
+    return roster_still.heat_map(heat, list(phases.columns), job.labels[::width], about)

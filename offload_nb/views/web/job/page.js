@@ -1,0 +1,53 @@
+// The view of merged processes: a breakdown each, or a heat map of many, and aligned timelines.
+
+import { h } from "../dom.js";
+import { tabs } from "../parts.js";
+import { failures, frame } from "../roster/frame.js";
+import { labelColumn, lineup } from "../roster/lineup.js";
+import { duration } from "../words.js";
+import { phaseMap } from "./phase_map.js";
+import { timelines } from "./timelines.js";
+
+export const offline = {
+  /** @param {Frame} prepared */
+  frame: (prepared) => prepared,
+};
+
+/** @param {HTMLElement} el @param {JobSummary} summary @param {Context} context */
+export async function mount(el, summary, context) {
+  const whole = context.live ? summary.frame : await context.ask("frame");
+  const lanes = summary.lanes.length ? timelines(context, summary, whole) : null;
+  /** @param {Context} own */
+  const table = (own) =>
+    lineup(own, summary, columnsOf(summary), {
+      pageRows: summary.many ? 10 : summary.rows.length,
+      sort: summary.many ? ["time", true] : null,
+      hint: "click a process to open it",
+    });
+  const more =
+    summary.many && tabs(context, { "all processes": (to, own) => to.append(table(own)) });
+  const top = summary.many ? [phaseMap(context, summary), failures(summary.rows)] : table(context);
+  frame(el, summary, context, h("div.job", {}, top, lanes?.el, more && [more.bar, more.body]));
+  await lanes?.show();
+}
+
+/** @param {JobSummary} summary @returns {LineupColumn[]} */
+function columnsOf(summary) {
+  const { rows, straggler, busy } = summary;
+  /** @param {number} row */
+  const tag = (row) => row === straggler?.row && h("span.tag.bad", {}, "straggler");
+  /** @param {"ns" | "start"} field @returns {Pick<LineupColumn, "cell" | "key">} */
+  const times = (field) => ({
+    cell: (row) => (rows[row][field] === 0 ? "0" : duration(rows[row][field])),
+    key: (row) => rows[row][field],
+  });
+  /** @param {number} row */
+  const why = (row) =>
+    row === straggler?.row && h("b.late", {}, `${straggler.phase} +${duration(straggler.ns)}`);
+  return [
+    { ...labelColumn(summary, tag), title: "process", key: (row) => row },
+    ...(straggler ? [{ name: "why", title: "", cell: why }] : []),
+    { name: "time", title: busy ? "busy time" : "wall time", ...times("ns") },
+    { name: "start", title: "starts at", ...times("start") },
+  ];
+}

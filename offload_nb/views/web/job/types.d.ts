@@ -1,0 +1,20 @@
+// The answers of views/job/page.py. Times are ns.
+
+interface ProcessRow extends RosterRow {
+  ns: number | null;
+  start: number | null;
+}
+
+interface JobSummary extends RosterSummary {
+  rows: ProcessRow[];
+  many: boolean;
+  /** `ns` is what its phase takes beyond the median of the others. */
+  straggler: { row: number; phase: string; ns: number } | null;
+  /** The median of each phase. */
+  usual: (number | null)[];
+  clock: string;
+  end: number;
+  lanes: { row: number; role: string }[];
+  /** Its pieces have times, phases and levels, but no names or ids. */
+  frame: Frame;
+}
