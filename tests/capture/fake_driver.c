@@ -80,8 +80,8 @@ static int64_t stamp(const Object *event, uint32_t which) {
         return EPOCH_NS + time * 3 / 125;
     if (fault("drift"))
         return EPOCH_NS + time - time / 2000;
-    if (event->command == MARKER && fault("early markers"))
-        time = event->queued;
+    if (event->command == MARKER && event->size && fault("stale markers"))
+        return which < START ? 0 : EPOCH_NS + event->queued - KERNEL_NS;
     if (event->command == LAUNCH) {
         if (fault("zero"))
             return 0;
@@ -192,6 +192,7 @@ static int enqueue(Object *queue, uint32_t command, int64_t duration, uint32_t c
                    Object **wait_list, Object **out) {
     Object *event = create(queue->context, queue, NULL);
     event->command = command;
+    event->size = count; /* of its wait list */
     event->queued = now();
     event->start = queue->end > event->queued ? queue->end : event->queued;
     for (uint32_t i = 0; i < count; i++)

@@ -41,7 +41,7 @@ def main(folder, *faults):
     save_trace_of_two_platforms(Path(folder, "two platforms.offload"), fake, real)
     for fault in faults:
         os.environ["FAKE_DRIVER_FAULT"] = fault
-        launches, earlier = {"drift": (60, 0), "early markers": (0, 60)}.get(fault, (4, 0))
+        launches, earlier = {"drift": (60, 0), "stale markers": (0, 60)}.get(fault, (4, 0))
         save_trace(Path(folder, f"{fault}.offload"), fake, launches, earlier)
 
 

@@ -21,7 +21,7 @@ FAULTS = (
     "refused",
     "ticks",
     "drift",
-    "early markers",
+    "stale markers",
 )
 
 
@@ -109,8 +109,8 @@ def test_a_drifting_clock_is_followed_and_durations_are_kept(trace_with):
     assert (transfers.end_ns.to_numpy() <= trace.calls.end_ns[transfers.call].to_numpy()).all()
 
 
-def test_a_marker_stamped_before_its_wait_does_not_hide_earlier_work(trace_with):
-    wall_ms = trace_with("early markers").phases.wall_ms
+def test_stale_stamps_of_markers_with_wait_lists_do_not_hide_earlier_work(trace_with):
+    wall_ms = trace_with("stale markers").phases.wall_ms
     assert wall_ms["other"] > wall_ms["upload"]
 
 

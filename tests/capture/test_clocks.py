@@ -204,6 +204,14 @@ def test_a_command_that_ends_after_the_recording_is_unfinished():
     assert commands.end[1] == MISSING
 
 
+def test_a_start_and_end_left_over_from_another_event_are_dropped():
+    raw = stamped(truth(STEADY[:2]))
+    unset = {name: getattr(raw.commands, name) * [1, 0] for name in ("queued", "submit")}
+    aligned = align(with_commands(raw, **unset))
+    assert (aligned.commands.start == MISSING).tolist() == [False, True]
+    assert "zero timestamps" in aligned.notes[0]
+
+
 def test_the_clocks_error_does_not_make_a_command_unfinished():
     true = truth([(0, 4000, 0, 3000, None)])
     early = with_commands(true, **{n: getattr(true.commands, n) - 1900 for n in STAMPS})

@@ -83,7 +83,9 @@ class _Alignment:
         start, end = commands.start, commands.end
         stamped = (start != MISSING) & (end != MISSING) & (commands.queue != MISSING)
         stamped &= commands.state == State.COMPLETE
-        zero = stamped & ((start <= 0) | (end <= 0))
+        # Where NVIDIA's driver has nothing to run, it zeroes these two and reuses an old event's.
+        stale = (commands.queued == 0) & (commands.submit == 0)
+        zero = stamped & ((start <= 0) | (end <= 0) | stale)
         backwards = stamped & ~zero & (end < start)
         timed = stamped & ~zero & ~backwards
         self._report("zero", zero)

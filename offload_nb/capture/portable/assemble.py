@@ -182,9 +182,7 @@ def _stamps(command: Command) -> Row:
     if command.role != Role.EARLIER:
         return command.stamps
     queued, _, _, end = command.stamps
-    # NVIDIA's stamps leave out a marker's wait for another queue.
-    believable = queued > 0 and end - queued >= command.held_ns // 2
-    return (queued, queued, queued, end) if believable else NO_STAMPS
+    return queued, queued, queued, end
 
 
 def _in_order(journal: Journal) -> list[Call]:

@@ -71,7 +71,6 @@ class Command:
     event: Any = None  # our own reference, until the command has ended
     fences: tuple[Any, ...] = ()
     timed: bool = False
-    held_ns: int = 0  # of a marker for earlier work: it lasted at least this long
     awaited_since: int | None = None
 
 

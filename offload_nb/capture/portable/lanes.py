@@ -19,7 +19,7 @@ from offload_nb.model import Role, State
 
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
-_MARKER_NS = 2_000_000  # a GPU ends a marker in an idle queue well within this
+_MARKER_NS = 200_000  # a GPU ends a marker in an idle queue well within this
 _KEPT_AS = "_offload_nb_shadow"
 
 _REFUSED = (
@@ -104,18 +104,17 @@ class Lane:
         raw.flush(self.shadow.twin)
         return raw.marker(self.queue, [event])
 
-    def held_ns(self, marker: Any) -> int | None:
-        """How long a marker that was just flushed is seen to be held up. None if it is free."""
+    def was_idle(self, marker: Any) -> bool:
+        """Whether a marker that was just flushed has nothing ahead of it."""
         # PoCL submits a command once it may start, though a busy machine can then delay it.
         status = cl.command_execution_status
         is_pocl = self.info.device.description.platform == "Portable Computing Language"
-        free, patience = (status.SUBMITTED, 0) if is_pocl else (status.COMPLETE, _MARKER_NS)
-        began = asked = now()
+        free = status.SUBMITTED if is_pocl else status.COMPLETE
+        give_up = now() + _MARKER_NS
         while raw.event_info(marker, cl.event_info.COMMAND_EXECUTION_STATUS) > free:
-            if asked - began >= patience:
-                return patience
-            asked = now()
-        return None
+            if is_pocl or now() > give_up:
+                return False
+        return True
 
     def hold(self, command: Command) -> None:
         """Work out which user events and earlier work a new command depends on."""

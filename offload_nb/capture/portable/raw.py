@@ -10,6 +10,7 @@ import pyopencl._cl
 cl: Any = pyopencl._cl  # much of what we use is private, and has no type information
 
 marker = cl._enqueue_marker_with_wait_list
+barrier = cl._enqueue_barrier_with_wait_list
 flush = cl.CommandQueue.flush
 finish = cl.CommandQueue.finish
 wait = cl.Event.wait

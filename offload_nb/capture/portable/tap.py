@@ -200,14 +200,15 @@ def _mark_earlier_work(lane: Lane) -> Command | None:
     command = Command("earlier work", Role.EARLIER, Phase.OTHER, lane.info)
     command.timed = lane.profiles or lane.shadow is not None
     queue = lane.shadow.twin if lane.shadow else lane.queue
-    command.fences = (lane.fence_in(),) if lane.shadow else ()
-    event = raw.marker(queue, command.fences)
+    if lane.shadow:  # NVIDIA's driver times a marker only if it has no wait list
+        fence = lane.fence_in()
+        command.fences = (fence, raw.barrier(queue, [fence]))
+    event = raw.marker(queue, None)
     progress.follow(command, event)
     raw.flush(queue)
-    held_ns = lane.held_ns(command.fences[0] if command.fences else event)
-    if held_ns is None:
+    if lane.was_idle(command.fences[0] if command.fences else event):
         return None
-    command.held_ns, command.held_by = held_ns, (command,)
+    command.held_by = (command,)
     lane.hold(command)
     return command
 
