@@ -4,6 +4,7 @@ Headless runs save every trait in the notebook, so traits hold only what the use
 and data travel as messages.
 """
 
+import uuid
 from typing import Any, ClassVar
 
 import anywidget
@@ -15,6 +16,7 @@ from offload_nb.views.page import Page
 
 class Host(anywidget.AnyWidget):
     _esm = bundle.LOADER
+    _comm_id = traitlets.Unicode().tag(sync=True)
     _digest = traitlets.Unicode().tag(sync=True)
     # What the page keeps in its store, so that it is still there after a reload.
     _state = traitlets.Dict().tag(sync=True)
@@ -25,7 +27,8 @@ class Host(anywidget.AnyWidget):
 
     def __init__(self, page: Page) -> None:
         opening, digest = page.opening(), bundle.digest()  # a failure here leaves no widget behind
-        super().__init__(_digest=digest)
+        comm_id = uuid.uuid4().hex
+        super().__init__(model_id=comm_id, _comm_id=comm_id, _digest=digest)
         self._page = page
         self.on_msg(self._reply)
         # A question would wait behind the next running cell, or disturb its timing.

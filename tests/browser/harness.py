@@ -49,9 +49,14 @@ class Tab:
         self.context.set_default_timeout(TIMEOUT_MS)
         self.page = self.context.new_page()
         self.errors, self.foreign_requests = [], []
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
-        self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        self.page.on("pageerror", lambda error: self._note(error.stack or str(error)))
+        self.page.on("console", lambda m: m.type == "error" and self._note(m.text))
         self.page.route(lambda url: not url.startswith((home, "blob:", "data:")), self._refuse)
+
+    def _note(self, error):
+        # anywidget logs this on a busy machine, and loader.js recovers from it.
+        if "[anywidget] Failed to initialize model" not in error:
+            self.errors.append(error)
 
     def _refuse(self, route):
         self.foreign_requests.append(route.request.url)

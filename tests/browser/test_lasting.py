@@ -74,6 +74,21 @@ def test_the_static_output_gives_way_to_the_view_and_returns_without_it(show, be
     assert_static_output_shows(bench.cell(1))
 
 
+def test_the_view_works_on_a_page_too_busy_for_the_time_limit_of_anywidget(show, bench):
+    bench.page.evaluate("""() => {
+        const { timeout } = AbortSignal;
+        AbortSignal.timeout = () => {
+            AbortSignal.timeout = timeout;
+            const late = new AbortController();
+            queueMicrotask(() => late.abort());
+            return late.signal;
+        };
+    }""")
+    view = show("trace_of(serial())")
+    d.phase(view, "kernel").click()
+    expect(d.rows(view)).to_have_count(2)
+
+
 def test_a_host_only_trace_gets_one_line(bench):
     bench.run(1, "with onb.record() as recorder: pass\nrecorder.trace")
     expect(bench.cell(1).locator(".onb-static")).to_contain_text("OpenCL")

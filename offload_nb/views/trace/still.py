@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 
@@ -12,12 +13,20 @@ from offload_nb.model.columns import Column
 from offload_nb.views import static
 from offload_nb.views.page import Answer
 from offload_nb.views.palette import PHASE_COLORS
+from offload_nb.views.trace.lanes import Lane
 from offload_nb.views.trace.timeline import Timeline
 
 _TOP_FINDINGS = 3
 _MAX_LANES = 12
 _MAX_SVG_BYTES = 18_000
 _GUTTER, _WIDTH, _LANE, _GAP, _AXIS = 80, 768, 16, 4, 20
+
+
+class Drawable(Protocol):
+    lanes: list[Lane]
+    end_ns: int
+
+    def frame(self, window: tuple[int, int], columns: int) -> Answer: ...
 
 
 def html(profile: Profile, timeline: Timeline | None) -> str:
@@ -27,7 +36,7 @@ def html(profile: Profile, timeline: Timeline | None) -> str:
     about = f"{label}{explain.headline(profile)} {remarks.get('spread', '')}"
     parts = [static.heading(profile.verdict, about.strip())]
     if timeline is not None:
-        parts += [static.bars(_bars(profile)), _picture(timeline), *_findings(profile)]
+        parts += [static.bars(_bars(profile)), picture(timeline), *_findings(profile)]
     return "".join([*parts, static.notes(profile.notes)])
 
 
@@ -46,7 +55,7 @@ def _findings(profile: Profile) -> Iterator[str]:
         yield f'<div style="margin-top:4px"><b>{finding.rule}</b>: {message}</div>'
 
 
-def _picture(timeline: Timeline) -> str:
+def picture(timeline: Drawable) -> str:
     """The finest picture that fits the room."""
     if not timeline.lanes:
         return ""
@@ -56,7 +65,7 @@ def _picture(timeline: Timeline) -> str:
     return static.image(svg, f"Timeline of {words.duration(timeline.end_ns)}")
 
 
-def _svg(timeline: Timeline, columns: int) -> str:
+def _svg(timeline: Drawable, columns: int) -> str:
     frame = timeline.frame((0, timeline.end_ns), columns)
     lanes = list(zip(timeline.lanes, frame["lanes"], strict=True))[:_MAX_LANES]
     height = len(lanes) * (_LANE + _GAP)

@@ -35,12 +35,9 @@ class Timeline:
     ) -> Answer:
         """The pieces of each lane. Those of several spans have ids only if they are chosen."""
         keys = choice.keys if choice else {}
-        edges = np.linspace(*window, columns + 1).astype(np.int64)
         lanes = []
         for lane, own in zip(self.lanes, self._tracks(keys), strict=True):
-            exact = sum(len(track.visible(*window)) for track in own) <= exact_spans
-            parts = [track.exact(*window) if exact else track.binned(edges) for track in own]
-            pieces = Pieces(*map(np.concatenate, zip(*parts, strict=True)))
+            exact, pieces = tracks.thin(own, window, columns, exact_spans)
             lanes.append({"exact": exact, **self._describe(lane, pieces, keys)})
         return {"window": window, "columns": columns, "lanes": lanes}
 

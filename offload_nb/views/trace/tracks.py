@@ -1,6 +1,6 @@
 """Thinning: any number of spans as a few pieces per pixel column, in logarithmic time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,3 +58,13 @@ def split(start: Column, end: Column, look: Column) -> Iterator[Track]:
     for value in np.flatnonzero(np.bincount(look)).tolist():
         rows = np.flatnonzero(look == value)
         yield Track(rows.astype(np.int32), start[rows], end[rows])
+
+
+def thin(
+    tracks: Sequence[Track], window: tuple[int, int], columns: int, exact_spans: int
+) -> tuple[bool, Pieces]:
+    """The pieces of a lane in a window, and whether they are few enough to be single spans."""
+    exact = sum(len(track.visible(*window)) for track in tracks) <= exact_spans
+    edges = np.linspace(*window, columns + 1).astype(np.int64)
+    parts = [track.exact(*window) if exact else track.binned(edges) for track in tracks]
+    return exact, Pieces(*map(np.concatenate, zip(*parts, strict=True)))

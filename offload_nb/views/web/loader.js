@@ -38,6 +38,17 @@ function createKit({ bokeh, modules, css, phases, families }) {
   return { Bokeh: root.Bokeh, css, phases, families, load: (name) => import(link(name)) };
 }
 
+/**
+ * anywidget gives this module two seconds to load, and if a busy page takes longer, drops the
+ * widget's messages for good. It has loaded by now, so they can go past that check.
+ * @param {Model} model
+ */
+async function reopenComm(model) {
+  const whole = await model.widget_manager?.get_model?.(model.get("_comm_id"));
+  const plain = whole && Object.getPrototypeOf(Object.getPrototypeOf(whole))?._handle_comm_msg;
+  if (plain) whole.comm?.on_msg(plain.bind(whole));
+}
+
 export default () => {
   /** @type {Map<string, (reply: Reply) => void>} */
   const waiting = new Map();
@@ -54,6 +65,7 @@ export default () => {
 
   /** @param {Model} model @param {HTMLElement} el @param {AbortSignal} signal */
   const start = async (model, el, signal) => {
+    if (!opening) await reopenComm(model).catch(() => {}); // other hosts have other models
     const digest = model.get("_digest");
     if (!kits.has(digest)) install(digest, (await send(model, { question: "bundle" })).value);
     const kit = /** @type {Kit} */ (kits.get(digest));

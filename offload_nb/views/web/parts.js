@@ -51,6 +51,21 @@ export function toggle(context, key, options) {
   return h("span.toggle", { role: "group", "aria-label": key }, buttons);
 }
 
+/**
+ * Buttons for the previous and the next rows.
+ * @param {number} first @param {number} size @param {number} total @param {(first: number) => void} turnTo
+ */
+export function pager(first, size, total, turnTo) {
+  /** @param {string} sign @param {string} key @param {number} to */
+  const turn = (sign, key, to) => {
+    const possible = to >= 0 && to < total;
+    const props = { "aria-label": key, "data-key": key, "aria-disabled": !possible };
+    return button(sign, () => possible && turnTo(to), props);
+  };
+  const back = turn("‹", "Previous rows", first - size);
+  return h("span.toggle", {}, back, turn("›", "Next rows", first + size));
+}
+
 /** A box that follows the pointer inside `parent`, which must be positioned. @param {HTMLElement} parent */
 export function tooltip(parent) {
   const el = h("div.tooltip", { role: "tooltip", hidden: "" });

@@ -18,6 +18,10 @@ export class Theme {
     // JupyterLab names a theme before its style sheet has loaded. The root's colour has a
     // transition for the sake of this event, which comes when the colour really changes.
     root.addEventListener("transitionend", update, { signal });
+    // A cell that is scrolled far away may be detached, and miss it.
+    const observer = new ResizeObserver(() => root.isConnected && update());
+    observer.observe(root);
+    signal.addEventListener("abort", () => observer.disconnect());
   }
 
   get text() {

@@ -51,6 +51,7 @@ interface Model {
   get(name: string): any;
   set(name: string, value: unknown): void;
   save_changes(): void;
+  widget_manager?: { get_model?(id: string): Promise<any> };
   send(message: object): void;
   on(event: string, handler: (message: any, buffers: ArrayBufferView[]) => void): void;
   off(event: string, handler: (message: any) => void): void;

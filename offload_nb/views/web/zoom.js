@@ -1,5 +1,6 @@
 // Zooming and panning along a time axis. The visible range is the store's `zoom`; null is all.
 
+import { button } from "./dom.js";
 import { fixed, instant, timeUnit } from "./words.js";
 
 const MIN_SPAN_NS = 20;
@@ -61,6 +62,17 @@ export class Zoom {
   /** @param {number} ns */
   fractionOf(ns) {
     return (ns - this.range[0]) / this.span;
+  }
+
+  /** Zoom out, zoom in and reset. */
+  buttons() {
+    const out = button("−", () => this.scale(2), { "aria-label": "Zoom out" });
+    const into = button("+", () => this.scale(0.5), { "aria-label": "Zoom in" });
+    const reset = button("reset", () => this.reset(), { title: "Show the whole run" });
+    this.#context.watch(["zoom"], () => {
+      for (const el of [out, reset]) el.ariaDisabled = String(!this.#context.state.zoom);
+    });
+    return [out, into, reset];
   }
 
   /** Ctrl+wheel and pinching zoom, and a sideways wheel pans. A plain wheel is the page's. @param {HTMLElement} el */

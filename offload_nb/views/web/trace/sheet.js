@@ -1,6 +1,7 @@
 // One of the trace's tables, filtered by what is selected. A click on a row selects it in turn.
 
-import { button, h, refill } from "../dom.js";
+import { h, refill } from "../dom.js";
+import { pager } from "../parts.js";
 import { same } from "../store.js";
 import { table } from "../table.js";
 import { counted, fixed } from "../words.js";
@@ -55,18 +56,13 @@ function footer({ state }, { first, total, length, rows, sums, partial }, load) 
     partial && "this file holds only the first of each phase",
     sums && total && state.window && "times are those of the whole run",
   ];
-  /** @param {string} label @param {string} key @param {number} to */
-  const turn = (label, key, to) => {
-    const possible = to >= 0 && to < total;
-    const props = { "aria-label": key, "data-key": key, "aria-disabled": !possible };
-    return button(label, () => possible && load(to), props);
-  };
-  const pager = total > rows.length && [
-    turn("‹", "Previous rows", first - PAGE_ROWS),
-    turn("›", "Next rows", first + PAGE_ROWS),
-  ];
   const caption = h("span.muted.spacer.caption", {}, sentences.filter(Boolean).join("; "));
-  return h("div.bar.footer", {}, caption, pager && h("span.toggle", {}, pager));
+  return h(
+    "div.bar.footer",
+    {},
+    caption,
+    total > rows.length && pager(first, PAGE_ROWS, total, load),
+  );
 }
 
 /** @param {Trace} trace @param {string[]} selects @param {Facts} facts */

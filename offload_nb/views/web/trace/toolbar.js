@@ -13,9 +13,6 @@ export function toolbar(trace) {
   const fit = button("fit", () => zoom.frame(.../** @type {Interval} */ (context.state.window)), {
     title: "Zoom to the selected window",
   });
-  const out = button("−", () => zoom.scale(2), { "aria-label": "Zoom out" });
-  const into = button("+", () => zoom.scale(0.5), { "aria-label": "Zoom in" });
-  const reset = button("reset", () => zoom.reset(), { title: "Show the whole run" });
 
   context.watch(FILTERS, () => {
     const chips = describeChoice(trace).map(([label, keys]) =>
@@ -28,10 +25,7 @@ export function toolbar(trace) {
     refill(chosen, chips.length ? chips : h("span.muted.hint", {}, HINT));
     fit.hidden = !context.state.window;
   });
-  context.watch(["zoom"], () => {
-    for (const el of [out, reset]) el.ariaDisabled = String(!context.state.zoom);
-  });
-  const buttons = h("span.toggle", {}, fit, out, into, reset);
+  const buttons = h("span.toggle", {}, fit, zoom.buttons());
   return h("div.bar", {}, h("h3", {}, "Timeline"), chosen, buttons);
 }
 
