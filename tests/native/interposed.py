@@ -36,31 +36,54 @@ def interpose(name, kind, function):
     dispatch_table(platform)[SLOTS[name]] = ctypes.cast(_alive[-1], ctypes.c_void_p)
 
 
+class StalledFill(threading.Thread):
+    """Another thread's fill, which stops after the hook and before the driver."""
+
+    def __init__(self, after=None):
+        super().__init__(daemon=True)
+        self.arguments = fill_arguments(queue, buffer, 1, after)
+        self.arrived, self.may_go_on = threading.Event(), threading.Event()
+        self.real = entry(platform, "clEnqueueFillBuffer")
+        interpose("clEnqueueFillBuffer", signature(9), self.stall)
+
+    def stall(self, *arguments):
+        if threading.current_thread() is self:
+            self.arrived.set()
+            self.may_go_on.wait()
+        return self.real(*arguments)
+
+    def run(self):
+        entry(platform, "clEnqueueFillBuffer")(*self.arguments)
+
+    def begin(self):
+        self.start()
+        self.arrived.wait()
+
+    def end(self):
+        self.may_go_on.set()
+        self.join()
+
+
 def a_call_that_outlives_the_recording_fences_again():
-    def stall(*arguments):
-        if threading.current_thread() is thread:
-            arrived.set()
-            stopped.wait()
-        return real_fill(*arguments)
-
-    def enqueue():
-        entry(platform, "clEnqueueFillBuffer")(*fill_arguments(queue, buffer, 1, after=gate))
-
-    real_fill = entry(platform, "clEnqueueFillBuffer")
-    interpose("clEnqueueFillBuffer", signature(9), stall)
-    arrived, stopped = threading.Event(), threading.Event()
-    thread = threading.Thread(target=enqueue)
     with closed_gate(context) as gate:
-        with recorded():
-            thread.start()
-            arrived.wait()
-        stopped.set()
-        thread.join()
+        stalled = StalledFill(after=gate)
+        with recorded(drain=False):
+            stalled.begin()
+        stalled.end()
         fill(queue, buffer, 2)
         queue.flush()
         time.sleep(0.05)
     time.sleep(0.05)
     assert (read(queue, buffer) == 2).all()
+
+
+def commands_are_listed_in_the_order_they_ran():
+    stalled = StalledFill()
+    with recorded() as recording:
+        stalled.begin()
+        fill(queue, buffer, 2).wait()
+        stalled.end()
+    assert recording.calls.thread[recording.commands.call[-2:]].tolist() == [0, 1]
 
 
 def an_extension_function_keeps_its_place():

@@ -22,14 +22,14 @@ SLOTS = {name: int(slot) for _, slot, name in _ENTRIES}
 
 
 @contextmanager
-def recorded(**options):
+def recorded(drain=True, **options):
     """Yields an object that afterwards has the attributes of the `Recording`."""
     result = SimpleNamespace()
     running = capture.start(capture.Options(**options))
     try:
         yield result
     finally:
-        running.stop()
+        running.stop(drain)
     vars(result).update(vars(running.recording()))
 
 

@@ -59,10 +59,10 @@ def test_recorded_work_waits_for_earlier_work(context, queue):
 
 
 @pytest.mark.parametrize("max_calls", [1, 100])
-def test_later_work_waits_for_recorded_work(context, queue, max_calls, impatient):
+def test_later_work_waits_for_recorded_work(context, queue, max_calls):
     buffer = zeros(context)
     with closed_gate(context) as gate:
-        with recorded(max_calls=max_calls):
+        with recorded(drain=False, max_calls=max_calls):
             fill(queue, buffer, 1, after=gate)
         assert is_held(fill(queue, buffer, 2))
     assert (read(queue, buffer) == 2).all()
@@ -102,6 +102,7 @@ def test_finishing_covers_what_went_past_the_hooks(device, context, queue):
     "check",
     [
         "a_call_that_outlives_the_recording_fences_again",
+        "commands_are_listed_in_the_order_they_ran",
         "an_extension_function_keeps_its_place",
         "a_failure_may_reach_the_fences",
     ],

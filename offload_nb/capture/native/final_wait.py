@@ -47,9 +47,7 @@ class _Wait:
         self._commands = commands = journal.read("commands", self._first, end.commands)
         self._in_order = journal.read("queues")["in_order"]
         self._pending = commands["status"] == PENDING
-        self._wanted = (
-            self._pending & (commands["origin"] == Origin.CALL) & (commands["queue"] >= 0)
-        )
+        self._wanted = self._pending & (commands["origin"] == Origin.CALL)
         self._wanted[: max(start.commands - self._first, 0)] = False
 
     def run(self, began: int) -> None:

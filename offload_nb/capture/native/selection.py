@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from offload_nb.capture.clocks.brackets import groups
 from offload_nb.capture.native import functions
 from offload_nb.capture.native.journal import Columns, Origin, Stretch
 from offload_nb.model import MISSING, Op
@@ -19,7 +20,8 @@ class Renumbering:
     def __call__(self, indices: Column) -> Column:
         outside = len(self._rows) - 1
         shifted = indices - self._first
-        return self._rows[np.clip(shifted, -1, outside, out=shifted)]
+        rows: Column = self._rows[np.clip(shifted, -1, outside, out=shifted)]
+        return rows
 
 
 class Selection:
@@ -80,9 +82,22 @@ class Selection:
         # They come first in their queues, and so in the order that they ended.
         stand_ins = stand_ins[np.argsort(commands["end"][stand_ins].view(np.uint64), kind="stable")]
         made[self._first_entries(origin, made)] = True
-        kept = np.concatenate([stand_ins, np.flatnonzero(made)])
+        kept = np.concatenate([stand_ins, self._in_running_order(np.flatnonzero(made))])
         self.commands = commands.take(kept)
         self.command_rows = Renumbering(start.oldest, len(commands), kept)
+
+    def _in_running_order(self, rows: Column) -> Column:
+        """Of two threads that enqueue at once, the one that called first may get there second."""
+        stretch, commands = self._stretch, self._stretch.commands
+        if len(stretch.threads) < 2:
+            return rows
+        timed = np.minimum(commands["queued"][rows], commands["start"][rows]) > 0
+        places = np.flatnonzero(timed & (commands["origin"][rows] == Origin.CALL))
+        for queue, own in groups(commands["queue"][rows[places]]):
+            if stretch.queues["in_order"][queue]:
+                members = rows[places[own]]
+                rows[places[own]] = members[np.argsort(commands["start"][members], kind="stable")]
+        return rows
 
     def _referred_to(self, made: Column) -> Column:
         """The commands that this recording's own calls and commands wait for, or set."""
