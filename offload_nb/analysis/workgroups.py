@@ -41,7 +41,8 @@ class Launches:
     def duration(self, quantile: float) -> Column:
         """A duration that a group really had: the lower one, where the quantile lies between."""
         rank = ((self.recorded - 1) * quantile).astype(np.int64)
-        return self._sorted_durations.take(self.first + rank)
+        durations: Column = self._sorted_durations[self.first + rank]
+        return durations
 
     @cached_property
     def peak(self) -> Column:

@@ -81,6 +81,7 @@ def test_a_program_from_a_binary(work, queue):
     assert_all_traced(trace)
 
 
+@pytest.mark.filterwarnings("ignore:Pre-build attribute access")
 def test_a_program_linked_from_parts(queue):
     case = Case("out[i] = twice(in[i]);", before="uint twice(uint);")
     sources = case.source("k"), "uint twice(uint x) { return 2 * x; }"

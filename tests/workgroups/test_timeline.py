@@ -97,6 +97,8 @@ def test_compiling_a_twin_is_the_profilers_time(queue, work):
     traced(lambda: kernel(queue, (4,), (2,), work.out).wait())
     trace, _ = traced(lambda: kernel(queue, (9,), (3,), work.out).wait())
     assert trace.phases.wall_ms["profiler"] > trace.phases.wall_ms["latency"]
+    timers = trace.timers[trace.timers.region.isna()].set_index("name").ms
+    assert timers["Kernel Execution"] <= trace.wall_ms - trace.phases.wall_ms["profiler"] + 1
     assert_all_traced(trace)
 
 

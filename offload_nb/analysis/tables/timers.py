@@ -9,7 +9,7 @@ import pandas as pd
 from offload_nb.analysis.arrays import Coverage, is_any, look_up
 from offload_nb.analysis.tables.columns import frame, integers, millis, stated, texts
 from offload_nb.analysis.tables.events import find_transfers
-from offload_nb.model import MISSING, Op, Phase, Timer
+from offload_nb.model import MISSING, Op, Phase, Role, Timer
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
@@ -100,7 +100,12 @@ def _execution_ns(run: "RunAnalysis") -> int | None:
     learnt = np.where(wait == MISSING, ended, look_up(calls.end - run.call_ns, wait))
     learnt = np.maximum(learnt, ended)
     known = (learnt != MISSING) & (enqueued != MISSING)
-    return Coverage(enqueued[known], learnt[known]).total if known.any() else None
+    if not known.any():
+        return None
+    ours = np.flatnonzero(is_any(commands.role, Role.PROFILER) & (commands.end != MISSING))
+    start, end = commands.start[ours], commands.end[ours]
+    both = Coverage(np.append(enqueued[known], start), np.append(learnt[known], end))
+    return both.total - Coverage(start, end).total
 
 
 def _known_sum(ns: Column) -> int | None:

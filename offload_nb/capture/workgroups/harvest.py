@@ -109,7 +109,7 @@ class Harvest:
     def _timed(self, traced: Column) -> Column:
         timed = self.commands.start[traced["command"]] > 0
         self._lose(traced["command"][~timed], UNTIMED)
-        return traced[timed]
+        return traced.compress(timed)
 
     def _apart(self, launches: Column) -> Column:
         """Those that overlap no other, by start."""

@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pyopencl as cl
 
-from offload_nb.capture import devices, native
+from offload_nb.capture import devices
+from offload_nb.capture.native import start
 from offload_nb.capture.options import Options
 from offload_nb.capture.workgroups import support
 from offload_nb.errors import OffloadError
@@ -32,7 +33,7 @@ def trial(device: cl.Device) -> int:
     queue = cl.CommandQueue(cl.Context([device]))
     kernel = cl.Kernel(cl.Program(queue.context, _SOURCE).build(), "trial")
     expected = _launch(queue, kernel)
-    recorder = native.start(Options(workgroups=True))
+    recorder = start(Options(workgroups=True))
     try:
         result = _launch(queue, kernel)
     finally:
