@@ -139,12 +139,12 @@ def tiny_kernels(bench):
 
 def wait_in_loop(bench):
     def steps(wait):
-        for _ in range(12):
-            bench.spin(3)
+        for _ in range(10):
+            bench.spin(15)
             bench.queue.flush()
             if wait:
                 bench.queue.finish()
-            time.sleep(0.003)  # the host's own work
+            time.sleep(0.015)  # the host's own work
         bench.queue.finish()
 
     return lambda: steps(True), lambda: steps(False)
