@@ -2,12 +2,15 @@
 
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.model import MISSING, Flag, Op, Phase, Role, State
+from offload_nb.capture.native import cost
+from offload_nb.capture.native.journal import PrivateFlag
+from offload_nb.model import MISSING, Calls, Flag, Op, Phase, Role, State
 from tests.capture.support import read, zeros
 from tests.native.support import COMPLETE, calls_named, closed_gate, eventually, fill, recorded
 
@@ -169,6 +172,7 @@ def test_an_unfinished_event_from_before_is_earlier_work(context, any_queue):
             cl.enqueue_marker(other, wait_for=[ended, older])
             gate.set_status(COMPLETE)
             other.finish()
+            read(other, buffer)  # something to set the device's clock by
     commands = recording.commands
     ((marker, earlier),) = pairs(recording)
     assert commands.role[[marker, earlier]].tolist() == [Role.MARKER, Role.EARLIER]
@@ -256,3 +260,17 @@ def test_the_estimate_of_our_cost_grows_with_the_calls(queue):
             queue.flush()
     assert idle.overhead_ns == 0
     assert 5000 * 20 < busy.overhead_ns <= busy.wall_ns
+
+
+def test_the_estimate_counts_launches_that_our_reading_slowed():
+    crowded = np.arange(300) < 100
+    start = np.arange(300) * 100
+    calls = Calls(
+        start=start,
+        end=start + np.where(crowded, 27, 17),
+        op=np.full(300, Op.ENQUEUE),
+        phase=np.full(300, Phase.LAUNCH),
+    )
+    stretch = SimpleNamespace(threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5))
+    rows = {"flags": crowded * PrivateFlag.CROWDED.value}
+    assert cost.estimate_ns(stretch, calls, rows) == 70 + 100 * 10

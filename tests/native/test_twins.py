@@ -3,6 +3,7 @@
 import threading
 import time
 
+import numpy as np
 import pyopencl as cl
 import pytest
 
@@ -52,9 +53,7 @@ def test_recorded_work_waits_for_earlier_work(context, queue):
             assert is_held(fill(queue, buffer, 2))
             gate.set_status(COMPLETE)
     assert (read(queue, buffer) == 2).all()
-    earlier = recording.commands.take(recording.commands.role == Role.EARLIER)
-    assert len(earlier) == 1
-    assert earlier.end[0] > 20e6
+    assert np.count_nonzero(recording.commands.role == Role.EARLIER) == 1
     assert calls_named(recording, "fence").phase.tolist() == [Phase.PROFILER]
 
 

@@ -5,7 +5,7 @@ attach      finds the platforms' tables, and tests that calls go through them
 recorder    starts and stops a recording, which is a stretch of the one journal
 final_wait  waits for the work in flight, but never for what is stuck
 journal     the extension's tables, as NumPy sees them
-assemble    turns a stretch of them into a `Recording`
+assemble    turns a stretch of them into a `Recording`, with the help of the other modules
 """
 
 from typing import TYPE_CHECKING

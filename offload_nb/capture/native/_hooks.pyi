@@ -3,7 +3,7 @@ from threading import Thread
 
 EARLIER_PATIENCE_NS: int
 
-def attach(platform: int, slots: int, is_pocl: bool, ask: Callable[[], object]) -> bool:
+def attach(platform: int, slots: int, submits_when_ready: bool, ask: Callable[[], object]) -> bool:
     """Learn a platform's table. Tells whether `ask`, a call of clGetPlatformInfo, went by it."""
 
 def open(running: dict[int, Thread], kept: dict[int, Thread]) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offload_nb.capture.native import functions, notes
+from offload_nb.capture.native import cost, functions, notes
 from offload_nb.capture.native.catalog import Catalog, translate
 from offload_nb.capture.native.journal import PENDING, Columns, Origin, PrivateFlag
 from offload_nb.capture.native.selection import Selection
@@ -44,7 +44,7 @@ class Assembly:
         queues = catalog.queues()
         return Recording(
             wall_ns=self._wall_ns,
-            overhead_ns=self._overhead_ns(calls),
+            overhead_ns=min(cost.estimate_ns(self._stretch, calls, chosen.calls), self._wall_ns),
             calls=calls,
             commands=commands,
             depends=self._depends(),
@@ -60,13 +60,6 @@ class Assembly:
             notes=tuple(notes.about(catalog, chosen, commands)),
             meta={"thread_idents": catalog.thread_idents()},
         )
-
-    def _overhead_ns(self, calls: Calls) -> int:
-        """The hooks' sampled cost, and the calls that are wholly ours."""
-        start, threads = self._stretch.start, self._stretch.threads
-        ours = np.flatnonzero((calls.phase == Phase.PROFILER) & (calls.thread == 0))
-        hooks = int(threads["cost_ns"][start.thread]) - start.cost_ns
-        return min(hooks + int((calls.end[ours] - calls.start[ours]).sum()), self._wall_ns)
 
     def _launched_kernels(self) -> Column:
         rows = self._chosen.commands
@@ -182,10 +175,6 @@ class Assembly:
         # An entry fence stands for all the time that it was held up.
         entries = np.flatnonzero((rows["origin"] == Origin.ENTRY) & (queued > 0) & (queued < start))
         submit[entries] = start[entries] = queued[entries]
-        # NVIDIA leaves a barrier unstamped, or with the start and end of some other command.
-        unstamped = np.flatnonzero((role == Role.BARRIER) & (queued == 0))
-        for column in stamps:
-            column[unstamped] = MISSING
         user_events = np.flatnonzero(role == Role.USER_EVENT)
         is_set = end[user_events] != MISSING
         for column in (start, end):

@@ -35,7 +35,7 @@ _MEANINGS = {
     "clEnqueueWrite": Meaning(Op.ENQUEUE, Phase.UPLOAD),
     "clEnqueueRead": Meaning(Op.ENQUEUE, Phase.DOWNLOAD),
     "clEnqueue": Meaning(Op.ENQUEUE, Phase.COPY),
-    "fence read trace": Meaning(Op.OTHER, Phase.PROFILER),
+    "fence trace": Meaning(Op.OTHER, Phase.PROFILER),
 }
 
 

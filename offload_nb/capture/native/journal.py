@@ -31,6 +31,7 @@ class PrivateFlag(IntFlag):
     FROM_SVM = 256
     TO_SVM = 512
     UNSYNCED = 1024
+    CROWDED = 2048
 
 
 def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:

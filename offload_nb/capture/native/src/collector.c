@@ -4,14 +4,11 @@
 #include <signal.h>
 
 #include "backlog.h"
-#include "calls.h"
 #include "queues.h"
 
 #define PERIOD (10 * MILLISECONDS)
-#define COMMANDS_PER_TURN 128
 
 static _Atomic enum { FORBIDDEN, ALLOWED, RUNNING } state;
-static atomic_bool turn_taken;
 static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t stopping = PTHREAD_COND_INITIALIZER;
@@ -33,9 +30,9 @@ static bool rest(void) {
 
 static void *run(void *unused) {
     while (rest()) {
-        if (atomic_exchange(&turn_taken, false))
-            continue;
+        journal.crowded = true;
         backlog_collect();
+        journal.crowded = false;
         queues_sweep();
     }
     return unused;
@@ -58,17 +55,6 @@ void collector_wake(void) {
     if (state == ALLOWED)
         state = start_without_signals() ? RUNNING : FORBIDDEN;
     pthread_mutex_unlock(&lock);
-}
-
-void collector_take_turns(int32_t command) {
-    if ((command + 1) % COMMANDS_PER_TURN)
-        return;
-    Call call;
-    turn_taken = true;
-    call_begin(&call, CALL_COLLECT);
-    backlog_collect();
-    queues_sweep();
-    call_end(&call, CL_SUCCESS);
 }
 
 void collector_allow(void) {

@@ -84,7 +84,7 @@ static bool add_table(Driver *driver, void **entries) {
     return true;
 }
 
-Driver *driver_attach(cl_platform_id platform, int slots, bool is_pocl) {
+Driver *driver_attach(cl_platform_id platform, int slots, bool submits_when_ready) {
     Driver *driver = find(platform);
     if (!driver) {
         if (driver_count == MAX_DRIVERS || slots > SLOTS ||
@@ -93,7 +93,7 @@ Driver *driver_attach(cl_platform_id platform, int slots, bool is_pocl) {
         driver = &drivers[driver_count];
         driver->platform = platform;
         driver->slots = slots;
-        driver->submits_when_ready = driver->locks_each_object = is_pocl;
+        driver->submits_when_ready = submits_when_ready;
         driver->tables[0].entries = own_table(platform);
         memcpy(driver->real, dispatch_table(platform), slots * sizeof *driver->real);
         driver_count++; /* before a hook can look for it */

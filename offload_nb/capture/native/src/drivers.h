@@ -25,7 +25,6 @@ typedef struct {
     int table_count, slots;
     void *real[SLOTS];       /* NULL where it has no function */
     bool submits_when_ready; /* a command stays CL_QUEUED until all that it waits for has ended */
-    bool locks_each_object;  /* so two threads can be in it without slowing each other */
     atomic_bool bypassed;    /* the program holds a function that takes a queue past the table */
 } Driver;
 
@@ -47,7 +46,7 @@ Driver *driver_of(const void *object);
 bool driver_knows(const void *object);
 
 /* Learns a platform's table, whose first `slots` entries exist. NULL if it cannot be hooked. */
-Driver *driver_attach(cl_platform_id, int slots, bool is_pocl);
+Driver *driver_attach(cl_platform_id, int slots, bool submits_when_ready);
 
 /* The table that the platform's loader calls through. */
 void **dispatch_table(cl_platform_id);

@@ -1,7 +1,6 @@
 #include "enqueue.h"
 
 #include "backlog.h"
-#include "collector.h"
 #include "events.h"
 #include "gates.h"
 #include "host_memory.h"
@@ -22,6 +21,7 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
 void enqueue_start(Enqueue *enqueue) {
     Call *call = &enqueue->call;
     call_start(call);
+    call->facts.flags |= journal.crowded ? FLAG_CROWDED : 0;
     if (!call_lock(call))
         return;
     enqueue->command = command_add(ORIGIN_CALL, call->row, call->facts.queue);
@@ -86,8 +86,6 @@ cl_int enqueue_close(Enqueue *enqueue) {
     if (blocking)
         host_memory_sample_downloads();
     cl_int error = call_close(&enqueue->call);
-    if (tracked && !driver_of(enqueue->route.target)->locks_each_object)
-        collector_take_turns(enqueue->command);
     if (tracked && !blocking && journal.sync)
         force_finish(enqueue);
     route_close(&enqueue->route, tracked ? LEFT_TRACKED : error ? LEFT_NOTHING : LEFT_UNTRACKED);

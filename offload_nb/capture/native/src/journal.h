@@ -14,7 +14,7 @@
 #include "opencl.h"
 
 /* What a call can be, besides the function in a slot. */
-enum { CALL_FENCE = SLOTS, CALL_COLLECT, CALL_TRACE, CALL_FINAL_WAIT };
+enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_FINAL_WAIT };
 
 enum {
     /* As in `model.Flag`. */
@@ -30,6 +30,8 @@ enum {
     FLAG_TO_SVM = 512,
     /* Under `sync`, but waiting for this command might have hung. */
     FLAG_UNSYNCED = 1024,
+    /* Our own thread was in the driver too, reading timestamps. */
+    FLAG_CROWDED = 2048,
 };
 
 typedef struct {
@@ -141,10 +143,11 @@ typedef uint32_t JournalId;
 typedef struct {
     atomic_bool locked;
     _Atomic JournalId id;
-    atomic_uint epoch; /* advances whenever a recording starts */
-    atomic_bool sync;  /* finish after every command */
-    int64_t limit;     /* on the rows of `calls` */
-    int64_t cut_at;    /* when a call first found it reached, or NONE */
+    atomic_uint epoch;   /* advances whenever a recording starts */
+    atomic_bool sync;    /* finish after every command */
+    atomic_bool crowded; /* see FLAG_CROWDED */
+    int64_t limit;       /* on the rows of `calls` */
+    int64_t cut_at;      /* when a call first found it reached, or NONE */
 #define DECLARE(name, type) Rows name;
     JOURNAL_TABLES(DECLARE)
 #undef DECLARE

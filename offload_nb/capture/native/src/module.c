@@ -34,12 +34,12 @@ static cl_int probe(cl_platform_id platform, cl_uint property, size_t size, void
 
 FUNCTION(attach) {
     unsigned long long address;
-    int slots, is_pocl;
+    int slots, submits_when_ready;
     PyObject *ask;
-    if (!PyArg_ParseTuple(args, "KipO", &address, &slots, &is_pocl, &ask))
+    if (!PyArg_ParseTuple(args, "KipO", &address, &slots, &submits_when_ready, &ask))
         return NULL;
     cl_platform_id platform = (cl_platform_id)(uintptr_t)address;
-    if (!driver_attach(platform, slots, is_pocl))
+    if (!driver_attach(platform, slots, submits_when_ready))
         Py_RETURN_FALSE;
     probe_was_called = false;
     void **entry = &dispatch_table(platform)[SLOT_clGetPlatformInfo], *found = *entry;
@@ -213,7 +213,7 @@ static const char *const function_names[CALL_FINAL_WAIT + 1] = {
 #define RESIDENT CALLED
 #include "functions.def"
     [CALL_FENCE] = "fence",
-    [CALL_COLLECT] = "read timestamps",
+
     [CALL_TRACE] = "trace work-groups",
     [CALL_FINAL_WAIT] = "final wait",
 };
