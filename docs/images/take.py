@@ -51,14 +51,14 @@ def main(folder: Path) -> None:
         harness.Lab(Path(scratch)) as lab,
         harness.chromium() as browser,
     ):
-        notebook = harness.Notebook(browser, lab, cells, height=1300, device_scale_factor=1.5)
+        notebook = harness.Notebook(browser, lab, cells, height=1300, device_scale_factor=2)
 
         def take(name, locator):
             notebook.page.mouse.move(0, 0)
             notebook.page.wait_for_timeout(1500)
             locator.screenshot(path=folder / f"{name}.png")
 
-        for index in (0, 1, 2):
+        for index in (0, 1, 2, 4):
             notebook.run(index)
         notebook.view(1)
         take("view", notebook.cell(1))

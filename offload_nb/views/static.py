@@ -92,8 +92,8 @@ def _box(width: str, content: str) -> str:
 
 def _fill(fraction: float, color: str) -> str:
     width = max(100 * fraction, 0.2) if fraction > 0 else 0
-    style = f"display:inline-block;height:11px;width:{width:.1f}%;background-color:{color}"
-    return f'<span style="{style}"></span>'
+    size = f"display:inline-block;vertical-align:middle;height:11px;width:{width:.1f}%"
+    return f'<span style="{size};background-color:{color}"></span>'
 
 
 def _shortened(report: str) -> str:

@@ -1,5 +1,6 @@
 """The view after a reload, a re-run or a closed widget, and where nothing can run."""
 
+import re
 import subprocess
 import sys
 
@@ -128,7 +129,8 @@ def test_without_a_kernel_untrusted_and_trusted(executed, open_notebook):
     expect(cell.locator(".onb-static style")).to_have_count(1)
     assert_static_output_shows(cell)
     expect(cell.locator(".jp-OutputArea-child").nth(1)).to_be_hidden()
-    notebook.errors[:] = [error for error in notebook.errors if "model not found" not in error]
+    of_ipywidgets = re.compile("model not found|jupyterlab-manager")  # which misses its kernel
+    notebook.errors[:] = [error for error in notebook.errors if not of_ipywidgets.search(error)]
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import numpy as np
 
 from offload_nb.analysis import explain, words
 from offload_nb.analysis.profile import Profile
-from offload_nb.model import Phase
+from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.views import static
 from offload_nb.views.page import Answer
@@ -18,7 +18,9 @@ from offload_nb.views.trace.timeline import Timeline
 
 _TOP_FINDINGS = 3
 _MAX_LANES = 12
+_MAX_LABEL = 20
 _MAX_SVG_BYTES = 18_000
+_NOTHING = 1e-9  # of a column: rounding error
 _GUTTER, _WIDTH, _LANE, _GAP, _AXIS = 80, 768, 16, 4, 20
 
 
@@ -50,9 +52,14 @@ def _bars(profile: Profile) -> Iterator[static.Bar]:
 
 
 def _findings(profile: Profile) -> Iterator[str]:
+    sites = profile.run.recording.sites
     for finding in profile.findings[:_TOP_FINDINGS]:
+        time = words.duration(finding.ns)
+        lead = f"Warning ({time})" if finding.warning else f"Save about {time}"
+        if finding.site != MISSING:
+            lead += f" at {words.place(sites[finding.site].file, sites[finding.site].line)}"
         message = static.text(f"{finding.evidence} {finding.fix}", 600)
-        yield f'<div style="margin-top:4px"><b>{finding.rule}</b>: {message}</div>'
+        yield f'<div style="margin-top:4px"><b>{static.text(lead, 200)}.</b> {message}</div>'
 
 
 def picture(timeline: Drawable) -> str:
@@ -69,13 +76,15 @@ def _svg(timeline: Drawable, columns: int) -> str:
     frame = timeline.frame((0, timeline.end_ns), columns)
     lanes = list(zip(timeline.lanes, frame["lanes"], strict=True))[:_MAX_LANES]
     height = len(lanes) * (_LANE + _GAP)
+    longest = min(max(len(lane.label) for lane, _ in lanes), _MAX_LABEL)
+    gutter = max(_GUTTER, 7 * longest + 8)
     parts = []
     for i, (lane, pieces) in enumerate(lanes):
         top = i * (_LANE + _GAP)
-        label = lane.label if len(lane.label) <= 11 else f"{lane.label[:10]}…"
+        label = lane.label if len(lane.label) <= longest else f"{lane.label[: longest - 1]}…"
         parts += [
-            f'<text y="{top + 12}">{static.text(label, 60)}</text>',
-            f'<g transform="translate({_GUTTER} {top}) scale({_WIDTH / columns:g} 1)">',
+            f'<text y="{top + 12}">{static.text(label, 120)}</text>',
+            f'<g transform="translate({gutter} {top}) scale({_WIDTH / columns:g} 1)">',
             f'<path fill-opacity=".1" d="M0 0h{columns}v{_LANE}H0"/>',
             *_paths(_busy_shares(pieces, timeline.end_ns, columns), lane.kind == "regions"),
             "</g>",
@@ -84,9 +93,9 @@ def _svg(timeline: Drawable, columns: int) -> str:
         parts.append(f'<text y="{height + 12}">+{hidden} lanes</text>')
     for quarter, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
         instant = words.duration(timeline.end_ns * quarter / 4) if quarter else "0"
-        x = _GUTTER + _WIDTH * quarter // 4
+        x = gutter + _WIDTH * quarter // 4
         parts.append(f'<text x="{x}" y="{height + 12}" text-anchor="{anchor}">{instant}</text>')
-    size = _GUTTER + _WIDTH, height + _AXIS
+    size = gutter + _WIDTH, height + _AXIS
     return (
         '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" '
         'font-family="sans-serif" font-size="12" fill="{2}">'.format(*size, static.GREY)
@@ -103,12 +112,14 @@ def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:
         start, end = pieces["start"][own, None], pieces["end"][own, None]
         elapsed = np.clip((edges - start) / np.maximum(end - start, 1), 0, 1)
         shares[phase] = np.diff(pieces["busy"][own] @ elapsed) * columns / end_ns
+    if pieces["count"].sum() <= columns / 2:  # a few spans are drawn at full height
+        shares = np.where(shares > _NOTHING, shares / shares.sum(axis=0).clip(_NOTHING), 0)
     return shares
 
 
 def _paths(shares: Column, faint: bool) -> Iterator[str]:
     """A path per phase: its part of each column, with equal neighbours joined."""
-    heights = np.where(shares > 1e-9, np.maximum(shares, 0.2), 0)  # a brief span stays visible
+    heights = np.where(shares > _NOTHING, np.maximum(shares, 0.2), 0)  # a brief span stays visible
     heights /= np.maximum(heights.sum(axis=0), 1)
     tops = np.rint(_LANE * (1 - heights.cumsum(axis=0))).astype(int)
     bottoms = np.vstack([np.full(shares.shape[1], _LANE), tops[:-1]])

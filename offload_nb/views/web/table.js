@@ -2,6 +2,9 @@
 
 import { actionable, button, h } from "./dom.js";
 import { splitBar, sum, swatch } from "./parts.js";
+import { abridged } from "./words.js";
+
+const MAX_CELL_LENGTH = 120;
 
 /**
  * @param {Kit} kit @param {TableColumn[]} columns @param {{cells: any[]}[]} rows
@@ -26,6 +29,8 @@ export function table(kit, columns, rows, { sort, onSort, onRow, marked } = {}) 
     const { kind } = columns[i];
     if (kind === "split") return h("td.split-cell", {}, splitBar(kit, value ?? [], longest));
     const phase = kind === "phase" && kit.phases.find(({ name }) => name === value);
+    const long = typeof value === "string" && value.length > MAX_CELL_LENGTH;
+    if (long) return h(`td.${kind}`, { title: value }, abridged(value, MAX_CELL_LENGTH));
     return h(`td.${kind}`, {}, phase && swatch(phase.color), value);
   };
 

@@ -12,16 +12,17 @@ export class Theme {
     this.#root = root;
     this.#read();
     const update = () => {
-      if (this.#read()) this.#listeners.forEach((listener) => listener());
+      if (root.isConnected && this.#read()) this.#listeners.forEach((listener) => listener());
     };
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", update, { signal });
-    // JupyterLab names a theme before its style sheet has loaded. The root's colour has a
-    // transition for the sake of this event, which comes when the colour really changes.
-    root.addEventListener("transitionend", update, { signal });
-    // A cell that is scrolled far away may be detached, and miss it.
-    const observer = new ResizeObserver(() => root.isConnected && update());
-    observer.observe(root);
-    signal.addEventListener("abort", () => observer.disconnect());
+    // Hosts name their theme on the body, and its style sheet may load after that.
+    const renamed = new MutationObserver(update);
+    renamed.observe(document.body, { attributes: true });
+    document.addEventListener("load", update, { capture: true, signal });
+    // A cell that is scrolled far away may be detached at the time.
+    const returned = new IntersectionObserver(update);
+    returned.observe(root);
+    signal.addEventListener("abort", () => [renamed, returned].forEach((o) => o.disconnect()));
   }
 
   get text() {

@@ -78,6 +78,11 @@ export function counted(count, singular, plural = `${singular}s`) {
   return `${fixed(count, 0)} ${count === 1 ? singular : plural}`;
 }
 
+/** The start of a name that may be a C++ template of many lines. @param {string} text @param {number} length */
+export function abridged(text, length) {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
 /** @param {number} value @param {[string, number][]} units */
 function unitOf(value, units) {
   return units.find(([, scale]) => Math.abs(value) >= 0.9995 * scale) ?? units[units.length - 1];

@@ -2,7 +2,7 @@
 
 import { asPercent, h } from "../dom.js";
 import { swatch, tooltip } from "../parts.js";
-import { counted, duration, rate, size } from "../words.js";
+import { abridged, counted, duration, rate, size } from "../words.js";
 import { clamp, fractionAt, onKeys, onPointer } from "../zoom.js";
 import { MISSING, choose, isPicked, pick } from "./choice.js";
 
@@ -116,7 +116,14 @@ function describe({ context, summary }, { lane, pieces, i }) {
   const moved = bytes > 0 && [size(bytes), kind === "queue" && ns > 0 && rate(bytes, ns)];
   const sizes = pieces.sizes[pieces.shape[i]];
   return [
-    h("div", {}, mark, h("b", {}, title), " ", h("span.muted", {}, aside)),
+    h(
+      "div",
+      {},
+      mark,
+      h("b", {}, abridged(title, 160)),
+      " ",
+      h("span.muted", {}, abridged(aside, 160)),
+    ),
     h("div", {}, [duration(ns), moved].flat().filter(Boolean).join(" · ")),
     sizes && h("div", {}, sizes),
     pieces.site[i] !== MISSING && h("div.muted", {}, summary.sites[pieces.site[i]]),

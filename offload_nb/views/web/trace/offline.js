@@ -26,19 +26,23 @@ export const answers = {
 
   /** The ledger of a window or, for a log, its busy time. @param {Prepared} prepared @param {{window: Interval}} question @param {TraceSummary} summary */
   breakdown({ frame, phases }, { window: [from, to] }, summary) {
-    const kind = summary.lanes[0].kind === "ledger" ? "ledger" : "queue";
-    const lanes = frame.lanes.filter((_, i) => summary.lanes[i].kind === kind);
-    /** @type {(number | null)[]} */
-    const times = phases.map(() => (kind === "ledger" ? 0 : null));
-    for (const { start, end, busy, phase } of lanes) {
-      for (let i = 0; i < start.length; i++) {
-        const inside = Math.max(Math.min(end[i], to) - Math.max(start[i], from), 0);
-        const ns = inside && (busy[i] * inside) / (end[i] - start[i]);
-        times[phase[i]] = (times[phase[i]] ?? 0) + ns;
-      }
-    }
-    const [wall, busy] = kind === "ledger" ? [times, null] : [null, times];
-    return { total: to - from, wall, busy, estimated: lanes.some(({ exact }) => !exact) };
+    const kinds = summary.lanes.map(({ kind }) => kind);
+    const ledger = kinds[0] === "ledger";
+    const [ofLedger, ofQueues, ofThreads] = ["ledger", "queue", "thread"].map((kind) =>
+      timeWithin(
+        frame.lanes.filter((_, i) => kinds[i] === kind),
+        from,
+        to,
+      ),
+    );
+    const wall = ledger ? phases.map((_, i) => ofLedger[i] ?? 0) : null;
+    const busy = ledger ? null : phases.map((_, i) => ofQueues[i] ?? ofThreads[i] ?? null);
+    return {
+      total: to - from,
+      wall,
+      busy,
+      estimated: (ledger ? [frame.lanes[0]] : frame.lanes).some(({ exact }) => !exact),
+    };
   },
 
   /** @param {Prepared} prepared @param {{call: number, command: number}} question @param {TraceSummary} summary */
@@ -49,6 +53,20 @@ export const answers = {
     return calls[call] ?? { call: drawn(frame, summary, "call", call) };
   },
 };
+
+/** For each phase that these lanes have, its time in a window. @param {Pieces[]} lanes @param {number} from @param {number} to */
+function timeWithin(lanes, from, to) {
+  /** @type {(number | undefined)[]} */
+  const times = [];
+  for (const { start, end, busy, phase } of lanes) {
+    for (let i = 0; i < start.length; i++) {
+      const inside = Math.max(Math.min(end[i], to) - Math.max(start[i], from), 0);
+      const ns = inside && (busy[i] * inside) / (end[i] - start[i]);
+      times[phase[i]] = (times[phase[i]] ?? 0) + ns;
+    }
+  }
+  return times;
+}
 
 /** What the timeline knows of a span whose detail the file had no room for. @param {Frame} frame @param {TraceSummary} summary @param {"call" | "command"} id @param {number} row */
 function drawn(frame, summary, id, row) {

@@ -92,6 +92,8 @@ async function mountRun(el, trace, about, runs) {
   const picked = h("div");
   const screen = h("div", {}, top, breakdown(trace), lanes?.el, picked, hints.el, bar);
   const root = h("div.trace", {}, screen, body);
+  const longest = Math.max(0, ...summary.lanes.map(({ label }) => label.length));
+  root.style.setProperty("--gutter", `clamp(84px, ${7.5 * longest + 10}px, 22cqw)`);
   const focused = runs?.dots.querySelector(":focus");
   fill(el, root);
   if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });

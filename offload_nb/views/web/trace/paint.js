@@ -2,7 +2,7 @@
 
 import { emptyColumns } from "../plot.js";
 import { inkOn } from "../theme.js";
-import { duration } from "../words.js";
+import { abridged, duration } from "../words.js";
 import { IDS, MISSING, chosenPhase } from "./choice.js";
 
 export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
@@ -13,6 +13,7 @@ const MIN_BOX_PX = 2;
 const OWN_BOX_PX = 4; // in a crowded lane, narrower spans share columns
 const MIN_PART_PX = 2;
 const CHARACTER_PX = 6.6;
+const MIN_ABRIDGED = 12; // characters; fewer would not be recognised
 const DIMMED = 0.18;
 const WAITING = 0.5;
 const REGION = { color: "#8b94a0", alpha: 0.3 };
@@ -104,7 +105,9 @@ export class Painter {
     if (room < 3 || bottom - top < 12) return;
     const brief = name.replace(/^cl(Enqueue)?(?=[A-Z])/, "");
     const choices = [`${brief}  ${duration(pieces.busy[i])}`, brief];
-    const text = choices.find(({ length }) => length <= room) ?? shorten(brief, room);
+    const text =
+      choices.find(({ length }) => length <= room) ??
+      (room >= MIN_ABRIDGED && abridged(brief, room));
     if (!text) return;
     this.labels.x.push(this.#start + (left + 5) * this.#nsPerPx);
     this.labels.y.push((top + bottom) / 2);
@@ -168,9 +171,4 @@ function lookOf(kind, { name, color }, lit) {
 /** On a pixel's edge, so that neighbours leave no seam. Bokeh shifts by half. @param {number} px */
 function crisp(px) {
   return Math.round(px) - 0.5;
-}
-
-/** Nothing, if too little would be left to recognise. @param {string} name @param {number} room */
-function shorten(name, room) {
-  return room >= 12 ? `${name.slice(0, room - 1)}…` : "";
 }

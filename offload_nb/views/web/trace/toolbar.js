@@ -1,7 +1,7 @@
 // Above the timeline: what is selected, each with a way to undo it, and the zoom buttons.
 
 import { button, h, refill } from "../dom.js";
-import { instant } from "../words.js";
+import { abridged, instant } from "../words.js";
 import { FILTERS, choose } from "./choice.js";
 
 const HINT = "drag to select · Ctrl+wheel to zoom · Shift+drag to pan · click for details";
@@ -17,7 +17,7 @@ export function toolbar(trace) {
   context.watch(FILTERS, () => {
     const chips = describeChoice(trace).map(([label, keys]) =>
       button(
-        [h("span", {}, label), " ✕"],
+        [h("span", {}, abridged(label, 60)), " ✕"],
         () => choose(context, Object.fromEntries(keys.map((key) => [key, null]))),
         { title: `Deselect ${label}`, "data-key": keys[0] },
       ),
