@@ -14,10 +14,12 @@ enum { MAX_DEPTH = 256 }; /* the innermost frames are kept */
 typedef _PyInterpreterFrame Frame;
 
 #if PY_VERSION_HEX >= 0x030D0000
+#define RUNNING_THREAD PyThreadState_GetUnchecked
 #define INNERMOST_FRAME(state) ((state)->current_frame)
 #define CODE(frame) _PyFrame_GetCode(frame)
 #define INSTRUCTION(frame) ((frame)->instr_ptr)
 #else
+#define RUNNING_THREAD _PyThreadState_UncheckedGet
 #define INNERMOST_FRAME(state) ((state)->cframe->current_frame)
 #define CODE(frame) ((frame)->f_code)
 #define INSTRUCTION(frame) ((frame)->prev_instr)
@@ -36,7 +38,7 @@ static PyObject *running_threads, *kept_threads;
 
 bool holds_gil(void) {
     PyThreadState *own = PyGILState_GetThisThreadState();
-    return own && own == _PyThreadState_UncheckedGet();
+    return own && own == RUNNING_THREAD();
 }
 
 static bool pin(PyCodeObject *code) {
