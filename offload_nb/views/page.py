@@ -59,6 +59,10 @@ class TopPage(Page):
     def text(self) -> str:
         """The report for terminals."""
 
+    def static_text(self) -> str:
+        """The static output, for readers that show no HTML."""
+        return self.text()
+
     @abstractmethod
     def static_html(self) -> str:
         """Made of the parts in `static`, and at most `static.MAX_BYTES` long."""

@@ -16,6 +16,7 @@ MAX_BYTES = 42_000
 """Of a page's HTML. With the text and the widget's saved state, an output stays under 60 kB."""
 GREY = "#808890"
 """Legible on light and dark."""
+CUT_SHORT = "… (print the result for the rest)"
 
 _MAX_TEXT_BYTES = 6_000
 _MAX_TEXT_LINES = 100
@@ -42,7 +43,7 @@ def output(page: TopPage) -> dict[str, str]:
     classes = "onb-static tex2jax_ignore mathjax_ignore"
     return {
         "text/html": f'<div class="{classes}"{role}>{rules}{page.static_html()}</div>',
-        "text/plain": _shortened(page.text()),
+        "text/plain": _shortened(page.static_text()),
     }
 
 
@@ -62,10 +63,12 @@ def muted(value: str) -> str:
     return f'<span style="color:{GREY}">{text(value)}</span>'
 
 
-def bars(rows: Iterable[Bar]) -> str:
+def bars(rows: Iterable[Bar], label_width: int = 14) -> str:
+    """`label_width` is in percent."""
     return "".join(
-        f'<div style="white-space:nowrap">{_box("14%", text(row.label, 60))}'
-        f"{_box('50%', ''.join(_fill(*part) for part in row.parts))} {text(row.caption, 120)}</div>"
+        f'<div style="white-space:nowrap">{_box(label_width, text(row.label, 120), "ellipsis")}'
+        f"{_box(64 - label_width, ''.join(_fill(*part) for part in row.parts))} "
+        f"{text(row.caption, 120)}</div>"
         for row in rows
     )
 
@@ -85,9 +88,9 @@ def notes(sentences: Sequence[str]) -> str:
     return "".join(f"<div>{muted(note)}</div>" for note in shown)
 
 
-def _box(width: str, content: str) -> str:
-    style = f"display:inline-block;width:{width};overflow:hidden;vertical-align:top"
-    return f'<span style="{style}">{content}</span>'
+def _box(width: int, content: str, excess: str = "clip") -> str:
+    style = f"display:inline-block;width:{width}%;vertical-align:top;overflow:hidden"
+    return f'<span style="{style};text-overflow:{excess}">{content}</span>'
 
 
 def _fill(fraction: float, color: str) -> str:
@@ -99,4 +102,4 @@ def _fill(fraction: float, color: str) -> str:
 def _shortened(report: str) -> str:
     head = "\n".join(report.split("\n")[:_MAX_TEXT_LINES])
     head = head.encode(errors="backslashreplace")[:_MAX_TEXT_BYTES].decode(errors="ignore")
-    return head if head == report else f"{head}\n… (print the result for the rest)"
+    return head if head == report else f"{head}\n{CUT_SHORT}"

@@ -11,6 +11,7 @@ from offload_nb.views.palette import PHASE_COLORS
 from tests.browser import driving as d
 from tests.build import MS
 from tests.views.examples import HOSTILE, crowded, hostile, log, many, serial, trace_of
+from tests.workgroups.build import disc
 
 pytestmark = pytest.mark.browser
 
@@ -98,6 +99,12 @@ def test_a_log_without_times_gets_a_breakdown_by_busy_time(open_export):
     expect(d.phase(view, "kernel")).to_contain_text("30.0 ms")
     d.phase(view, "kernel").click()
     expect(d.rows(view)).to_contain_text(["saxpy"])
+
+
+def test_recorded_work_groups_are_announced(open_export):
+    view = open_export(disc()).view()
+    view.get_by_role("button", name="Show them").click()
+    expect(view.locator(".groups")).to_contain_text("1,024 work-groups")
 
 
 def test_hostile_text_stays_text(open_export):

@@ -35,6 +35,14 @@ def test_the_static_output_carries_the_report_and_the_notes():
         assert expected in output["text/html"]
 
 
+def test_the_text_of_a_very_long_trace_stops_after_the_ledger():
+    profile = profile_of(many(250_000))
+    lines = TracePage(profile).static_text().splitlines()
+    assert profile.verdict in lines[0]
+    assert any(line.startswith("kernel") and "250,000" in line for line in lines)
+    assert lines[-1] == static.CUT_SHORT
+
+
 @pytest.mark.parametrize(
     "recording",
     [

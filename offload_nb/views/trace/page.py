@@ -12,7 +12,7 @@ from offload_nb.analysis import explain, words
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.model import MISSING
-from offload_nb.views import text
+from offload_nb.views import static, text, text_sections
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.trace import breakdown, detail, sheets, source, still
 from offload_nb.views.trace.choice import Choice, command_facts
@@ -21,6 +21,8 @@ from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 
 _FIRST_COLUMNS = 400
 _MAX_COLUMNS = 4_000
+# From here on, the whole text report would hold back the view for a noticeable time.
+_LONG_COMMANDS = 250_000
 # What an exported file has room for.
 _EXPORTED_SPANS = 50_000
 _EXPORTED_ROWS = 300
@@ -47,6 +49,12 @@ class TracePage(TopPage):
     def text(self) -> str:
         return text.report(self.profile)
 
+    def static_text(self) -> str:
+        if len(self._run.recording.commands) < _LONG_COMMANDS:
+            return self.text()
+        opening = words.plain(f"{explain.headline(self.profile)} {self.profile.verdict}")
+        return "\n".join([opening, "", *text_sections.phases(self.profile), static.CUT_SHORT])
+
     def static_html(self) -> str:
         return still.html(self.profile, self._timeline if self.interactive else None)
 
@@ -71,6 +79,7 @@ class TracePage(TopPage):
             "sites": [words.place(site.file, site.line) for site in run.recording.sites],
             "tables": sheets.available(profile),
             "predicts": run.has_shares,
+            "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }
 
     def frame(self, window: Sequence[int], columns: int, state: Mapping[str, Any]) -> Answer:
@@ -121,11 +130,9 @@ class TracePage(TopPage):
 
     def exported_children(self) -> list[str]:
         runs = [i for i in range(len(self.profile.analyses)) if i != self.profile.index]
-        traced = pd.unique(self._run.recording.workgroups.command)
-        longest = traced[np.argsort(-self._run.device_ns[traced], kind="stable")]
         return [
             *(f"run:{i}" for i in runs[:_EXPORTED_RUNS]),
-            *(f"groups:{row}" for row in longest[:_EXPORTED_LAUNCHES]),
+            *(f"groups:{row}" for row in self._traced[:_EXPORTED_LAUNCHES]),
         ]
 
     def prepare(self, share: float) -> Answer:
@@ -133,13 +140,14 @@ class TracePage(TopPage):
         spans = max(int(_EXPORTED_SPANS * share), EXACT_SPANS)
         rows, details = max(int(_EXPORTED_ROWS * share), 10), int(_EXPORTED_DETAILS * share)
         names = [*sheets.available(self.profile), "runs"]
-        longest = np.argsort(-run.device_ns, kind="stable")[: max(details, _EXPORTED_LAUNCHES)]
+        longest = np.argsort(-run.device_ns, kind="stable")[:details].tolist()
+        longest += self._traced[:_EXPORTED_LAUNCHES]
         calls = run.recording.calls
         slowest = np.argsort(calls.start - calls.end, kind="stable")[:details]
         return {
             "frame": timeline.frame((0, timeline.end_ns), spans // 10, exact_spans=spans),
             "tables": {name: self._rows_of(name).leading(rows) for name in names},
-            "commands": {str(row): self.detail(MISSING, row) for row in longest.tolist()},
+            "commands": {str(row): self.detail(MISSING, row) for row in longest},
             "calls": {str(row): self.detail(row, MISSING) for row in slowest.tolist()},
             "source": self.source(),
             "phases": PHASE_LABELS,
@@ -148,6 +156,12 @@ class TracePage(TopPage):
     @cached_property
     def _timeline(self) -> Timeline:
         return Timeline(self._run)
+
+    @cached_property
+    def _traced(self) -> list[int]:
+        """The commands whose work-groups were recorded, longest first."""
+        rows = pd.unique(self._run.recording.workgroups.command)
+        return list(rows[np.argsort(-self._run.device_ns[rows], kind="stable")].tolist())
 
     def _rows_of(self, name: str) -> Rows:
         if name not in self._rows:

@@ -59,7 +59,7 @@ function finding(trace, { rule, evidence, fix, ns, warning, site, call, command 
   const { context, summary } = trace;
   const remedy = h("span.fix", {}, fix);
   const invitation = h("span.link", {}, "Show the fix");
-  const where = site === MISSING ? "" : ` ${summary.sites[site]}`;
+  const where = site === MISSING ? rule : `${summary.sites[site]} · ${rule}`;
   const gain = warning ? duration(ns) : `save ≈${duration(ns)}`;
   const about = warning ? "The time involved" : "An estimate of the saving";
   const isSelected = () =>
@@ -72,8 +72,8 @@ function finding(trace, { rule, evidence, fix, ns, warning, site, call, command 
     if (call !== MISSING || command !== MISSING) pick(trace, call, command);
   };
   const content = [
-    h(warning ? "span.tag.warning" : "span.tag.saving", { title: `${about} (${rule})` }, gain),
-    h("span", {}, evidence, h("span.muted", {}, where), " ", invitation, remedy),
+    h(warning ? "span.tag.warning" : "span.tag.saving", { title: about }, gain),
+    h("span", {}, evidence, " ", h("span.muted.rule", {}, where), " ", invitation, remedy),
   ];
   const el = button(content, select, { class: "item finding", "data-rule": rule });
   context.watch(["site", "finding"], () => {

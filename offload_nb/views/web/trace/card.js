@@ -2,7 +2,7 @@
 
 import { button, fill, h } from "../dom.js";
 import { swatch } from "../parts.js";
-import { duration, rate, size } from "../words.js";
+import { counted, duration, rate, size } from "../words.js";
 import { MISSING, pick } from "./choice.js";
 
 /** @param {HTMLElement} el @param {Trace} trace */
@@ -12,7 +12,7 @@ export function card(el, trace) {
   trace.onDetail(async (detail) => {
     const own = next();
     const span = detail?.command ?? detail?.call;
-    if (!detail || !span) return fill(el);
+    if (!detail || !span) return fill(el, invitation(trace));
     const { command } = detail;
     const code = h("code");
     const groups = h("div.groups");
@@ -33,6 +33,19 @@ export function card(el, trace) {
     }
     if (command?.traced) await own.open(`groups:${command.row}`, groups);
   });
+}
+
+/**
+ * Work-groups open on request: fetching millions unasked would disturb the next cell's timing.
+ * @param {Trace} trace
+ */
+function invitation(trace) {
+  const { count, longest } = trace.summary.traced;
+  if (longest === null) return null;
+  const label = count === 1 ? "Show them" : "Show those of the longest";
+  const open = button(label, () => pick(trace, MISSING, longest), { class: "link" });
+  const text = `Work-groups were recorded for ${counted(count, "launch", "launches")}. `;
+  return h("div.invitation", {}, text, open, count > 1 && ", or click any of them above.");
 }
 
 /** @param {Trace} trace @param {Detail} detail @param {Placed} span */

@@ -99,11 +99,11 @@ async function mountRun(el, trace, about, runs) {
   if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   onKeys(root, { Escape: () => context.set(NOTHING) });
 
+  card(picked, trace);
+
   const room = () => FIRST_SCREEN_PX - screen.offsetHeight;
   while (room() < (lanes?.leastHeight ?? 0) && hints.shorten());
-  const painted = lanes?.show(room());
-  card(picked, trace);
-  await painted;
+  await lanes?.show(room());
 }
 
 /** @param {Trace} trace @param {{context: Context, summary: TraceSummary} | null} ofRuns the page that knows all runs, if there are several */

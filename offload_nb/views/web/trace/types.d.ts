@@ -16,6 +16,8 @@ interface TraceSummary {
   sites: string[];
   tables: string[];
   predicts: boolean;
+  /** The launches whose work-groups were recorded. */
+  traced: { count: number; longest: number | null };
 }
 
 interface Finding {
