@@ -95,7 +95,8 @@ def test_a_program_linked_from_parts(queue):
 def test_an_argument_in_shared_virtual_memory(work, queue):
     memory = cl.SVM(cl.csvm_empty(queue.context, 1, np.uint32))
     cl.enqueue_copy(queue, memory, np.zeros(1, np.uint32))
-    trace, _ = traced(lambda: work.kernels["mark"](queue, (4,), (2,), memory))
+    kernel = cl.Kernel(work.program, "mark")  # NVIDIA refuses a kernel whose SVM has been freed
+    trace, _ = traced(lambda: kernel(queue, (4,), (2,), memory))
     with memory.map_ro(queue) as values:
         assert values[0] == 1
     assert_all_traced(trace)
