@@ -59,7 +59,7 @@ def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
     """Along the parameter. A point whose time is mostly untimed work belongs to none."""
     costs = costs_ms(ranking).dropna(how="all")
     costs = costs[~(ranking.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
-    largest = costs.idxmax(axis=1).to_dict()
+    largest: dict[int, str] = dict(zip(costs.index, costs.idxmax(axis=1), strict=True))
     found = []
     for cost, group in groupby(sorted(largest, key=parameter.places.__getitem__), largest.get):
         rows = list(group)

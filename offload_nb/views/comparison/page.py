@@ -37,7 +37,7 @@ class ComparisonPage(RosterPage):
         ranking = self.ranking
         count = words.counted(len(ranking.labels), "point" if ranking.params else "trace")
         runs = {len(samples) for samples in ranking.samples if samples}
-        each = f", {words.counted(*runs, 'run')} each" if len(runs) == 1 else ""
+        each = f", {words.counted(min(runs), 'run')} each" if len(runs) == 1 else ""
         failed = sum(error is not None for error in ranking.errors)
         yield f"{count}{self._on_devices()}{each}{f'; {failed:,} failed' if failed else ''}."
         yield from self._answers[1:]

@@ -54,10 +54,10 @@ def _caption(ranking: Ranking, row: int) -> str:
     said = [words.millis(ranking.medians[row])]
     if row == 0:
         said.append("baseline")
-    elif not pd.isna(speedup):
+    elif speedup > 0:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
-        said.append(f"{words.number(max(speedup, 1 / (speedup or 1)))}× {way}{noise}")
+        said.append(f"{words.number(max(speedup, 1 / speedup))}× {way}{noise}")
     return " · ".join(said + ["best"] * (row == ranking.best))
 
 
@@ -77,7 +77,7 @@ def _changes(ranking: Ranking, row: int) -> str:
 def _heat_map(chart: Answer, metric: str) -> str:
     down, across = chart["down"], chart["across"]
     heat = [[None if r is None else chart["heat"][r] for r in line] for line in chart["cells"]]
-    about = "{} by {} (across) and {}: from {}, palest, to {}.".format(
+    about = "{} by {} (across) and {}: from {}, faintest, to {}.".format(
         metric.capitalize(), across["name"], down["name"], *chart["ends"]
     )
     return roster_still.heat_map(heat, down["labels"], across["labels"], about)

@@ -52,5 +52,5 @@ def _heat_map(job: JobAnalysis) -> str:
         [None if words.is_absent(ms) else ms / longest for ms in phases[name]] for name in phases
     ]
     pooled = f"; a column is the longest of {width} processes" * (width > 1)
-    about = f"Time by process and phase: from 0, palest, to {words.millis(longest)}{pooled}."
+    about = f"Time by process and phase: from 0, faintest, to {words.millis(longest)}{pooled}."
     return roster_still.heat_map(heat, list(phases.columns), job.labels[::width], about)
