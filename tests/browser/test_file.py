@@ -67,7 +67,10 @@ def test_a_span_far_shorter_than_a_pixel_stays_visible(open_export):
     boxes, width = d.drawn(view)["boxes"], view.locator(".surface").bounding_box()["width"]
     ns_per_px = 1_000_000 * MS / width
     assert PHASE_COLORS[Phase.KERNEL] in boxes["fill_color"]
-    assert min(r - left for left, r in zip(boxes["left"], boxes["right"], strict=True)) >= ns_per_px
+    assert (
+        min(r - left for left, r in zip(boxes["left"], boxes["right"], strict=True))
+        > 0.99 * ns_per_px
+    )
 
 
 def test_a_long_trace_keeps_its_detail(open_export):

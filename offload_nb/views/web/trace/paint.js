@@ -9,6 +9,7 @@ export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill
 export const LABEL_FIELDS = ["x", "y", "text", "text_color"];
 export const COLUMN_PX = 2;
 
+const EDGE_PX = 1; // Bokeh never quite clears the first column of its canvas
 const MIN_BOX_PX = 2;
 const OWN_BOX_PX = 4; // in a crowded lane, narrower spans share columns
 const MIN_PART_PX = 2;
@@ -91,7 +92,7 @@ export class Painter {
   #span(pieces, i, kind, [top, bottom], lit) {
     const { kit, theme } = this.#context;
     const phase = kit.phases[pieces.phase[i]];
-    let left = Math.max(this.#x(pieces.start[i]), 0);
+    let left = Math.max(this.#x(pieces.start[i]), EDGE_PX);
     let right = Math.min(this.#x(pieces.end[i]), this.#width);
     if (right - left < MIN_BOX_PX) {
       left = Math.min(left, this.#width - MIN_BOX_PX);
@@ -135,7 +136,8 @@ export class Painter {
         const to = c < columns ? Math.round(filled[c]) : 0;
         if (from === low && to === high) continue; // equal neighbours make one box
         if (high > low) {
-          this.#box(since * COLUMN_PX, c * COLUMN_PX, bottom - high, bottom - low, color, alpha);
+          const left = Math.max(since * COLUMN_PX, EDGE_PX);
+          this.#box(left, c * COLUMN_PX, bottom - high, bottom - low, color, alpha);
         }
         [since, low, high] = [c, from, to];
       }

@@ -16,6 +16,7 @@ const GAP_PX = 4;
 const LANE_PX = { least: 16, most: 26 };
 const LEAST_LEVEL_PX = 7;
 const MORE_PX = 20;
+const COARSE_DELAY_MS = 50;
 
 /** @param {Trace} trace */
 export function timeline(trace) {
@@ -117,8 +118,12 @@ function addSpans(plot, trace, bands, surface, origin) {
   let fine = trace.frame;
   const frame = () => (covers(fine, zoom.range) ? fine : trace.frame);
   let draws = 0;
+  let interim = 0;
+  context.signal.addEventListener("abort", () => clearTimeout(interim));
   /** @param {boolean} settled whether nothing finer is to come */
   const draw = async (settled) => {
+    clearTimeout(interim);
+    interim = 0;
     const painter = new Painter(context, zoom.range, width);
     frame().lanes.forEach((pieces, i) => painter.lane(pieces, summary.lanes[i].kind, bands[i]));
     plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
@@ -137,7 +142,12 @@ function addSpans(plot, trace, bands, surface, origin) {
   });
   const update = () => {
     const request = finerFrame(trace, frame(), width);
-    return Promise.all([ask(request), draw(!request)]);
+    if (!request || !draws) return Promise.all([ask(request), draw(!request)]);
+    // A quick answer makes the coarse picture needless.
+    interim ||= setTimeout(() => context.guard(() => draw(false)), COARSE_DELAY_MS);
+    surface.ariaBusy = "true";
+    draws++;
+    return ask(request);
   };
   watchWidth(surface, context.signal, () => {
     width = surface.clientWidth || 1;

@@ -18,7 +18,6 @@ export function whatIf(el, { context, summary }) {
     );
     const color = context.kit.families[family];
     const value = h("span.muted");
-    input.style.accentColor = color;
     input.addEventListener("input", () => {
       context.set({ factors: { ...factors(), [family]: input.valueAsNumber } });
     });
