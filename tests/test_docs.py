@@ -1,0 +1,62 @@
+"""The manual's examples run, its links lead somewhere, and it names all that is public."""
+
+import argparse
+import re
+from pathlib import Path
+
+import pytest
+
+import offload_nb as onb
+from offload_nb import cli
+from offload_nb.magics import flags
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def test_examples_run(page, shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in examples(page):
+        assert shell.run_cell(example, store_history=True).success, example
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def flags_of(parser):
+    for action in parser._actions:
+        yield from action.option_strings
+        if isinstance(action, argparse._SubParsersAction):
+            for command in action.choices.values():
+                yield from flags_of(command)
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("magics.md", set(flags_of(flags.TIME))),
+        ("command-line.md", set(flags_of(cli._parser())) - {"-h"}),
+        ("python.md", set(onb.__all__)),
+        *(
+            ("python.md", {name for name in dir(result) if not name.startswith("_")})
+            for result in (onb.Trace, onb.Comparison, onb.MergedTrace)
+        ),
+    ],
+)
+def test_reference_names_everything_public(page, names):
+    words = set(re.findall(r"[-\w]+", (ROOT / "docs" / page).read_text()))
+    assert names - words == set()
