@@ -5,12 +5,12 @@ of their ratios, so that a machine whose speed wanders still gives a fair one. L
 """
 
 import argparse
-import gc
 import resource
 import subprocess
 import sys
 import time
 from contextlib import nullcontext
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -126,24 +126,27 @@ def stream(bench, rounds, on_gpu):
     report("Stream of 500 us kernels: more wall time", 100 * (ratio - 1), on_gpu or None, "%")
 
 
-def fixed_cost(bench, rounds):
-    def once():
-        began = time.perf_counter()
-        with onb.record() as recorder:
-            bench.launch_with_arguments(bench.plain, 1)
-        _ = recorder.trace.phases
-        return (time.perf_counter() - began) * 1e3
+def one_launch_ms(bench):
+    began = time.perf_counter()
+    with onb.record() as recorder:
+        bench.launch_with_arguments(bench.plain, 1)
+    _ = recorder.trace.phases
+    return (time.perf_counter() - began) * 1e3
 
-    report("One launch recorded, to phases", median(once() for _ in range(3 * rounds)), 20, "ms")
+
+def fixed_cost(bench, rounds):
+    cost = median(one_launch_ms(bench) for _ in range(3 * rounds))
+    report("One launch recorded, to phases", cost, 20, "ms")
 
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
-def long_run(bench, count):
+def long_run(count):
     """Bytes a launch while recording, and seconds from the end to `phases`."""
-    gc.collect()
+    bench = Bench(devices.default_device())
+    one_launch_ms(bench)  # for the imports
     before = resident_bytes()
     with onb.record() as recorder:
         bench.launching_cpu_ns(bench.launch_with_arguments, count)
@@ -153,9 +156,11 @@ def long_run(bench, count):
     return grown / count, time.perf_counter() - ended
 
 
-def long_runs(bench):
-    per_launch, large_s = long_run(bench, 1_000_000)
-    small_s = median(long_run(bench, 100_000)[1] for _ in range(3))
+def long_runs():
+    """Each in a new process: a small run would otherwise reuse memory that a large one paged in."""
+    with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        (per_launch, large_s), *small = pool.map(long_run, [1_000_000] + 3 * [100_000], 1)
+    small_s = median(seconds for _, seconds in small)
     report("A million launches: memory for each", per_launch, 250, "B")
     report("A million launches: from the end to phases", large_s, 2, "s")
     report("A million launches: that, over the time for 100,000", large_s / small_s, 12, "x")
@@ -181,7 +186,7 @@ def main():
         bench.launch(bench.plain, 1)
     print(f"{device.name}; {device.platform.version}; {recorder.trace.meta['recorder']} recorder")
     fixed_cost(bench, rounds)
-    long_runs(bench)
+    long_runs()
     tiny_launches(bench, rounds)
     stream(bench, rounds, on_gpu=int(devices.describe(device).kind == "gpu"))
     loading()
