@@ -95,13 +95,14 @@ def _judge_log(run: "RunAnalysis") -> Verdict:
         text = f"The log times only the {only} phase ({duration(total)} of busy time)"
         return Verdict(None, f"{text}, so it cannot show what is decisive.")
     subject = "unclassified time is" if family == "other" else _SUBJECTS[family]
+    if phase_ns[Phase.KERNEL] == MISSING and not run.has_shares:
+        text = "The log does not time the kernels, so it cannot show what is decisive."
+        return Verdict(None, f"{text} Of what it times, {subject} largest ({share}{basis}).")
     claim = f"{subject} decisive ({share}{basis})"
     if family in _OVERHEADS and not run.has_shares:
         claim = f"overhead is decisive, and {subject} its largest part ({share}{basis})"
     if run.has_shares:
         gain = _kernel_gain(run)
-    elif phase_ns[Phase.KERNEL] == MISSING:
-        gain = "the log does not time the kernels"
     else:
         gain = f"an infinitely fast kernel would save {_amount(kernel / total, 'at most')} of it"
     return Verdict(family, _sentence(claim + _after_warmup(run, family), gain))
