@@ -62,8 +62,11 @@ def _read_as(format: Format, lines: list[Line], name: str) -> Report:
 
 
 def _choose(reports: list[Report], name: str) -> Report:
-    """The first tool's report. Two tools may have timed the same work, so they are not added."""
-    found = sorted((report for report in reports if report.rows), key=lambda r: r.first_line)
+    """The first report with times. Two tools may have timed the same work, so none are added."""
+    found = sorted(
+        (report for report in reports if report.rows),
+        key=lambda report: (all(row.ns is None for row in report.rows), report.first_line),
+    )
     if not found:
         report = max(reports, key=lambda report: report.damage)
         problem = f"{name!r} looks like {report.format.title} output, but has no row to read."

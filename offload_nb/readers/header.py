@@ -11,7 +11,7 @@ _FIGURES = {
     *("%", "calls", "numcalls", "instances", "operations", "count", "total", "totaltime", "time"),
     *("avg", "average", "med", "min", "minimum", "max", "maximum", "stddev", "percentage"),
 }
-_EMPTY = {"", "-", "None", "N/A", "nan", "-nan", "nan%", "-nan%"}
+_EMPTY = {"", "-", "None", "N/A", "NaN", "nan", "-nan", "nan%", "-nan%"}
 _HEADING = re.compile(
     r"(?:(?:Total|Avg|Min|Max|Grid|Block) (?:Time|Size)|Num Calls|(?:Function|Kernel) Name"
     r"|Unified Memory|Virtual Address|(?:Src|Dst) (?:Dev|Ctx)|[^ (]++)(?: ?\([^ ()]*+\))?"

@@ -6,8 +6,8 @@ import re
 from offload_nb.model import Phase
 from offload_nb.readers.quantities import count
 
-_UPLOAD = re.compile(r"[HM](?:to|2)[DA](?![a-z])|(?i:host[-_ ]?to[-_ ]?device)|EnqueueWrite")
-_DOWNLOAD = re.compile(r"[DA](?:to|2)[HM](?![a-z])|(?i:device[-_ ]?to[-_ ]?host)|EnqueueRead")
+_UPLOAD = re.compile(r"[HM](?:to|2)[DA](?![a-z])|(?i:host.?to.?(?:device|array))|EnqueueWrite")
+_DOWNLOAD = re.compile(r"[DA](?:to|2)[HM](?![a-z])|(?i:(?:device|array).?to.?host)|EnqueueRead")
 _SIZE = re.compile(r"\[([0-9]++)\]|(?<![0-9])([0-9]++) ?bytes")
 
 # The first match wins: "ReleaseKernel" is a release, and "CreateKernel" no launch.

@@ -3,6 +3,7 @@
 Each function raises ValueError for text that is not such a number.
 """
 
+import functools
 import re
 from decimal import Decimal
 
@@ -45,6 +46,7 @@ def decimal_mark(text: str) -> str | None:
     return None if _GROUPED.fullmatch(parts[0]) else parts[2]
 
 
+@functools.lru_cache(maxsize=1024)  # a trace repeats its grids and blocks in every row
 def count(text: str, mark: str = ".") -> int:
     return quantity(text, {"": 1}, "", mark)
 

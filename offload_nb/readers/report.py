@@ -110,6 +110,9 @@ class Report:
     def skip_table(self, header: Line) -> None:
         self._skipped.append(header)
 
+    def cut_short(self) -> None:
+        self.note("A table is cut short by '...', so its sums may be too low.")
+
     def note(self, text: str) -> None:
         self._notes[text] = None
 

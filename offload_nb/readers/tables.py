@@ -4,7 +4,8 @@ import itertools
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from typing import ClassVar
 
 from offload_nb.model import Phase
@@ -22,6 +23,7 @@ _SUM_NAMES = {"Total", "TOTAL", "Grand Total", "Sum", "SUM"}  # of a row added i
 _RULE = re.compile(r'[-=_+|:,;"`\s]*+')
 _ELLIPSIS = re.compile(r"[\s,;\[(<]*+(?:\.\.\.|\u2026)[.\s,;\])>]*+")
 _SEPARATORS = re.compile(r'[\s;|"]++|,(?=\s)|(?<=\D),')
+_ONE_FIGURE = re.compile(r"[^,]*+(?:,[^,]*+|(?:,[0-9]{3})*+(?![0-9])[^,]*+)")  # not a row of CSV
 _MORE_HEADINGS = re.compile(r"\((?:ns|nsec|MB)\)|\b(?:Throughput|Stream|(?:Name|Operation)\s*+$)")
 
 
@@ -41,6 +43,7 @@ class TableReader(ABC):
         report.unreadable(*(line for line in lines if len(line.text) > MAX_ROW_LENGTH))
         self._mark: str | None = None
         self._table_ns = 0  # what the current table's rows add up to so far
+        self._tables: Counter[Hashable] = Counter()  # how many there were of each kind
 
     @classmethod
     def read(cls, lines: list[Line], report: Report) -> None:
@@ -70,6 +73,7 @@ class TableReader(ABC):
                 self._read_title(first, body)
             else:
                 self._read_table(first, body)
+        self.report.parts = max([self.report.parts, *self._tables.values()])
 
     def _is_boundary(self, text: str) -> bool:
         if self.TITLE.match(text.lstrip(' \t"')):
@@ -101,7 +105,18 @@ class TableReader(ABC):
             header.follow_rule(body[at].text)
         rows = [line for line in body[at:] if not _RULE.fullmatch(line.text)]
         self._settle_mark(header, rows[:_SAMPLED_ROWS])
+        before = len(self.report.rows)
         self._read_rows(header, rows)
+        self._count_table(header, self.report.rows[before:])
+
+    def _count_table(self, header: Header, rows: list[Row]) -> None:
+        """Titles get lost, but a second table of kernels or of one call is a second report."""
+        kinds = {
+            (row.side, row.rank, "" if row.phase is Phase.KERNEL else row.name)
+            for row in rows
+            if row.phase is not None
+        }
+        self._tables.update((kind, *header.keys) for kind in kinds)
 
     def _settle_mark(self, header: Header, rows: list[Line]) -> None:
         cells = (cell for line in rows for cell in header.cut(line.text))
@@ -114,7 +129,7 @@ class TableReader(ABC):
         while at < len(lines):
             line = lines[at]
             if _ELLIPSIS.fullmatch(line.text):
-                self.report.note("A table is cut short by '...', so its sums may be too low.")
+                self.report.cut_short()
                 at += 1
             elif used := self._read_row(header, lines[at : at + 1 + MAX_WRAPS]):
                 self.report.unreadable(*strays)
@@ -202,11 +217,12 @@ def work_items(grid: Size, block: Size) -> Size:
 
 
 def _figures_in(text: str) -> int:
-    words = [word for word in _SEPARATORS.split(text) if word]
-    return sum(1 if quantities.is_number(word) else _listed_figures(word) for word in words)
+    return sum(_listed_figures(word) for word in _SEPARATORS.split(text) if word)
 
 
 def _listed_figures(word: str) -> int:
+    if _ONE_FIGURE.fullmatch(word) and quantities.is_number(word):
+        return 1
     return sum(map(quantities.is_number, word.split(",")))
 
 

@@ -15,6 +15,7 @@ LOGS = Path(__file__).with_name("logs")
 EXPECTED = {
     "gfx.txt": ("gfx", 500_000, 750_000, 250_000, None, None),
     "h_time.txt": ("h_time", 240_000_000, 18_000_000, 9_000_000, None, None),
+    "h_trace.txt": ("h_trace", None, None, None, 8412, 2004),
     "offload_report_1_old.txt": ("offload_report", 35_000_000, None, None, None, None),
     "offload_report_3.txt": ("offload_report", 260_000_000, None, None, 4200, 2056),
     "nv_acc_time.txt": ("nv_acc_time", 1_200_800_000, 3_000_000, 1_500_000, None, None),

@@ -66,11 +66,16 @@ def test_several_reports_add_up(name):
         assert figures(recording_of(text)) == doubled
 
 
-def test_the_number_of_reports_is_noted():
-    assert (
-        "The file holds 3 reports, which are added up."
-        in recording_of(text_of("gfx.txt") * 3).notes
-    )
+# Neither of these marks where a run begins, so several read as one long run.
+@pytest.mark.parametrize(
+    "name", sorted(set(EXPECTED) - {"h_trace.txt", "offload_report_1_old.txt"})
+)
+def test_the_number_of_reports_is_noted(name):
+    def counted(text):
+        return [note for note in recording_of(text).notes if "added up" in note]
+
+    assert not counted(text_of(name))
+    assert counted(text_of(name) * 3) == ["The file holds 3 reports, which are added up."]
 
 
 def test_a_second_tool_is_named_and_not_added():

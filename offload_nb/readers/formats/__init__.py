@@ -4,6 +4,7 @@ from offload_nb.readers.formats import (
     chrome,
     gfx,
     h_time,
+    h_trace,
     intercept,
     nsys,
     nv_acc_time,
@@ -17,6 +18,7 @@ from offload_nb.readers.formats import (
 FORMATS = (
     gfx.FORMAT,
     h_time.FORMAT,
+    h_trace.FORMAT,
     offload_report.FORMAT,
     nv_acc_time.FORMAT,
     omptarget.FORMAT,

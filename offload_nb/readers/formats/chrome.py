@@ -51,7 +51,7 @@ def _row(event: Any, part: str) -> Row | None:
     row.ns, row.count = _nanoseconds(event["dur"]), 1
     if row.side == "device" and args.get("bytes") is not None:
         row.bytes = count(str(args["bytes"]))
-    row.event = _place(event, args, row, part)
+    row.event, row.scope = _place(event, args, row, part), f"{part} {event.get('pid')}"
     return row
 
 
@@ -85,13 +85,13 @@ def _size(value: Any) -> Size:
 def _mark_nested_calls(rows: list[Row]) -> None:
     """A driver call inside a runtime call stays a timer, but its time is not counted twice."""
     calls = [(row.event, row) for row in rows if row.side == "host" and row.event]
-    busy_until: dict[str, int] = {}
+    busy_until: dict[tuple[str, str], int] = {}
     for event, row in sorted(calls, key=lambda call: (call[0].start, -(call[1].ns or 0))):
         end = event.start + (row.ns or 0)
-        if end < busy_until.get(event.lane, 0):
+        if end < busy_until.get((row.scope, event.lane), 0):
             row.phase = row.event = None
         else:
-            busy_until[event.lane] = end
+            busy_until[row.scope, event.lane] = end
 
 
 FORMAT = Format("chrome", "Chrome trace JSON", _SIGNATURE, read)

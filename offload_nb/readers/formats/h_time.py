@@ -60,6 +60,8 @@ def read(lines: list[Line], report: Report) -> None:
         if site := _SITE.match(text):
             report.regions.append(Region(site[1], count(site[2])))
             seen, last = {}, at
+        elif text == "timer data (sec)":
+            report.parts += 1
         elif row := _row(text):
             if not report.regions or row.name in seen:  # its first line is lost
                 report.regions.append(Region())

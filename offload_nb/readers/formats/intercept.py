@@ -35,7 +35,6 @@ class _Reader(TableReader):
         text = " ".join(line.text.split()).strip('",; ')
         if section := re.match(_SECTION, text):
             self._side = "host" if section[1] == "Host" else "device"
-            self.report.parts += self._side == "device"
             if device := text.partition(" for ")[2].rstrip(":"):
                 self.report.devices[device] = None
         elif self._side and text.startswith("Total Time (ns):"):

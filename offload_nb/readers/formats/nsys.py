@@ -39,7 +39,8 @@ class _Reader(TableReader):
     _title = _table_title = ""
 
     def title(self, line: Line) -> None:
-        self._title = line.text.lower()
+        # "Processing [FILE] with [DIRECTORY/REPORT]": only the last word says what follows.
+        self._title = re.sub(r"^.*\bwith\s++\[(?:[^]]*[/\\])?", "", line.text.lower())
 
     def opens(self, header: Header) -> bool:
         self._table_title, self._title = self._title, ""
@@ -50,13 +51,7 @@ class _Reader(TableReader):
             return False
         if "start" in header:
             return "duration" in header and bool(header.find("strm", "corrid"))
-        if "totaltime" in header:
-            self._count_report(header)
         return bool(header.find("totaltime", "total"))
-
-    def _count_report(self, header: Header) -> None:
-        if _is_kernel_table(header, self._table_title) and "gridxyz" not in header:
-            self.report.parts += 1
 
     def row(self, cells: Cells) -> Row:
         header = cells.header
@@ -64,6 +59,11 @@ class _Reader(TableReader):
             raise ValueError(cells.name)
         if header.units.get(header.find("total", "bytes")) == "mb" and cells.text("total", "bytes"):
             self.report.note("nsys rounds sizes to 1,000 bytes.")
+        if "GraphLaunch" in cells.name:
+            self.report.note(
+                "The run launches CUDA graphs, whose kernels nsys lists only if it profiled with "
+                "--cuda-graph-trace=node. Without that, the kernel time is too low."
+            )
         if "start" in header:
             return _event(cells)
         if "totaltime" not in header:

@@ -35,6 +35,8 @@ class _Reader:
         self._function = "unknown"
         self._operation: Row | None = None
         self._timed: dict[str, Row] = {}  # the rows of that operation, by clock
+        self._titled = False  # a title stands before the next function
+        self.untimed: list[Line] = []  # the operations that no time has followed
 
     def take(self, line: Line, text: str, previous: str) -> None:
         if found := _TIME.fullmatch(text):
@@ -42,10 +44,11 @@ class _Reader:
         elif text.startswith("grid:"):
             pass
         elif _TITLE.search(text):
-            self._report.parts += 1
+            self._titled = True
         elif found := _FUNCTION.fullmatch(text):
             self._file = None if _TITLE.search(previous) else previous
-            self._function, self._operation = found[1], None
+            self._report.parts += self._titled
+            self._function, self._operation, self._titled = found[1], None, False
         elif found := _TOTAL.fullmatch(text):
             self._report.state_total("device", nanoseconds(found[1], "us"))
         elif found := _REGION.fullmatch(text):
@@ -56,6 +59,7 @@ class _Reader:
             name = f"{self._function}:{found[1] or '?'} {found[2]}"
             phase = _PHASES.get(found[2], Phase.OTHER)
             self._operation = Row(name, "device", phase, count=count(found[3]))
+            self.untimed.append(line)
         elif _LIKE_A_ROW.search(text):
             if "(us)" not in text:  # the times that follow are not the previous operation's
                 self._operation = None
@@ -73,6 +77,8 @@ class _Reader:
                 row.phase = None
             else:
                 self._stand_in(row)
+        if not self._timed:
+            self.untimed.pop()
         self._timed[clock] = row
         self._report.add(line, row)
         if self._report.regions:
@@ -95,6 +101,9 @@ def read(lines: list[Line], report: Report) -> None:
         except ValueError:
             report.unreadable(line)
         previous = text
+    if reader.untimed:
+        report.unreadable(*reader.untimed)
+        report.note("The log lists an operation without its times, so the sums are too low.")
     report.regions = [region for region in report.regions if region.rows]
     for region in report.regions:
         times = [row.ns or 0 for row in region.rows if row.phase is Phase.KERNEL]

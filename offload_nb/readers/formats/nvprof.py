@@ -18,6 +18,9 @@ _HEADER = (
 _WORDS = ("time(%)", "duration", "avg", "invocations")
 _REMARK = re.compile(r"\s*+==[=0-9]{0,12}== ")
 _LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
+_SUMMARY_HEADER = "Type Time(%) Time Calls Avg Min Max Name"
+_LABELLED = r"(?:GPU\s++activities|API\s++calls):\s++(?=[0-9.]++%)"
+_SUMMARY_ROW = re.compile(rf"\s*+(?:{_LABELLED})?[0-9.]++%\s++\S+s\s++[0-9]++(?:\s++\S+s){{3}}\s")
 _CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _DEVICE = r"\S++(?: \S++){0,7}?"
 _ID = r"(?:[0-9]++|-)"
@@ -48,7 +51,7 @@ class _Reader(TableReader):
     @classmethod
     def read(cls, lines: list[Line], report: Report) -> None:
         kept = [x for x in lines if not _REMARK.match(x.text) or cls.TITLE.search(x.text)]
-        super().read(kept, report)
+        super().read(_with_header(kept, cls.HEADER), report)
 
     def title(self, line: Line) -> None:
         if section := re.search(_SECTION, line.text):
@@ -105,6 +108,16 @@ class _Reader(TableReader):
         return cells | {"type": label[1] if label else ""}
 
 
+def _with_header(lines: list[Line], header: Signature) -> list[Line]:
+    """An excerpt may begin after the header. A summary has only one layout, so we supply it."""
+    for at, line in enumerate(lines):
+        if header.search(line.text):
+            break
+        if _SUMMARY_ROW.match(line.text):
+            return [*lines[:at], Line(line.number, _SUMMARY_HEADER), *lines[at:]]
+    return lines
+
+
 def _migration(cells: Cells) -> Row | None:
     if not cells.text("totaltime") and cells.count("count") is not None:
         return None
@@ -151,5 +164,7 @@ def _trace_cells(keys: list[str], text: str) -> dict[str, str]:
     return dict(zip(keys, found.groups(), strict=True))
 
 
-_SIGNATURE = Signature(f"{_SECTION}|{_HEADER}", "result:", "calls:", *_WORDS)
+_SIGNATURE = Signature(
+    f"{_SECTION}|{_HEADER}|{_LABELLED}", "result:", "calls:", "activities:", *_WORDS
+)
 FORMAT = Format("nvprof", "nvprof", _SIGNATURE, _Reader.read)

@@ -1,6 +1,7 @@
 """OFFLOAD_REPORT, levels 1 to 3: the times and bytes of each offload to a Xeon Phi."""
 
 import re
+from collections import Counter
 
 from offload_nb.model import Phase
 from offload_nb.readers.lines import Line, Signature
@@ -20,6 +21,7 @@ class _Reader:
         self._report = report
         self._tags: dict[str, Region] = {}  # concurrent offloads interleave their lines
         self._latest: Region | None = None
+        self._uses: Counter[str] = Counter()  # each process numbers its tags from 0
 
     def entry(self, line: Line, text: str) -> None:
         if not (found := _ENTRY.fullmatch(text)):
@@ -31,7 +33,10 @@ class _Reader:
             known = self._latest if self._latest and self._latest.line is None else self._open()
             known.line = count(value)
         elif field == "Tag":
-            self._tags[value.removeprefix("Tag").strip()] = self._latest or self._open()
+            tag = value.removeprefix("Tag").strip()
+            self._tags[tag] = self._latest or self._open()
+            self._uses[tag] += 1
+            self._report.parts = max(self._report.parts, self._uses[tag])
         elif field not in _DETAILS:
             self._figure(line, tag, field, value)
 

@@ -45,13 +45,15 @@ class _Reader:
         text = " ".join(line.text.split())
         if title := _TITLE.search(text):
             self._symbols, self._unit, self._width, self._open = {}, "", 2, False
-            self._report.parts += 1
             if title[1]:
                 self._report.devices[title[1]] = None
         elif unit := _UNIT.search(text):
+            self._report.parts += "Host" in text
             self._unit, self._open = unit[1], True
         elif text.startswith("====="):
             self._open = False
+        elif self._open and text == "...":
+            self._report.cut_short()
         elif entry := _ENTRY.fullmatch(text):
             return self._entry(line, entry[1].strip(), entry[2].split(), following)
         elif self._open and sum(map(is_number, text.split())) >= 2:

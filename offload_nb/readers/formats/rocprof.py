@@ -10,11 +10,10 @@ from offload_nb.readers.report import Event, Format, Row, Side, Size
 from offload_nb.readers.tables import TableReader, dimensions, summary_row
 
 _HEADER = Signature(
-    r"TotalDurationNs|BeginNs|Start_Timestamp|Duration\s++\(nsec\)\W++Av",
-    "durationns",
+    r"TotalDurationNs|BeginNs|Start_Timestamp|Duration\s*+\([num]?s(?:ec)?\)\W++Av",
+    "duration",
     "beginns",
     "start_timestamp",
-    "(nsec)",
 )
 _TOTAL = ("totaldurationns", "duration")
 _START, _END = ("beginns", "starttimestamp"), ("endns", "endtimestamp")
@@ -23,34 +22,48 @@ _CALL = re.compile(r"(?:_*+hip[A-Z]|hsa_)\w*+")
 _COPY = re.compile(
     r"MEMORY_COPY\w*+|Copy(?:Host|Device)To\w++|\w*?(?:HOST|DEVICE)_TO_\w++|async-copy"
 )
-_DOMAIN = re.compile(r"(?:HIP|HSA|MARKER|RCCL)_[A-Z_]*API|MEMORY_ALLOCATION\w*+|SCRATCH_MEMORY\w*+")
+_ENCLOSING = re.compile(  # whole domains, markers, and calls of libraries that call HIP
+    r"[A-Z_]*_API(?:_EXT)?|MEMORY_ALLOCATION|SCRATCH_MEMORY\w*+|roctx\w++|nccl(?!Dev|Kernel)\w++"
+)
+_HOST_FILE = re.compile(r"(?:api|\.hip|\.hsa|\.roctx)_stats\.csv")
 
-# HIP calls contain HSA calls, statistics repeat traces, and a domain totals its statistics.
-_STATISTICS, _TRACE, _HSA, _DOMAINS = 0, 1, 2, 4
+# All these tables may cover the same work; the first that is there counts.
+_STATISTICS, _SUMMARY, _OF_A_DOMAIN, _OF_A_GROUP, _BY_RANK, _TRACE = range(6)
+# Added to that: HIP calls contain HSA calls, those contain allocations, and a domain totals rows.
+_OWN, _HSA, _ALLOCATIONS, _DOMAINS = range(0, 40, 10)
 
 
 class _Reader(TableReader):
     HEADER = _HEADER
-    TITLE = re.compile(r"ROCPROFV3\s")
+    TITLE = re.compile(r"ROCPROFV3\s|[A-Z_]*_SUMMARY(?:_BY_RANK)?:")
 
-    _dispatch = ""
+    _dispatch = _title = _domain = ""
+    _rank = _STATISTICS
 
     def title(self, line: Line) -> None:
-        self._dispatch = ""
+        self._title = line.text.strip()
 
     def opens(self, header: Header) -> bool:
         header.assume_unit("ns", _TIMES)
-        header.name = header.find("kernelname", "name", "function", "direction", "operation")
+        renamed = [key for key in header.keys if key.endswith("kernelname")]
+        header.name = header.find(*renamed, "name", "function", "direction", "operation")
+        self._rank = _table_rank(header, self._title)
+        # Statistics don't say what they are of, and a marker may have any name.
+        if self._title.startswith("ROCPROFV3") or re.match("KERNEL|MEMORY_COP|$", self._title):
+            self._domain = "API" if _HOST_FILE.search(self.report.name) else ""
+        else:
+            self._domain = self._title
+        self._title = ""
         timed = header.find(*_TOTAL) or (header.find(*_START) and header.find(*_END))
         return bool(header.name and timed)
 
     def row(self, cells: Cells) -> Row | None:
         if not cells.name:
             raise ValueError(cells.name)
-        side, phase, rank = _classify(cells)
+        side, phase, rank = _classify(cells, cells.text("kind", "domain") or self._domain)
         if not cells.header.find(*_START):
             row = summary_row(cells, side, phase, *_TOTAL)
-            row.rank, row.kernel = rank, "" if rank == _DOMAINS else None
+            row.rank, row.kernel = rank + self._rank, "" if rank == _DOMAINS else None
             return row
         row = self._timed(cells, Row(cells.name, side, phase, count=1, rank=rank + _TRACE))
         if "countername" in cells.header:  # a dispatch has a row for each counter
@@ -80,19 +93,31 @@ class _Reader(TableReader):
         return row
 
 
-def _classify(cells: Cells) -> tuple[Side, Phase | None, int]:
-    name, domain = cells.name, cells.text("kind", "domain")
-    if cells.header.name == "kernelname":
-        return "device", Phase.KERNEL, _STATISTICS
+def _table_rank(header: Header, title: str) -> int:
+    if "processid" in header:
+        return _BY_RANK
+    if "+" in title:
+        return _OF_A_GROUP
+    if len(title.split()) > 2:
+        return _OF_A_DOMAIN
+    return _SUMMARY if "duration" in header else _STATISTICS
+
+
+def _classify(cells: Cells, domain: str) -> tuple[Side, Phase | None, int]:
+    name = cells.name
+    if cells.header.name.endswith("kernelname"):
+        return "device", Phase.KERNEL, _OWN
+    if name.startswith("MEMORY_ALLOCATION_"):
+        return "host", host_phase(name), _ALLOCATIONS
     if _CALL.fullmatch(name) and domain != "KERNEL_DISPATCH":
-        return "host", host_phase(name), _HSA if name.startswith("hsa_") else _STATISTICS
+        return "host", host_phase(name), _HSA if name.startswith("hsa_") else _OWN
     if _COPY.fullmatch(name) or domain == "MEMORY_COPY":
-        return "device", transfer_phase(name), _DOMAINS if name == "MEMORY_COPY" else _STATISTICS
-    if _DOMAIN.fullmatch(name) or domain not in ("", "KERNEL_DISPATCH"):
-        return "host", None, _STATISTICS
+        return "device", transfer_phase(name), _DOMAINS if name == "MEMORY_COPY" else _OWN
+    if _ENCLOSING.fullmatch(name) or domain not in ("", "KERNEL_DISPATCH"):
+        return "host", None, _OWN
     if name == "<barrier packet>":
-        return "device", Phase.SYNC, _STATISTICS
-    return "device", Phase.KERNEL, _DOMAINS if name == "KERNEL_DISPATCH" else _STATISTICS
+        return "device", Phase.SYNC, _OWN
+    return "device", Phase.KERNEL, _DOMAINS if name == "KERNEL_DISPATCH" else _OWN
 
 
 def _event(cells: Cells, row: Row, start: int) -> Event:

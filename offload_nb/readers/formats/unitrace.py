@@ -26,7 +26,6 @@ class _Reader(TableReader):
         if text.startswith("==="):
             self._side = "host" if "API" in text else "device"
             self._repeats = "Submission" in text
-            self.report.parts += "Device Timing" in text
         elif (total := _TOTAL.fullmatch(text)) and self._side and not self._repeats:
             ns = nanoseconds(total[2], "ns")
             if total[1] == "Execution ":
