@@ -14,11 +14,11 @@ def by_phase(ranking: Ranking, row: int) -> pd.DataFrame:
 
 
 def by_kernel(ranking: Ranking, row: int) -> pd.DataFrame:
-    before, after = ranking.profiles[0], ranking.profiles[row]
+    before, after = ranking.typical_runs[0], ranking.typical_runs[row]
     if before is None or after is None:
         return _changes(pd.Series(dtype=float), pd.Series(dtype=float))
     names = [*before.table("kernels").index, *after.table("kernels").index]
-    return _changes(*(_kernel_ms(p.run, list(dict.fromkeys(names))) for p in (before, after)))
+    return _changes(*(_kernel_ms(run, list(dict.fromkeys(names))) for run in (before, after)))
 
 
 def _kernel_ms(run: RunAnalysis, names: list[str]) -> "pd.Series[float]":

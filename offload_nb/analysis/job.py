@@ -56,7 +56,7 @@ class JobAnalysis(Roster):
     @cached_property
     def _phases(self) -> pd.DataFrame:
         """The phases that are the program's own, of the processes that did not fail."""
-        return self.breakdown_ms.drop(columns="profiler").dropna(how="all")
+        return self.breakdown_ms.dropna(how="all")
 
     @cached_property
     def totals_ms(self) -> "pd.Series[float]":

@@ -10,6 +10,7 @@ from offload_nb.analysis import words
 from offload_nb.analysis.metrics import Metric
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.roster import Roster
+from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.runs import RATE_COLUMNS
 from offload_nb.analysis.significance import differ
 from offload_nb.errors import OptionError
@@ -42,6 +43,16 @@ class Ranking(Roster):
         return pd.Series(
             [statistics.median_low(s) if s else None for s in self.samples], dtype=float
         )
+
+    @cached_property
+    def typical_runs(self) -> list[RunAnalysis | None]:
+        """Those with the median of the metric, so that a breakdown agrees with its figure."""
+        rows = zip(self.profiles, self.medians, strict=True)
+        return [profile and self._run_of(profile, median) for profile, median in rows]
+
+    def _run_of(self, profile: Profile, ms: float) -> RunAnalysis:
+        runs = (profile.run, *(profile.analyses[i] for i in profile.measured))
+        return next((run for run in runs if self.metric.of(run) == ms), profile.run)
 
     @cached_property
     def best(self) -> int | None:

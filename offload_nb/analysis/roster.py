@@ -9,8 +9,10 @@ import pandas as pd
 
 from offload_nb.analysis.metrics import NOT_BUSY
 from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_LABELS, texts
 from offload_nb.model import MISSING, Phase, Process, Variant
+from offload_nb.model.columns import Column
 
 PHASE_COLUMNS = [f"{phase.label}_ms" for phase in Phase]
 
@@ -45,22 +47,33 @@ class Roster(ABC):
 
     @cached_property
     def phase_ms(self) -> pd.DataFrame:
-        values = np.full((len(self.profiles), len(Phase)), np.nan)
-        for row, profile in enumerate(self.profiles):
-            if profile is None:
-                continue
-            if self.uses_busy:
-                values[row] = profile.run.table("phases")["busy_ms"]
-            else:
-                ns = profile.run.phase_ns
-                values[row] = np.where(ns == MISSING, np.nan, ns / 1e6)
-        return pd.DataFrame(values, columns=PHASE_COLUMNS)
+        """Of the run that each trace's own tables describe."""
+        return pd.DataFrame(
+            self._times([p and p.run for p in self.profiles]), columns=PHASE_COLUMNS
+        )
+
+    @cached_property
+    def typical_runs(self) -> list[RunAnalysis | None]:
+        """The run that each row is judged by."""
+        return [p and p.run for p in self.profiles]
 
     @cached_property
     def breakdown_ms(self) -> pd.DataFrame:
-        """The phases that can be stacked, by name: among busy times, waits would count twice."""
-        phases = self.phase_ms.set_axis(PHASE_LABELS, axis="columns")
-        return phases.assign(**dict.fromkeys(NOT_BUSY, np.nan)) if self.uses_busy else phases
+        """The typical runs' own phases, by name. Among busy times, waits would count twice."""
+        phases = pd.DataFrame(self._times(self.typical_runs), columns=PHASE_LABELS)
+        phases[NOT_BUSY if self.uses_busy else ["profiler"]] = np.nan
+        return phases
+
+    def _times(self, runs: Sequence[RunAnalysis | None]) -> Column:
+        values = np.full((len(runs), len(Phase)), np.nan)
+        for row, run in enumerate(runs):
+            if run is None:
+                continue
+            if self.uses_busy:
+                values[row] = run.table("phases")["busy_ms"]
+            else:
+                values[row] = np.where(run.phase_ns == MISSING, np.nan, run.phase_ns / 1e6)
+        return values
 
     def common_columns(self) -> pd.DataFrame:
         return pd.DataFrame(

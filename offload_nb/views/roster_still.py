@@ -39,15 +39,17 @@ def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:
     """A stacked bar for each of these rows, or its error; then the colours, and what is left."""
     phases = roster.breakdown_ms.loc[list(captions)].fillna(0)
     shares = phases / (phases.sum(axis=1).max() or 1)
+    longest = max((len(roster.labels[row]) for row in captions), default=0)
+    width = min(max(longest + 1, 14), 34)  # percent, and a character takes about one
     lines = []
     for (row, caption), own in zip(captions.items(), shares.to_numpy(), strict=True):
         if (error := roster.errors[row]) is not None:
             failure = f'<span style="color:{FAILED}">failed:</span> {static.text(error, 200)}'
-            lines.append(f"<div>{static.text(roster.labels[row], 60)} {failure}</div>")
+            lines.append(f"<div>{static.text(roster.labels[row], 120)} {failure}</div>")
             continue
         parts = zip(own, PHASE_COLORS.values(), strict=True)
         visible = [(share, color) for share, color in parts if share >= _LEAST_SHARE]
-        lines.append(static.bars([static.Bar(roster.labels[row], visible, caption)]))
+        lines.append(static.bars([static.Bar(roster.labels[row], visible, caption)], width))
     key = [
         f'<span style="color:{color}">■</span> {phase.label}'
         for phase, color in PHASE_COLORS.items()

@@ -69,6 +69,13 @@ def test_each_run_is_given_in_the_metric():
     assert [(run["ns"] / MS, run["opens"]) for run in runs] == [(10, 0), (30, 0), (20, 1)]
 
 
+def test_a_breakdown_is_that_of_the_run_with_the_median_metric():
+    times = [(50, 1), (1, 2), (5, 3)]  # the last has the median wall time
+    trace = trace_of(*(groups.offload(host=host, k=ms) for host, ms in times))
+    row = page_of(onb.compare(trace, trace, metric="kernel")).summary()["rows"][0]
+    assert row["split"][Phase.KERNEL] == row["ns"] == 2 * MS
+
+
 def test_a_sweep_of_sizes_leads_with_its_crossover():
     sweep = groups.sizes()
     page = page_of(sweep)
