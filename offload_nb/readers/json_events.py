@@ -17,7 +17,10 @@ from offload_nb.readers.lines import Line
 from offload_nb.readers.report import Report
 
 MAX_DEPTH = 100
-MAX_BROKEN_EVENTS = 20  # the decoder counts lines from the top for each, so they must be few
+
+# For each error the decoder counts lines from the top, so after a few it sees only a window.
+_FEW_ERRORS = 20
+_WINDOW = 1 << 14
 
 _NAMED_LIST = re.compile(r'"traceEvents"\s*+:\s*+\[')
 _BARE_LIST = re.compile(r"\[(?=\s*+\{)")
@@ -38,7 +41,9 @@ def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
         while text[at : at + 1] != "]":
             number = lines[min(bisect.bisect(ends, at), len(lines) - 1)].number
             try:
-                event, end = _decode(text, at)
+                source, start = (text, at) if broken < _FEW_ERRORS else (text[at : at + _WINDOW], 0)
+                event, length = _decode(source, start)
+                end = at + length
             except RecursionError:
                 raise FileError(
                     f"The event at line {number} of {report.name!r} is nested over the limit of "
@@ -47,7 +52,7 @@ def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
             except (ValueError, ArithmeticError):
                 broken += 1
                 following = _NEXT_EVENT.search(text, at + 1)
-                if following is None or broken > MAX_BROKEN_EVENTS:
+                if following is None:
                     report.note(
                         f"The JSON breaks off in the event at line {number}; all from there on "
                         "is left out."
@@ -66,6 +71,7 @@ def _skip_gap(text: str, at: int) -> int:
 
 
 def _decode(text: str, at: int) -> tuple[Any, int]:
+    """The event that begins here, and its length."""
     event, end = _DECODER.raw_decode(text, at)
     if text.count("[", at, end) + text.count("{", at, end) > MAX_DEPTH:
         level = [event]
@@ -73,7 +79,7 @@ def _decode(text: str, at: int) -> tuple[Any, int]:
             level = [child for value in level for child in _children(value)]
         if any(isinstance(value, list | dict) for value in level):
             raise RecursionError
-    return event, end
+    return event, end - at
 
 
 def _children(value: Any) -> list[Any]:

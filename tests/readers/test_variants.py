@@ -110,6 +110,14 @@ def test_calls_of_two_processes_do_not_nest():
     assert busy_ms(trace_of(f'{{"traceEvents": [{outer}, {inner}]}}')) == {"release": 1}
 
 
+def test_kernels_survive_any_number_of_stack_frames_with_bare_quotes():
+    frame = '{"ph": "X", "cat": "python_function", "name": "f("x")", "ts": 1, "dur": 0},\n'
+    text = text_of("chrome.json").replace('"traceEvents": [', '"traceEvents": [' + frame * 100)
+    recording = recording_of(text)
+    assert recording.totals == recording_of(text_of("chrome.json")).totals
+    assert complaints(recording)
+
+
 def test_h_trace_counts_functions_and_gives_way_to_times():
     trace = trace_of(text_of("h_trace.txt"))
     assert trace.kernels["count"].to_dict() == {"__offload_entry_heat_c_42relax": 1}

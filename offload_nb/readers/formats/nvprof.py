@@ -78,9 +78,7 @@ class _Reader(TableReader):
         return row
 
     def _summary(self, cells: Cells) -> Row | None:
-        kind = (
-            cells.text("type").rstrip(":") or self._type
-        )  # only a group's first row has the label
+        kind = cells.text("type").rstrip(":") or self._type  # only a group's first row has it
         if self._in_range or kind == "Range":
             row = summary_row(cells, "host", None, "time")
             self._type, self._in_range = kind, True
