@@ -82,10 +82,11 @@ def test_nsys_copies_to_and_from_arrays():
     assert figures(recording)[2:4] == (600, 400)
 
 
-def test_nvprof_excerpt_without_its_header():
+@pytest.mark.parametrize(("first", "second"), [("", "API calls:"), ("GPU activities:", "")])
+def test_nvprof_excerpt_without_its_header_and_a_label(first, second):
     rows = (
-        "           2.00%  3.0000ms  1  3.0000ms  3.0000ms  3.0000ms  relax(float*, int)\n"
-        "API calls: 90.00%  8.0000ms  2  4.0000ms  1.0000ms  7.0000ms  cudaMalloc\n"
+        f"{first} 2.00%  3.0000ms  1  3.0000ms  3.0000ms  3.0000ms  relax(float*, int)\n"
+        f"{second} 90.00%  8.0000ms  2  4.0000ms  1.0000ms  7.0000ms  cudaMalloc\n"
     )
     assert busy_ms(trace_of(rows)) == {"kernel": 3, "allocate": 8}
 

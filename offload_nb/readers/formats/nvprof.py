@@ -22,6 +22,9 @@ _SUMMARY_HEADER = "Type Time(%) Time Calls Avg Min Max Name"
 _LABELLED = r"(?:GPU\s++activities|API\s++calls):\s++(?=[0-9.]++%)"
 _SUMMARY_ROW = re.compile(rf"\s*+(?:{_LABELLED})?[0-9.]++%\s++\S+s\s++[0-9]++(?:\s++\S+s){{3}}\s")
 _CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
+_SURELY_A_CALL = re.compile(  # an extern "C" kernel could be called cudaAdd, but hardly these
+    r"cu(?:da)?(?:Malloc|Free|Mem[A-Zcs]|Launch|Device|Ctx|Module|Event|Stream[CDSW])\w*+"
+)
 _DEVICE = r"\S++(?: \S++){0,7}?"
 _ID = r"(?:[0-9]++|-)"
 _TRACE_CELLS = {  # the cells of a GPU trace that hold spaces or stand next to one that does
@@ -83,6 +86,8 @@ class _Reader(TableReader):
             row = summary_row(cells, "host", None, "time")
             self._type, self._in_range = kind, True
             return row if kind == "Range" else None  # the main table has what ran inside it
+        if not cells.text("type") and _SURELY_A_CALL.fullmatch(cells.name):
+            kind = "API"  # an excerpt may have lost the label or title of the calls
         if kind.startswith("API") or (
             not (kind or self._section) and _CUDA_CALL.fullmatch(cells.name)
         ):
