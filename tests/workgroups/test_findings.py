@@ -47,7 +47,7 @@ def test_no_false_alarm(groups):
 
 def test_one_held_up_launch_among_many_is_not_imbalance():
     even = [[(unit, t, t + 10) for unit in range(4)] for t in range(0, 300, 10)]
-    assert found_in(*even, [(0, 300, 310), (1, 300, 310), (2, 300, 310), (3, 300, 345)]).empty
+    assert found_in(*even, [(0, 300, 310), (1, 300, 310), (2, 300, 310), (3, 300, 900)]).empty
 
 
 def test_a_launch_cut_short_by_the_cap_is_not_judged():
@@ -57,16 +57,16 @@ def test_a_launch_cut_short_by_the_cap_is_not_judged():
 def found_on_device(work, *arguments, **options):
     require(work.units > 1, "a device with several compute units")
     traced(lambda: work.uneven(1, 1))
-    trace, _ = traced(lambda: [work.uneven(*arguments, **options) for _ in range(4)])
+    trace, _ = traced(lambda: [work.uneven(*arguments, **options) for _ in range(6)])
     return ours(trace.findings).index.tolist()
 
 
 def test_one_costly_group_and_the_same_work_dealt_out(work):
     groups = 8 * work.units
     assert found_on_device(work, groups, 50_000, every=groups, factor=40) == ["imbalance"]
-    assert found_on_device(work, 64 * groups, 8000 // work.units + 1000) == []
+    assert found_on_device(work, 64 * groups, 1500) == []
 
 
 def test_one_group_and_the_same_work_in_many(work):
     assert found_on_device(work, 1, 500_000) == ["too-few-groups"]
-    assert found_on_device(work, 256 * work.units, 8000 // work.units + 1000) == []
+    assert found_on_device(work, 256 * work.units, 1500) == []

@@ -27,12 +27,10 @@ def imbalance(run: RunAnalysis) -> Iterator[Finding]:
     uneven = launches.whole & (slowest >= _UNEVEN * launches.duration(0.25))
     lost = np.minimum(launches.tail, launches.span - launches.balanced) * uneven
     for name, rows in _by_kernel(run, launches):
-        # Judged over all of a kernel's launches, as the system can hold up a group in any one.
-        if launches.tail[rows] @ uneven[rows] < _LONG_TAIL * launches.span[rows].sum():
+        tail = _usual_total(launches.tail[rows] * uneven[rows], launches.groups[rows])
+        if not tail or tail < _LONG_TAIL * _usual_total(launches.span[rows], launches.groups[rows]):
             continue
         rows = rows[uneven[rows]]
-        if not len(rows):
-            continue
         worst = rows[lost[rows].argmax()]
         yield _finding(
             run,
@@ -66,6 +64,13 @@ def too_few_groups(run: RunAnalysis) -> Iterator[Finding]:
             fix="Pass a smaller local size, or split the work over more work-items, until each "
             "unit has several groups. The saving assumes that the work divides evenly.",
         )
+
+
+def _usual_total(ns: Column, sizes: Column) -> int:
+    """Each launch counts as the lower median of its size: the system can hold up any one."""
+    ranked = ns[np.lexsort((ns, sizes))]
+    _, counts = np.unique(sizes, return_counts=True)
+    return int(ranked[np.cumsum(counts) - counts + (counts - 1) // 2] @ counts)
 
 
 def _by_kernel(run: RunAnalysis, launches: Launches) -> Iterator[tuple[str, Column]]:
