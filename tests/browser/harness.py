@@ -42,20 +42,24 @@ def chromium():
 
 
 class Tab:
-    """A browser page that notes console errors, and refuses requests to anywhere but `home`."""
+    """A browser page that notes console errors, and refuses requests to anywhere but `home`.
 
-    def __init__(self, browser, home, *, width=1060, height=1100, **options):
+    Errors that contain one of the `expected` texts are not noted.
+    """
+
+    def __init__(self, browser, home, *, width=1060, height=1100, expected=(), **options):
         self.context = browser.new_context(viewport={"width": width, "height": height}, **options)
         self.context.set_default_timeout(TIMEOUT_MS)
         self.page = self.context.new_page()
         self.errors, self.foreign_requests = [], []
+        # anywidget logs this on a busy machine, and loader.js recovers from it.
+        self._expected = ["[anywidget] Failed to initialize model", *expected]
         self.page.on("pageerror", lambda error: self._note(error.stack or str(error)))
         self.page.on("console", lambda m: m.type == "error" and self._note(m.text))
         self.page.route(lambda url: not url.startswith((home, "blob:", "data:")), self._refuse)
 
     def _note(self, error):
-        # anywidget logs this on a busy machine, and loader.js recovers from it.
-        if "[anywidget] Failed to initialize model" not in error:
+        if not any(text in error for text in self._expected):
             self.errors.append(error)
 
     def _refuse(self, route):

@@ -1,6 +1,5 @@
 """The view after a reload, a re-run or a closed widget, and where nothing can run."""
 
-import re
 import subprocess
 import sys
 
@@ -119,7 +118,8 @@ def test_a_headless_run_saves_small_outputs(executed):
 def test_without_a_kernel_untrusted_and_trusted(executed, open_notebook):
     content = nbformat.read(executed, as_version=4)
     del content.metadata["widgets"]  # as JupyterLab saves it
-    notebook = open_notebook(content, kernel=False)
+    of_ipywidgets = ("model not found", "jupyterlab-manager")  # which misses its kernel
+    notebook = open_notebook(content, kernel=False, expected=of_ipywidgets)
     cell = notebook.cell(0)
     assert_static_output_shows(cell)
     expect(cell.locator(".onb-static style")).to_have_count(0)
@@ -129,8 +129,6 @@ def test_without_a_kernel_untrusted_and_trusted(executed, open_notebook):
     expect(cell.locator(".onb-static style")).to_have_count(1)
     assert_static_output_shows(cell)
     expect(cell.locator(".jp-OutputArea-child").nth(1)).to_be_hidden()
-    of_ipywidgets = re.compile("model not found|jupyterlab-manager")  # which misses its kernel
-    notebook.errors[:] = [error for error in notebook.errors if not of_ipywidgets.search(error)]
 
 
 @pytest.mark.slow
@@ -143,10 +141,8 @@ def test_through_nbconvert(executed, lab, browser):
 
 @pytest.mark.slow
 def test_without_the_front_end_of_anywidget(open_notebook):
-    notebook = open_notebook([f"{IMPORTS}trace_of(serial())"], without="anywidget").run_all()
-    cell = notebook.cell(0)
+    cells, of_ipywidgets = [f"{IMPORTS}trace_of(serial())"], ("anywidget", "jupyterlab-manager")
+    cell = open_notebook(cells, without="anywidget", expected=of_ipywidgets).run_all().cell(0)
     expect(cell.locator(".jupyter-widgets-error-widget")).to_be_attached()
     assert_static_output_shows(cell)
     expect(cell.locator(".jupyter-widgets-error-widget")).to_be_hidden()
-    assert any("anywidget" in error for error in notebook.errors)
-    notebook.errors.clear()
