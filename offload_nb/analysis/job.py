@@ -103,7 +103,7 @@ class JobAnalysis(Roster):
 
 def _slowest(phases: pd.DataFrame, *, others_wait: bool) -> Straggler | None:
     totals = phases.sum(axis=1)
-    row = int(totals.idxmax())
+    row = int(totals.index[int(totals.argmax())])
     usual = totals.drop(row).median()
     if totals[row] <= usual * (1 + MARGIN):
         return None

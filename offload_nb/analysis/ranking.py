@@ -48,7 +48,7 @@ class Ranking(Roster):
     def typical_runs(self) -> list[RunAnalysis | None]:
         """Those with the median of the metric, so that a breakdown agrees with its figure."""
         rows = zip(self.profiles, self.medians, strict=True)
-        return [profile and self._run_of(profile, median) for profile, median in rows]
+        return [None if p is None else self._run_of(p, median) for p, median in rows]
 
     def _run_of(self, profile: Profile, ms: float) -> RunAnalysis:
         runs = (profile.run, *(profile.analyses[i] for i in profile.measured))

@@ -26,6 +26,7 @@ class Roster(ABC):
             None if m.error is not None or m.measurement is None else Profile(m.measurement)
             for m in members
         ]
+        self._median_runs = [None if p is None else p.run for p in self.profiles]
 
     @property
     @abstractmethod
@@ -48,14 +49,12 @@ class Roster(ABC):
     @cached_property
     def phase_ms(self) -> pd.DataFrame:
         """Of the run that each trace's own tables describe."""
-        return pd.DataFrame(
-            self._times([p and p.run for p in self.profiles]), columns=PHASE_COLUMNS
-        )
+        return pd.DataFrame(self._times(self._median_runs), columns=PHASE_COLUMNS)
 
     @cached_property
     def typical_runs(self) -> list[RunAnalysis | None]:
         """The run that each row is judged by."""
-        return [p and p.run for p in self.profiles]
+        return self._median_runs
 
     @cached_property
     def breakdown_ms(self) -> pd.DataFrame:

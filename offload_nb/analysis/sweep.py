@@ -17,8 +17,6 @@ COSTS = {
 }
 """The families behind each cost that can bound a point."""
 
-_MAX_REGIMES = 4  # more are noise around a crossover
-
 
 @dataclass(frozen=True)
 class Parameter:
@@ -59,12 +57,13 @@ def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
     """Along the parameter. A point whose time is mostly untimed work belongs to none."""
     costs = costs_ms(ranking).dropna(how="all")
     costs = costs[~(ranking.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
-    largest: dict[int, str] = dict(zip(costs.index, costs.idxmax(axis=1), strict=True))
+    largest: dict[int, str] = dict(zip(costs.index, map(str, costs.idxmax(axis=1)), strict=True))
     found = []
     for cost, group in groupby(sorted(largest, key=parameter.places.__getitem__), largest.get):
         rows = list(group)
         found.append(Regime(str(cost), rows[0], rows[-1]))
-    return found if len(found) <= _MAX_REGIMES else []
+    # A bound that comes back is noise, rather than a crossover.
+    return found if len({regime.cost for regime in found}) == len(found) else []
 
 
 def crossover(ranking: Ranking) -> str | None:

@@ -97,6 +97,12 @@ def test_a_tuning_sweep_leads_with_its_best_point():
     assert "Kernel-bound up to size=2, overhead-bound from size=8." in page.headline
 
 
+def test_a_bound_that_comes_back_is_no_crossover():
+    sweep = groups.swept(lambda n: {"host": 2, "k": 3 if n == 2 else 1}, once=True, n=[1, 2, 3])
+    assert page_of(sweep).curves["bands"] == []
+    assert "bound" not in str(sweep)
+
+
 def test_code_that_offloads_nothing_is_not_called_overhead_bound():
     runs = {n: Run(Builder().recording(wall=n * MS)) for n in (1, 2, 3)}
     variants = (Variant(f"n={n}", Measurement((run,)), {"n": n}) for n, run in runs.items())

@@ -13,6 +13,7 @@ from offload_nb.views.palette import FAMILY_COLORS
 _MAX_CURVES = 6
 _MAX_CELLS = 10_000
 _MAX_OWN_TICKS = 24  # up to this many points, the ticks are the parameter's own values
+_BELOW = -0.1  # where zero goes on a logarithmic scale: off the bottom
 _COST_COLORS = {**FAMILY_COLORS, "overhead": FAMILY_COLORS["dispatch"]}
 
 
@@ -66,7 +67,8 @@ def curves(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None:
     else:
         lines = [_curve(ranking.metric.title, rows, y)]
         for cost, times in costs.items():
-            lines.append(_curve(cost, rows, list(map(y_scale, times)), _COST_COLORS[cost]))
+            own = [_BELOW if y_scale.log and ms == 0 else y_scale(ms) for ms in times]
+            lines.append(_curve(cost, rows, own, _COST_COLORS[cost]))
     return {
         "x": x,
         "y": y,
