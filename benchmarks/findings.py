@@ -61,7 +61,7 @@ def time_rules():
         run = RunAnalysis(generate(LAUNCHES, **options))
         run.table("phases")
         began = time.thread_time()
-        found = findings.detect(run, first_run=True)
+        found = findings.detect(run)
         seconds, rules = time.thread_time() - began, [finding.rule for finding in found]
         print(f"a million launches, {name}: {seconds:.2f} s to find {', '.join(rules) or 'none'}")
 

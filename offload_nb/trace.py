@@ -3,7 +3,6 @@
 import copy
 import operator
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -132,12 +131,12 @@ class Trace(Result):
 
     def run(self, i: int) -> "Trace":
         """Row `i` of `runs`, as a trace of its own."""
-        runs = self._data.runs
+        count = len(self._data.runs)
         try:
-            chosen = runs[operator.index(i)]
+            position = range(count)[operator.index(i)]
         except (IndexError, TypeError):
-            raise OptionError(f"There is no run {i!r}: choose 0 to {len(runs) - 1}.") from None
-        return Trace(replace(self._data, runs=(chosen,)))
+            raise OptionError(f"There is no run {i!r}: choose 0 to {count - 1}.") from None
+        return Trace(self._data.only(position))
 
     def what_if(self, factors: Mapping[str, float]) -> Prediction:
         """Estimate the wall time if these phases or families took so many times as long.

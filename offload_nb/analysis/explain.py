@@ -159,7 +159,7 @@ def _first_activation(profile: Profile) -> str | None:
     # Activations that only enqueue take no time to speak of, however they differ.
     if rows["total_ms"].sum() < _NOTABLE * (profile.wall_ms or 0):
         return None
-    warming = first["warmup"] and profile.index == 0
+    warming = first["warmup"] and profile.run.first_run
     return (
         f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
         f" and {rest} {millis(later['total_ms'].median())}"

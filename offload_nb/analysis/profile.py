@@ -23,7 +23,10 @@ class Profile:
     def __init__(self, measurement: Measurement) -> None:
         self.measurement = measurement
         self.label = measurement.label
-        self.analyses = tuple(RunAnalysis(run.recording) for run in measurement.runs)
+        self.analyses = tuple(
+            RunAnalysis(run.recording, first_run=number == 0)
+            for number, run in enumerate(measurement.runs, measurement.runs_before)
+        )
         runs = measurement.runs
         sound = [i for i, run in enumerate(runs) if not run.warmup and run.error is None]
         self.measured = tuple(sound or [len(runs) - 1])
@@ -45,7 +48,7 @@ class Profile:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return findings.detect(self.run, first_run=self.index == 0, ignore=self.measurement.ignore)
+        return findings.detect(self.run, ignore=self.measurement.ignore)
 
     @property
     def wall_ms(self) -> float | None:

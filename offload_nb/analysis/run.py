@@ -30,8 +30,9 @@ _SURELY_WAITED_NS = 1_000_000
 class RunAnalysis:
     """Arrays and tables are cached and shared: callers leave them as they are."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, *, first_run: bool = True) -> None:
         self.recording: Recording = recording
+        self.first_run = first_run  # later runs of the same code have nothing left to warm up
         self.wall_ns = recording.wall_ns
         self.has_ledger = recording.totals is None and recording.wall_ns is not None
         self._tables: dict[str, pd.DataFrame] = {}

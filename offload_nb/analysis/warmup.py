@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Far beyond any driver's ordinary launch, and beyond this recording's.
 _LEAST_NS = 1_000_000
 _TIMES_USUAL = 5
+# A CPU device's threads can wait some milliseconds for a core; its compiler takes far longer.
+LEAST_ON_CPU_NS = 25_000_000
 
 
 class Warmup(NamedTuple):
@@ -25,7 +27,7 @@ class Warmup(NamedTuple):
 def find_warmup(run: "RunAnalysis") -> Warmup:
     calls, commands = run.recording.calls, run.recording.commands
     rows = run.launched
-    if not run.has_ledger or not len(rows):
+    if not (run.has_ledger and run.first_run and len(rows)):
         return Warmup(rows[:0], rows[:0])
     call = commands.call[rows]
     cost = np.where(calls.thread[call] == 0, run.call_ns[call], 0) + run.latency_ns[rows]
@@ -36,5 +38,6 @@ def find_warmup(run: "RunAnalysis") -> Warmup:
     after_upload = np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))
     suspect[after_upload[after_upload < len(rows)]] = True
     usual = int(median(cost[~suspect]))
-    slow = suspect & (cost >= max(_LEAST_NS, _TIMES_USUAL * usual))
+    on_cpu = any(device.kind == "cpu" for device in run.recording.devices)
+    slow = suspect & (cost >= max(LEAST_ON_CPU_NS if on_cpu else _LEAST_NS, _TIMES_USUAL * usual))
     return Warmup(rows[slow], cost[slow] - usual)

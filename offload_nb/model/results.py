@@ -1,7 +1,7 @@
 """What the user holds and saves: runs of one program, rival programs, or concurrent processes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from offload_nb.model.recording import Recording
@@ -24,10 +24,14 @@ class Measurement:
     label: str | None = None
     ignore: tuple[str, ...] = ()  # rules whose findings are left out
     notes: tuple[str, ...] = ()  # about the series of runs; each recording has its own too
+    runs_before: int = 0  # of the series that these runs were taken from
 
     def __post_init__(self) -> None:
         if not self.runs:
             raise ValueError("a measurement has no runs")
+
+    def only(self, run: int) -> "Measurement":
+        return replace(self, runs=(self.runs[run],), runs_before=self.runs_before + run)
 
     @property
     def error(self) -> str | None:

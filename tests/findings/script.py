@@ -42,7 +42,7 @@ class Script:
 
     def found(self, rule):
         others = set(findings.RULES) - {rule}
-        return findings.detect(self.analysis(), first_run=True, ignore=others)
+        return findings.detect(self.analysis(), ignore=others)
 
     def savings(self, rule):
         """The line and the saving in µs of each of this rule's findings."""

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from offload_nb.analysis import findings
-from offload_nb.model import Device, Op, Phase
+from offload_nb import Trace
+from offload_nb.model import Device, Measurement, Op, Phase, Run
 from tests.findings.script import Script
 
 
@@ -93,7 +93,14 @@ def test_a_first_launch_loses_what_later_ones_do_not():
 
 
 def test_only_the_first_run_has_a_first_launch():
-    assert findings.detect(stalled(8000).analysis(), first_run=False) == []
+    run = Run(stalled(8000).analysis().recording)
+    trace = Trace(Measurement((run, run)))
+    first, second = trace.run(0), trace.run(1)
+    assert ("first-launch" in set(first.findings.rule), "Warm-up" in first.verdict) == (True, True)
+    assert ("first-launch" in set(second.findings.rule), "Warm-up" in second.verdict) == (
+        False,
+        False,
+    )
 
 
 @pytest.mark.parametrize(("us", "expected"), [(8000, []), (90_000, [(4, 90_000)])])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offload_nb.analysis import findings
+from offload_nb.analysis import findings, warmup
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.model import Flag, Recording, Totals
 from tests.findings.script import Script
@@ -27,7 +27,7 @@ def run():
 
 
 def test_the_largest_saving_is_first_and_warnings_are_last(run):
-    table = findings.find(run, first_run=True)
+    table = findings.table(run, findings.detect(run))
     assert list(table.columns) == COLUMNS
     assert list(table.rule) == ["repeated-upload", "rebuilt-program", "unfinished-work"]
     assert table.saving_ms[:2].tolist() == [6, 3]
@@ -38,7 +38,7 @@ def test_the_largest_saving_is_first_and_warnings_are_last(run):
 
 
 def test_ignored_rules_are_left_out(run):
-    table = findings.find(run, first_run=True, ignore=["repeated-upload", "unfinished-work"])
+    table = findings.table(run, findings.detect(run, ignore=["repeated-upload", "unfinished-work"]))
     assert list(table.rule) == ["rebuilt-program"]
 
 
@@ -54,7 +54,8 @@ def test_savings_under_two_percent_are_not_shown(us, shown):
     "recording", [Recording(), Recording(wall_ns=100), Recording(wall_ns=100, totals=Totals())]
 )
 def test_logs_and_empty_recordings_have_an_empty_table(recording):
-    table = findings.find(RunAnalysis(recording), first_run=True)
+    run = RunAnalysis(recording)
+    table = findings.table(run, findings.detect(run))
     assert (len(table), list(table.columns), table.line.dtype) == (0, COLUMNS, "Int64")
 
 
@@ -85,7 +86,7 @@ def test_no_saving_eats_into_the_kernels_own_time(body, repeats):
         step(s, us, kind)
     s.finish(sync=1)
     run = s.analysis()
-    for finding in findings.detect(run, first_run=True):
+    for finding in findings.detect(run):
         assert 0 < finding.ns <= run.wall_ns - run.device_ns[run.launched].sum()
         assert set(finding.calls) <= set(range(len(s.b.calls)))
         assert set(finding.commands) <= set(range(len(s.b.commands)))
@@ -100,7 +101,7 @@ def test_the_page_has_a_section_for_each_rule_and_a_row_for_each_column():
     ("rule", "phrase"),
     [
         ("recreated-kernel", f"at least {findings.building.MIN_RECREATIONS} times"),
-        ("first-launch", f"{findings.building.MIN_CPU_STALL_NS // 10**6} ms on a CPU"),
+        ("first-launch", f"{warmup.LEAST_ON_CPU_NS // 10**6} ms on a CPU"),
         ("allocation-in-loop", f"at least {findings.allocations.MIN_REALLOCATIONS} buffers"),
         ("repeated-upload", f"at least {findings.resending.MIN_REPEATS} times"),
         ("small-transfers", f"at least {findings.transfer_rates.MIN_BATCH} transfers"),

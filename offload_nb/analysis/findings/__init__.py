@@ -21,7 +21,7 @@ from offload_nb.model import MISSING
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
 
-__all__ = ["RULES", "Finding", "detect", "find", "table"]
+__all__ = ["RULES", "Finding", "detect", "table"]
 
 _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
     "rebuilt-program": rebuilt_program,
@@ -43,16 +43,15 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
 RULES = tuple(_RULES)
 
 
-def detect(run: RunAnalysis, *, first_run: bool, ignore: Collection[str] = ()) -> list[Finding]:
+def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
     """The findings worth showing: largest saving first, then the warnings."""
     wall_ns = run.recording.wall_ns
     if not wall_ns or not run.has_ledger:
         return []
-    skipped = set(ignore) if first_run else {*ignore, "first-launch"}
     found = [
         replace(finding, rule=name, ns=min(int(finding.ns), wall_ns))
         for name, rule in _RULES.items()
-        if name not in skipped
+        if name not in ignore
         for finding in rule(run)
         if finding.ns >= MIN_SHARE * wall_ns
     ]
@@ -71,8 +70,3 @@ def table(run: RunAnalysis, found: Sequence[Finding]) -> pd.DataFrame:
             "line": pd.Series([site and site.line for site in sites], dtype="Int64"),
         }
     )
-
-
-def find(run: RunAnalysis, *, first_run: bool, ignore: Collection[str] = ()) -> pd.DataFrame:
-    """The `findings` table of a run."""
-    return table(run, detect(run, first_run=first_run, ignore=ignore))

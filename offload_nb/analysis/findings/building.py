@@ -33,9 +33,6 @@ MIN_RECREATIONS = 3
 KERNEL_SETUP_NS = 200_000
 LONGEST_KERNEL_SETUP_NS = 1_000_000
 
-# A CPU device's threads can wait some milliseconds for a core; its compiler takes far longer.
-MIN_CPU_STALL_NS = 25_000_000
-
 
 def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
     """Builds of a source and options that were built before, beyond one for each device."""
@@ -118,9 +115,6 @@ def _recreations(recording: Recording) -> Column:
 def first_launch(run: RunAnalysis) -> Iterator[Finding]:
     """First launches that the driver held up, to compile or to move data that it had put off."""
     commands, lost_ns = run.warmup
-    if any(device.kind == "cpu" for device in run.recording.devices):
-        stalled = lost_ns >= MIN_CPU_STALL_NS
-        commands, lost_ns = commands[stalled], lost_ns[stalled]
     for at in split(np.arange(len(commands)), run.command_site[commands]):
         rows, ns = commands[at], lost_ns[at].sum()
         names = ", ".join(dict.fromkeys(run.command_names(rows[:3])))

@@ -1,7 +1,6 @@
 """The page of one trace: its first screen, and the answers to all that the user does next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -169,10 +168,7 @@ class TracePage(TopPage):
         return self._rows[name]
 
     def _page_of_run(self, i: int) -> "TracePage":
-        measurement = self.profile.measurement
-        # Only the first run can be paying for first launches.
-        ignore = (*measurement.ignore, *(["first-launch"] if i else []))
-        return TracePage(Profile(replace(measurement, runs=(measurement.runs[i],), ignore=ignore)))
+        return TracePage(Profile(self.profile.measurement.only(i)))
 
     def _page_of_groups(self, command: int) -> Page:
         from offload_nb.views.workgroups import WorkgroupsPage
