@@ -17,7 +17,7 @@ from offload_nb.capture.devices import default_device
 
 MEDIAN_TARGET = 0.05
 WORST_TARGET = 0.15
-RUNS = 5
+RUNS = 9
 MIB = 2**20
 SOURCE = """
 kernel void spin(global uint *state, ulong rounds) {
@@ -136,22 +136,28 @@ CASES = [
 
 
 def measure_cases(bench):
-    """Each case's name and change, and its trace before and after."""
+    """Each case's name and change, and its median times before, as predicted, and after.
+
+    Runs before and after alternate, since the machine's speed wanders.
+    """
     for name, program, arguments, change in CASES:
         run = partial(program, bench, *arguments)
-        before = onb.measure(run, repeat=RUNS, warmup=1)
-        yield name, change, before, onb.measure(partial(run, **change), repeat=RUNS, warmup=1)
+        rounds = []
+        for _ in range(1 + RUNS):
+            before = onb.measure(run, repeat=1, warmup=0)
+            after = onb.measure(partial(run, **change), repeat=1, warmup=0)
+            rounds.append((before.wall_ms, before.what_if(change).wall_ms, after.wall_ms))
+        yield name, change, *np.median(rounds[1:], axis=0)
 
 
 def judge(cases):
     """Print each error, as a share of the wall time that the changed program really took."""
     print(f"{'program':26} {'change':16} {'before ms':>9} {'predicted':>9} {'after ms':>9}  error")
     errors = []
-    for name, change, before, after in cases:
-        predicted = before.what_if(change).wall_ms
-        errors.append(abs(predicted - after.wall_ms) / after.wall_ms)
+    for name, change, before, predicted, after in cases:
+        errors.append(abs(predicted - after) / after)
         what = ", ".join(f"{phase} × {factor}" for phase, factor in change.items())
-        times = " ".join(f"{ms:9.1f}" for ms in (before.wall_ms, predicted, after.wall_ms))
+        times = " ".join(f"{ms:9.1f}" for ms in (before, predicted, after))
         print(f"{name:26} {what:16} {times} {errors[-1]:6.1%}")
     median, worst = statistics.median(errors), max(errors)
     print(f"median error {median:.1%} (target {MEDIAN_TARGET:.0%})")
