@@ -17,7 +17,9 @@ def durations(trace):
 
 
 def test_exactly_every_eighth_group_is_slow(work):
-    trace, _ = traced(lambda: [work.uneven(256, 2000, every=8, factor=20) for _ in range(5)])
+    # Launches of unequal length, or a busy system's time slices end in the same group each time.
+    lengths = range(2000, 3000, 100)
+    trace, _ = traced(lambda: [work.uneven(256, n, every=8, factor=20) for n in lengths])
     quickest = durations(trace).min(axis=0)  # a busy system can hold up any group once
     slow = np.flatnonzero(quickest > 5 * np.median(quickest))
     assert slow.tolist() == list(range(7, 256, 8))
