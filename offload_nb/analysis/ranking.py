@@ -85,7 +85,9 @@ class Ranking(Roster):
 
     def _param(self, name: str) -> "pd.Series[Any]":
         values = self.values_of(name)
-        return pd.Series(values, dtype=None if len(set(map(type, values))) == 1 else object)
+        huge = any(isinstance(value, int) and value.bit_length() > 63 for value in values)
+        alike = len(set(map(type, values))) == 1 and not huge
+        return pd.Series(values, dtype=None if alike else object)
 
     def require_metric(self) -> None:
         """Refuse a kernel or region that no trace has."""
