@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from offload_nb.capture.numbering import Numbering
 from offload_nb.capture.sites import Place, is_user_file, user_place
 from offload_nb.errors import OptionError
 from offload_nb.model import MISSING, Recording, Regions, Site
+from offload_nb.model.numbering import Numbering
 
 P = ParamSpec("P")
 R = TypeVar("R")

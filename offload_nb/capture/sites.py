@@ -10,8 +10,8 @@ from types import FrameType
 
 import numpy as np
 
-from offload_nb.capture.numbering import Numbering
 from offload_nb.model import MISSING, Recording, Site
+from offload_nb.model.numbering import Numbering
 
 Place = tuple[str, int]
 """A code object's file name, and a line in it."""

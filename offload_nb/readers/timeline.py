@@ -1,8 +1,7 @@
 """The calls and commands of a log with timestamps."""
 
-from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,18 +17,11 @@ from offload_nb.model import (
     Recording,
     Shapes,
 )
+from offload_nb.model.numbering import Numbering
 from offload_nb.model.tracks import pack
 from offload_nb.readers.report import Event, Row, Size
 
-Key = TypeVar("Key", bound=Hashable)
 Timed = list[tuple[Event, Row]]
-
-
-class _Index(dict[Key, int]):
-    """Numbers its keys in the order they are first looked up."""
-
-    def __missing__(self, key: Key) -> int:
-        return self.setdefault(key, len(self))
 
 
 def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
@@ -37,12 +29,12 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
     origin = timed[0][0].start
     host = [pair for pair in timed if pair[1].side == "host"]
     device = [pair for pair in timed if pair[1].side == "device"]
-    names: _Index[str] = _Index()
-    threads: _Index[str] = _Index()
-    queues: _Index[tuple[str, str]] = _Index()
-    devices: _Index[str] = _Index()
-    kernels: _Index[tuple[str, int]] = _Index()
-    shapes: _Index[Size] = _Index()
+    names: Numbering[str] = Numbering()
+    threads: Numbering[str] = Numbering()
+    queues: Numbering[tuple[str, str]] = Numbering()
+    devices: Numbering[str] = Numbering()
+    kernels: Numbering[tuple[str, int]] = Numbering()
+    shapes: Numbering[Size] = Numbering()
     callers = {event.link: at for at, (event, _) in enumerate(host) if event.link}
     links = {event.link for event, _ in device if event.link}
 
@@ -64,21 +56,21 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
         "shape": [shape(event) for event, _ in device],
     }
     # A log does not say whether a stream keeps order, and its events may overlap.
-    lanes = tuple(Queue(devices[name], False, lane or None) for name, lane in queues)
+    lanes = tuple(Queue(devices[name], False, lane or None) for name, lane in queues.items())
     return replace(
         recording,
         calls=Calls(**calls),
         commands=Commands(**commands),
-        shapes=Shapes(*np.array(list(shapes), np.int64).T),
-        names=tuple(names),
-        threads=tuple(threads) or recording.threads,
+        shapes=Shapes(*np.array(shapes.items(), np.int64).T),
+        names=names.items(),
+        threads=threads.items() or recording.threads,
         queues=lanes,
-        devices=tuple(Device(name or "device") for name in devices),
-        kernels=tuple(Kernel(name, device=device) for name, device in kernels),
+        devices=tuple(Device(name or "device") for name in devices.items()),
+        kernels=tuple(Kernel(name, device=device) for name, device in kernels.items()),
     )
 
 
-def _common_columns(timed: Timed, origin: int, names: _Index[str]) -> dict[str, Any]:
+def _common_columns(timed: Timed, origin: int, names: Numbering[str]) -> dict[str, Any]:
     return {
         "start": [event.start - origin for event, _ in timed],
         "end": [event.start - origin + (row.ns or 0) for event, row in timed],

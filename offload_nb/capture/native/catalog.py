@@ -9,10 +9,10 @@ import numpy as np
 
 from offload_nb.capture.native import functions
 from offload_nb.capture.native.journal import Stretch
-from offload_nb.capture.numbering import Numbering
 from offload_nb.capture.sites import is_user_file
 from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
 from offload_nb.model.columns import Column
+from offload_nb.model.numbering import Numbering
 
 _RESOURCES = ("local_mem_bytes", "private_mem_bytes", "max_group_size", "preferred_multiple")
 

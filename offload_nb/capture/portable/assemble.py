@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from offload_nb.capture.numbering import Numbering
 from offload_nb.capture.portable.journal import (
     NO_STAMPS,
     Call,
@@ -38,6 +37,7 @@ from offload_nb.model import (
     State,
     Table,
 )
+from offload_nb.model.numbering import Numbering
 
 AnyTable = TypeVar("AnyTable", bound=Table)
 Row = tuple[int, ...]
