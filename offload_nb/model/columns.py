@@ -1,6 +1,6 @@
 """Tables of read-only integer columns: the form in which a recording keeps its events."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -54,3 +54,11 @@ class Table:
     def take(self, rows: ArrayLike) -> Self:
         """The rows at these positions, or under this mask."""
         return replace(self, **{k: v[np.asarray(rows)] for k, v in self.columns().items()})
+
+
+def grouped(keys: Column) -> Iterator[tuple[int, Column]]:
+    """Each distinct key, with the positions that hold it, in order."""
+    order = np.argsort(keys, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        if len(rows):
+            yield int(keys[rows[0]]), rows

@@ -21,7 +21,7 @@ from offload_nb.analysis.findings.rows import (
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.words import counted, duration
 from offload_nb.model import MISSING, Op, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -115,7 +115,7 @@ def _recreations(recording: Recording) -> Column:
 def first_launch(run: RunAnalysis) -> Iterator[Finding]:
     """First launches that the driver held up, to compile or to move data that it had put off."""
     commands, lost_ns = run.warmup
-    for at in split(np.arange(len(commands)), run.command_site[commands]):
+    for site, at in grouped(run.command_site[commands]):
         rows, ns = commands[at], lost_ns[at].sum()
         names = ", ".join(dict.fromkeys(run.command_names(rows[:3])))
         sizes = f" ({len(rows)} kernels or sizes in all)" if len(rows) > 1 else ""
@@ -125,7 +125,7 @@ def first_launch(run: RunAnalysis) -> Iterator[Finding]:
             fix="To time the steady state, launch it once beforehand with the same buffers and "
             "local size, or add -w 1. The program still pays this once.",
             ns=ns,
-            site=run.command_site[rows[0]],
+            site=site,
             calls=run.recording.commands.call[rows],
             commands=rows,
         )

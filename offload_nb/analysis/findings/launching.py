@@ -20,7 +20,7 @@ from offload_nb.analysis.findings.rows import (
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.words import duration
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -76,7 +76,7 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     """Waits for the last kernel, where the queue's order would have held the next one back."""
     recording, calls = run.recording, run.recording.calls
     waits, kernels = _waits_between_kernels(recording)
-    for at in split(np.arange(len(waits)), calls.site[waits]):
+    for site, at in grouped(calls.site[waits]):
         rows = waits[at]
         if len(rows) < MIN_WAITS or _is_tuning(recording, kernels[at]):
             continue
@@ -86,7 +86,7 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
             fix="A queue keeps its order by itself: unless you are timing each launch, move "
             "queue.finish() or event.wait() to after the loop.",
             ns=saving(run, dropped=rows),
-            site=calls.site[rows[0]],
+            site=site,
             calls=rows,
             commands=kernels[at],
         )

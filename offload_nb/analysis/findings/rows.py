@@ -6,7 +6,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 NEVER = np.iinfo(np.int64).max
 
@@ -58,9 +58,7 @@ def streaks(continues: Column) -> Column:
 
 def split(rows: Column, key: Column) -> Iterator[Column]:
     """The rows that share each value of the key, in their own order."""
-    if len(rows):
-        order = np.argsort(key, kind="stable")
-        yield from np.split(rows[order], np.flatnonzero(np.diff(key[order])) + 1)
+    return (rows[at] for _, at in grouped(key))
 
 
 def host_gaps(recording: Recording) -> Column:

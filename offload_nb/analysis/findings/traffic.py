@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, look_up
-from offload_nb.analysis.findings.rows import queue_devices, split
+from offload_nb.analysis.findings.rows import queue_devices
 from offload_nb.model import MISSING, Phase, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, grouped
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -39,7 +39,7 @@ class Traffic(Table):
         """The transfers under the mask, for each line and direction."""
         chosen = self.take(mask)
         keys = chosen.site.astype(np.int64) * len(Phase) + chosen.phase
-        return [chosen.take(rows) for rows in split(np.arange(len(chosen)), keys)]
+        return [chosen.take(rows) for _, rows in grouped(keys)]
 
 
 def traffic(run: RunAnalysis) -> Traffic:

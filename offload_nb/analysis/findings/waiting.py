@@ -9,10 +9,11 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.rows import hidden_waits, split
+from offload_nb.analysis.findings.rows import hidden_waits
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.words import counted, duration
 from offload_nb.model import MISSING, Flag, Role
+from offload_nb.model.columns import grouped
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -29,7 +30,7 @@ def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
     blocked = (held_up == hidden) | (copies == MISSING)
     hidden, copies = hidden[blocked], copies[blocked]
     sites = np.where(copies == MISSING, calls.site[hidden], look_up(run.command_site, copies))
-    for at in split(np.arange(len(hidden)), sites):
+    for site, at in grouped(sites):
         rows = hidden[at]
         waited_ns = (calls.end[rows] - calls.start[rows]).sum()
         yield Finding(
@@ -39,7 +40,7 @@ def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
             fix="Keep the event, as in events.append(cl.enqueue_copy(..., is_blocking=False)), "
             "and wait for it only when you need the host array again.",
             ns=saving(run, dropped=rows),
-            site=sites[at[0]],
+            site=site,
             calls=rows,
             commands=copies[at][copies[at] != MISSING],
         )

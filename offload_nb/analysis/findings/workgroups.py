@@ -11,7 +11,7 @@ from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.words import counted, duration, percent
 from offload_nb.analysis.workgroups import Launches
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -75,8 +75,8 @@ def _usual_total(ns: Column, sizes: Column) -> int:
 
 def _by_kernel(run: RunAnalysis, launches: Launches) -> Iterator[tuple[str, Column]]:
     kernels = run.recording.commands.kernel[launches.command]
-    for kernel in np.unique(kernels):
-        yield run.kernel_names[kernel], np.flatnonzero(kernels == kernel)
+    for kernel, rows in grouped(kernels):
+        yield run.kernel_names[kernel], rows
 
 
 def _finding(

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.capture.clocks.brackets import NEVER, find_brackets, groups
+from offload_nb.capture.clocks.brackets import NEVER, find_brackets
 from offload_nb.capture.clocks.fit import find_shifts, fit_clock
 from offload_nb.capture.clocks.stamps import Stamps, nanoseconds, plausible, tick_length
 from offload_nb.model import MISSING, Recording, Role, State, Workgroups
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 _STAMPS = ("queued", "submit", "start", "end")
 _FAULTS = {
@@ -59,7 +59,7 @@ class _Alignment:
         recording = self.recording
         rows = self._timed_rows()
         devices = [MISSING if q.device is None else q.device for q in recording.queues]
-        for device, members in groups(np.array(devices, np.int32)[self.commands.queue[rows]]):
+        for device, members in grouped(np.array(devices, np.int32)[self.commands.queue[rows]]):
             self._align_device(device, rows[members])
         workgroups = self._placed_workgroups()
         for fault, count in self.faults.items():

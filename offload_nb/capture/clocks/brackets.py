@@ -1,12 +1,11 @@
 """What the host knows about when each command ran, without asking the device."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from offload_nb.model import MISSING, Flag, Op, Recording, Role, State
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 NEVER = 2**60
 """An instant beyond any recording, which still leaves room to add and subtract."""
@@ -27,14 +26,6 @@ class Brackets:
 
     def __getitem__(self, rows: Rows) -> "Brackets":
         return Brackets(self.called[rows], self.returned[rows], self.deadline[rows])
-
-
-def groups(keys: Column) -> Iterator[tuple[int, Column]]:
-    """Each distinct key, with the positions that hold it, in order."""
-    order = np.argsort(keys, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-        if len(rows):
-            yield int(keys[rows[0]]), rows
 
 
 def find_brackets(recording: Recording) -> Brackets:
@@ -85,9 +76,9 @@ def _deadlines(recording: Recording, called: Column, returned: Column) -> Column
     np.minimum.at(deadline, awaits.command, ended[awaits.call])
 
     finishes = np.flatnonzero(calls.op == Op.FINISH)
-    finishes_of = {queue: finishes[rows] for queue, rows in groups(calls.queue[finishes])}
+    finishes_of = {queue: finishes[rows] for queue, rows in grouped(calls.queue[finishes])}
     in_order = []
-    for queue, rows in groups(commands.queue):
+    for queue, rows in grouped(commands.queue):
         if queue == MISSING:
             continue
         if (own := finishes_of.get(queue)) is not None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.capture.clocks.brackets import NEVER, Brackets, groups, suffix_minimum
+from offload_nb.capture.clocks.brackets import NEVER, Brackets, suffix_minimum
 from offload_nb.capture.clocks.stamps import MAX_DRIFT, Stamps
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 _WAKING_NS = 10_000  # about how long after its work has ended a wait returns
 _SAMPLE = 4096  # bounds enough to find the drift; the offset then uses them all
@@ -90,7 +90,7 @@ def find_shifts(clock: Clock, stamps: Stamps, brackets: Brackets, queue: Column)
     least, most = brackets.called - stamps.start, brackets.deadline - stamps.end
     if not clock.drift and (least <= shift).all() and (shift <= most).all():
         return shift
-    for _, members in groups(queue):
+    for _, members in grouped(queue):
         rows = members[np.argsort(stamps.start[members], kind="stable")]
         # From one command to the next, the shift may fall by no more than the idle time between
         # them. So the shift plus all idle time so far must never fall.

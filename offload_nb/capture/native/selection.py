@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from offload_nb.capture.clocks.brackets import groups
 from offload_nb.capture.native import functions
 from offload_nb.capture.native.journal import Columns, Origin, Stretch
 from offload_nb.model import MISSING, Op
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, grouped
 
 
 class Renumbering:
@@ -93,7 +92,7 @@ class Selection:
             return rows
         timed = np.minimum(commands["queued"][rows], commands["start"][rows]) > 0
         places = np.flatnonzero(timed & (commands["origin"][rows] == Origin.CALL))
-        for queue, own in groups(commands["queue"][rows[places]]):
+        for queue, own in grouped(commands["queue"][rows[places]]):
             if stretch.queues["in_order"][queue]:
                 members = rows[places[own]]
                 rows[places[own]] = members[np.argsort(commands["start"][members], kind="stable")]
