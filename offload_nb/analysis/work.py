@@ -61,8 +61,7 @@ class Work:
 
     @cached_property
     def device(self) -> Column:
-        devices = [MISSING if q.device is None else q.device for q in self._recording.queues]
-        return look_up(np.array(devices, np.int32), self._commands.queue)
+        return look_up(self._recording.queue_device, self._commands.queue)
 
     @cached_property
     def previous(self) -> Column:

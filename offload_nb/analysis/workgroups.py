@@ -127,8 +127,7 @@ class Launches:
 
 def _stated_units(recording: Recording, commands: Column) -> Column:
     of_device = stated(device.compute_units for device in recording.devices)
-    devices = stated(queue.device for queue in recording.queues)
-    return look_up(of_device, look_up(devices, recording.commands.queue[commands]))
+    return look_up(of_device, look_up(recording.queue_device, recording.commands.queue[commands]))
 
 
 def table(recording: Recording, kernel_names: Sequence[str] | None = None) -> pd.DataFrame:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from offload_nb.model.columns import MISSING, Column
 from offload_nb.model.events import Awaits, Calls, Commands, Depends, Regions, Shapes, Workgroups
 from offload_nb.model.totals import Totals
 
@@ -53,6 +56,10 @@ class Site:
     file: str
     line: int
 
+    @property
+    def label(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -83,3 +90,8 @@ class Recording:
     totals: Totals | None = None
     notes: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values only
+
+    @property
+    def queue_device(self) -> Column:
+        """The device of each queue, or missing."""
+        return np.array([MISSING if q.device is None else q.device for q in self.queues], np.int32)

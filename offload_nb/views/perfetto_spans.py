@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.analysis.words import place
 from offload_nb.model import MISSING, Phase, Recording, Role, State, Table
 
 HOST = "Host"
@@ -127,9 +126,7 @@ def _device(recording: Recording, queue: int) -> str:
 
 
 def _source(recording: Recording, site: int) -> dict[str, str]:
-    if site == MISSING:
-        return {}
-    return {"source": place(recording.sites[site].file, recording.sites[site].line)}
+    return {} if site == MISSING else {"source": recording.sites[site].label}
 
 
 def _shape(sizes: tuple[int, ...]) -> dict[str, str]:

@@ -29,7 +29,7 @@ def calls_report(profile: Profile) -> str:
 
 def _rows(run: RunAnalysis) -> Iterator[list[str]]:
     recording, calls = run.recording, run.recording.calls
-    places = [*(words.place(site.file, site.line) for site in recording.sites), words.ABSENT]
+    places = [*(site.label for site in recording.sites), words.ABSENT]
     names = [*recording.names, words.ABSENT]
     launches = recording.commands.call[run.launched].tolist()
     kernels = dict(zip(launches, run.command_names(run.launched), strict=True))

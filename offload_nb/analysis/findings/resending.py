@@ -18,7 +18,7 @@ from offload_nb.analysis.findings.rows import (
 )
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
-from offload_nb.analysis.words import counted, place, size
+from offload_nb.analysis.words import counted, size
 from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
 
@@ -63,9 +63,7 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
 
 
 def _where(recording: Recording, site: int) -> str:
-    if site == MISSING:
-        return ""
-    return f"at {place(recording.sites[site].file, recording.sites[site].line)} "
+    return "" if site == MISSING else f"at {recording.sites[site].label} "
 
 
 def repeated_upload(run: RunAnalysis) -> Iterator[Finding]:

@@ -87,5 +87,5 @@ def hidden_waits(recording: Recording) -> tuple[Column, Column]:
 def queue_devices(recording: Recording, queues: Column) -> Column:
     """The device of each queue; where there is no queue, the recording's only device."""
     only = 0 if len(recording.devices) == 1 else MISSING
-    devices = [only if queue.device is None else queue.device for queue in recording.queues]
-    return look_up(np.array(devices, np.int64), queues, only)
+    devices = look_up(recording.queue_device, queues)
+    return np.where(devices == MISSING, only, devices)

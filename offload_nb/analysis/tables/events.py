@@ -15,7 +15,6 @@ from offload_nb.analysis.tables.columns import (
     phase_columns,
     places,
     ranges,
-    stated,
 )
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
 from offload_nb.model.columns import Column
@@ -57,7 +56,7 @@ def commands_table(run: "RunAnalysis") -> pd.DataFrame:
     recording = run.recording
     rows = np.flatnonzero(is_any(recording.commands.role, Role.WORK, Role.MARKER, Role.BARRIER))
     commands = recording.commands.take(rows)
-    device = look_up(stated(queue.device for queue in recording.queues), commands.queue)
+    device = look_up(recording.queue_device, commands.queue)
     columns = {
         "call": integers(commands.call),
         "name": labels(*run.command_labels(rows)),

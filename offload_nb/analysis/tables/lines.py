@@ -15,7 +15,6 @@ from offload_nb.analysis.tables.columns import (
     stated,
     texts,
 )
-from offload_nb.analysis.words import place
 from offload_nb.model import MISSING, Phase, Recording, Site
 from offload_nb.model.columns import Column
 
@@ -78,8 +77,7 @@ def _gap_label(recording: Recording, before: int, after: int) -> _Label:
     if first and second and first.file == second.file:
         return first.file, None, f"between lines {first.line} and {second.line}"
     if first and second:
-        ends = place(first.file, first.line), place(second.file, second.line)
-        return None, None, "between {} and {}".format(*ends)
+        return None, None, f"between {first.label} and {second.label}"
     if first:
         return first.file, None, f"after line {first.line}"
     if second:

@@ -58,8 +58,7 @@ class _Alignment:
     def result(self) -> Recording:
         recording = self.recording
         rows = self._timed_rows()
-        devices = [MISSING if q.device is None else q.device for q in recording.queues]
-        for device, members in grouped(np.array(devices, np.int32)[self.commands.queue[rows]]):
+        for device, members in grouped(recording.queue_device[self.commands.queue[rows]]):
             self._align_device(device, rows[members])
         workgroups = self._placed_workgroups()
         for fault, count in self.faults.items():

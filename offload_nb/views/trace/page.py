@@ -75,7 +75,7 @@ class TracePage(TopPage):
                 for lane in timeline.lanes
             ],
             "frame": timeline.frame((0, timeline.end_ns), _FIRST_COLUMNS),
-            "sites": [words.place(site.file, site.line) for site in run.recording.sites],
+            "sites": [site.label for site in run.recording.sites],
             "tables": sheets.available(profile),
             "predicts": run.has_shares,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},

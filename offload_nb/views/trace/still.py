@@ -57,7 +57,7 @@ def _findings(profile: Profile) -> Iterator[str]:
         time = words.duration(finding.ns)
         lead = f"Warning ({time})" if finding.warning else f"Save about {time}"
         if finding.site != MISSING:
-            lead += f" at {words.place(sites[finding.site].file, sites[finding.site].line)}"
+            lead += f" at {sites[finding.site].label}"
         message = static.text(f"{finding.evidence} {finding.fix}", 600)
         yield f'<div style="margin-top:4px"><b>{static.text(lead, 200)}.</b> {message}</div>'
 
