@@ -3,23 +3,16 @@
 import copy
 import operator
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.what_if import Prediction
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
 from offload_nb.result import FilePath, Result
 from offload_nb.views import text
-
-
-class Prediction(NamedTuple):
-    """An estimate; each field is None where a log gives no wall time to predict from."""
-
-    wall_ms: float | None
-    saving_ms: float | None
-    speedup: float | None
 
 
 class Trace(Result):
@@ -143,7 +136,7 @@ class Trace(Result):
 
         >>> trace.what_if({"kernel": 0.5, "transfer": 0})
         """
-        return Prediction(*self._analysis.what_if(factors))
+        return self._analysis.what_if(factors)
 
     def to_perfetto(self, path: FilePath) -> None:
         """Write Chrome trace JSON, for Perfetto. `read_log` reads it back."""

@@ -10,7 +10,7 @@ from offload_nb.analysis import findings, tables
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.runs import runs_table
-from offload_nb.analysis.what_if import WhatIf
+from offload_nb.analysis.what_if import Prediction
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
 
@@ -43,7 +43,7 @@ class Profile:
             return self._findings_table
         return self.run.table(name)
 
-    def what_if(self, factors: Mapping[str, float]) -> WhatIf:
+    def what_if(self, factors: Mapping[str, float]) -> Prediction:
         return self.run.what_if(factors)
 
     @cached_property

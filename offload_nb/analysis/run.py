@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +18,7 @@ from offload_nb.analysis.tables.logs import by_phase
 from offload_nb.analysis.verdict import Verdict, judge
 from offload_nb.analysis.waits import Waits
 from offload_nb.analysis.warmup import Warmup, find_warmup
-from offload_nb.analysis.what_if import WhatIf, phase_factors, predict
+from offload_nb.analysis.what_if import Prediction, phase_factors, predict
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
@@ -36,7 +35,7 @@ class RunAnalysis:
         self.wall_ns = recording.wall_ns
         self.has_ledger = recording.totals is None and recording.wall_ns is not None
         self._tables: dict[str, pd.DataFrame] = {}
-        self._predictions: dict[tuple[float, ...], WhatIf] = {}
+        self._predictions: dict[tuple[float, ...], Prediction] = {}
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
@@ -68,16 +67,15 @@ class RunAnalysis:
         totals = self.recording.totals
         return len(totals.regions if totals else self.activations.regions) > 1
 
-    def what_if(self, factors: Mapping[str, float]) -> WhatIf:
+    def what_if(self, factors: Mapping[str, float]) -> Prediction:
         key = tuple(phase_factors(factors))
         if key not in self._predictions:
             self._predictions[key] = predict(self, np.array(key))
         return self._predictions[key]
 
-    def replay(self, **change: Column | None) -> float:
+    def replay(self, **change: Column) -> float:
         """The wall time in ns of a changed program; the arguments are the fields of `Change`."""
-        given = {name: values for name, values in change.items() if values is not None}
-        return self._replay.wall_ns(replace(Change(), **given))
+        return self._replay.wall_ns(Change(**change))
 
     @cached_property
     def _replay(self) -> Replay:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _PHASES = {phase.label: phase for phase in Phase}
 
 
-class WhatIf(NamedTuple):
+class Prediction(NamedTuple):
     """An estimate; None where the recording does not hold what it would take."""
 
     wall_ms: float | None = None
@@ -25,21 +25,23 @@ class WhatIf(NamedTuple):
     speedup: float | None = None
 
 
-def predict(run: "RunAnalysis", factor: Column) -> WhatIf:
+def predict(run: "RunAnalysis", factor: Column) -> Prediction:
     wall = run.wall_ns
     if wall is None or not run.has_shares:
-        return WhatIf()
+        return Prediction()
     if (factor == 1).all():
         predicted = float(wall)
     elif factor[Phase.KERNEL] != 1 and (not run.kernels_timed or run.phase_ns[Phase.KERNEL] < 0):
-        return WhatIf()
+        return Prediction()
     elif run.has_ledger:
         predicted = run.replay(phase_factor=factor)
     else:  # a log's rows partition its total, so none of them overlap
         stated = np.where(run.phase_ns == MISSING, 0, run.phase_ns)
         predicted = max(wall + float(stated @ (factor - 1)), 0)
     ours = max(int(run.phase_ns[Phase.PROFILER]), 0)
-    return WhatIf(predicted / 1e6, (wall - predicted) / 1e6, _ratio(wall - ours, predicted - ours))
+    return Prediction(
+        predicted / 1e6, (wall - predicted) / 1e6, _ratio(wall - ours, predicted - ours)
+    )
 
 
 def phase_factors(factors: Mapping[str, float]) -> Column:
