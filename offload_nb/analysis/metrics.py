@@ -7,7 +7,6 @@ import pandas as pd
 
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.errors import OptionError
-from offload_nb.model import Phase
 
 # Waits overlap the work waited for, and the rest is not offloading.
 NOT_BUSY = ["latency", "sync", "host", "profiler"]
@@ -36,7 +35,7 @@ class Metric:
         if self.name:
             return _total(self._named(run).loc[lambda times: times.index == self.name])
         if self.kind == "wall":
-            return None if run.wall_ns is None else (run.wall_ns - _ours_ns(run)) / 1e6
+            return None if run.wall_ns is None else (run.wall_ns - run.profiler_ns) / 1e6
         phases = run.table("phases")
         if self.kind == "busy":
             return _total(phases["busy_ms"].drop(NOT_BUSY))
@@ -56,7 +55,3 @@ class Metric:
 
 def _total(times: "pd.Series[Any]") -> float | None:
     return float(times.sum()) if times.notna().any() else None
-
-
-def _ours_ns(run: RunAnalysis) -> int:
-    return max(int(run.phase_ns[Phase.PROFILER]), 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.words import counted, duration, percent
-from offload_nb.model import MISSING, Phase, Role, State
+from offload_nb.model import MISSING, Role, State
 
 if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
@@ -29,7 +29,7 @@ def run_notes(run: "RunAnalysis") -> Iterator[str]:
             "ledger follows only the thread that started the recording."
         )
     if overhead and run.wall_ns and overhead > _COSTLY_SHARE * run.wall_ns and not run.host_only:
-        yield _about_overhead(overhead, int(run.phase_ns[Phase.PROFILER]), run.wall_ns)
+        yield _about_overhead(overhead, run.profiler_ns, run.wall_ns)
 
 
 def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:

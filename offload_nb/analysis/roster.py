@@ -10,11 +10,9 @@ import pandas as pd
 from offload_nb.analysis.metrics import NOT_BUSY
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.analysis.tables.columns import PHASE_LABELS, texts
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts
 from offload_nb.model import MISSING, Phase, Process, Variant
 from offload_nb.model.columns import Column
-
-PHASE_COLUMNS = [f"{phase.label}_ms" for phase in Phase]
 
 
 class Roster(ABC):

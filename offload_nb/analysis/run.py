@@ -99,6 +99,11 @@ class RunAnalysis:
         return by_phase(totals.phases if totals else (), "wall_ns")
 
     @property
+    def profiler_ns(self) -> int:
+        """Our own share of the wall time; a log has none."""
+        return max(int(self.phase_ns[Phase.PROFILER]), 0)
+
+    @property
     def has_shares(self) -> bool:
         """Whether the wall time is known, and how it divides."""
         return self.has_ledger or (self.wall_ns is not None and self.phase_ns.max() != MISSING)

@@ -146,7 +146,7 @@ def _kernel_gain(run: "RunAnalysis") -> str:
     saving_ms = run.what_if({"kernel": 0}).saving_ms
     if saving_ms is None or run.wall_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
-    users_ns = run.wall_ns - max(int(run.phase_ns[Phase.PROFILER]), 0)
+    users_ns = run.wall_ns - run.profiler_ns
     fraction = saving_ms * 1e6 / max(users_ns, 1)
     return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
 

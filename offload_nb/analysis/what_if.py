@@ -38,7 +38,7 @@ def predict(run: "RunAnalysis", factor: Column) -> Prediction:
     else:  # a log's rows partition its total, so none of them overlap
         stated = np.where(run.phase_ns == MISSING, 0, run.phase_ns)
         predicted = max(wall + float(stated @ (factor - 1)), 0)
-    ours = max(int(run.phase_ns[Phase.PROFILER]), 0)
+    ours = run.profiler_ns
     return Prediction(
         predicted / 1e6, (wall - predicted) / 1e6, _ratio(wall - ours, predicted - ours)
     )

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.model import MISSING, Phase, Recording, Role, State, Table
+from offload_nb.analysis.tables.columns import PHASE_LABELS
+from offload_nb.model import MISSING, Recording, Role, State, Table
 
 HOST = "Host"
-_LABELS = [phase.label for phase in Phase]
 _SHOWN_ROLES = (Role.WORK, Role.MARKER, Role.BARRIER)
 
 
@@ -55,7 +55,7 @@ def _grouped(category: str, placed: Placed) -> list[Lane]:
 
 def _ledger(run: RunAnalysis) -> list[Span]:
     rows = _rows(run.segments, "phase", "start", "end")
-    return [Span(_LABELS[phase], start, end, {}) for phase, start, end in rows]
+    return [Span(PHASE_LABELS[phase], start, end, {}) for phase, start, end in rows]
 
 
 def _regions(recording: Recording) -> Placed:
@@ -73,7 +73,7 @@ def _calls(recording: Recording, shown: list[int]) -> Placed:
             enqueued.setdefault(int(recording.commands.call[command]), []).append(command)
     rows = _rows(recording.calls, "name", "start", "end", "thread", "site", "phase", "bytes")
     for call, (name, start, end, thread, site, phase, size) in enumerate(rows):
-        args = {"phase": _LABELS[phase], **_stated(bytes=size), **_source(recording, site)}
+        args = {"phase": PHASE_LABELS[phase], **_stated(bytes=size), **_source(recording, site)}
         span = Span(recording.names[name], start, end, args, enqueued.get(call, ()))
         yield HOST, recording.threads[thread], span
 
@@ -83,7 +83,7 @@ def _commands(recording: Recording, names: dict[int, str]) -> Placed:
     rows = _rows(recording.commands.take(np.array(list(names), np.intp)), *columns)
     shapes = [_shape(sizes) for sizes in _rows(recording.shapes, *recording.shapes.columns())]
     for command, (start, end, queue, phase, size, shape, state) in zip(names, rows, strict=True):
-        args: dict[str, Any] = {"phase": _LABELS[phase], **_stated(bytes=size)}
+        args: dict[str, Any] = {"phase": PHASE_LABELS[phase], **_stated(bytes=size)}
         if shape != MISSING:
             args |= shapes[shape]
         if state != State.COMPLETE:

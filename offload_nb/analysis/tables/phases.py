@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from offload_nb.analysis.run import RunAnalysis
 
 _TRANSFERS = FAMILIES["transfer"]
-_NO_OPERATIONS = [Phase.HOST, Phase.LATENCY, Phase.SYNC]
+ONLY_IN_LEDGER = [Phase.HOST, Phase.LATENCY, Phase.SYNC]
+"""The phases that are no operation's own, so that their busy time is their wall time."""
 
 
 def phases_table(run: "RunAnalysis") -> pd.DataFrame:
@@ -52,7 +53,7 @@ def _busy_ns(run: "RunAnalysis", transfers: Column) -> Column:
     kernel_ns = run.device_ns[run.launched]
     known = kernel_ns[kernel_ns != MISSING]
     busy[Phase.KERNEL] = known.sum() if len(known) or not len(kernel_ns) else MISSING
-    busy[_NO_OPERATIONS] = run.phase_ns[_NO_OPERATIONS]
+    busy[ONLY_IN_LEDGER] = run.phase_ns[ONLY_IN_LEDGER]
     return busy
 
 
@@ -64,7 +65,7 @@ def _counts(run: "RunAnalysis", transfers: Column) -> Column:
     count[Phase.KERNEL] = len(run.launched)
     uncalled = transfers[commands.call[transfers] == MISSING]
     count += np.bincount(commands.phase[uncalled], minlength=len(Phase))
-    count[_NO_OPERATIONS] = MISSING
+    count[ONLY_IN_LEDGER] = MISSING
     return count
 
 

@@ -4,11 +4,10 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any, sum_by
 from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
-
-_ONLY_IN_LEDGER = [Phase.HOST, Phase.LATENCY, Phase.SYNC]
 
 
 def whole(run: RunAnalysis) -> Answer:
@@ -30,7 +29,7 @@ def within(run: RunAnalysis, start: int, end: int, metric: str) -> Answer:
         return {"total": wall.sum(), "wall": wall.tolist(), "busy": None}
     busy = _busy_ns(run, start, end).astype(float)
     if run.has_ledger:
-        busy[_ONLY_IN_LEDGER] = wall[_ONLY_IN_LEDGER]
+        busy[ONLY_IN_LEDGER] = wall[ONLY_IN_LEDGER]
     busy[run.table("phases")["busy_ms"].isna().to_numpy()] = np.nan
     return {"total": end - start, "wall": None, "busy": busy.tolist()}
 
