@@ -22,3 +22,9 @@ class FileError(OffloadError):
 def require_count(name: str, value: object, *, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise OptionError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def describe_error(error: BaseException) -> str:
+    """An exception as text, for an `error` column or a view."""
+    name = type(error).__name__
+    return f"{name}: {error}" if str(error) else name

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from offload_nb import capture
 from offload_nb.capture.options import MAX_CALLS, MAX_WORKGROUPS, Options
-from offload_nb.errors import OffloadError
+from offload_nb.errors import OffloadError, describe_error
 from offload_nb.model import Measurement, Run
 
 if TYPE_CHECKING:
@@ -85,9 +85,3 @@ def record(
         sync=sync, workgroups=workgroups, max_calls=max_calls, max_workgroups=max_workgroups
     )
     return Recorder(options, None if label is None else str(label))
-
-
-def describe_error(error: BaseException) -> str:
-    """An exception as the text of an `error` column."""
-    name = type(error).__name__
-    return f"{name}: {error}" if str(error) else name

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from offload_nb.capture.options import Options
-from offload_nb.errors import CheckError, OptionError, require_count
+from offload_nb.errors import CheckError, OptionError, describe_error, require_count
 from offload_nb.model import Measurement, Run, Study, Variant
-from offload_nb.recorder import Recorder, describe_error
+from offload_nb.recorder import Recorder
 from offload_nb.views.progress import Progress
 
 Params = Mapping[str, Any]

@@ -1,6 +1,7 @@
 """How figures and users' text are written, the same in every view."""
 
 import math
+import re
 import unicodedata
 from typing import Any, SupportsInt
 
@@ -77,6 +78,20 @@ def plain(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(ascii(char)[1:-1] if _is_unsafe(char) else char for char in text)
+
+
+def abridged(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def encodable(text: str) -> str:
+    """Spell out the lone surrogates that stand for undecodable bytes in a file's name."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def source_lines(text: str) -> list[str]:
+    # Not `splitlines`, which also breaks at characters that Python's compiler does not.
+    return re.split(r"\r\n?|\n", text)
 
 
 def _is_unsafe(char: str) -> bool:

@@ -13,9 +13,8 @@ from offload_nb import storage
 from offload_nb.analysis import words
 from offload_nb.analysis.profile import Profile
 from offload_nb.cluster import engine
-from offload_nb.errors import OptionError
+from offload_nb.errors import OptionError, describe_error
 from offload_nb.model import Job, Measurement, Process, Run
-from offload_nb.recorder import describe_error
 from offload_nb.series import Plan
 from offload_nb.views.progress import Progress
 

@@ -10,6 +10,8 @@ from typing import Any, ClassVar
 import anywidget
 import traitlets
 
+from offload_nb.analysis.words import encodable
+from offload_nb.errors import describe_error
 from offload_nb.views import bundle, wire
 from offload_nb.views.page import Page
 
@@ -47,7 +49,7 @@ class Host(anywidget.AnyWidget):
         try:
             self._deliver(message["id"], self._answer(message))
         except Exception as error:  # unreported, it would only reach the server's log
-            self.send({"id": message.get("id"), "error": wire.encodable(_describe(error))})
+            self.send({"id": message.get("id"), "error": encodable(describe_error(error))})
 
     def _answer(self, message: dict[str, Any]) -> Any:
         if message["question"] == "bundle":
@@ -63,8 +65,4 @@ class Host(anywidget.AnyWidget):
         try:
             super().set_state(sync_data)
         except Exception as error:
-            self.send({"id": "observer", "error": wire.encodable(_describe(error))})
-
-
-def _describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+            self.send({"id": "observer", "error": encodable(describe_error(error))})

@@ -32,7 +32,7 @@ def report(profile: Profile) -> str:
         text_sections.waits(profile),
         text_sections.regions(profile),
         text_sections.lines(profile),
-        [words.plain(line) for line in workgroups.report_lines(profile.table("balance"))],
+        workgroups.report_lines(profile.table("balance")),
         text_sections.predictions(profile),
         _wrap(_findings(profile)),
         remarks + notes,

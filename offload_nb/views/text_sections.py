@@ -9,7 +9,7 @@ from offload_nb.analysis import words
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
 from offload_nb.model import Phase
-from offload_nb.views.text_table import render, shorten
+from offload_nb.views.text_table import render
 
 _Row = Mapping[Hashable, Any]
 
@@ -142,7 +142,7 @@ def lines(profile: Profile) -> list[str]:
             _place(row),
             _ms(row["wall_ms"]),
             _split(row, limit=2),
-            "" if words.is_absent(row["source"]) else shorten(row["source"], 48),
+            "" if words.is_absent(row["source"]) else words.abridged(row["source"], 48),
         ],
         left={0, 2, 3},
     )
@@ -204,12 +204,12 @@ def _count(count: Any) -> str:
 
 
 def _name(name: Any) -> str:
-    return words.ABSENT if words.is_absent(name) else shorten(name, _NAME_WIDTH)
+    return words.ABSENT if words.is_absent(name) else words.abridged(name, _NAME_WIDTH)
 
 
 def _place(row: _Row) -> str:
     """A long path loses its beginning, which says the least."""
-    return shorten(words.place(row["file"], row["line"])[::-1], _NAME_WIDTH)[::-1]
+    return words.abridged(words.place(row["file"], row["line"])[::-1], _NAME_WIDTH)[::-1]
 
 
 def _range(sizes: tuple[int, ...] | None) -> str:

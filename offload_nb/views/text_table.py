@@ -20,10 +20,6 @@ def render(
     return ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in cells]
 
 
-def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.analysis.words import is_absent
+from offload_nb.analysis.words import encodable, is_absent
 
 
 def pack(value: Any) -> tuple[Any, list[bytes]]:
@@ -28,11 +28,6 @@ def pack(value: Any) -> tuple[Any, list[bytes]]:
         return item.item() if isinstance(item, np.generic) else item
 
     return convert(value), buffers
-
-
-def encodable(text: str) -> str:
-    """Spell out the lone surrogates that stand for undecodable bytes in a file's name."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _for_javascript(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.words import encodable
 from offload_nb.model import MISSING, Phase, Recording, Shapes
 from offload_nb.model.columns import Column
 
@@ -36,8 +37,7 @@ def millis(ns: ArrayLike) -> Column:
 
 def texts(values: Iterable[str | None]) -> Any:
     """Strings, in the type that this version of pandas gives them."""
-    # Arrow refuses the lone surrogates that stand for undecodable bytes in a file's name.
-    safe = [v if v is None else v.encode(errors="backslashreplace").decode() for v in values]
+    safe = [v if v is None else encodable(v) for v in values]  # Arrow refuses lone surrogates
     known = pd.Series([value or "" for value in safe], dtype="str")
     return known.where(np.array([value is not None for value in safe], bool)).array
 

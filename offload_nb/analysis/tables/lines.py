@@ -1,6 +1,5 @@
 """The `lines` table: the ledger by source line."""
 
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +14,7 @@ from offload_nb.analysis.tables.columns import (
     stated,
     texts,
 )
+from offload_nb.analysis.words import source_lines
 from offload_nb.model import MISSING, Phase, Recording, Site
 from offload_nb.model.columns import Column
 
@@ -62,8 +62,7 @@ def _frame(names: list[_Label], ns: Column) -> pd.DataFrame:
 
 
 def _line_labels(recording: Recording) -> list[_Label]:
-    # Not `splitlines`, which also breaks at characters that Python's compiler does not.
-    files = {file: re.split(r"\r\n?|\n", text) for file, text in recording.sources.items()}
+    files = {file: source_lines(text) for file, text in recording.sources.items()}
 
     def source(site: Site) -> str | None:
         lines = files.get(site.file, [])

@@ -1,10 +1,10 @@
 """The user's code, with the time charged to each line."""
 
-import re
 from collections.abc import Iterator
 
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.analysis.words import source_lines
 from offload_nb.model import Site
 from offload_nb.views.page import Answer
 
@@ -34,7 +34,7 @@ def listing(run: RunAnalysis) -> Answer:
 def _lines(run: RunAnalysis, file: str, times: dict[Site, list[float]]) -> Iterator[Answer]:
     sites = {site.line: i for i, site in enumerate(run.recording.sites) if site.file == file}
     source = run.recording.sources.get(file)
-    texts = dict(enumerate(re.split(r"\r\n?|\n", source.rstrip()), 1)) if source else {}
+    texts = dict(enumerate(source_lines(source.rstrip()), 1)) if source else {}
     shown = set(texts)
     if len(texts) > _WHOLE_FILE_LINES:
         shown &= {n + i for n in sites for i in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}

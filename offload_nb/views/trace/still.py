@@ -81,7 +81,7 @@ def _svg(timeline: Drawable, columns: int) -> str:
     parts = []
     for i, (lane, pieces) in enumerate(lanes):
         top = i * (_LANE + _GAP)
-        label = lane.label if len(lane.label) <= longest else f"{lane.label[: longest - 1]}…"
+        label = words.abridged(lane.label, longest)
         parts += [
             f'<text y="{top + 12}">{static.text(label, 120)}</text>',
             f'<g transform="translate({gutter} {top}) scale({_WIDTH / columns:g} 1)">',
