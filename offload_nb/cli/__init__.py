@@ -65,7 +65,7 @@ def _declare_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--save", metavar="FILE", help="save the trace; {rank}, {host} and {pid} are filled in")
     add("--html", metavar="FILE", help="write the view as one offline page; the same fields apply")
-    add("--calls", action="store_true", help="add a line for each region and transfer")
+    add("--calls", action="store_true", help="also list every call, and where regions start")
     add("--sync", action="store_true", help="finish after every command")
     add("--workgroups", action="store_true", help="also record work-groups")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run MODULE, as python -m does")

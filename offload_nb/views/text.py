@@ -6,9 +6,6 @@ from collections.abc import Iterable, Iterator
 from offload_nb.analysis import explain, words, workgroups
 from offload_nb.analysis.profile import Profile
 from offload_nb.views import text_sections
-from offload_nb.views.text_calls import calls_report
-
-__all__ = ["calls_report", "report", "timers_report"]
 
 _WIDTH = 100
 _TOP_FINDINGS = 3

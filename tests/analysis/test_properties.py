@@ -10,6 +10,7 @@ from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.model import Phase
 from offload_nb.views import text
+from offload_nb.views.text_calls import calls_report
 from tests.analysis.oracle import phase_of_each_ns
 from tests.analysis.programs import recordings
 from tests.build import profile_of
@@ -85,4 +86,4 @@ def test_any_recording_has_every_table_and_report(recording):
     assert all(len(profile.table(name).columns) for name in TABLES)
     assert profile.verdict in text.report(profile)
     assert text.timers_report(profile)
-    assert text.calls_report(profile)
+    assert calls_report(profile)

@@ -8,6 +8,7 @@ import pytest
 from offload_nb.analysis import words
 from offload_nb.model import Device, Recording
 from offload_nb.views import text
+from offload_nb.views.text_calls import calls_report
 from offload_nb.views.text_table import render
 from tests.analysis.shorthand import ms, offload
 from tests.build import MS, Builder, profile_of
@@ -58,7 +59,7 @@ def test_host_only_code_is_reported_in_one_line():
 
 def test_calls_are_listed_with_regions_directions_and_bytes(b):
     offload(b, b.queue(), at=0)
-    report = cells(text.calls_report(profile_of(b.recording())))
+    report = cells(calls_report(profile_of(b.recording())))
     assert len(report) == 2 + len(b.calls)
     assert report[1] == "-- region square at In[1]:4, activation 1"
     assert report[3] == "2.000 8.000 In[1]:3 clEnqueueWriteBuffer host to device, 8000000 bytes"
@@ -75,7 +76,7 @@ def test_users_text_cannot_steer_a_terminal():
         )
         b.region(name, ms(at, at + 10), file="undecodable\udcff.py")
     profile = profile_of(b.recording(sources={name: name}, notes=(name,)), label=name)
-    for report in (text.report(profile), text.calls_report(profile)):
+    for report in (text.report(profile), calls_report(profile)):
         assert report.replace("\n", "").isprintable()
         assert r"a\x1b[2J\r\n\x9b\u202e" in report
 
