@@ -60,14 +60,6 @@ def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:
     return "".join(lines) + f"<div>{' &nbsp; '.join(key)}</div>"
 
 
-def svg(height: float, parts: Sequence[str]) -> str:
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height:.0f}" '
-        f'viewBox="0 0 {WIDTH} {height:.0f}" font-family="sans-serif" font-size="12" '
-        f'fill="{static.GREY}">{"".join(parts)}</svg>'
-    )
-
-
 def label(x: float, y: float, text: str, anchor: str = "start", color: str = "") -> str:
     fill = f' fill="{color}"' if color else ""
     return (
@@ -104,7 +96,8 @@ def heat_map(
         if level >= 0
     ]
     named = list(enumerate(down))[:: -(-14 // line)]
-    picture = svg(
+    picture = static.svg(
+        WIDTH,
         bottom + 20,
         [
             f'<g fill="{HEAT}" transform="translate({gutter}) scale({column:.4f} {line})">',

@@ -73,8 +73,16 @@ def bars(rows: Iterable[Bar], label_width: int = 14) -> str:
     )
 
 
-def image(svg: str, description: str) -> str:
-    data = base64.b64encode(svg.encode()).decode()
+def svg(width: int, height: int, parts: Iterable[str]) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" '
+        f'fill="{GREY}">{"".join(parts)}</svg>'
+    )
+
+
+def image(picture: str, description: str) -> str:
+    data = base64.b64encode(picture.encode()).decode()
     return (
         f'<div style="margin-top:8px"><img style="max-width:100%" alt="{text(description)}" '
         f'src="data:image/svg+xml;base64,{data}"></div>'

@@ -96,7 +96,7 @@ def _curves(chart: Answer) -> str:
         parts.append(label(_LEFT - 6, _y(at) + 4, text, "end"))
     parts += roster_still.spaced([(_x(at), text) for at, text in chart["xTicks"]], _BOTTOM + 16)
     parts.append(label(_x(0.5), _BOTTOM + 32, chart["along"], "middle"))
-    return roster_still.svg(_BOTTOM + 40, [*parts, *_lines(chart)])
+    return static.svg(WIDTH, _BOTTOM + 40, [*parts, *_lines(chart)])
 
 
 def _lines(chart: Answer) -> Iterator[str]:

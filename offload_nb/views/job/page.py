@@ -10,13 +10,12 @@ from offload_nb.views.job import still
 from offload_nb.views.job.timelines import Timelines
 from offload_nb.views.page import Answer
 from offload_nb.views.roster import RosterPage
+from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
 MANY = 16
 """From this many processes up, a heat map stands for the rows, and a few for the timelines."""
 
 _SLOWEST_LANES = 3
-_FIRST_COLUMNS = 400
-_MAX_COLUMNS = 4_000
 _EXPORTED_SPANS = 60_000
 
 
@@ -96,13 +95,13 @@ class JobPage(RosterPage):
                 {"row": row, "role": lane.about}
                 for row, lane in zip(timelines.rows, timelines.lanes, strict=True)
             ],
-            "frame": self.frame((0, timelines.end_ns), _FIRST_COLUMNS),
+            "frame": self.frame((0, timelines.end_ns), FIRST_COLUMNS),
         }
 
     def frame(self, window: Sequence[int], columns: int) -> Answer:
-        return self.timelines.frame((window[0], window[1]), min(max(columns, 1), _MAX_COLUMNS))
+        return self.timelines.frame((window[0], window[1]), min(max(columns, 1), MAX_COLUMNS))
 
     def prepare(self, share: float) -> Answer:
         timelines = self.timelines
         spans = int(_EXPORTED_SPANS * share) // max(len(timelines.lanes), 1)
-        return timelines.frame((0, timelines.end_ns), max(spans // 5, _FIRST_COLUMNS), spans)
+        return timelines.frame((0, timelines.end_ns), max(spans // 5, FIRST_COLUMNS), spans)

@@ -39,10 +39,7 @@ class Timelines:
             lanes.append(
                 {
                     "exact": exact,
-                    "start": pieces.start,
-                    "end": pieces.end,
-                    "busy": pieces.busy,
-                    "count": pieces.size.astype(np.int32),
+                    **pieces.geometry(),
                     "phase": lane.spans.phase[pieces.first],
                     "level": np.zeros(len(pieces.first), np.int8),
                 }

@@ -17,9 +17,8 @@ from offload_nb.views.trace import breakdown, detail, sheets, source, still
 from offload_nb.views.trace.choice import Choice, command_facts
 from offload_nb.views.trace.rows import Rows
 from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
+from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
-_FIRST_COLUMNS = 400
-_MAX_COLUMNS = 4_000
 # From here on, the whole text report would hold back the view for a noticeable time.
 _LONG_COMMANDS = 250_000
 # What an exported file has room for.
@@ -74,7 +73,7 @@ class TracePage(TopPage):
                 {"kind": lane.kind, "label": lane.label, "about": lane.about, "depth": lane.depth}
                 for lane in timeline.lanes
             ],
-            "frame": timeline.frame((0, timeline.end_ns), _FIRST_COLUMNS),
+            "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
             "tables": sheets.available(profile),
             "predicts": run.has_shares,
@@ -82,7 +81,7 @@ class TracePage(TopPage):
         }
 
     def frame(self, window: Sequence[int], columns: int, state: Mapping[str, Any]) -> Answer:
-        columns = min(max(columns, 1), _MAX_COLUMNS)
+        columns = min(max(columns, 1), MAX_COLUMNS)
         return self._timeline.frame((window[0], window[1]), columns, Choice.from_state(state))
 
     def breakdown(self, window: Sequence[int], metric: str) -> Answer:

@@ -95,12 +95,7 @@ def _svg(timeline: Drawable, columns: int) -> str:
         instant = words.duration(timeline.end_ns * quarter / 4) if quarter else "0"
         x = gutter + _WIDTH * quarter // 4
         parts.append(f'<text x="{x}" y="{height + 12}" text-anchor="{anchor}">{instant}</text>')
-    size = gutter + _WIDTH, height + _AXIS
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" '
-        'font-family="sans-serif" font-size="12" fill="{2}">'.format(*size, static.GREY)
-        + f"{''.join(parts)}</svg>"
-    )
+    return static.svg(gutter + _WIDTH, height + _AXIS, parts)
 
 
 def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:

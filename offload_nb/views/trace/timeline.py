@@ -69,10 +69,7 @@ class Timeline:
         ids |= {"call": spans.call, "command": spans.command}
         known = {name: np.where(single | (name in keys), v, MISSING) for name, v in ids.items()}
         return {
-            "start": pieces.start,
-            "end": pieces.end,
-            "busy": pieces.busy,
-            "count": pieces.size.astype(np.int32),
+            **pieces.geometry(),
             "level": lane.level[pieces.first],
             "phase": spans.phase,
             "bytes": np.where(single, self._bytes(lane, spans), MISSING),

@@ -8,6 +8,10 @@ import numpy as np
 from offload_nb.analysis.arrays import running_total
 from offload_nb.model.columns import Column
 
+FIRST_COLUMNS = 400
+"""Of the first frame, which is made before the browser can tell its width."""
+MAX_COLUMNS = 4_000
+
 
 class Pieces(NamedTuple):
     """Each is one span, or several short ones that start in the same column."""
@@ -17,6 +21,11 @@ class Pieces(NamedTuple):
     start: Column
     end: Column
     busy: Column  # the sum of the spans' durations
+
+    def geometry(self) -> dict[str, Column]:
+        """What a frame says of every piece, whatever its lane."""
+        count = self.size.astype(np.int32)
+        return {"start": self.start, "end": self.end, "busy": self.busy, "count": count}
 
 
 class Track:
