@@ -19,12 +19,8 @@ HOW_TO_GET_ONE = (
 )
 NO_DEVICE = f"No OpenCL device was found. {HOW_TO_GET_ONE}"
 
+POCL = "Portable Computing Language"  # the name of its platform
 _KINDS = {4: "gpu", 2: "cpu", 8: "accelerator", 16: "custom"}  # the bits of CL_DEVICE_TYPE
-
-
-class NoDeviceError(OffloadError):
-    def __init__(self, message: str = NO_DEVICE) -> None:
-        super().__init__(message)
 
 
 def available() -> list[cl.Device]:
@@ -45,14 +41,14 @@ def default_device() -> cl.Device:
     """A GPU if there is one, or else the first device."""
     found = available()
     if not found:
-        raise NoDeviceError
-    return next((device for device in found if _kind(device) == "gpu"), found[0])
+        raise OffloadError(NO_DEVICE)
+    return next((device for device in found if kind_of(device) == "gpu"), found[0])
 
 
 def describe(device: cl.Device) -> Device:
     return Device(
         name=device.name.strip(),
-        kind=_kind(device),
+        kind=kind_of(device),
         platform=device.platform.name.strip(),
         driver=device.driver_version.strip(),
         compute_units=device.max_compute_units,
@@ -71,7 +67,7 @@ def table() -> pd.DataFrame:
     return survey()
 
 
-def _kind(device: cl.Device) -> str | None:
+def kind_of(device: cl.Device) -> str | None:
     return next((kind for bit, kind in _KINDS.items() if device.type & bit), None)
 
 

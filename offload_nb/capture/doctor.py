@@ -63,7 +63,7 @@ def _try_device(position: int, device: Device) -> Iterator[Check]:
 
 
 def _fix(step: str, device: Device) -> str:
-    is_pocl = device.platform == "Portable Computing Language"
+    is_pocl = device.platform == devices.POCL
     return _TOOLCHAIN if is_pocl and step in ("compiler", "launch") else _FIXES[step]
 
 

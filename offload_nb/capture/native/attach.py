@@ -53,7 +53,7 @@ def _attach(platform: cl.Platform) -> str | None:
     slots = _slots(platform.version)
     if slots is None:
         return f"the platform {name} is older than OpenCL 1.2"
-    is_pocl = name == "Portable Computing Language"
+    is_pocl = name == devices.POCL
     works = _hooks.attach(
         platform.int_ptr, slots, is_pocl, lambda: platform.get_info(cl.platform_info.NAME)
     )

@@ -108,7 +108,7 @@ class Lane:
         """Whether a marker that was just flushed has nothing ahead of it."""
         # PoCL submits a command once it may start, though a busy machine can then delay it.
         status = cl.command_execution_status
-        is_pocl = self.info.device.description.platform == "Portable Computing Language"
+        is_pocl = self.info.device.description.platform == devices.POCL
         free = status.SUBMITTED if is_pocl else status.COMPLETE
         give_up = now() + _MARKER_NS
         while raw.event_info(marker, cl.event_info.COMMAND_EXECUTION_STATUS) > free:

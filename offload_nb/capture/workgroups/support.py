@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from offload_nb.capture import devices
 from offload_nb.errors import FileError
 from offload_nb.files import replacing
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 NOT_BUILT = "the tracer was not built: install the package again, on Linux and with gcc"
 
 _PATIENCE_S = 120
-_CPU, _GPU = 2, 4  # bits of CL_DEVICE_TYPE
 
 
 class Method(IntEnum):
@@ -60,10 +60,10 @@ def support(device: cl.Device) -> Support:
 
 
 def method_for(device: cl.Device) -> Method:
-    platform = device.platform.name
-    if platform.startswith("NVIDIA") and device.type & _GPU:
+    platform, kind = device.platform.name, devices.kind_of(device)
+    if platform.startswith("NVIDIA") and kind == "gpu":
         return Method.PTX
-    if platform == "Portable Computing Language" and device.type & _CPU:
+    if platform == devices.POCL and kind == "cpu":
         return Method.POCL
     return Method.NONE
 
