@@ -6,6 +6,7 @@ import re
 from offload_nb.model import Phase
 from offload_nb.readers.quantities import count
 
+CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _UPLOAD = re.compile(r"[HM](?:to|2)[DA](?![a-z])|(?i:host.?to.?(?:device|array))|EnqueueWrite")
 _DOWNLOAD = re.compile(r"[DA](?:to|2)[HM](?![a-z])|(?i:(?:device|array).?to.?host)|EnqueueRead")
 _SIZE = re.compile(r"\[([0-9]++)\]|(?<![0-9])([0-9]++) ?bytes")

@@ -5,7 +5,7 @@ import re
 from offload_nb.model import Phase
 from offload_nb.readers.header import Cells, Header
 from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import cuda_phase, host_phase
+from offload_nb.readers.names import CUDA_CALL, cuda_phase, host_phase
 from offload_nb.readers.report import Event, Format, Row
 from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
 
@@ -21,7 +21,6 @@ _TITLE = (
     r"|(?:CUDA|NVTX|Operating|OpenACC|OpenMP|MPI)\s[\w\s-]{0,60}Statistics"
 )
 _TIMES = ("totaltime", "min", "minimum", "med", "max", "maximum", "start", "duration")
-_CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _TRACE_ROW = re.compile(
     r"(?P<start>\S++) (?P<duration>\S++) (?P<figures>(?:[0-9][0-9.,]*+ ){0,14}+)"
     r"(?P<kinds>(?:(?:Pageable|Pinned|Device|Array|Managed|Unknown|Static) ){0,4}+)"
@@ -81,7 +80,7 @@ class _Reader(TableReader):
 
     def _summary(self, cells: Cells) -> Row:
         header, name, category = cells.header, cells.name, cells.text("category")
-        if category == "CUDA_API" or (header.find("calls", "numcalls") and _CUDA_CALL.match(name)):
+        if category == "CUDA_API" or (header.find("calls", "numcalls") and CUDA_CALL.match(name)):
             return summary_row(cells, "host", host_phase(name), "totaltime")
         if category or _is_kernel_table(header, self._table_title):
             return summary_row(cells, "device", cuda_phase(name), "totaltime")

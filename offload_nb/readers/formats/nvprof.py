@@ -6,7 +6,7 @@ from offload_nb.model import Phase
 from offload_nb.readers import quantities
 from offload_nb.readers.header import Cells, Header
 from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import cuda_phase, host_phase, transfer_phase
+from offload_nb.readers.names import CUDA_CALL, cuda_phase, host_phase, transfer_phase
 from offload_nb.readers.report import Event, Format, Report, Row, Size
 from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
 
@@ -21,7 +21,6 @@ _LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
 _SUMMARY_HEADER = "Type Time(%) Time Calls Avg Min Max Name"
 _LABELLED = r"(?:GPU\s++activities|API\s++calls):\s++(?=[0-9.]++%)"
 _SUMMARY_ROW = re.compile(rf"\s*+(?:{_LABELLED})?[0-9.]++%\s++\S+s\s++[0-9]++(?:\s++\S+s){{3}}\s")
-_CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _SURELY_A_CALL = re.compile(  # an extern "C" kernel could be called cudaAdd, but hardly these
     r"cu(?:da)?(?:Malloc|Free|Mem[A-Zcs]|Launch|Device|Ctx|Module|Event|Stream[CDSW])\w*+"
 )
@@ -89,7 +88,7 @@ class _Reader(TableReader):
         if not cells.text("type") and _SURELY_A_CALL.fullmatch(cells.name):
             kind = "API"  # an excerpt may have lost the label or title of the calls
         if kind.startswith("API") or (
-            not (kind or self._section) and _CUDA_CALL.fullmatch(cells.name)
+            not (kind or self._section) and CUDA_CALL.fullmatch(cells.name)
         ):
             row = summary_row(cells, "host", host_phase(cells.name), "time")
         elif not kind or kind.startswith("GPU"):
@@ -139,7 +138,7 @@ def _event(cells: Cells) -> Row | None:
     ns, link = cells.time("duration"), cells.text("correlationid")
     if not cells.text("device"):
         # Among the calls of a combined trace stand NVTX ranges, and kernels named by their launch.
-        call = _CUDA_CALL.match(name)
+        call = CUDA_CALL.match(name)
         phase = host_phase(name) if call else None
         return Row(
             call[0] if call else name, "host", phase, ns, 1, rank=1, event=Event(start, link=link)
