@@ -1,18 +1,14 @@
 """Running a learner's function, and judging it by output, counts and bytes. Never by seconds."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from offload_nb import capture
 from offload_nb.analysis.arrays import has_flag, is_any
 from offload_nb.analysis.findings.rows import count_between
 from offload_nb.analysis.words import size
-from offload_nb.capture.options import Options
 from offload_nb.errors import OffloadError
 from offload_nb.model import Flag, Op, Phase
 from offload_nb.model.columns import Column
+from offload_nb.recorder import record
 
 
 class NotYetError(OffloadError):
@@ -39,21 +35,10 @@ class Attempt:
             f"this check needs a function, and was given {type(function).__name__}.",
             "Pass the function's name, without calling it.",
         )
-        self.result = self._record(function, arguments)  # type: ignore[arg-type]
+        with record() as recorder:
+            self.result = function(*arguments)  # type: ignore[operator]
+        self.recording = recorder._run.recording
         self._calls = self.recording.calls
-
-    def _record(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-        session = capture.start(Options())
-        interrupted = False
-        try:
-            result = function(*arguments)
-        except KeyboardInterrupt:
-            interrupted = True
-            raise
-        finally:
-            session.stop(drain=not interrupted)
-        self.recording = session.recording()
-        return result
 
     def calls(self, *ops: Op) -> Column:
         return np.flatnonzero(is_any(self._calls.op, *ops))
@@ -85,12 +70,11 @@ class Attempt:
     def gives(self, expected: Column, hint: str, actual: object = None) -> None:
         """Require the right output, from the device. By default that is what was returned."""
         actual = self.result if actual is None else actual
-        if not isinstance(actual, np.ndarray):
-            require(
-                False,
-                f"the result is {type(actual).__name__}, and not a NumPy array.",
-                "Return the result on the host, for instance with .get().",
-            )
+        require(
+            isinstance(actual, np.ndarray),
+            f"the result is {type(actual).__name__}, and not a NumPy array.",
+            "Return the result on the host, for instance with .get().",
+        )
         actual = np.asarray(actual)
         require(
             actual.shape == expected.shape,
