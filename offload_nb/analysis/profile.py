@@ -64,7 +64,7 @@ class Profile:
 
     @property
     def verdict(self) -> str:
-        return self.run.verdict.text
+        return self.run.verdict
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

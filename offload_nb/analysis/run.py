@@ -15,7 +15,7 @@ from offload_nb.analysis.memory import peak_bytes
 from offload_nb.analysis.notes import run_notes
 from offload_nb.analysis.replay import Change, Replay
 from offload_nb.analysis.tables.logs import by_phase
-from offload_nb.analysis.verdict import Verdict, judge
+from offload_nb.analysis.verdict import judge
 from offload_nb.analysis.waits import Waits
 from offload_nb.analysis.warmup import Warmup, find_warmup
 from offload_nb.analysis.what_if import Prediction, phase_factors, predict
@@ -43,7 +43,7 @@ class RunAnalysis:
         return self._tables[name]
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> str:
         return judge(self)
 
     @cached_property

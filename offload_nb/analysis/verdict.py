@@ -1,6 +1,6 @@
 """The one sentence that says where the time went, and whether the kernel is worth tuning."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -29,15 +29,8 @@ _MEMBERSHIP = np.array(
 )
 
 
-class Verdict(NamedTuple):
-    family: str | None  # the decisive one; warm-up counts as set-up
-    text: str
-
-
-def judge(run: "RunAnalysis") -> Verdict:
-    if run.has_ledger:
-        return _judge_ledger(run)
-    return _judge_log(run)
+def judge(run: "RunAnalysis") -> str:
+    return _judge_ledger(run) if run.has_ledger else _judge_log(run)
 
 
 def decisive_families(phase_ns: Column) -> Column:
@@ -57,47 +50,46 @@ def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
     return family, percent(family_ns[family] / sum(family_ns.values()))
 
 
-def _judge_ledger(run: "RunAnalysis") -> Verdict:
+def _judge_ledger(run: "RunAnalysis") -> str:
     if run.host_only:
-        return Verdict("host", "No OpenCL calls were seen, so this is a host-only trace.")
+        return "No OpenCL calls were seen, so this is a host-only trace."
     family_ns = _by_family(run.phase_ns)
     if not any(family_ns.values()):
-        return Verdict(None, "No time passed outside the profiler.")
+        return "No time passed outside the profiler."
     if family_ns["dispatch"] >= max(family_ns.values()):
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]
     family, share = _largest(family_ns)
     if family == "host" and 2 * (overlap := _host_overlap_ns(run)) > family_ns["host"]:
-        return Verdict(
-            family,
+        return (
             f"The device was working for {percent(overlap / family_ns['host'])} of the "
             f"{duration(family_ns['host'])} spent in host code: if that code polls an event or "
-            "waits for another thread, the device is decisive, and otherwise its work is hidden.",
+            "waits for another thread, the device is decisive, and otherwise its work is hidden."
         )
     claim = f"{_SUBJECTS[family]} decisive ({share})"
     if family == "warm-up":
         family, claim = "setup", f"{claim}, from late compilation or a deferred upload"
-    return Verdict(family, _sentence(claim + _after_warmup(run, family), _kernel_gain(run)))
+    return _sentence(claim + _after_warmup(run, family), _kernel_gain(run))
 
 
-def _judge_log(run: "RunAnalysis") -> Verdict:
+def _judge_log(run: "RunAnalysis") -> str:
     if run.has_shares:
         phase_ns, basis = run.phase_ns, ""
     else:
         phase_ns, basis = _busy_ns(run), " of busy time"
     family_ns = _by_family(phase_ns)
     if not any(family_ns.values()):
-        return Verdict(None, "The log states no times to judge by.")
+        return "The log states no times to judge by."
     family, share = _largest(family_ns)
     total, kernel = sum(family_ns.values()), family_ns["kernel"]
     if np.count_nonzero(phase_ns != MISSING) == 1 and not run.has_shares:
         only = Phase(int(phase_ns.argmax())).label
         text = f"The log times only the {only} phase ({duration(total)} of busy time)"
-        return Verdict(None, f"{text}, so it cannot show what is decisive.")
+        return f"{text}, so it cannot show what is decisive."
     subject = "unclassified time is" if family == "other" else _SUBJECTS[family]
     if phase_ns[Phase.KERNEL] == MISSING and not run.has_shares:
         text = "The log does not time the kernels, so it cannot show what is decisive."
-        return Verdict(None, f"{text} Of what it times, {subject} largest ({share}{basis}).")
+        return f"{text} Of what it times, {subject} largest ({share}{basis})."
     claim = f"{subject} decisive ({share}{basis})"
     if family in _OVERHEADS and not run.has_shares:
         claim = f"overhead is decisive, and {subject} its largest part ({share}{basis})"
@@ -105,7 +97,7 @@ def _judge_log(run: "RunAnalysis") -> Verdict:
         gain = _kernel_gain(run)
     else:
         gain = f"an infinitely fast kernel would save {_amount(kernel / total, 'at most')} of it"
-    return Verdict(family, _sentence(claim + _after_warmup(run, family), gain))
+    return _sentence(claim + _after_warmup(run, family), gain)
 
 
 def _busy_ns(run: "RunAnalysis") -> Column:
