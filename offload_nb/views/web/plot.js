@@ -48,12 +48,12 @@ export class Plot {
   /**
    * Add an axis with grid lines.
    * @param {"above" | "below" | "left" | "right"} side
-   * @param {{format?: (ticks: number[]) => string[], log?: boolean, grid?: boolean} & Record<string, any>} [options]
+   * @param {{format?: (ticks: number[]) => string[], grid?: boolean} & Record<string, any>} [options]
    *   the rest are properties of Bokeh's `Axis`
    */
-  axis(side, { format, log = false, grid = true, ...options } = {}) {
-    const { BasicTickFormatter, Grid, LinearAxis, LogAxis } = this.Models;
-    const axis = new (log ? LogAxis : LinearAxis)({
+  axis(side, { format, grid = true, ...options } = {}) {
+    const { BasicTickFormatter, Grid, LinearAxis } = this.Models;
+    const axis = new LinearAxis({
       axis_line_color: null,
       minor_tick_line_color: null,
       major_tick_in: 0,
@@ -109,13 +109,6 @@ export class Plot {
     // Not the view's `ready`: Bokeh's throttle drops promises, after which that never resolves.
     this.#view?.request_paint();
     return new Promise((resolve) => this.#awaitingPaint.push(() => resolve(undefined)));
-  }
-
-  /** The data coordinates under the pointer. @param {MouseEvent} event @returns {[number, number]} */
-  locate(event) {
-    const { left, top } = this.#view.el.getBoundingClientRect();
-    const { x_scale, y_scale } = this.#view.frame;
-    return [x_scale.invert(event.clientX - left), y_scale.invert(event.clientY - top)];
   }
 }
 
