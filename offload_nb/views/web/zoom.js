@@ -1,10 +1,10 @@
 // Zooming and panning along a time axis. The visible range is the store's `zoom`; null is all.
 
 import { button } from "./dom.js";
+import { clamp, fractionAt, onKeys } from "./input.js";
 import { fixed, instant, timeUnit } from "./words.js";
 
 const MIN_SPAN_NS = 20;
-const DRAG_PX = 4;
 
 export class Zoom {
   #context;
@@ -52,6 +52,15 @@ export class Zoom {
   /** @param {number} fraction of the span */
   pan(fraction) {
     this.show(this.at(fraction), this.at(1 + fraction));
+  }
+
+  /** What to do at each move of a drag that pans. @param {HTMLElement} el @param {PointerEvent} down */
+  panFrom(el, down) {
+    const [start, end] = this.range;
+    return (/** @type {PointerEvent} */ event) => {
+      const moved = ((event.clientX - down.clientX) / el.clientWidth) * (end - start);
+      this.show(start - moved, end - moved);
+    };
   }
 
   /** The instant at a fraction of the width. @param {number} fraction */
@@ -122,54 +131,4 @@ export class Zoom {
       return Math.min(x, width - x) < 3.4 * label.length ? "" : label;
     });
   }
-}
-
-/** @param {number} value @param {number} low @param {number} high */
-export function clamp(value, low, high) {
-  return Math.max(low, Math.min(value, high));
-}
-
-/** How far along the element the pointer is. @param {HTMLElement} el @param {MouseEvent} event */
-export function fractionAt(el, event) {
-  const { left, width } = el.getBoundingClientRect();
-  return clamp((event.clientX - left) / width, 0, 1);
-}
-
-/** @param {HTMLElement} el @param {Record<string, () => void>} actions by key */
-export function onKeys(el, actions) {
-  el.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in actions)) return;
-    event.preventDefault();
-    event.stopPropagation();
-    actions[event.key]();
-  });
-}
-
-/**
- * Tell clicks from drags. `drag` is called as one begins, with the event that pressed, and
- * returns what to do at each move.
- * @param {HTMLElement} el
- * @param {{click: (event: PointerEvent) => void,
- *   drag: (down: PointerEvent) => (event: PointerEvent) => void}} handlers
- */
-export function onPointer(el, { click, drag }) {
-  // The notebook would take the focus, or extend its selection of cells on Shift.
-  el.addEventListener("mousedown", (event) => event.preventDefault());
-  el.addEventListener("pointerdown", (down) => {
-    if (down.button > 1) return;
-    const pressed = new AbortController();
-    const options = { signal: pressed.signal };
-    /** @type {((event: PointerEvent) => void) | undefined} */
-    let move;
-    /** @param {PointerEvent} event */
-    const follow = (event) => {
-      if (Math.abs(event.clientX - down.clientX) >= DRAG_PX) move ??= drag(down);
-      move?.(event);
-    };
-    el.setPointerCapture(down.pointerId);
-    el.focus({ preventScroll: true });
-    el.addEventListener("pointermove", follow, options);
-    el.addEventListener("pointerup", (event) => move || click(event), options);
-    el.addEventListener("lostpointercapture", () => pressed.abort(), options);
-  });
 }

@@ -1,12 +1,13 @@
 // The processes' ledgers as lanes on one time axis. A click opens a process.
 
 import { button, fill, h, press } from "../dom.js";
+import { clamp, fractionAt, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
 import { titleBar, toggleRow } from "../roster/frame.js";
 import { BOX_FIELDS, COLUMN_PX, LABEL_FIELDS, Painter } from "../trace/paint.js";
 import { counted, duration, instant } from "../words.js";
-import { Zoom, clamp, fractionAt, onPointer } from "../zoom.js";
+import { Zoom } from "../zoom.js";
 
 const AXIS_PX = 20;
 const GAP_PX = 3;
@@ -131,13 +132,7 @@ function addGestures(context, summary, { zoom, frame, pitch, surface, within }) 
   for (const name of ["pointerleave", "wheel"]) surface.addEventListener(name, tip.hide);
   onPointer(surface, {
     click: (event) => toggleRow(context, summary, lanes[laneAt(event)].row),
-    drag(down) {
-      const [start, end] = zoom.range;
-      return (event) => {
-        const moved = ((event.clientX - down.clientX) / surface.clientWidth) * (end - start);
-        zoom.show(start - moved, end - moved);
-      };
-    },
+    drag: (down) => zoom.panFrom(surface, down),
   });
 }
 

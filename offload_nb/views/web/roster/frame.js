@@ -1,9 +1,9 @@
 // What surrounds the rows of a comparison or a job: the verdict, the notes and the opened trace.
 
 import { button, fill, h } from "../dom.js";
+import { onKeys } from "../input.js";
 import { header, sum, swatch } from "../parts.js";
 import { counted, duration, fixed, percent } from "../words.js";
-import { onKeys } from "../zoom.js";
 
 const SHOWN_LINES = 2;
 const DESCRIBED_PHASES = 4;

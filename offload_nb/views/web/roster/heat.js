@@ -1,9 +1,9 @@
 // A heat map whose cells open a row. Its one hue belongs to no family, and stronger means longer.
 
 import { h } from "../dom.js";
+import { clamp } from "../input.js";
 import { tooltip } from "../parts.js";
 import { watchWidth } from "../plot.js";
-import { clamp } from "../zoom.js";
 import { toggleRow } from "./frame.js";
 import { largest } from "./lineup.js";
 import { rove } from "./roving.js";

@@ -1,6 +1,6 @@
 // Many buttons as one stop of the Tab key, with the arrows moving among them.
 
-import { onKeys } from "../zoom.js";
+import { onKeys } from "../input.js";
 
 /**
  * @param {HTMLElement} el @param {(HTMLElement | null)[]} buttons line by line

@@ -1,9 +1,9 @@
 // Hovering, clicking, brushing and the keyboard, over the lanes.
 
 import { asPercent, h } from "../dom.js";
+import { clamp, fractionAt, onKeys, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { abridged, counted, duration, rate, size } from "../words.js";
-import { clamp, fractionAt, onKeys, onPointer } from "../zoom.js";
 import { MISSING, choose, isPicked, pick } from "./choice.js";
 
 const REACH_PX = 3;
@@ -33,13 +33,8 @@ export function addGestures(trace, { surface, within, bands, frame }) {
   onPointer(surface, {
     click: (event) => activate(trace, under(event)),
     drag(down) {
-      const [from, [start, end]] = [at(down), zoom.range];
-      if (down.shiftKey || down.button === 1) {
-        return (event) => {
-          const moved = ((event.clientX - down.clientX) / surface.clientWidth) * (end - start);
-          zoom.show(start - moved, end - moved);
-        };
-      }
+      if (down.shiftKey || down.button === 1) return zoom.panFrom(surface, down);
+      const from = at(down);
       return (event) => brush(context, from, at(event));
     },
   });

@@ -1,8 +1,8 @@
 // The whole run as a thin strip, with a handle for the part that the timeline shows.
 
 import { asPercent, h } from "../dom.js";
+import { fractionAt, onPointer } from "../input.js";
 import { Plot, watchWidth } from "../plot.js";
-import { fractionAt, onPointer } from "../zoom.js";
 import { BOX_FIELDS, Painter } from "./paint.js";
 
 const HEIGHT_PX = 10;

@@ -1,8 +1,9 @@
 // The view of one trace: the first screen, and the panels below it.
 
 import { fill, h } from "../dom.js";
+import { onKeys } from "../input.js";
 import { header, tabs } from "../parts.js";
-import { Zoom, onKeys } from "../zoom.js";
+import { Zoom } from "../zoom.js";
 import { advice, advicePanel, allAdvice } from "./advice.js";
 import { breakdown } from "./breakdown.js";
 import { card } from "./card.js";

@@ -1,9 +1,9 @@
 // The timeline: its lanes on a Bokeh plot, and the frames that feed them.
 
 import { button, fill, h } from "../dom.js";
+import { clamp } from "../input.js";
 import { Plot, watchWidth } from "../plot.js";
 import { counted } from "../words.js";
-import { clamp } from "../zoom.js";
 import { IDS, filtersOf } from "./choice.js";
 import { addGestures } from "./gestures.js";
 import { addJoins } from "./joins.js";

@@ -1,9 +1,9 @@
 // The time axis, over the number of groups in flight, with the tail and a perfect balance marked.
 
 import { asPercent, fill, h } from "../dom.js";
+import { clamp, fractionAt } from "../input.js";
 import { Plot, watchWidth } from "../plot.js";
 import { duration, fixed } from "../words.js";
-import { clamp, fractionAt } from "../zoom.js";
 import { eachFrame } from "./pointing.js";
 import { inFlight } from "./raster.js";
 

@@ -2,9 +2,9 @@
 // the part in view.
 
 import { asPercent, fill, h } from "../dom.js";
+import { clamp } from "../input.js";
 import { watchWidth } from "../plot.js";
 import { percent } from "../words.js";
-import { clamp } from "../zoom.js";
 import { putPixels } from "./colors.js";
 import { addPointing, eachFrame, outline } from "./pointing.js";
 import { LaneLayout, rasterize } from "./raster.js";

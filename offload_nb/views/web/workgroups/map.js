@@ -1,9 +1,9 @@
 // The range, with each group in its place and coloured by its duration.
 
 import { h } from "../dom.js";
+import { clamp } from "../input.js";
 import { watchWidth } from "../plot.js";
 import { fixed } from "../words.js";
-import { clamp } from "../zoom.js";
 import { greyPixel, pixel, putPixels } from "./colors.js";
 import { addPointing, eachFrame, outline } from "./pointing.js";
 

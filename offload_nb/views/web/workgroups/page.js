@@ -1,9 +1,10 @@
 // The work-groups of one launch: lanes, a histogram and a map, which share one choice.
 
 import { button, h, refill } from "../dom.js";
+import { onKeys } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { counted, duration, fixed } from "../words.js";
-import { Zoom, onKeys } from "../zoom.js";
+import { Zoom } from "../zoom.js";
 import { cssColor } from "./colors.js";
 import { flight } from "./flight.js";
 import { Groups } from "./groups.js";

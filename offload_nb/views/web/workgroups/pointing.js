@@ -1,7 +1,7 @@
 // Hovering, picking and boxing: the same on the lanes, the map and the histogram.
 
 import { h } from "../dom.js";
-import { clamp, onPointer } from "../zoom.js";
+import { clamp, onPointer } from "../input.js";
 
 /**
  * Call back with a dragged box, in px of the element, or with null for a click.
