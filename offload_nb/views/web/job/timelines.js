@@ -5,7 +5,7 @@ import { clamp, fractionAt, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
 import { titleBar, toggleRow } from "../roster/frame.js";
-import { BOX_FIELDS, COLUMN_PX, LABEL_FIELDS, Painter } from "../trace/paint.js";
+import { COLUMN_PX, Painter, addLayers, covers } from "../trace/paint.js";
 import { counted, duration, instant } from "../words.js";
 import { Zoom } from "../zoom.js";
 
@@ -73,13 +73,10 @@ function laneNames(context, summary, pitch) {
 function addSpans(plot, context, { zoom, whole, pitch, surface }) {
   let width = 1;
   const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, width) });
-  const boxes = plot.glyph("Quad", BOX_FIELDS, { line_color: null });
-  const font = { text_font: { value: context.theme.font }, text_font_size: "11px" };
-  const labels = plot.glyph("Text", LABEL_FIELDS, { ...font, text_baseline: "middle" });
+  const { boxes, labels } = addLayers(plot, context.theme.font);
 
   let fine = whole;
-  const frame = () =>
-    fine.window[0] <= zoom.range[0] && zoom.range[1] <= fine.window[1] ? fine : whole;
+  const frame = () => (covers(fine, zoom.range) ? fine : whole);
   const draw = () => {
     const painter = new Painter(context, zoom.range, width);
     const height = pitch - GAP_PX;

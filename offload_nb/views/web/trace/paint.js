@@ -6,7 +6,7 @@ import { abridged, duration } from "../words.js";
 import { IDS, MISSING, chosenPhase } from "./choice.js";
 
 export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
-export const LABEL_FIELDS = ["x", "y", "text", "text_color"];
+const LABEL_FIELDS = ["x", "y", "text", "text_color"];
 export const COLUMN_PX = 2;
 
 const EDGE_PX = 1; // Bokeh never quite clears the first column of its canvas
@@ -154,6 +154,18 @@ export class Painter {
     boxes.fill_color.push(color);
     boxes.fill_alpha.push(alpha);
   }
+}
+
+/** Add the layers for a painter's boxes and labels. @param {import("../plot.js").Plot} plot @param {string} font */
+export function addLayers(plot, font) {
+  const text = { text_font: { value: font }, text_font_size: "11px", text_baseline: "middle" };
+  const boxes = plot.glyph("Quad", BOX_FIELDS, { line_color: null });
+  return { boxes, labels: plot.glyph("Text", LABEL_FIELDS, text) };
+}
+
+/** Whether a frame holds all of a range. @param {Frame} frame @param {Interval} range */
+export function covers({ window }, [start, end]) {
+  return window[0] <= start && end <= window[1];
 }
 
 /** The top and bottom of one level of a lane. @param {Band} band @param {number} level @returns {Interval} */

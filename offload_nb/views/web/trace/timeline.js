@@ -8,7 +8,7 @@ import { IDS, filtersOf } from "./choice.js";
 import { addGestures } from "./gestures.js";
 import { addJoins } from "./joins.js";
 import { overview } from "./overview.js";
-import { BOX_FIELDS, COLUMN_PX, LABEL_FIELDS, Painter } from "./paint.js";
+import { COLUMN_PX, Painter, addLayers, covers } from "./paint.js";
 import { toolbar } from "./toolbar.js";
 
 const AXIS_PX = 22;
@@ -111,9 +111,7 @@ function addSpans(plot, trace, bands, surface, origin) {
   const { theme } = context;
   let width = 1;
   const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, width) });
-  const boxes = plot.glyph("Quad", BOX_FIELDS, { line_color: null });
-  const font = { text_font: { value: theme.font }, text_font_size: "11px" };
-  const labels = plot.glyph("Text", LABEL_FIELDS, { ...font, text_baseline: "middle" });
+  const { boxes, labels } = addLayers(plot, theme.font);
 
   let fine = trace.frame;
   const frame = () => (covers(fine, zoom.range) ? fine : trace.frame);
@@ -161,11 +159,6 @@ function addSpans(plot, trace, bands, surface, origin) {
     dark = theme.dark;
   }, context.signal);
   return frame;
-}
-
-/** @param {Frame} frame @param {Interval} range */
-function covers({ window }, [start, end]) {
-  return window[0] <= start && end <= window[1];
 }
 
 /** What to ask Python for, unless this frame will do. @param {Trace} trace @param {Frame} drawn @param {number} width */
