@@ -97,3 +97,8 @@ def recorder(request, monkeypatch):
     """Runs the test with each recorder, here and in subprocesses. Its value is the name."""
     monkeypatch.setenv("OFFLOAD_NB_RECORDER", request.param)
     return request.param
+
+
+@pytest.fixture(params=["queue", "profiling_queue"])
+def any_queue(request):
+    return request.getfixturevalue(request.param)
