@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +21,18 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
             "Create it, or choose another path."
         )
     return target
+
+
+def check_distinct(outputs: Iterable[str | Path | None], *, inputs: Iterable[str]) -> None:
+    """Refuse to write over what is being read, or twice to one file."""
+    taken = {Path(name).resolve() for name in inputs}
+    for output in filter(None, outputs):
+        target = Path(output).expanduser().resolve()
+        if target in taken:
+            raise FileError(
+                f"{str(output)!r} is named twice, and would be lost. Choose another name."
+            )
+        taken.add(target)
 
 
 @contextmanager

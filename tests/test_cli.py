@@ -61,6 +61,21 @@ def test_run_module_reports_after_an_exception(tmp_path):
     assert "Wall " in report
 
 
+@pytest.mark.parametrize("program", [["main.py"], ["-m", "main"], ["."]])
+def test_run_is_like_python_to_the_very_end(tmp_path, program):
+    source = """\
+import atexit, os, pickle, sys
+class State: pass
+atexit.register(lambda: print(len(pickle.dumps(State())) > 0, file=sys.stderr))
+os.chdir("/")
+open(__file__).close()
+sys.stdout.close()
+"""
+    (tmp_path / ("__main__.py" if program == ["."] else "main.py")).write_text(source)
+    done = command("run", *program, cwd=tmp_path)
+    assert (done.returncode, done.stderr.splitlines()[0]) == (0, "True")
+
+
 def test_run_interrupted_exits_as_a_shell_expects(tmp_path):
     (tmp_path / "main.py").write_text("raise KeyboardInterrupt")
     assert command("run", tmp_path / "main.py").returncode == 128 + signal.SIGINT
@@ -118,6 +133,7 @@ def test_compare_fails_over_the_limit(cli, limit, code):
         ("run", "SCRIPT"),
         ("run gone.py", "gone.py"),
         ("run --save no/t t", "no folder"),
+        ("report t --html t", "would be lost"),
         ("lab t", "another folder"),
     ],
 )

@@ -21,7 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         code: int = importlib.import_module(f"{__name__}.{options.command}").main(options)
-        sys.stdout.flush()
+        if not sys.stdout.closed:  # a program under `run` may close it
+            sys.stdout.flush()
     except OffloadError as error:
         complain(error)
         return 2

@@ -10,6 +10,7 @@ import pandas as pd
 from offload_nb.analysis.profile import TABLES
 from offload_nb.cli.inputs import open_any, open_traces
 from offload_nb.errors import OptionError
+from offload_nb.files import check_distinct
 from offload_nb.group import TraceGroup
 from offload_nb.loading import wrap
 from offload_nb.merged import merge
@@ -21,6 +22,7 @@ _JSON_TABLES = ("phases", "kernels", "launches", "lines", "regions", "timers", "
 
 def main(options: argparse.Namespace) -> int:
     files = options.files
+    check_distinct([options.html, options.perfetto], inputs=files)
     result = wrap(open_any(files[0])) if len(files) == 1 else merge(open_traces(files))
     table = None if options.csv is None else _table(result, options.csv)
     if options.perfetto is not None:

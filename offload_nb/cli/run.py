@@ -1,6 +1,7 @@
 """`offload-nb run`."""
 
 import argparse
+import builtins
 import importlib.util
 import os
 import runpy
@@ -9,11 +10,12 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from offload_nb.cli import complain
 from offload_nb.errors import OffloadError, OptionError
-from offload_nb.files import check_writable
+from offload_nb.files import check_distinct, check_writable
 from offload_nb.lifetime import UntilExit
 from offload_nb.recorder import record
 from offload_nb.tracebacks import users_frames
@@ -24,17 +26,20 @@ if TYPE_CHECKING:
 # Slurm comes last: under mpirun inside a job, all the ranks of a node may share its number.
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
-_programs_globals: dict[str, Any] = {}  # kept until exit, as Python itself keeps them
+# What `python -m` calls. runpy's public functions take `__main__` away when the program's body
+# ends, though its threads and exit handlers may still need it, as to pickle a checkpoint.
+_run_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]
 
 
 def main(options: argparse.Namespace) -> int:
     save, html = _output_path(options.save), _output_path(options.html)
     start = _module(options.module + options.script) if options.module else _script(options.script)
+    check_distinct([save, html], inputs=sys.argv[:1])
     label = Path(sys.argv[0]).name if _rank() is None else f"rank {_rank()}"
     recorder = record(label=label, sync=options.sync, workgroups=options.workgroups)
     recording = UntilExit(recorder, partial(_report, calls=options.calls, save=save, html=html))
     try:
-        _programs_globals.update(start())
+        start()
     except (Exception, KeyboardInterrupt) as error:
         recording.error = error.with_traceback(users_frames(error.__traceback__))
         sys.excepthook(type(error), error, error.__traceback__)
@@ -42,30 +47,38 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _script(command: list[str]) -> Callable[[], dict[str, Any]]:
+def _script(command: list[str]) -> Callable[[], None]:
     command = command[1:] if command[:1] == ["--"] else command
     if not command:
         raise OptionError("Name the program to run: offload-nb run SCRIPT, or -m MODULE.")
-    path = Path(command[0])
+    path = Path(command[0]).absolute()
     if not os.access(path / "__main__.py" if path.is_dir() else path, os.R_OK):
         raise OptionError(f"Cannot read the script {command[0]!r}. Check the path.")
-    _pose_as(command, path.resolve().parent)
-    return partial(runpy.run_path, command[0], run_name="__main__")
+    if path.is_dir():
+        _pose_as(command, path)
+        return partial(_run_as_main, "__main__", alter_argv=False)
+    names = vars(_pose_as(command, path.resolve().parent))
+    names.update(__file__=str(path), __cached__=None)
+    return lambda: exec(compile(path.read_bytes(), path, "exec"), names)
 
 
-def _module(command: list[str]) -> Callable[[], dict[str, Any]]:
+def _module(command: list[str]) -> Callable[[], None]:
     _pose_as(command, Path.cwd())
     # Only the top package: looking further would run its code before the recording starts.
     top = command[0].partition(".")[0]
     if not top or importlib.util.find_spec(top) is None:
         raise OptionError(f"There is no module {command[0]!r}. Check its name, or install it.")
-    return partial(runpy.run_module, command[0], run_name="__main__", alter_sys=True)
+    return partial(_run_as_main, command[0])
 
 
-def _pose_as(command: list[str], folder: Path) -> None:
+def _pose_as(command: list[str], folder: Path) -> ModuleType:
+    """Set up the interpreter as Python would for this program, and return its `__main__`."""
     sys.argv = command
     if not sys.flags.safe_path:
         sys.path[0] = str(folder)
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module)["__builtins__"] = builtins
+    return module
 
 
 def _rank() -> str | None:
