@@ -95,6 +95,11 @@ def plan_for(fn: Callable[..., Any], repeat: int, warmup: int, options: MeasureO
                 f"{name} must be a function, not a {type(function).__name__}. "
                 "Pass it without calling it, or wrap the call in `lambda:`."
             )
+    if inspect.iscoroutinefunction(fn) or inspect.isgeneratorfunction(fn):
+        raise OptionError(
+            "Calling a generator or `async` function does not run it. Pass a function that does, "
+            "like `lambda: list(fn())` or `lambda: asyncio.run(fn())`."
+        )
     return Plan(
         body=lambda params: fn(**params),
         repeat=repeat,

@@ -3,7 +3,7 @@
 import itertools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -138,8 +138,18 @@ def _untimed(function: Callable[..., Any], *arguments: Any) -> Any:
 def _require_true(answer: Any) -> None:
     if answer is None:
         raise CheckError("The check gave None. Make it give True for a right result.")
-    if not np.all(answer if isinstance(answer, np.ndarray | list | tuple) else bool(answer)):
+    if not _all_true(answer):
         raise CheckError("The check is false: this run's result is wrong.")
+
+
+def _all_true(answer: Any) -> bool:
+    if hasattr(answer, "base_data"):  # pyopencl's array
+        answer = answer.get()
+    if getattr(answer, "ndim", 0):  # NumPy's or pandas'
+        return _all_true(answer.all())
+    if isinstance(answer, list | tuple | Iterator):
+        return all(map(_all_true, answer))
+    return bool(answer)
 
 
 def _amount(name: str, source: Callable[[Params], Any] | None, params: Params) -> float | None:

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pyopencl.array as cla
 import pytest
 
@@ -34,6 +35,22 @@ def test_false_check_raises_and_the_runs_are_kept():
     with pytest.raises(onb.OffloadError, match="check is false") as caught:
         onb.measure(lambda: None, check=lambda: next(answers))
     assert list(caught.value.trace.runs.error.notna()) == [False, True]
+
+
+@pytest.mark.parametrize("form", [iter, pd.Series, pd.DataFrame, list, "device"])
+def test_check_passes_only_if_all_of_its_answer_is_true(queue, form):
+    def check(last):
+        values = np.array([1, last], np.int32)
+        return cla.to_device(queue, values) if form == "device" else form(values)
+
+    comparison = onb.sweep(lambda last: None, {"last": [1, 0]}, check=check, repeat=1, warmup=0)
+    assert pd.isna(comparison.table.error[0])
+    assert "check is false" in comparison.table.error[1]
+
+
+def test_function_that_a_call_does_not_run_is_refused():
+    with pytest.raises(onb.OffloadError, match="generator"):
+        onb.measure(lambda: (yield))
 
 
 def test_interrupt_keeps_the_finished_runs():
