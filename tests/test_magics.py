@@ -4,6 +4,7 @@ import pytest
 from IPython.core.error import UsageError
 
 import offload_nb as onb
+from offload_nb.capture import Capture
 from offload_nb.magics import flags, recent
 from tests.shells import python
 
@@ -40,6 +41,11 @@ def test_lines_count_as_the_editor_shows_them(run, ns):
     run(f"\n%%offload_time -qv trace\n\n\n{UPLOAD_AND_BACK}")
     lines = ns["trace"].lines.dropna(subset="line").set_index("line").source
     assert lines.to_dict() == dict(zip([5, 6], UPLOAD_AND_BACK.split("\n"), strict=True))
+
+
+def test_continued_shell_command_does_not_move_later_lines(run, ns):
+    run(f"%%offload_time -qv trace\nsaid = !echo a \\\n  b\n{UPLOAD_AND_BACK}")
+    assert (ns["said"], list(ns["trace"].commands.line)) == (["a b"], [4, 5, 5])
 
 
 def test_line_magic_runs_the_statement_as_typed(run, ns):
@@ -102,7 +108,8 @@ def test_error_is_reraised_with_the_cells_lines_and_a_partial_trace(run, ns, cap
 
 def test_syntax_error_names_the_editors_line(run):
     error = run("%%offload_time\nx = 1\ny = (").error_in_exec
-    assert (type(error), error.lineno) == (SyntaxError, 3)
+    assert isinstance(error, SyntaxError)
+    assert error.lineno == 3
 
 
 @pytest.mark.parametrize(
@@ -198,6 +205,22 @@ def test_auto_reports_only_cells_that_used_opencl_and_each_once(run, capsys):
         assert run(cell).success
         counts.append(capsys.readouterr().out.count("Wall "))
     assert counts == [0, 1, 1, 0, 0]
+
+
+def test_auto_keeps_the_trace_when_its_final_wait_is_interrupted(run, monkeypatch, capsys):
+    stop = Capture.stop
+
+    def interrupted_stop(capture, drain):
+        stop(capture, drain=False)
+        raise KeyboardInterrupt
+
+    run("%offload_auto on")
+    monkeypatch.setattr(Capture, "stop", interrupted_stop)
+    done = run(UPLOAD_AND_BACK)
+    shown = capsys.readouterr().out
+    assert isinstance(done.error_in_exec, KeyboardInterrupt)
+    assert onb.history()[-1].verdict in shown
+    assert "offload_nb" not in shown
 
 
 def test_pasted_log(run):

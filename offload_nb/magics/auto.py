@@ -42,9 +42,16 @@ class AutoTimer:
             return
         recorder, self._recorder = self._recorder, None
         error = None if result is None else result.error_in_exec
-        recorder.__exit__(None, error, None)
+        interrupted = False
+        try:
+            recorder.__exit__(None, error, None)
+        except KeyboardInterrupt:  # IPython would report it as a fault of this callback
+            interrupted = True
         if len(recorder._run.recording.calls):
             from offload_nb.magics.recent import remember
 
             remember(recorder.trace)
             recorder.trace.show()
+        if interrupted and result is not None:  # so that Run All stops here
+            result.error_in_exec = KeyboardInterrupt()
+            self._shell.showtraceback((KeyboardInterrupt, result.error_in_exec, None))

@@ -1,7 +1,9 @@
 """Compiling the user's code so that it runs, and fails, as it would without the magic."""
 
 import ast
+import difflib
 import inspect
+import itertools
 import linecache
 from dataclasses import dataclass
 from types import CodeType
@@ -12,6 +14,8 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb.capture.sites import name_cell
 from offload_nb.errors import OptionError
+
+_MAGIC_CALL = frozenset({"get_ipython", "run_line_magic"})  # what IPython turns a line magic into
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,7 @@ def _find_statement(cell: str, statement: str) -> int | None:
     ]
     if len(matches) > 1:  # the same statement twice: take the one that IPython is running
         frame = inspect.currentframe()
-        while frame is not None and not {"get_ipython", "run_line_magic"} <= {
-            *frame.f_code.co_names
-        }:
+        while frame is not None and not _MAGIC_CALL.issubset(frame.f_code.co_names):
             frame = frame.f_back
         running = frame.f_lineno - 1 if frame is not None else 0
         return min(matches, key=lambda before: abs(before - running))
@@ -75,7 +77,9 @@ class Cell:
         python = "\n" * (source.lines_before + blank) + python
         filename = _register(shell, source)
 
-        tree = shell.transform_ast(shell.compile.ast_parse(python, filename))
+        tree = shell.compile.ast_parse(python, filename)
+        _restore_lines(tree, python, "\n" * source.lines_before + source.code)
+        tree = shell.transform_ast(tree)
         self._last: CodeType | None = None
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
             tree.body.pop()
@@ -86,6 +90,22 @@ class Cell:
     def run(self) -> Any:
         exec(self._body, self._globals, self._locals)
         return None if self._last is None else eval(self._last, self._globals, self._locals)
+
+
+def _restore_lines(tree: ast.AST, python: str, typed: str) -> None:
+    """IPython joins the lines of a continued `!command` or magic, which moves all that follows."""
+    if "\\\n" not in typed:
+        return
+    compiled_lines, typed_lines = python.split("\n"), typed.split("\n")
+    moved_by = [0] * (len(compiled_lines) + 1)
+    matcher = difflib.SequenceMatcher(None, compiled_lines, typed_lines, autojunk=False)
+    for _, start, stop, typed_start, _ in matcher.get_opcodes():
+        moved_by[start + 1 : stop + 1] = [typed_start - start] * (stop - start)
+    moved_by = list(itertools.accumulate(moved_by, max))  # a statement never ends before it starts
+    for node in ast.walk(tree):
+        for attribute in ("lineno", "end_lineno"):
+            if (line := getattr(node, attribute, None)) is not None:
+                setattr(node, attribute, line + moved_by[min(line, len(compiled_lines))])
 
 
 def _register(shell: InteractiveShell, source: Source) -> str:
