@@ -7,6 +7,8 @@ import numpy as np
 
 from offload_nb.analysis.arrays import Coverage
 from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.region_work import settled_at
+from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.words import (
     ABSENT,
     counted,
@@ -144,10 +146,10 @@ def _first_activation(profile: Profile) -> str | None:
     """Set the first activation of the costliest repeated region beside its later ones."""
     if not profile.run.repeats_regions:
         return None
-    regions = profile.table("regions")
-    if not (regions["activation"] > 1).any():
-        return None
+    regions = outermost(profile.table("regions"))
     groups = regions.groupby(["name", "file", "line"], dropna=False, sort=False)
+    if not (groups.size() > 1).any():
+        return None
     repeated_ms = groups["total_ms"].sum().where(groups.size() > 1)
     rows = regions[groups.ngroup() == repeated_ms.argmax()]
     first, later = rows.iloc[0], rows.iloc[1:]
@@ -167,6 +169,24 @@ def _first_activation(profile: Profile) -> str | None:
     )
 
 
+def _outlived_region(profile: Profile) -> str | None:
+    """The named region whose work ran on the longest after it."""
+    run, regions = profile.run, profile.run.recording.regions
+    if not run.has_ledger or not run.wall_ns or not len(regions):
+        return None
+    settled = np.maximum(settled_at(run), regions.end)
+    name = regions.name[np.argmax(settled - regions.end)]
+    start, end, settled = (at[regions.name == name] for at in (regions.start, regions.end, settled))
+    beyond = Coverage(start, settled).total - Coverage(start, end).total
+    if beyond < _NOTABLE * run.wall_ns:
+        return None
+    return (
+        f"Region {run.recording.names[name]} ended before the work that it enqueued, which took "
+        f"{duration(beyond)} more. The region's total leaves that out, so Offload Total can be "
+        "less than Kernel Execution."
+    )
+
+
 def _overhead(profile: Profile) -> str | None:
     run, overhead = profile.run, profile.run.recording.overhead_ns
     if not overhead or not run.wall_ns or run.host_only:
@@ -183,5 +203,6 @@ _TOPICS: dict[str, Callable[[Profile], str | None]] = {
     "overlap": _overlap,
     "cpu-clock": _cpu_clock,
     "regions": _first_activation,
+    "outlived-region": _outlived_region,
     "overhead": _overhead,
 }

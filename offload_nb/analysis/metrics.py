@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from offload_nb.analysis.region_work import elapsed_ns
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.errors import OptionError
 
@@ -32,6 +33,10 @@ class Metric:
 
     def of(self, run: RunAnalysis) -> float | None:
         """Its value in milliseconds, or None where the run has none."""
+        if self.kind == "region" and run.has_ledger:
+            regions = run.table("regions")
+            ns = elapsed_ns(run, regions.index[regions["name"] == self.name].to_numpy())
+            return None if ns is None else ns / 1e6
         if self.name:
             return _total(self._named(run).loc[lambda times: times.index == self.name])
         if self.kind == "wall":

@@ -8,6 +8,7 @@ import pandas as pd
 from offload_nb.analysis import words
 from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
+from offload_nb.analysis.tables.regions import outermost
 from offload_nb.model import Phase
 from offload_nb.views.text_table import render
 
@@ -113,12 +114,15 @@ def waits(profile: Profile) -> list[str]:
 def regions(profile: Profile) -> list[str]:
     if not profile.run.repeats_regions and not len(profile.run.recording.regions):
         return []
-    table = profile.table("regions")
-    groups = table.groupby(["name", "file", "line"], dropna=False, sort=False)
+    every, region = profile.table("regions"), ["name", "file", "line"]
+    table = outermost(every)
+    groups = table.groupby(region, dropna=False, sort=False)
     summary = groups[["total_ms", "device_ms", *PHASE_COLUMNS]].sum(min_count=1)
     later = table["total_ms"].where(table["activation"] > 1).groupby(groups.ngroup()).median()
     summary = summary.assign(
-        count=groups.size(), first_ms=groups["total_ms"].first(), later_ms=later.to_numpy()
+        count=every.groupby(region, dropna=False, sort=False).size().to_numpy(),
+        first_ms=groups["total_ms"].first(),
+        later_ms=later.to_numpy(),
     )
     return _section(
         ["region", "at", "count", "total ms", "device ms", "first ms", "later ms", "spent on"],

@@ -11,7 +11,16 @@ from offload_nb.analysis.tables.kernels import kernels_frame
 from offload_nb.analysis.tables.phases import phases_frame
 from offload_nb.analysis.tables.regions import regions_frame
 from offload_nb.analysis.tables.timers import timers_frame
-from offload_nb.model import MISSING, Kernel, KernelTotal, Phase, PhaseTotal, Regions, RegionTotal
+from offload_nb.model import (
+    FAMILIES,
+    MISSING,
+    Kernel,
+    KernelTotal,
+    Phase,
+    PhaseTotal,
+    Regions,
+    RegionTotal,
+)
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
@@ -64,6 +73,7 @@ def _regions(regions: Sequence[RegionTotal], wall_ns: int | None) -> pd.DataFram
         stated(region.total_ns for region in regions),
         stated(region.device_ns for region in regions),
         np.array([_region_phases(region.phases) for region in regions]),
+        np.array([_moved_bytes(region.phases) for region in regions]),
         wall_ns,
     )
 
@@ -71,3 +81,8 @@ def _regions(regions: Sequence[RegionTotal], wall_ns: int | None) -> pd.DataFram
 def _region_phases(totals: Sequence[PhaseTotal]) -> Column:
     partition = any(total.wall_ns is not None for total in totals)
     return by_phase(totals, "wall_ns" if partition else "busy_ns")
+
+
+def _moved_bytes(totals: Sequence[PhaseTotal]) -> int:
+    sizes = by_phase(totals, "bytes")[list(FAMILIES["transfer"])]
+    return int(sizes[sizes != MISSING].sum()) if sizes.max() != MISSING else MISSING

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import is_any, look_up, running_total
+from offload_nb.analysis import region_work
+from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
@@ -15,7 +16,7 @@ from offload_nb.analysis.tables.columns import (
     places,
 )
 from offload_nb.analysis.verdict import decisive_families
-from offload_nb.model import FAMILIES, MISSING, Regions, Role
+from offload_nb.model import FAMILIES, MISSING, Phase, Regions
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # and the difference is this share of the wall time.
 _WARMUP_RATIO = 2
 _WARMUP_SHARE = 0.05
+# Most of the difference must lie here, or in transfers of no more bytes.
+_ONE_OFF = (*FAMILIES["setup"], *FAMILIES["memory"], Phase.LAUNCH, Phase.LATENCY)
 
 
 def regions_table(run: "RunAnalysis") -> pd.DataFrame:
@@ -36,7 +39,8 @@ def regions_table(run: "RunAnalysis") -> pd.DataFrame:
         **places(run.recording, regions.site),
     }
     total_ns = regions.end - regions.start
-    return regions_frame(heading, regions, total_ns, _device_ns(run), phase_ns, run.wall_ns)
+    device_ns, moved = region_work.device_ns(run), region_work.moved_bytes(run)
+    return regions_frame(heading, regions, total_ns, device_ns, phase_ns, moved, run.wall_ns)
 
 
 def regions_frame(
@@ -45,43 +49,66 @@ def regions_frame(
     total_ns: Column,
     device_ns: Column,
     phase_ns: Column,
+    moved_bytes: Column,
     wall_ns: int | None,
 ) -> pd.DataFrame:
     """`heading` holds the name, file and line, which together say what is the same region."""
-    same = frame(heading).groupby(list(heading), dropna=False, sort=False).ngroup().to_numpy()
-    total_ms = pd.Series(millis(total_ns))
-    activation = total_ms.groupby(same).cumcount().to_numpy() + 1
-    later = total_ms.where(activation > 1).groupby(same).transform("median")
-    slow = (total_ms > _WARMUP_RATIO * later) & (
-        total_ms - later >= _WARMUP_SHARE * (wall_ns or 0) / 1e6
-    )
+    same = _same_region(frame(heading))
+    activation = pd.Series(same).groupby(same).cumcount().to_numpy() + 1
     columns = {
         **heading,
         "activation": integers(activation),
-        "total_ms": total_ms.to_numpy(),
+        "total_ms": millis(total_ns),
         "device_ms": millis(device_ns),
         **phase_columns(phase_ns),
         "start_ns": integers(regions.start),
         "end_ns": integers(regions.end),
         "parent": integers(regions.parent),
-        "warmup": (activation == 1) & slow.to_numpy(),
+        "warmup": np.zeros(len(regions), bool),
         "decisive": labels(FAMILIES, decisive_families(phase_ns)),
     }
-    return frame(columns)
+    table = frame(columns)
+    return table.assign(warmup=_warming_up(table, moved_bytes, wall_ns))
 
 
-def _device_ns(run: "RunAnalysis") -> Column:
-    """The device time of the work that each activation's thread enqueued during it."""
-    calls, commands = run.recording.calls, run.recording.commands
-    regions = run.activations.regions
-    work = np.flatnonzero(is_any(commands.role, Role.WORK) & (commands.call != MISSING))
-    thread_of_work = look_up(calls.thread, commands.call[work])
-    result = np.zeros(len(regions), np.int64)
-    for thread in np.unique(regions.thread):
-        rows, own = regions.thread == thread, work[thread_of_work == thread]
-        issued, ns = calls.start[commands.call[own]], run.device_ns[own]
-        first, last = np.searchsorted(issued, [regions.start[rows], regions.end[rows]])
-        spent, timed = running_total(np.maximum(ns, 0)), running_total(ns != MISSING)
-        known = (timed[last] > timed[first]) | (last == first)
-        result[rows] = np.where(known, spent[last] - spent[first], MISSING)
-    return result
+def outermost(regions: pd.DataFrame) -> pd.DataFrame:
+    """Without recursive activations, whose time is part of an enclosing one's."""
+    same = _same_region(regions)
+    parent = regions["parent"].fillna(MISSING).to_numpy(np.int64)
+    keep = np.ones(len(regions), bool)
+    rows, above = np.arange(len(regions)), parent
+    while len(rows):
+        recursive = look_up(same, above) == same[rows]
+        keep[rows[recursive]] = False
+        climbing = ~recursive & (above != MISSING)
+        rows, above = rows[climbing], parent[above[climbing]]
+    return regions[keep]
+
+
+def _same_region(regions: pd.DataFrame) -> Column:
+    return regions.groupby(["name", "file", "line"], dropna=False, sort=False).ngroup().to_numpy()
+
+
+def _warming_up(table: pd.DataFrame, moved_bytes: Column, wall_ns: int | None) -> Column:
+    """Slow first activations that lost their time to one-off costs, and not to doing more."""
+    regions = outermost(table)
+    same, is_first = _same_region(regions), regions["activation"] == 1
+
+    def ms_of(*phases: Phase) -> "pd.Series[float]":
+        return regions[[f"{phase.label}_ms" for phase in phases]].sum(axis="columns")
+
+    figures = pd.DataFrame(
+        {
+            "total": regions["total_ms"] - ms_of(Phase.PROFILER),
+            "one_off": ms_of(*_ONE_OFF),
+            "transfer": ms_of(*FAMILIES["transfer"]),
+            "bytes": np.where(moved_bytes == MISSING, np.nan, moved_bytes)[regions.index],
+        }
+    )
+    later = figures.mask(is_first).groupby(same).transform("median")
+    excess = figures - later
+    slow = is_first & (figures["total"] > _WARMUP_RATIO * later["total"])
+    slow &= excess["total"] >= _WARMUP_SHARE * (wall_ns or 0) / 1e6
+    explained = excess["one_off"] + excess["transfer"].clip(lower=0).where(excess["bytes"] <= 0, 0)
+    warming = slow & (2 * explained > excess["total"])
+    return warming.reindex(table.index, fill_value=False).to_numpy()
