@@ -185,7 +185,7 @@ def test_maps_and_unmaps(context, any_queue, add_one):
         add_one(any_queue, (16,), None, buffer)
     assert (read(any_queue, buffer) == 5).all()
     assert names(recording.trace, "copy") == ["clEnqueueMapBuffer", "clEnqueueUnmapMemObject"]
-    assert work(recording.trace)[0] == ("copy", 64)
+    assert work(recording.trace) == [("copy", 64)] * 2
 
 
 def test_migration(context, queue):
@@ -210,7 +210,7 @@ def test_shared_virtual_memory(context, queue, program):
         shared.release()
     assert result[:4].tolist() == [1, 2, 10, 10]
     trace = recording.trace
-    assert work(trace)[:4] == [("copy", 64), ("upload", 8), ("download", 64), ("copy", 64)]
+    assert work(trace) == [("copy", 64), ("upload", 8), ("download", 64), *[("copy", 64)] * 2]
     assert {"clSVMAlloc", "clEnqueueSVMUnmap", "clSVMFree"} <= set(trace.calls.name)
 
 

@@ -71,16 +71,25 @@ def test_ended_commands_are_let_go_while_recording(context, queue, add_one):
         assert not progress._in_flight
 
 
-def test_the_wait_for_earlier_work_is_bounded(context, queue, add_one, monkeypatch):
+@pytest.mark.parametrize(
+    ("sync", "phase", "note"), [(False, "other", "not waited for"), (True, "profiler", "Despite")]
+)
+def test_the_wait_for_earlier_work_is_bounded_and_not_blamed_on_dispatch(
+    context, queue, add_one, monkeypatch, sync, phase, note
+):
     monkeypatch.setattr(progress, "PATIENCE_S", 0.02)
     buffer, gate = zeros(context), cl.UserEvent(context)
     cl.enqueue_marker(queue, wait_for=[gate])
     try:
-        with record() as recording:
+        with record(sync=sync) as recording:
             add_one(queue, (16,), None, buffer)
     finally:
         gate.set_status(cl.command_execution_status.COMPLETE)
-    assert launches(recording.trace).status.tolist() == ["unfinished"]
+    trace = recording.trace
+    assert launches(trace).status.tolist() == ["unfinished"]
+    assert trace.phases.wall_ms[phase] >= 20
+    assert trace.phases.wall_ms["sync"] == 0
+    assert noted(trace, note)
 
 
 def test_fences_are_charged_to_the_profiler(queue, profiling_queue, spin):

@@ -15,6 +15,7 @@ from offload_nb.capture.portable.tap import Arguments, Hook, Tap, named
 from offload_nb.model import MISSING, Flag, Op, Phase, Role, State
 
 _QUEUE_MARK = "_offload_nb_queue"
+_BYTES_MARK = "_offload_nb_bytes"
 
 
 @dataclass(slots=True)
@@ -196,7 +197,12 @@ def _map(made: Made) -> None:
     array, mapped = made.result[0], made.given.get("buf") or made.given["img"]
     made.moves(array.nbytes, mapped)
     setattr(array.base, _QUEUE_MARK, made.lane.queue)
+    setattr(array.base, _BYTES_MARK, array.nbytes)
     setattr(array.base, memory.PINNED_MARK, bool(mapped.flags & cl.mem_flags.ALLOC_HOST_PTR))
+
+
+def _unmap(made: Made) -> None:
+    made.moves(getattr(made.given["self"], _BYTES_MARK, MISSING))
 
 
 def _migrate(made: Made) -> None:
@@ -211,7 +217,14 @@ def _svm_fill(made: Made) -> None:
 
 
 def _svm_map(made: Made) -> None:
-    made.moves(made.given.get("size") or made.given["svm"].size, made.given["svm"])
+    svm = made.given["svm"]
+    size = made.tap.svm_maps[svm.svm_ptr] = made.given.get("size") or svm.size
+    made.moves(size, svm)
+
+
+def _svm_unmap(made: Made) -> None:
+    svm = made.given["svm"]
+    made.moves(made.tap.svm_maps.pop(svm.svm_ptr, MISSING), svm)
 
 
 def _svm_copy(made: Made) -> None:
@@ -287,7 +300,7 @@ HOOKS: dict[str, Hook] = {
         "clEnqueueMapImage", Phase.COPY,
         f"queue img flags origin region {_MAPPED}", _map, relayed=False),
     "MemoryMap.release": Enqueue(
-        "clEnqueueUnmapMemObject", Phase.COPY, "self queue wait_for", relayed=False),
+        "clEnqueueUnmapMemObject", Phase.COPY, "self queue wait_for", _unmap, relayed=False),
     "_enqueue_svm_memcpy": Enqueue(
         "clEnqueueSVMMemcpy", Phase.COPY,
         "queue is_blocking dst src wait_for byte_count", _svm_copy),
@@ -297,7 +310,8 @@ HOOKS: dict[str, Hook] = {
     "_enqueue_svm_map": Enqueue(
         "clEnqueueSVMMap", Phase.COPY,
         "queue is_blocking flags svm wait_for size", _svm_map),
-    "_enqueue_svm_unmap": Enqueue("clEnqueueSVMUnmap", Phase.COPY, "queue svm wait_for"),
+    "_enqueue_svm_unmap": Enqueue(
+        "clEnqueueSVMUnmap", Phase.COPY, "queue svm wait_for", _svm_unmap),
     "_enqueue_svm_migrate_mem": Enqueue(
         "clEnqueueSVMMigrateMem", Phase.COPY, "queue svms flags wait_for", _migrate),
 }

@@ -7,6 +7,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from offload_nb.capture.portable import progress, raw
@@ -24,6 +25,10 @@ HELD = (
     "Some commands were not waited for: an unset user event held them, or work from outside the "
     f"recording that took more than {progress.PATIENCE_S} s."
 )
+UNSYNCED = (
+    "Despite sync, some commands were not finished at once, because a user event was unset or "
+    "earlier work was stuck, and finishing might have hung."
+)
 FORKED = "The program forked. Work in child processes is not recorded."
 
 
@@ -33,6 +38,7 @@ class Tap:
     def __init__(self) -> None:
         self.journals: tuple[Journal, ...] = ()  # open, and not yet at their limit
         self.digests: dict[int, str] = {}  # of programs whose source the driver cannot give
+        self.svm_maps: dict[int, int] = {}  # the bytes mapped at each address
         self._lanes: dict[int, Lane] = {}
         self._commands: dict[int, Command] = {}  # by the address of their event
         self._buffers: dict[int, int] = {}
@@ -151,8 +157,14 @@ class Tap:
             call = self.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
             call.flags = Flag.FORCED
             raw.flush(lane.queue)
-            self.make(call, _await, call, [command])
+            self.make(call, self._force, call, command)
         progress.harvest()
+
+    def _force(self, call: Call, command: Command) -> None:
+        _await(call, [command])
+        if not call.awaits:
+            _disown(call)
+            self.note(UNSYNCED)
 
     def drain(self, journal: Journal) -> None:
         """The final wait. To a recording around this one, it is a wait that we forced."""
@@ -173,7 +185,12 @@ class Tap:
         finally:
             call.end = now()
             self.forget(journal)
-            journal.final_wait = call
+            # Earlier work that we gave up on took this time. Other recordings may see it end
+            # later, so to them the wait must not claim to have outlasted it.
+            stuck = _outwaited(waiting)
+            journal.final_wait = replace(call, awaits=call.awaits + stuck)
+            if stuck:
+                _disown(call)
             for other in self.journals:
                 other.calls.append(call)
 
@@ -191,6 +208,21 @@ def _await(call: Call, commands: list[Command]) -> None:
                 ended.append(command)
     finally:
         call.awaits = tuple(ended)
+
+
+def _outwaited(commands: list[Command]) -> tuple[Command, ...]:
+    """The earlier work that still holds any of these, though we waited for it."""
+    holders = dict.fromkeys(holder for command in commands for holder in command.held_by)
+    return tuple(
+        holder
+        for holder in holders
+        if holder.role == Role.EARLIER and holder.awaited_since and holder.event is not None
+    )
+
+
+def _disown(call: Call) -> None:
+    """A wait that we forced and then gave up is our own cost, and none of the program's."""
+    call.op, call.phase, call.flags, call.awaits = Op.OTHER, Phase.PROFILER, 0, ()
 
 
 def _mark_earlier_work(lane: Lane) -> Command | None:
