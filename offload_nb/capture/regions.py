@@ -17,6 +17,8 @@ from offload_nb.model.numbering import Numbering
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_LAZY_KINDS = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+
 _open_logs: list["RegionLog"] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_open_logs.clear)
@@ -54,6 +56,11 @@ class Region:
                 log.leave(self)
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        if any(is_lazy(function) for is_lazy in _LAZY_KINDS):
+            raise OptionError(
+                f"region({self.name!r}) cannot decorate a generator or an `async def`, whose body "
+                f"runs after the call returns. Put `with onb.region({self.name!r}):` inside it."
+            )
         code = getattr(inspect.unwrap(function), "__code__", None)
         own = code is not None and is_user_file(code.co_filename)
         scope = Region(self.name, (code.co_filename, code.co_firstlineno) if code and own else None)

@@ -4,6 +4,7 @@ import pytest
 
 import offload_nb as onb
 from offload_nb import capture
+from offload_nb.errors import OptionError
 from offload_nb.model import MISSING
 from tests.capture.support import line, record
 
@@ -95,3 +96,18 @@ def test_activations_are_bounded_by_max_calls():
 def test_a_decorator_without_a_name_is_refused():
     with pytest.raises(onb.OffloadError, match="needs a name"):
         onb.region(print)
+
+
+def test_a_function_whose_body_runs_later_is_refused():
+    def generator():
+        yield
+
+    async def coroutine():
+        pass
+
+    async def stream():
+        yield
+
+    for function in (generator, coroutine, stream):
+        with pytest.raises(OptionError, match=r"with onb\.region\('step'\):` inside"):
+            onb.region("step")(function)
