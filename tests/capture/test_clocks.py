@@ -27,6 +27,11 @@ EPOCH = 1_800_000_000_000_000_003
 STAMPS = ("queued", "submit", "start", "end")
 
 
+@pytest.fixture(autouse=True)
+def no_remembered_ticks(monkeypatch):
+    monkeypatch.setattr("offload_nb.capture.clocks._tick_lengths", {})
+
+
 def truth(steps):
     """One in-order queue. A step is (pause, call, latency, duration, how it is waited for)."""
     calls, commands, awaits = [], [], []
@@ -154,6 +159,20 @@ def test_an_unknown_tick_is_estimated_and_says_so():
     aligned = align(stamped(true, lambda instants: instants // 10))
     assert durations(aligned) == pytest.approx(durations(true), rel=1e-3)
     assert "estimated" in aligned.notes[0]
+
+
+@pytest.mark.parametrize("tick_ns", [1, 125 / 3])
+@pytest.mark.parametrize("short", [STEADY[:1], [(1000, 4000, 3000, 500_000, None)] * 2])
+def test_a_short_recording_on_apple_warns_until_the_tick_is_known(short, tick_ns):
+    def on_apple(steps):
+        true = replace(truth(steps), devices=(Device("M1", platform="Apple"),))
+        return align(stamped(true, lambda instants: (instants / tick_ns).astype(np.int64)))
+
+    assert "too few commands" in on_apple(short).notes[0]
+    on_apple(STEADY)
+    aligned = on_apple(short)
+    assert durations(aligned) == pytest.approx(500_000, abs=50)
+    assert not any("too few commands" in note for note in aligned.notes)
 
 
 def test_a_batch_stamped_when_it_is_flushed_is_not_mistaken_for_ticks():

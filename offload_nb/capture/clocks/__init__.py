@@ -13,7 +13,7 @@ import numpy as np
 from offload_nb.capture.clocks.brackets import NEVER, find_brackets
 from offload_nb.capture.clocks.fit import find_shifts, fit_clock
 from offload_nb.capture.clocks.stamps import Stamps, nanoseconds, plausible, tick_length
-from offload_nb.model import MISSING, Recording, Role, State, Workgroups
+from offload_nb.model import MISSING, Device, Recording, Role, State, Workgroups
 from offload_nb.model.columns import Column, grouped
 
 _STAMPS = ("queued", "submit", "start", "end")
@@ -29,6 +29,12 @@ _FAULTS = {
     "between their call and their wait.",
     "late": "The recording ended before {} did. They are marked unfinished.",
 }
+_UNCHECKED_TICKS = (
+    "Apple's driver may count ticks instead of nanoseconds, and this recording has too few "
+    "commands to check. Device times may be about 42 times too short: record more commands."
+)
+
+_tick_lengths: dict[Device, float] = {}  # as last measured in this process
 
 
 def align(recording: Recording) -> Recording:
@@ -95,7 +101,8 @@ class _Alignment:
     def _align_device(self, device: int, rows: Column) -> None:
         raw = Stamps.in_order(*(getattr(self.commands, name)[rows] for name in _STAMPS))
         brackets = self.brackets[rows]
-        origin, tick_ns = int(raw.start[len(rows) // 2]), tick_length(raw, brackets)
+        origin = int(raw.start[len(rows) // 2])
+        tick_ns = self._settle_tick(device, tick_length(raw, brackets))
         stamps = raw.since(origin, tick_ns)
         sound = plausible(stamps, brackets, self.wall_ns)
         if not sound.all():
@@ -126,6 +133,17 @@ class _Alignment:
                 f"The driver's timestamps count ticks, not nanoseconds. They were multiplied by "
                 f"{tick_ns:.4g}, a factor estimated from the host's clock."
             )
+
+    def _settle_tick(self, device: int, measured: float | None) -> float:
+        """A recording too short to measure the tick relies on an earlier one."""
+        if device == MISSING:
+            return measured or 1
+        description = self.recording.devices[device]
+        if measured is not None:
+            _tick_lengths[description] = measured
+        elif description not in _tick_lengths and description.platform == "Apple":
+            self.notes.append(_UNCHECKED_TICKS)
+        return _tick_lengths.get(description, 1)
 
     def _place(self, rows: Column, stamps: Stamps, shift: Column) -> None:
         """Shifts meet every deadline, so what does not fit sticks out before its call."""

@@ -12,6 +12,7 @@ MAX_DRIFT = 1e-3
 
 _APPLE_TICK_NS = 125 / 3
 _SLACK_NS = 1_000_000  # more than the resolution of any device's timer
+_TELLING_NS = 100_000  # a clock that falls behind by less may only be coarse
 _READ_WITHIN_NS = 60_000_000_000  # of the end of a recording, all its timestamps have been read
 
 
@@ -54,22 +55,22 @@ def nanoseconds(ticks: Column, origin: int, tick_ns: float) -> Column:
     return scaled
 
 
-def tick_length(stamps: Stamps, brackets: Brackets) -> float:
+def tick_length(stamps: Stamps, brackets: Brackets) -> float | None:
     """Nanoseconds per unit of this clock: 1, unless it runs far slower than the host's.
 
     Commands are stamped as queued during their calls, so pairs of them measure the same stretch
-    of time on both clocks.
+    of time on both clocks. None if there is no stretch long enough to tell.
     """
     usable = np.flatnonzero(stamps.has_queued & (brackets.returned < NEVER))
     if len(usable) < 2:
-        return 1
+        return None
     # The outermost pairs are the most precise, and several of them outvote a stray stamp.
     count = min(max(len(usable) // 4, 1), 15)
     first, last = usable[:count], usable[-count:]
     ticks = np.maximum(stamps.queued[last] - stamps.queued[first], 1)
     least_ns = brackets.called[last] - brackets.returned[first]
-    if np.median(least_ns - 2.0 * ticks) < _SLACK_NS / 10:
-        return 1
+    if np.median(least_ns - 2.0 * ticks) < _TELLING_NS:
+        return 1 if np.median(least_ns) >= 2 * _TELLING_NS else None
     tick_ns = float(np.median((brackets.called[last] - brackets.called[first]) / ticks))
     shortest = np.median(least_ns / ticks)
     longest = np.median((brackets.returned[last] - brackets.called[first]) / ticks)
