@@ -92,19 +92,22 @@ def _preempted(recording: Recording, work: Work, rows: Column) -> Column:
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
     held = is_any(calls.op[rows], Op.ENQUEUE) & (end - start >= _TIME_SLICE_NS)
-    on_cpu = np.array([device.kind == "cpu" for device in recording.devices], bool)
+    on_cpu = _on_cpu(recording)
     if not held.any() or not on_cpu.any():
         return np.full(len(rows), MISSING)
     kernels = work.running[is_any(commands.phase[work.running], Phase.KERNEL)]
     kernel = latest(kernels[look_up(on_cpu, work.device[kernels], False)], work.start, end - 1)
     held &= (look_up(work.end, kernel) > end) & (commands.call[kernel] <= rows)
-    return np.where(held & (2 * work.coverage.within(start, end) >= end - start), kernel, MISSING)
+    own_ran = (commands.call[kernel] == rows) & (end - work.start[kernel] >= _TIME_SLICE_NS)
+    busy = 2 * work.coverage.within(start, end) >= end - start
+    return np.where(held & (busy | own_ran), kernel, MISSING)
 
 
 def _stalled(recording: Recording, work: Work, rows: Column) -> Column:
     """An enqueue waits for room in its own queue, and a release for the work on any.
 
     The call returns once a command has ended, and the device was busy for most of its length.
+    On a CPU device, a kernel that ran inside its own call held it, however briefly.
     """
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
@@ -116,6 +119,11 @@ def _stalled(recording: Recording, work: Work, rows: Column) -> Column:
     freed = np.maximum(look_up(work.end, last), start)
     # A transfer that ran inside its own call is that call's work, and no wait.
     made_by = commands.call[last]
-    before = (made_by < rows) | ((made_by == rows) & is_any(commands.phase[last], Phase.KERNEL))
+    own_kernel = (made_by == rows) & is_any(commands.phase[last], Phase.KERNEL)
     busy = (freed > start) & (2 * work.coverage.within(start, freed) >= end - start)
-    return np.where(before & busy, last, MISSING)
+    inline = own_kernel & look_up(_on_cpu(recording), work.device[last], False)
+    return np.where((((made_by < rows) | own_kernel) & busy) | inline, last, MISSING)
+
+
+def _on_cpu(recording: Recording) -> Column:
+    return np.array([device.kind == "cpu" for device in recording.devices], bool)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
-from offload_nb.analysis.words import duration, millis, percent
-from offload_nb.model import FAMILIES, MISSING, Phase
+from offload_nb.analysis.words import counted, duration, millis, percent
+from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ def _judge_ledger(run: "RunAnalysis") -> str:
             "waits for another thread, the device is decisive, and otherwise its work is hidden."
         )
     claim = f"{_SUBJECTS[family]} decisive ({share})"
+    if family == "other" and (unfinished := _unfinished_work(run)):
+        claim = f"the recording ended while waiting for unfinished work, {unfinished} ({share})"
     if family == "warm-up":
         family, claim = "setup", f"{claim}, from late compilation or a deferred upload"
     return _sentence(claim + _after_warmup(run, family), _kernel_gain(run))
@@ -149,6 +151,21 @@ def _unrecorded_ns(run: "RunAnalysis") -> int:
         return 0
     plain = run.ledger.plain_calls
     return int(plain.ns[is_any(plain.phase, Phase.OTHER) & (plain.site == MISSING)].sum())
+
+
+def _unfinished_work(run: "RunAnalysis") -> str | None:
+    """What the code's own unfinished work was, if waiting for it is most of `other`."""
+    commands, pieces = run.recording.commands, run.wait_pieces
+    left = np.flatnonzero(is_any(commands.state, State.UNFINISHED) & (run.held_up != MISSING))
+    waited = np.isin(pieces.call, run.held_up[left]) & is_any(pieces.phase, Phase.OTHER)
+    own = left[is_any(commands.role[left], Role.WORK)]
+    behind_earlier = is_any(commands.role[left], Role.EARLIER).any()
+    if not len(own) or behind_earlier or 2 * pieces.ns[waited].sum() <= run.phase_ns[Phase.OTHER]:
+        return None
+    kernels = own[is_any(commands.phase[own], Phase.KERNEL)]
+    name = run.command_names(kernels[:1] if len(kernels) else own[:1])[0]
+    others = f" and {counted(len(own) - 1, 'other command')}" if len(own) > 1 else ""
+    return f"{'kernel ' if len(kernels) else ''}{name}{others}"
 
 
 def _host_overlap_ns(run: "RunAnalysis") -> int:

@@ -169,6 +169,23 @@ class TestHeldCalls:
         assert ledger(b, unit=US) == {"launch": launch_us, "kernel": 8000 - launch_us}
         assert RunAnalysis(b.recording()).replay() == 8000 * US
 
+    @pytest.mark.parametrize(
+        ("kind", "expected"), [("cpu", {"launch": 3700, "kernel": 2000}), ("gpu", {"launch": 5700})]
+    )
+    def test_on_a_cpu_a_kernel_inside_its_own_call_is_kernel_time(self, kind, expected):
+        b = Builder(Device("device", kind))
+        b.launch(b.queue(), us(0, 5700), us(20, 2020))
+        assert ledger(b, unit=US) == expected
+        assert RunAnalysis(b.recording()).replay() == 5700 * US
+
+    def test_so_is_one_that_starts_late_in_its_call_and_ends_just_after(self):
+        b = Builder(Device("device", "cpu"))
+        q = b.queue()
+        b.launch(q, us(0, 5500), us(3900, 5510))
+        b.finish(q, us(5500, 5510))
+        assert ledger(b, unit=US) == {"launch": 3900, "kernel": 1610}
+        assert RunAnalysis(b.recording()).replay() == 5510 * US
+
     def test_a_slow_launch_on_a_mostly_idle_device_did_not(self, b):
         q = b.queue()
         b.launch(q, us(0, 5), us(5, 50))

@@ -187,3 +187,14 @@ def test_rates_are_given_over_whichever_times_are_known():
         "2.00 GFLOP/s and 1.00 GB/s over kernel time; 1.00 GFLOP/s and 0.500 GB/s over wall time."
     )
     assert remarks(on_host)["rates"] == "3.00 GFLOP/s over wall time."
+
+
+def test_an_interrupted_final_wait_names_the_kernel(b):
+    q = b.queue()
+    b.launch(q, ms(0, 1), name="spin", state=State.UNFINISHED)
+    last = b.download(q, ms(1, 2), state=State.UNFINISHED)
+    b.wait([last], ms(2, 100), flags=Flag.FINAL, line=None)
+    assert verdict(b).startswith(
+        "The recording ended while waiting for unfinished work, "
+        "kernel spin and 1 other command (98%): "
+    )
