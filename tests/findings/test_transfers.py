@@ -28,6 +28,7 @@ def test_a_round_trip_saves_both_directions():
     # The second launch's call is then hidden behind the first kernel, too.
     assert s.savings("round-trip") == [(3, 900 + 10)]
     assert "In[1]:2" in s.found("round-trip")[0].evidence
+    assert s.found("round-trip")[0].fix.startswith("If the host does not change the data, ")
 
 
 def test_a_host_that_had_time_to_read_it_keeps_the_download():
@@ -61,6 +62,7 @@ def test_repeated_uploads_save_all_but_the_first():
     s = uploading(*[data()] * 4)
     assert s.savings("repeated-upload") == [(2, 3 * 400)]
     assert list(s.found("repeated-upload")[0].commands) == [2, 4, 6]
+    assert s.found("repeated-upload")[0].fix.startswith("If the data does not change, ")
 
 
 def test_repeats_into_fresh_buffers_count_if_the_old_ones_are_freed():

@@ -30,6 +30,14 @@ def test_unfinished_work_names_the_longest_command_in_flight():
     assert "2 commands" in s.found("unfinished-work")[0].evidence
 
 
+def test_unfinished_work_of_another_thread_is_not_blamed_on_the_code():
+    s = Script()
+    s.wait(s.launch(900, thread=1), flags=Flag.FINAL, line=None)
+    (finding,) = s.found("unfinished-work")
+    assert "1 command in flight that another thread enqueued" in finding.evidence
+    assert "finish()" not in finding.fix
+
+
 def test_a_final_wait_that_finds_the_queue_idle_is_no_warning():
     s = Script()
     s.launch(100)

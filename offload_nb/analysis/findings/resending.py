@@ -52,8 +52,8 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"{size(up.bytes.sum())} downloaded {_where(recording, down.site[0])}goes "
             f"back up here in {counted(len(up), 'upload')}, and samples of it are unchanged.",
-            fix="Pass the device array itself to the next kernel, and call .get() only for what "
-            "the host needs. The estimate "
+            fix="If the host does not change the data, pass the device array itself to the next "
+            "kernel, and call .get() only for what the host needs. The estimate "
             + ("drops both directions." if is_unread else "keeps the downloads."),
             ns=saving(run, dropped=both if is_unread else up.call),
             site=up.site[0],
@@ -79,9 +79,9 @@ def repeated_upload(run: RunAnalysis) -> Iterator[Finding]:
             yield Finding(
                 evidence=f"{len(uploads):,} uploads ({size(uploads.bytes.sum())}) send host memory "
                 "that had gone up before, and samples of it are unchanged.",
-                fix="Call cl.array.to_device or cl.enqueue_copy once, before the loop. If a small "
-                "part does change, upload that part; if a kernel overwrites it, restore it from "
-                "a copy on the device.",
+                fix="If the data does not change, call cl.array.to_device or cl.enqueue_copy once, "
+                "before the loop. If a small part does change, upload that part; if a kernel "
+                "overwrites it, restore it from a copy on the device.",
                 ns=saving(run, dropped=uploads.call),
                 site=uploads.site[0],
                 calls=uploads.call,

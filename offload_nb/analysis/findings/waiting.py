@@ -57,10 +57,19 @@ def unfinished_work(run: RunAnalysis) -> Iterator[Finding]:
     rows = np.flatnonzero(is_late & (commands.role == Role.WORK))
     if not len(rows):
         return
+    foreign = np.count_nonzero(calls.thread[commands.call[rows]])
+    whose, fix = "", "Call queue.finish() before you stop a timer of your own."
+    if foreign == len(rows):
+        whose = " that another thread enqueued"
+        fix = "If that work belongs to this code, wait for its thread; if not, measure while "
+        fix += "that thread is idle."
+    elif foreign:
+        whose = f", {foreign:,} of them enqueued by another thread"
     yield Finding(
-        evidence=f"The code ended with {counted(len(rows), 'command')} in flight, and the wall "
-        f"time includes {duration(run.final_wait_ns)} of waiting that %%time would have missed.",
-        fix="Call queue.finish() before you stop a timer of your own.",
+        evidence=f"The code ended with {counted(len(rows), 'command')} in flight{whose}, and the "
+        f"wall time includes {duration(run.final_wait_ns)} of waiting that %%time would have "
+        "missed.",
+        fix=fix,
         ns=run.final_wait_ns,
         site=run.command_site[rows[np.argmax(run.command_ns[rows])]],
         calls=final,
