@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offload_nb as onb
+from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.significance import differ, p_value
-from offload_nb.model import Measurement, Phase, PhaseTotal, Recording, Run, Totals
+from offload_nb.model import Measurement, Op, Phase, PhaseTotal, Recording, Run, Totals
+from tests.build import Builder
 from tests.synthetic import MS, recording, trace
 
 
@@ -97,3 +99,21 @@ def test_p_value_is_that_of_trying_every_split(first, second):
     seen = abs(sum(ranks[: len(first)]) - middle)
     splits = [abs(sum(s) - middle) >= seen for s in itertools.combinations(ranks, len(first))]
     assert p_value(first, second) == pytest.approx(np.mean(splits))
+
+
+def test_the_report_and_the_rates_leave_out_the_profilers_time():
+    b = Builder()
+    b.call("twin", Op.BUILD, Phase.PROFILER, (0, 80 * MS))
+    kernel = b.launch(b.queue(), (80 * MS, 80 * MS), (80 * MS, 100 * MS))
+    b.wait([kernel], (80 * MS, 100 * MS))
+    probed = onb.Trace(Profile(Measurement((Run(b.recording(), flops=1e9),))))
+    comparison = onb.compare(probed, probed)
+    assert list(comparison.table.wall_gflop_per_s) == [50, 50]
+    header, row = (line.split() for line in str(comparison).splitlines()[1:3])
+    assert (header[-2:], row[-1]) == (["GFLOP/s", "kernel"], "20.0")
+    header, row = (line.split() for line in str(onb.merge([probed, probed])).splitlines()[1:3])
+    assert (header[-2:], row[-3:]) == (["kernel", "profiler"], ["100.0", "20.0", "80.0"])
+
+
+def test_a_tiny_difference_is_not_given_as_a_factor_of_one():
+    assert " is under 1% slower than " in str(onb.compare(trace(1000), trace(1001)))

@@ -116,7 +116,7 @@ class Ranking(Roster):
         if real is False or before == after:
             return f"No clear difference between {self.labels[row]} and {self.labels[0]}: {times}."
         low, high = sorted((before, after))
-        factor = f"{high / low:,.2f}× " if low > 0 else ""
+        factor = f"{words.factor(high / low)} " if low > 0 else ""
         way = "faster" if after < before else "slower"
         return (
             f"{self.labels[row]} is {factor}{way} than {self.labels[0]}: {times}{_CERTAINTY[real]}."

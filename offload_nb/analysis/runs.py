@@ -29,13 +29,14 @@ def runs_table(runs: Sequence[Run], analyses: Sequence["RunAnalysis"]) -> pd.Dat
         **phase_columns(np.array([analysis.phase_ns for analysis in analyses])),
         "error": texts(run.error for run in runs),
     }
+    users_ms = wall_ms - np.nan_to_num(columns["profiler_ms"])
     for unit, work in (
         ("gflop_per_s", [run.flops for run in runs]),
         ("gb_per_s", [run.bytes for run in runs]),
     ):
         if any(amount is not None for amount in work):
             kernel_ms = np.array([_kernel_ms(analysis) for analysis in analyses])
-            for clock, ms in (("kernel", kernel_ms), ("wall", wall_ms)):
+            for clock, ms in (("kernel", kernel_ms), ("wall", users_ms)):
                 ns = np.where(ms > 0, ms * 1e6, np.nan)
                 columns[f"{clock}_{unit}"] = np.array(work, float) / ns
     return frame(columns)

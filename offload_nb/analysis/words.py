@@ -63,6 +63,11 @@ def percent(fraction: Any) -> str:
     return f"{fraction:.0%}"
 
 
+def factor(ratio: float) -> str:
+    """By how much something is faster or slower; rounding never turns it into no difference."""
+    return "under 1%" if ratio < 1.005 else f"{ratio:,.2f}×"
+
+
 def counted(count: SupportsInt, singular: str, plural: str | None = None) -> str:
     return f"{int(count):,} {singular if count == 1 else plural or singular + 's'}"
 

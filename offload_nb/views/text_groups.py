@@ -32,6 +32,7 @@ def comparison_report(ranking: Ranking) -> str:
     for name, title in RATE_COLUMNS.items():
         if name in table:
             columns[title] = _numbers(table[name])
+    columns |= _family_columns(ranking.breakdown_ms)
     report = _report(ranking, columns, marked=ranking.best, mark="best")
     crossover = sweep.crossover(ranking)
     return report if crossover is None else f"{report}\n{words.plain(crossover)}"
@@ -40,13 +41,16 @@ def comparison_report(ranking: Ranking) -> str:
 def job_report(job: JobAnalysis) -> str:
     starts = job.table["start_ns"].astype(float) / 1e6
     columns = {"start ms": _numbers(starts), "wall ms": _numbers(job.table["wall_ms"])}
+    columns |= _family_columns(job.breakdown_ms)
+    if (job.table["profiler_ms"] > job.table["wall_ms"] / 100).any():
+        columns["profiler"] = _numbers(job.table["profiler_ms"])
     late = None if job.straggler is None else job.straggler.row
     return _report(job, columns, marked=late, mark="straggler")
 
 
 def _report(roster: Roster, columns: Columns, *, marked: int | None, mark: str) -> str:
     labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(roster.labels)]
-    columns = {roster.label or "": labels, **columns, **_family_columns(roster)}
+    columns = {roster.label or "": labels, **columns}
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     failures = zip(roster.labels, roster.errors, strict=True)
     remarks = [f"{label} failed: {error}" for label, error in failures if error is not None]
@@ -55,12 +59,12 @@ def _report(roster: Roster, columns: Columns, *, marked: int | None, mark: str) 
     return "\n".join(lines)
 
 
-def _family_columns(roster: Roster) -> Columns:
+def _family_columns(phase_ms: pd.DataFrame) -> Columns:
     """The families that take at least 1% of some row."""
-    totals = roster.phase_ms.sum(axis=1)
+    totals = phase_ms.sum(axis=1)
     columns = {}
     for family, phases in FAMILIES.items():
-        times = roster.phase_ms[[f"{phase.label}_ms" for phase in phases]].sum(axis=1, min_count=1)
+        times = phase_ms.filter([phase.label for phase in phases]).sum(axis=1, min_count=1)
         if (times > totals / 100).any():
             columns[family] = _numbers(times)
     return columns

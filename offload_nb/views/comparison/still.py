@@ -57,7 +57,7 @@ def _caption(ranking: Ranking, row: int) -> str:
     elif speedup > 0:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
-        said.append(f"{words.number(max(speedup, 1 / speedup))}× {way}{noise}")
+        said.append(f"{words.factor(max(speedup, 1 / speedup))} {way}{noise}")
     return " · ".join(said + ["best"] * (row == ranking.best))
 
 

@@ -59,7 +59,8 @@ function speedup({ speedup, significant }, row) {
   if (row === 0) return h("span.muted", {}, "baseline");
   if (!speedup) return ABSENT;
   const way = speedup >= 1 ? "faster" : "slower";
-  const said = `${number(Math.max(speedup, 1 / speedup))}× ${way}`;
+  const factor = Math.max(speedup, 1 / speedup);
+  const said = `${factor < 1.005 ? "under 1%" : `${number(factor)}×`} ${way}`;
   if (significant) return h(`span.${way}`, { title: "A significant difference" }, said);
   if (significant === null) return h("span", { title: "Too few runs to tell from noise" }, said);
   return h("span.muted", { title: "Within the noise" }, `≈ ${said}`);
