@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis.roster import Roster
+from offload_nb.analysis.words import counted
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
 from offload_nb.result import Result
@@ -31,7 +32,7 @@ class TraceGroup(Result):
         return [None if p is None else Trace(p) for p in self._analysis.profiles]
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self._analysis.profiles)} traces>"
+        return f"<{type(self).__name__} of {counted(len(self._analysis.profiles), 'trace')}>"
 
 
 def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, Measurement]]:
@@ -44,7 +45,7 @@ def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, Measurement
     for position, (label, trace) in enumerate(pairs):
         if not isinstance(trace, Trace):
             raise OptionError(
-                f"Expected a Trace, not a {type(trace).__name__}. Get one from recorder.trace, "
+                f"Expected a Trace, not {type(trace).__name__}. Get one from recorder.trace, "
                 "measure, load, read_log, or %%offload_time -v NAME."
             )
         if label is None:

@@ -92,7 +92,7 @@ def plan_for(fn: Callable[..., Any], repeat: int, warmup: int, options: MeasureO
     for name, function in {"fn": fn, "setup": setup, "check": check}.items():
         if not callable(function) and (function is not None or name == "fn"):
             raise OptionError(
-                f"{name} must be a function, not a {type(function).__name__}. "
+                f"{name} must be a function, not {type(function).__name__}. "
                 "Pass it without calling it, or wrap the call in `lambda:`."
             )
     if inspect.iscoroutinefunction(fn) or inspect.isgeneratorfunction(fn):

@@ -46,7 +46,7 @@ def read_pasted_log(shell: InteractiveShell, line: str, text: str) -> Trace | No
             "Paste the report below the %%offload_log line. For a file, use offload_nb.read_log."
         )
     # The empty first line stands for the magic's, so that line numbers are the editor's.
-    measurement = readers.read_text(f"\n{text}", "the cell")
+    measurement = readers.read_text(f"\n{text}", readers.PASTED)
     trace = Trace(replace(measurement, label=flags.label))
     _deliver(shell, flags, trace, is_cell_value=True)
     return trace if flags.output else None

@@ -12,6 +12,9 @@ from offload_nb.readers.lines import Line, number_lines, strip_prefixes, unwrap
 from offload_nb.readers.recording import build_recording
 from offload_nb.readers.report import Format, Report
 
+PASTED = "the cell"
+"""The name of a report that is in no file."""
+
 _ADVICE = (
     "Keep a report's title and header lines with its rows. The known formats are: "
     f"{', '.join(format.title for format in FORMATS)}."
@@ -40,9 +43,13 @@ def _reports(text: str, name: str) -> list[Report]:
     del lowered
     if not formats:
         problem = "holds no report that offload_nb knows" if text.strip() else "is empty"
-        raise FileError(f"{name!r} {problem}. {_ADVICE}")
+        raise FileError(f"{_subject(name)} {problem}. {_ADVICE}")
     lines = number_lines(text)
     return [_read_as(format, lines, name) for format in formats]
+
+
+def _subject(name: str) -> str:
+    return "The cell" if name == PASTED else repr(name)
 
 
 def _read_as(format: Format, lines: list[Line], name: str) -> Report:
@@ -69,7 +76,9 @@ def _choose(reports: list[Report], name: str) -> Report:
     )
     if not found:
         report = max(reports, key=lambda report: report.damage)
-        problem = f"{name!r} looks like {report.format.title} output, but has no row to read."
+        problem = (
+            f"{_subject(name)} looks like {report.format.title} output, but has no row to read."
+        )
         raise FileError(" ".join([problem, *report.remarks(), _ADVICE]))
     for other in found[1:]:
         found[0].note(

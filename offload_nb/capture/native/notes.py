@@ -25,7 +25,7 @@ _LOCKSTEP = (
     + _USE_PROFILING
 )
 _UNSYNCED = (
-    "Despite sync, {:,} of the commands were not finished at once, because a user event was unset "
+    "Despite sync, {:,} of the commands could not be finished at once: a user event was unset "
     "or earlier work was stuck, and finishing might have hung."
 )
 _SVM = (
@@ -54,7 +54,7 @@ def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
         row = catalog.stretch.queues[index]
         if untimed[queue]:
             yield (
-                f"{untimed[queue]:,} of the commands on queue {queue} have no device time, "
+                f"There is no device time for {untimed[queue]:,} of the commands on queue {queue}, "
                 f"because {_UNTIMED[Timing(row['timing'])]}"
             )
         if row["lockstep"]:
