@@ -42,7 +42,7 @@ MERGED = """%%offload_time --px -r 3 -w 1
 a = cla.to_device(queue, x)
 for step in range(1 + 2 * rank):
     wave(queue, x.shape, None, a.data)
-y = a.get()"""
+queue.finish()"""
 
 SIMULATED = """client.cluster.stop_cluster_sync()
 from tests.views.groups import job
