@@ -282,6 +282,16 @@ def test_a_failed_command_is_marked(context, spin):
     assert launches(recording.trace).start_ns.isna().all()
 
 
+def test_failing_a_user_event_at_once_does_not_race_with_our_fences(context, spin):
+    for _ in range(300):
+        queue = cl.CommandQueue(context)
+        with record():
+            gate = cl.UserEvent(context)
+            kernel = spin(queue, 0, wait_for=[gate])
+            gate.set_status(-1)
+        assert kernel.command_execution_status < 0
+
+
 @pytest.mark.parametrize("properties", [OUT_OF_ORDER, OUT_OF_ORDER | PROFILING])
 def test_an_out_of_order_queue_stays_out_of_order(context, add_one, properties, recorder):
     def overtakes(patience_s):

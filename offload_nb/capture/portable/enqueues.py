@@ -125,7 +125,7 @@ class Enqueue:
 def _relay(tap: Tap, lane: Lane, call: Call, command: Command, enqueue: Callable[..., Any]) -> Any:
     assert lane.shadow
     try:
-        fence = tap.fence(call, lane.fence_in)
+        fence = tap.fence(call, lane.fence_in, command.after)
     except cl.Error:  # the queue is broken, and the user's own call should say how
         return enqueue(lane.queue)
     command.timed, command.fences = True, (fence,)

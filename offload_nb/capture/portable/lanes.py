@@ -7,6 +7,7 @@ That way the user's queue alone decides the order, at all times. An out-of-order
 untimed: drivers let a marker wait for more than its list, which would serialise or hang it.
 """
 
+import time
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,6 +21,7 @@ from offload_nb.model import Role, State
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 _MARKER_NS = 200_000  # a GPU ends a marker in an idle queue well within this
+_SETTLE_NS = 5_000_000  # and a CPU device within this, even on a busy machine
 _KEPT_AS = "_offload_nb_shadow"
 
 _REFUSED = (
@@ -91,10 +93,16 @@ class Lane:
         setattr(owner, _KEPT_AS, shadow)
         self.shadow = shadow
 
-    def fence_in(self) -> Any:
-        """An event for when the user's queue would let its next command start."""
+    def fence_in(self, after: tuple[Command, ...] = ()) -> Any:
+        """An event for when the queue would let its next command start, which awaits `after`."""
         event = raw.marker(self.queue, None)
         raw.flush(self.queue)
+        # PoCL crashes if a user event fails a command just as its fence ends, so let that end.
+        if any(other.role == Role.USER_EVENT for other in after):
+            give_up = now() + _SETTLE_NS
+            status = cl.event_info.COMMAND_EXECUTION_STATUS
+            while raw.event_info(event, status) > 0 and now() < give_up:
+                time.sleep(1e-5)
         return event
 
     def fence_out(self, event: Any) -> Any:
