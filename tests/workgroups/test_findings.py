@@ -63,7 +63,8 @@ def found_on_device(work, *arguments, **options):
 
 def test_one_costly_group_and_the_same_work_dealt_out(work):
     groups = 8 * work.units
-    assert found_on_device(work, groups, 50_000, every=groups, factor=40) == ["imbalance"]
+    # Long enough for all of a CPU device's threads to get a core, on a busy machine too.
+    assert found_on_device(work, groups, 250_000, every=groups, factor=40) == ["imbalance"]
     assert found_on_device(work, 64 * groups, 1500) == []
 
 
