@@ -40,7 +40,7 @@ class Metric:
         if self.name:
             return _total(self._named(run).loc[lambda times: times.index == self.name])
         if self.kind == "wall":
-            return None if run.wall_ns is None else (run.wall_ns - run.profiler_ns) / 1e6
+            return None if run.users_ns is None else run.users_ns / 1e6
         phases = run.table("phases")
         if self.kind == "busy":
             return _total(phases["busy_ms"].drop(NOT_BUSY))

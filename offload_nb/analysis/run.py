@@ -104,6 +104,11 @@ class RunAnalysis:
         return max(int(self.phase_ns[Phase.PROFILER]), 0)
 
     @property
+    def users_ns(self) -> int | None:
+        """The wall time less our own: what verdicts, rates and comparisons go by."""
+        return None if self.wall_ns is None else self.wall_ns - self.profiler_ns
+
+    @property
     def has_shares(self) -> bool:
         """Whether the wall time is known, and how it divides."""
         return self.has_ledger or (self.wall_ns is not None and self.phase_ns.max() != MISSING)

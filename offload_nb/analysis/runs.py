@@ -22,14 +22,13 @@ RATE_COLUMNS = {
 
 
 def runs_table(runs: Sequence[Run], analyses: Sequence["RunAnalysis"]) -> pd.DataFrame:
-    wall_ms = millis(stated(analysis.wall_ns for analysis in analyses))
     columns = {
         "warmup": np.array([run.warmup for run in runs], bool),
-        "wall_ms": wall_ms,
+        "wall_ms": millis(stated(analysis.wall_ns for analysis in analyses)),
         **phase_columns(np.array([analysis.phase_ns for analysis in analyses])),
         "error": texts(run.error for run in runs),
     }
-    users_ms = wall_ms - np.nan_to_num(columns["profiler_ms"])
+    users_ms = millis(stated(analysis.users_ns for analysis in analyses))
     for unit, work in (
         ("gflop_per_s", [run.flops for run in runs]),
         ("gb_per_s", [run.bytes for run in runs]),

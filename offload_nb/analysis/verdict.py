@@ -138,10 +138,9 @@ def _kernel_gain(run: "RunAnalysis") -> str:
     if run.has_ledger and _unrecorded_ns(run) > 0.05 * run.ledger.wall_ns:
         return "the run was not all recorded, so the gain from a faster kernel is unknown"
     saving_ms = run.what_if({"kernel": 0}).saving_ms
-    if saving_ms is None or run.wall_ns is None:
+    if saving_ms is None or run.users_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
-    users_ns = run.wall_ns - run.profiler_ns
-    fraction = saving_ms * 1e6 / max(users_ns, 1)
+    fraction = saving_ms * 1e6 / max(run.users_ns, 1)
     return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
 
 
