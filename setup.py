@@ -7,14 +7,14 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_py import build_py
 
-CAPTURE = Path("offload_nb/capture")
-TAP = CAPTURE / "workgroups/tap.h"
+OPENCL = Path("offload_nb/capture/opencl")
+TAP = OPENCL / "workgroups/tap.h"
 
 
 def optional_extension(name: str, folder: Path) -> Extension:
     """Without a compiler the package still installs, and records with its portable recorder."""
     return Extension(
-        f"offload_nb.capture.{name}",
+        f"offload_nb.capture.opencl.{name}",
         sorted(path.as_posix() for path in folder.glob("*.c")),
         depends=[path.as_posix() for path in (TAP, *folder.glob("*.h"), *folder.glob("*.def"))],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
@@ -37,8 +37,8 @@ class BuildWithNotebooks(build_py):
 
 extensions = []
 if sys.platform != "win32":
-    extensions.append(optional_extension("native._hooks", CAPTURE / "native/src"))
+    extensions.append(optional_extension("native._hooks", OPENCL / "native/src"))
 if sys.platform == "linux":
-    extensions.append(optional_extension("workgroups._tracer", CAPTURE / "workgroups"))
+    extensions.append(optional_extension("workgroups._tracer", OPENCL / "workgroups"))
 
 setup(ext_modules=extensions, cmdclass={"build_py": BuildWithNotebooks})

@@ -14,7 +14,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb.capture.devices import default_device
+from offload_nb.capture.opencl.devices import default_device
 from offload_nb.model import Measurement, Run
 from tests.browser import harness
 

@@ -19,7 +19,7 @@ import pyopencl as cl
 
 import offload_nb as onb
 from offload_nb import capture
-from offload_nb.capture import devices
+from offload_nb.capture.opencl import devices
 
 SOURCE = """
 kernel void spin(global uint *state, uint rounds) {

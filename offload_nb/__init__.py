@@ -12,7 +12,7 @@ from offload_nb.errors import OffloadError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from offload_nb.capture.devices import table as devices
+    from offload_nb.capture.opencl.devices import table as devices
     from offload_nb.capture.regions import region
     from offload_nb.cluster import measure_on
     from offload_nb.comparison import Comparison, compare
@@ -47,7 +47,7 @@ _HOMES = {
     "MergedTrace": "merged.MergedTrace",
     "Trace": "trace.Trace",
     "compare": "comparison.compare",
-    "devices": "capture.devices.table",
+    "devices": "capture.opencl.devices.table",
     "history": "magics.recent.history",
     "load": "loading.load",
     "measure": "measuring.measure",

@@ -7,7 +7,7 @@ import pyopencl as cl
 import pyopencl.array as cl_array
 from numpy.typing import NDArray
 
-from offload_nb.capture.devices import default_device
+from offload_nb.capture.opencl.devices import default_device
 from offload_nb.recorder import record
 from offload_nb.trace import Trace
 

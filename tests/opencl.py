@@ -4,7 +4,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.capture import devices
+from offload_nb.capture.opencl import devices
 
 PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import storage
-from offload_nb.capture import devices
+from offload_nb.capture.opencl import devices
 from offload_nb.model import Study
 from offload_nb.workshop.equipment import DATA
 

@@ -7,8 +7,9 @@ from functools import cache
 from importlib import import_module, metadata
 from typing import Any, Protocol
 
-from offload_nb.capture import clocks, sites
-from offload_nb.capture.choice import Choice, choose
+from offload_nb.capture import sites
+from offload_nb.capture.opencl import clocks
+from offload_nb.capture.opencl.choice import Choice, choose
 from offload_nb.capture.options import Options
 from offload_nb.capture.regions import RegionLog
 from offload_nb.errors import OffloadError
@@ -38,7 +39,7 @@ class Capture:
         self._choice = choice
         self._running = True
         self._regions = RegionLog(options.max_calls)
-        backend = import_module(f"offload_nb.capture.{choice.recorder}")
+        backend = import_module(f"offload_nb.capture.opencl.{choice.recorder}")
         self._recorder: Recorder = backend.start(options)
         self._regions.open(self._recorder.now)
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from offload_nb.capture.doctor import checks
+from offload_nb.capture.opencl.doctor import checks
 
 
 def main(options: argparse.Namespace) -> int:

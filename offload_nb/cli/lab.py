@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from offload_nb.capture.devices import default_device
+from offload_nb.capture.opencl.devices import default_device
 from offload_nb.cli import complain
 from offload_nb.errors import FileError, OffloadError
 

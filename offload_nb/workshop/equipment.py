@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from offload_nb.capture import devices, doctor
+from offload_nb.capture.opencl import devices, doctor
 from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError
 from offload_nb.loading import load

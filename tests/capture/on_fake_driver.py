@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb.capture import devices
+from offload_nb.capture.opencl import devices
 
 
 def save_trace(path, device, launches, earlier):

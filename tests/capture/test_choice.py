@@ -4,7 +4,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture import devices, native
+from offload_nb.capture.opencl import devices, native
 from tests.capture.support import noted, record
 
 

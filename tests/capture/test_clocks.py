@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offload_nb.capture.clocks import align
+from offload_nb.capture.opencl.clocks import align
 from offload_nb.model import (
     MISSING,
     Awaits,
@@ -29,7 +29,7 @@ STAMPS = ("queued", "submit", "start", "end")
 
 @pytest.fixture(autouse=True)
 def no_remembered_ticks(monkeypatch):
-    monkeypatch.setattr("offload_nb.capture.clocks._tick_lengths", {})
+    monkeypatch.setattr("offload_nb.capture.opencl.clocks._tick_lengths", {})
 
 
 def truth(steps):

@@ -3,7 +3,7 @@
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture import devices, doctor
+from offload_nb.capture.opencl import devices, doctor
 
 STEPS = ["driver", "compiler", "launch", "timestamps", "recorder"]
 

@@ -5,7 +5,7 @@ import pyopencl as cl
 import pytest
 
 from offload_nb import capture
-from offload_nb.capture.portable import patching, progress
+from offload_nb.capture.opencl.portable import patching, progress
 from offload_nb.model import Flag, Phase
 from tests.capture.support import launches, noted, read, record, zeros
 

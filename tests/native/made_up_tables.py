@@ -3,7 +3,7 @@
 import ctypes
 import sys
 
-from offload_nb.capture.native import _hooks
+from offload_nb.capture.opencl.native import _hooks
 
 Query = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 5)
 GET_PLATFORM_INFO, FLUSH, SLOTS = 1, 46, 149

@@ -12,7 +12,7 @@ import pyopencl as cl
 
 from offload_nb import capture
 
-SOURCES = Path(capture.__file__).parent / "native" / "src"
+SOURCES = Path(capture.__file__).parent / "opencl" / "native" / "src"
 COMPLETE = cl.command_execution_status.COMPLETE
 
 _ENTRIES = re.findall(

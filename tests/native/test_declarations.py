@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from offload_nb.capture.native.attach import SLOTS_BY_VERSION
+from offload_nb.capture.opencl.native.attach import SLOTS_BY_VERSION
 from tests.native.support import SLOTS, SOURCES
 from tests.needs import require
 

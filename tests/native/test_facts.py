@@ -8,8 +8,8 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.capture.native import cost
-from offload_nb.capture.native.journal import PrivateFlag
+from offload_nb.capture.opencl.native import cost
+from offload_nb.capture.opencl.native.journal import PrivateFlag
 from offload_nb.model import MISSING, Calls, Flag, Op, Phase, Role, State
 from tests.capture.support import read, zeros
 from tests.native.support import COMPLETE, calls_named, closed_gate, eventually, fill, recorded

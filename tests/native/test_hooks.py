@@ -10,8 +10,8 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.capture import native
-from offload_nb.capture.native import _hooks, attach
+from offload_nb.capture.opencl import native
+from offload_nb.capture.opencl.native import _hooks, attach
 from offload_nb.model import MISSING, Flag, Op
 from tests.capture.support import line, read, run_python, zeros
 from tests.native.support import (

@@ -7,7 +7,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.capture.native import final_wait
+from offload_nb.capture.opencl.native import final_wait
 from offload_nb.model import MISSING, Phase, Role, State
 from tests.capture.support import OUT_OF_ORDER, read, run_python, zeros
 from tests.native.support import (

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from offload_nb.capture.workgroups import harvest
-from offload_nb.capture.workgroups.compiles import book_compiles
-from offload_nb.capture.workgroups.support import Method
+from offload_nb.capture.opencl.workgroups import harvest
+from offload_nb.capture.opencl.workgroups.compiles import book_compiles
+from offload_nb.capture.opencl.workgroups.support import Method
 from offload_nb.model import Commands, Phase, Role
 from tests.build import Builder, profile_of
 

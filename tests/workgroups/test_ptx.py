@@ -2,7 +2,7 @@
 
 import pytest
 
-from offload_nb.capture.workgroups._tracer import instrument_ptx
+from offload_nb.capture.opencl.workgroups._tracer import instrument_ptx
 
 HEAD = "// made by hand; ret;\n.version 7.0\n.target sm_70\n.address_size 64\n"
 HELPER = ".func helper()\n{\n ret;\n}\n"

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture.workgroups import self_test, support
+from offload_nb.capture.opencl.workgroups import self_test, support
 from tests.workgroups.test_results import traced
 
 

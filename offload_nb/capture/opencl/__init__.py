@@ -1,0 +1,1 @@
+"""Recording OpenCL. Importing this loads neither pyopencl nor a driver."""

@@ -1,0 +1,101 @@
+"""The offset and drift that put a device's commands inside their brackets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offload_nb.capture.opencl.clocks.brackets import NEVER, Brackets, suffix_minimum
+from offload_nb.capture.opencl.clocks.stamps import MAX_DRIFT, Stamps
+from offload_nb.model.columns import Column, grouped
+
+_WAKING_NS = 10_000  # about how long after its work has ended a wait returns
+_SAMPLE = 4096  # bounds enough to find the drift; the offset then uses them all
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A device's instant `t` is the host's `t + offset + drift * t`, to within `error`."""
+
+    offset: int
+    drift: float
+    error: int
+
+    def shift_at(self, instants: Column) -> Column:
+        shift: Column = self.offset + np.rint(self.drift * instants).astype(np.int64)
+        return shift
+
+
+@dataclass(frozen=True)
+class _Bounds:
+    """Limits on the shift, each known at one instant of the device's clock."""
+
+    at: Column
+    shift: Column
+
+    @classmethod
+    def between(cls, device: Column, host: Column, known: Column) -> "_Bounds":
+        return cls(device[known], (host - device)[known])
+
+    def __add__(self, other: "_Bounds") -> "_Bounds":
+        return _Bounds(np.append(self.at, other.at), np.append(self.shift, other.shift))
+
+    def sample(self) -> "_Bounds":
+        step = len(self.at) // _SAMPLE + 1
+        return _Bounds(self.at[::step], self.shift[::step])
+
+    def offsets(self, drift: float) -> Column:
+        return self.shift - drift * self.at if drift else self.shift
+
+
+def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
+    """A command is queued during its call, and ends before its wait does.
+
+    Drift is assumed only when no constant offset satisfies all of that.
+    """
+    lower = _Bounds.between(stamps.queued, brackets.called, brackets.called > -NEVER)
+    waited = _Bounds.between(stamps.end, brackets.deadline, brackets.deadline < NEVER)
+    prompt = (brackets.returned < NEVER) & stamps.has_queued
+    upper = waited + _Bounds.between(stamps.queued, brackets.returned, prompt)
+    if not len(upper.at):
+        return Clock(int(lower.shift.max()), 0.0, wall_ns)
+    drift = 0.0
+    if lower.shift.max() > upper.shift.min():
+        drift = _widest_drift(lower.sample(), upper.sample())
+    least, most = int(lower.offsets(drift).max()), int(upper.offsets(drift).min())
+    if least <= most:
+        offset = (least + most) // 2
+        if not prompt.any():  # then only the waits are close to the stamps
+            offset = max(offset, most - _WAKING_NS)
+        return Clock(offset, drift, max(offset - least, most - offset))
+    # No line fits. The driver may stamp `queued` after the call returns, so trust the rest.
+    return Clock(int(waited.offsets(drift).min(initial=least)), drift, least - most)
+
+
+def _widest_drift(lower: _Bounds, upper: _Bounds) -> float:
+    """The drift that leaves the offset most room. That room is concave in the drift."""
+    slow, fast = -MAX_DRIFT, MAX_DRIFT
+    for _ in range(32):
+        drift = (slow + fast) / 2
+        floor, ceiling = lower.offsets(drift).argmax(), upper.offsets(drift).argmin()
+        if lower.at[floor] > upper.at[ceiling]:
+            slow = drift
+        else:
+            fast = drift
+    return drift
+
+
+def find_shifts(clock: Clock, stamps: Stamps, brackets: Brackets, queue: Column) -> Column:
+    """One shift per command: the clock's, adjusted to keep it in its bracket and in its turn."""
+    shift = clock.shift_at(stamps.start)
+    least, most = brackets.called - stamps.start, brackets.deadline - stamps.end
+    if not clock.drift and (least <= shift).all() and (shift <= most).all():
+        return shift
+    for _, members in grouped(queue):
+        rows = members[np.argsort(stamps.start[members], kind="stable")]
+        # From one command to the next, the shift may fall by no more than the idle time between
+        # them. So the shift plus all idle time so far must never fall.
+        gaps = stamps.start[rows][1:] - np.maximum.accumulate(stamps.end[rows])[:-1]
+        idle = np.append(0, np.cumsum(np.maximum(gaps, 0)))
+        wanted = np.maximum.accumulate(np.maximum(shift[rows], least[rows]) + idle)
+        shift[rows] = np.minimum(wanted, suffix_minimum(most[rows] + idle)) - idle
+    return shift

@@ -1,0 +1,101 @@
+"""A device's timestamps, and the repair of those that cannot be true."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from offload_nb.capture.opencl.clocks.brackets import NEVER, Brackets, Rows
+from offload_nb.model.columns import Column
+
+MAX_DRIFT = 1e-3
+"""NTP slews a host's clock by up to 500 ppm; crystals differ by far less."""
+
+_APPLE_TICK_NS = 125 / 3
+_SLACK_NS = 1_000_000  # more than the resolution of any device's timer
+_TELLING_NS = 100_000  # a clock that falls behind by less may only be coarse
+_READ_WITHIN_NS = 60_000_000_000  # of the end of a recording, all its timestamps have been read
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Instants of commands, in order: queued <= submit <= start <= end."""
+
+    queued: Column
+    submit: Column
+    start: Column
+    end: Column
+    has_queued: Column  # where false, `queued` only repeats the next stamp
+    has_submit: Column
+
+    @classmethod
+    def in_order(cls, queued: Column, submit: Column, start: Column, end: Column) -> "Stamps":
+        """Trust `start` and `end`, and pull the other two back where they come later."""
+        has_queued, has_submit = queued > 0, submit > 0
+        submit = np.where(has_submit, np.minimum(submit, start), start)
+        queued = np.where(has_queued, np.minimum(queued, submit), submit)
+        return cls(queued, submit, start, end, has_queued, has_submit)
+
+    def __getitem__(self, rows: Rows) -> "Stamps":
+        return Stamps(*(values[rows] for values in vars(self).values()))
+
+    def since(self, origin: int, tick_ns: float = 1) -> "Stamps":
+        queued, submit, start, end = (
+            nanoseconds(ticks, origin, tick_ns)
+            for ticks in (self.queued, self.submit, self.start, self.end)
+        )
+        return Stamps(queued, submit, start, end, self.has_queued, self.has_submit)
+
+
+def nanoseconds(ticks: Column, origin: int, tick_ns: float) -> Column:
+    """Subtract first: raw stamps can need more than a float's 53 bits."""
+    elapsed = ticks - origin
+    if tick_ns == 1:
+        return elapsed
+    scaled: Column = np.rint(np.clip(elapsed * tick_ns, -NEVER, NEVER)).astype(np.int64)
+    return scaled
+
+
+def tick_length(stamps: Stamps, brackets: Brackets) -> float | None:
+    """Nanoseconds per unit of this clock: 1, unless it runs far slower than the host's.
+
+    Commands are stamped as queued during their calls, so pairs of them measure the same stretch
+    of time on both clocks. None if there is no stretch long enough to tell.
+    """
+    usable = np.flatnonzero(stamps.has_queued & (brackets.returned < NEVER))
+    if len(usable) < 2:
+        return None
+    # The outermost pairs are the most precise, and several of them outvote a stray stamp.
+    count = min(max(len(usable) // 4, 1), 15)
+    first, last = usable[:count], usable[-count:]
+    ticks = np.maximum(stamps.queued[last] - stamps.queued[first], 1)
+    least_ns = brackets.called[last] - brackets.returned[first]
+    if np.median(least_ns - 2.0 * ticks) < _TELLING_NS:
+        return 1 if np.median(least_ns) >= 2 * _TELLING_NS else None
+    tick_ns = float(np.median((brackets.called[last] - brackets.called[first]) / ticks))
+    shortest = np.median(least_ns / ticks)
+    longest = np.median((brackets.returned[last] - brackets.called[first]) / ticks)
+    if shortest * (1 - MAX_DRIFT) <= _APPLE_TICK_NS <= longest * (1 + MAX_DRIFT):
+        return _APPLE_TICK_NS
+    # A driver that stamps a whole batch when it is flushed also looks slow. Its commands would
+    # outlast their waits if they were stretched.
+    stretched = (stamps.end - stamps.queued) * shortest
+    return tick_ns if np.mean(stretched <= brackets.deadline - brackets.called) > 0.9 else 1
+
+
+def plausible(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Column:
+    """Which commands fit between their call and their wait, on the clock that most agree on."""
+    slack = _SLACK_NS + int(wall_ns * MAX_DRIFT)
+    lowest = brackets.called - stamps.queued
+    highest = np.minimum(brackets.deadline, wall_ns + _READ_WITHIN_NS) - stamps.end
+    fits: Column = lowest <= highest + slack
+    voters = fits & (brackets.called > -NEVER)
+    if not voters.any():
+        return np.zeros_like(fits)
+    fits &= lowest <= _middle(highest[voters]) + slack
+    fits &= highest >= _middle(lowest[voters]) - slack
+    return fits
+
+
+def _middle(values: Column) -> int:
+    sample = np.sort(values[:: len(values) // 1000 + 1])
+    return int(sample[len(sample) // 2])

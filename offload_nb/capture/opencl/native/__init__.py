@@ -1,0 +1,28 @@
+"""The native recorder: a C extension that swaps entries of the drivers' dispatch tables.
+
+src/        the extension, `_hooks`; start with hooks.h and journal.h
+attach      finds the platforms' tables, and tests that calls go through them
+recorder    starts and stops a recording, which is a stretch of the one journal
+final_wait  waits for the work in flight, but never for what is stuck
+journal     the extension's tables, as NumPy sees them
+assemble    turns a stretch of them into a `Recording`, with the help of the other modules
+"""
+
+from typing import TYPE_CHECKING
+
+from offload_nb.capture.opencl.native.attach import unavailable
+from offload_nb.capture.options import Options
+from offload_nb.errors import OffloadError
+
+if TYPE_CHECKING:
+    from offload_nb.capture.opencl.native.recorder import NativeRecorder
+
+__all__ = ["start", "unavailable"]
+
+
+def start(options: Options) -> "NativeRecorder":
+    if reason := unavailable():
+        raise OffloadError(f"The native recorder cannot be used: {reason}.")
+    from offload_nb.capture.opencl.native.recorder import NativeRecorder
+
+    return NativeRecorder(options)

@@ -1,0 +1,204 @@
+"""Turn a stretch of the journal into a `Recording`."""
+
+import numpy as np
+
+from offload_nb.capture.opencl.native import cost, functions, notes
+from offload_nb.capture.opencl.native.catalog import Catalog, translate
+from offload_nb.capture.opencl.native.journal import PENDING, Columns, Origin, PrivateFlag
+from offload_nb.capture.opencl.native.selection import Selection
+from offload_nb.model import (
+    MISSING,
+    Awaits,
+    Calls,
+    Commands,
+    Depends,
+    Flag,
+    Op,
+    Phase,
+    Recording,
+    Role,
+    State,
+)
+from offload_nb.model.columns import Column
+
+_PUBLIC_FLAGS = sum(Flag)
+_STAMPS = ("queued", "submit", "start", "end")
+
+
+class Assembly:
+    """Uses up the stretch: its long columns become the recording's, and are changed in place."""
+
+    def __init__(self, catalog: Catalog, max_calls: int, cut_at: int) -> None:
+        self._catalog = catalog
+        self._stretch = stretch = catalog.stretch
+        self._origin_ns = stretch.start.time
+        self._wall_ns = stretch.end.time - stretch.start.time
+        self._chosen = Selection(stretch, max_calls, cut_at)
+        self.command_rows = self._chosen.command_rows
+
+    def recording(self) -> Recording:
+        catalog, chosen = self._catalog, self._chosen
+        launched = self._launched_kernels()  # first, so that created kernels resolve to these
+        calls = self._calls()
+        commands = self._commands(calls, launched)
+        queues = catalog.queues()
+        return Recording(
+            wall_ns=self._wall_ns,
+            overhead_ns=min(cost.estimate_ns(self._stretch, calls, chosen.calls), self._wall_ns),
+            calls=calls,
+            commands=commands,
+            depends=self._depends(),
+            awaits=self._awaits(calls),
+            shapes=catalog.shapes(),
+            names=catalog.names.items(),
+            threads=catalog.threads(),
+            sites=catalog.sites.items(),
+            devices=catalog.devices(),
+            queues=queues,
+            programs=catalog.programs.items(),
+            kernels=tuple(catalog.kernels),
+            notes=tuple(notes.about(catalog, chosen, commands)),
+            meta={"thread_idents": catalog.thread_idents()},
+        )
+
+    def _launched_kernels(self) -> Column:
+        rows = self._chosen.commands
+        is_launch = rows["shape"] != MISSING
+        return translate(np.where(is_launch, rows["subject"], MISSING), self._catalog.kernel)
+
+    def _calls(self) -> Calls:
+        catalog, rows = self._catalog, self._chosen.calls
+        function, flags = rows["function"], rows["flags"].astype(np.int16)
+        op, start, end = functions.OPS[function], rows["start"], rows["end"]
+        start -= self._origin_ns
+        end -= self._origin_ns
+        phase = _call_phases(function, flags)
+        # A forced finish that was given up waited for nothing of the program's.
+        skipped = np.flatnonzero(flags & PrivateFlag.UNSYNCED.value)
+        op[skipped], phase[skipped], flags[skipped] = Op.OTHER, Phase.PROFILER, 0
+        flags &= _PUBLIC_FLAGS
+
+        # Another recording's final wait is, to this one, a wait that we forced on the program.
+        others = np.setdiff1d(np.flatnonzero(flags & Flag.FINAL), self._chosen.final_wait)
+        flags[others] = Flag.FORCED
+
+        # Another thread's call that outlasts the recording proves nothing about its commands.
+        unended = np.flatnonzero((end < 0) | (end > self._wall_ns))
+        end[unended] = self._wall_ns
+        flags[unended] &= ~Flag.BLOCKING.value
+        op[unended[np.isin(op[unended], (Op.FINISH, Op.WAIT))]] = Op.OTHER
+
+        return Calls(
+            start=np.maximum(start, 0, out=start),
+            end=end,
+            name=translate(function, catalog.function_name),
+            op=op,
+            phase=phase,
+            flags=flags,
+            thread=translate(rows["thread"], catalog.thread_rows.__getitem__),
+            site=translate(rows["stack"], catalog.site),
+            queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
+            subject=self._subjects(rows["subject"].astype(np.int64), op),
+            bytes=rows["bytes"],
+            count=np.maximum(rows["count"], 1),
+            error=rows["error"],
+            **self._host_memory(len(rows)),
+        )
+
+    def _subjects(self, subject: Column, op: Column) -> Column:
+        built, created, signalled = (
+            np.flatnonzero(op == kind) for kind in (Op.BUILD, Op.CREATE_KERNEL, Op.SIGNAL)
+        )
+        subject[built] = translate(subject[built], self._catalog.program)
+        subject[created] = translate(subject[created], self._catalog.kernel)
+        subject[signalled] = self.command_rows(subject[signalled])
+        return subject
+
+    def _host_memory(self, length: int) -> dict[str, Column]:
+        rows = self._stretch.host_memory
+        call = self._chosen.call_rows(rows["call"])
+        rows, call = rows[call != MISSING], call[call != MISSING]
+        if not len(rows):
+            return {}
+        address, fingerprint = np.full((2, length), MISSING)
+        address[call], fingerprint[call] = rows["address"], rows["fingerprint"]
+        return {"host_address": address, "fingerprint": fingerprint}
+
+    def _commands(self, calls: Calls, kernel: Column) -> Commands:
+        catalog, rows = self._catalog, self._chosen.commands
+        call = self._chosen.call_rows(rows["call"])
+        is_user_event = rows["origin"] == Origin.USER
+        enqueued = (call != MISSING) & ~is_user_event
+        others = np.flatnonzero(~enqueued)
+
+        def of_call(column: Column, otherwise: int) -> Column:
+            if not len(column):
+                return np.full(len(rows), otherwise, column.dtype)
+            values: Column = column[call]
+            values[others] = otherwise
+            return values
+
+        role = of_call(functions.ROLES[self._chosen.calls["function"]], Role.EARLIER)
+        role[is_user_event] = Role.USER_EVENT
+        phase = of_call(calls.phase, Phase.OTHER)
+        phase[(role == Role.WORK) & (phase == Phase.LAUNCH)] = Phase.KERNEL
+        kernel[others] = MISSING
+        status = rows["status"]
+        state = np.zeros(len(rows), np.int8)
+        state[status == PENDING], state[status < 0] = State.UNFINISHED, State.FAILED
+        return Commands(
+            call=call,
+            name=self._command_names(of_call(calls.name, MISSING), role, kernel),
+            role=role,
+            phase=phase,
+            queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
+            bytes=of_call(calls.bytes, MISSING),
+            buffer=np.where(enqueued & (phase != Phase.KERNEL), rows["subject"], MISSING),
+            kernel=kernel,
+            shape=translate(
+                np.where(enqueued, rows["shape"], MISSING), catalog.shape_rows.__getitem__
+            ),
+            state=state,
+            error=np.minimum(status, 0),
+            **self._stamps(rows, role),
+        )
+
+    def _command_names(self, name: Column, role: Column, kernel: Column) -> Column:
+        name = np.where(kernel == MISSING, name, translate(kernel, self._catalog.kernel_name))
+        for kind, text in ((Role.EARLIER, "earlier work"), (Role.USER_EVENT, "user event")):
+            if (role == kind).any():
+                name[role == kind] = self._catalog.names[text]
+        return name
+
+    def _stamps(self, rows: Columns, role: Column) -> dict[str, Column]:
+        queued, submit, start, end = stamps = [rows[name] for name in _STAMPS]
+        # An entry fence stands for all the time that it was held up.
+        entries = np.flatnonzero((rows["origin"] == Origin.ENTRY) & (queued > 0) & (queued < start))
+        submit[entries] = start[entries] = queued[entries]
+        user_events = np.flatnonzero(role == Role.USER_EVENT)
+        is_set = end[user_events] != MISSING
+        for column in (start, end):
+            on_host = np.clip(column[user_events] - self._origin_ns, 0, self._wall_ns)
+            column[user_events] = np.where(is_set, on_host, MISSING)
+        return dict(zip(_STAMPS, stamps, strict=True))
+
+    def _depends(self) -> Depends:
+        rows = self._stretch.depends
+        command, on = self.command_rows(rows["waiter"]), self.command_rows(rows["command"])
+        kept = (on != MISSING) & (command > on)
+        return Depends(command=command[kept], on=on[kept])
+
+    def _awaits(self, calls: Calls) -> Awaits:
+        rows = self._stretch.awaits
+        call, command = self._chosen.call_rows(rows["waiter"]), self.command_rows(rows["command"])
+        kept = np.flatnonzero((call != MISSING) & (command != MISSING))
+        kept = kept[calls.op[call[kept]] == Op.WAIT]
+        return Awaits(call=call[kept], command=command[kept])
+
+
+def _call_phases(function: Column, flags: Column) -> Column:
+    phase: Column = functions.PHASES[function]
+    ends = flags & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM)
+    phase[(flags & Flag.HOST_DATA != 0) | (ends == PrivateFlag.TO_SVM)] = Phase.UPLOAD
+    phase[ends == PrivateFlag.FROM_SVM] = Phase.DOWNLOAD
+    return phase

@@ -1,0 +1,107 @@
+"""The things that a recording's events refer to, numbered as the events ask for them.
+
+The journal may hold more than one recording used, and the same kernel under many handles.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from offload_nb.capture.opencl.native import functions
+from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.sites import is_user_file
+from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
+from offload_nb.model.columns import Column
+from offload_nb.model.numbering import Numbering
+
+_RESOURCES = ("local_mem_bytes", "private_mem_bytes", "max_group_size", "preferred_multiple")
+
+
+def translate(indices: Column, position_of: Callable[[int], int]) -> Column:
+    """Apply `position_of` once to each distinct index, in their order. MISSING stays."""
+    if not len(indices):
+        return np.empty(0, np.int32)
+    used = np.zeros(int(indices.max()) + 2, bool)  # MISSING, as an index, is the last
+    used[indices] = True
+    positions = np.full(len(used), MISSING, np.int32)
+    for index in np.flatnonzero(used[:-1]).tolist():
+        positions[index] = position_of(index)
+    return positions[indices]
+
+
+class Catalog:
+    """Each method turns an index of the journal's into a position in the recording."""
+
+    def __init__(
+        self, stretch: Stretch, devices: Mapping[int, Device], thread_names: Mapping[int, str]
+    ) -> None:
+        self.stretch = stretch
+        self._devices, self._thread_names = devices, thread_names
+        self.names: Numbering[str] = Numbering()
+        self.sites: Numbering[Site] = Numbering()
+        self.programs: Numbering[Program] = Numbering()
+        self.thread_rows = Numbering([stretch.start.thread])
+        self.queue_rows: Numbering[int] = Numbering()
+        self.shape_rows: Numbering[int] = Numbering()
+        self._device_handles: Numbering[int] = Numbering()
+        self.kernels: list[Kernel] = []
+        self._kernel_positions: dict[tuple[str, int | None, int | None], int] = {}
+        self._files: dict[int, str] = {}
+
+    def function_name(self, function: int) -> int:
+        return self.names[functions.NAMES[function]]
+
+    def kernel_name(self, kernel: int) -> int:
+        """By its position in the recording."""
+        return self.names[self.kernels[kernel].name]
+
+    def site(self, stack: int) -> int:
+        """Of the stack's innermost frame that is the user's."""
+        while stack != MISSING:
+            stack, file, line = self.stretch.stacks[stack].item()
+            if file not in self._files:
+                self._files[file] = self.stretch.text(file)
+            if file != MISSING and is_user_file(self._files[file]):
+                return self.sites[Site(self._files[file], line)]
+        return MISSING
+
+    def program(self, index: int) -> int:
+        digest, options = self.stretch.programs[index].item()
+        return self.programs[Program(f"{digest:016x}", self.stretch.text(options).strip())]
+
+    def kernel(self, index: int) -> int:
+        """One that was only created counts as the one that it was launched as, if that is known."""
+        row = self.stretch.kernels[index]
+        name = self.stretch.text(row["name"])
+        program = None if row["program"] == MISSING else self.program(row["program"])
+        device = self._device_handles[int(row["device"])] if row["device"] else None
+        if (name, program, device) not in self._kernel_positions:
+            resources = {key: int(row[key]) for key in _RESOURCES if row[key] != MISSING}
+            self._kernel_positions[name, program, device] = len(self.kernels)
+            self._kernel_positions.setdefault((name, program, None), len(self.kernels))
+            self.kernels.append(Kernel(name, program, device, **resources))
+        return self._kernel_positions[name, program, device]
+
+    def queues(self) -> tuple[Queue, ...]:
+        rows = self.stretch.queues[list(self.queue_rows.items())]
+        return tuple(
+            Queue(self._device_handles[handle], in_order)
+            for handle, in_order in rows[["device", "in_order"]].tolist()
+        )
+
+    def devices(self) -> tuple[Device, ...]:
+        """Call it after `queues` and `kernel`."""
+        handles = self._device_handles.items()
+        return tuple(self._devices.get(handle, Device("unknown")) for handle in handles)
+
+    def shapes(self) -> Shapes:
+        rows = self.stretch.shapes[list(self.shape_rows.items())]
+        return Shapes(**{name: rows[name].copy() for name in rows.dtype.names or ()})
+
+    def threads(self) -> tuple[str, ...]:
+        """A thread that never called with the GIL held may not be Python's at all."""
+        rows = enumerate(self.thread_rows.items())
+        return tuple(self._thread_names.get(row, f"thread {position}") for position, row in rows)
+
+    def thread_idents(self) -> list[int]:
+        return [int(self.stretch.threads["ident"][row]) for row in self.thread_rows.items()]

@@ -1,0 +1,182 @@
+"""Starting and stopping. Recordings may nest or overlap: each is a stretch of the one journal."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.native import _hooks, final_wait, journal
+from offload_nb.capture.opencl.native.assemble import Assembly
+from offload_nb.capture.opencl.native.catalog import Catalog
+from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.options import Options
+from offload_nb.model import MISSING, Device, Recording
+
+if TYPE_CHECKING:
+    from offload_nb.capture.opencl.workgroups import Session
+
+FORKED = "The process forked while recording. What child processes do is not recorded."
+IN_CHILD = "This process is a fork of the one that began the recording, so nothing was recorded."
+TRACER_IN_USE = "No work-groups were traced, because another recording was already tracing them."
+
+_LARGEST_LIMIT = 2**30  # the extension counts rows in 32 bits
+
+_lock = threading.RLock()
+_running: list[NativeRecorder] = []
+_threads: dict[int, threading.Thread] = {}  # by the journal's row
+
+
+class NativeRecorder:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT)
+        self._notes: list[str] = []
+        self._cut_at = MISSING
+        self._catalog: Catalog | None = None
+        self._result: Recording | None = None
+        self._workgroups: Session | None = None
+        self._cpu_ns: int | None = None
+        with _lock:
+            if options.workgroups:
+                self._prepare_workgroups()
+            try:
+                self._join()
+            except BaseException:
+                self._leave()
+                raise
+
+    def _prepare_workgroups(self) -> None:
+        from offload_nb.capture.opencl import workgroups
+
+        if any(other._workgroups for other in _running):
+            self._notes.append(TRACER_IN_USE)
+        else:
+            self._workgroups = workgroups.start(self._options)
+
+    def _join(self) -> None:
+        if _running:
+            _hooks.collect()  # so that only what is really in flight counts as earlier work
+            _note_cuts()
+        else:
+            _hooks.open(threading._active, _threads)  # type: ignore[attr-defined]
+        if self._workgroups and self._workgroups.tap:
+            _hooks.trace_workgroups(self._workgroups.tap)
+        self._start = journal.mark()
+        _threads[self._start.thread] = threading.current_thread()
+        _running.append(self)
+        _hooks.new_epoch()
+        _configure()
+        self._started_unix_ns = time.time_ns()
+        self._cpu_start_ns = time.process_time_ns()
+        self._start = journal.mark()
+
+    def now(self) -> int:
+        return _hooks.now() - self._start.time
+
+    def stop(self, drain: bool = True) -> None:
+        if self not in _running:
+            return
+        self._stopping_since = _hooks.now()
+        try:
+            if drain:
+                final_wait.wait(self._start, self._stopping_since, self._notes)
+        finally:
+            end = journal.mark()
+            self._cpu_ns = time.process_time_ns() - self._cpu_start_ns
+            with _lock:
+                self._leave(end)
+
+    def _leave(self, end: journal.Mark | None = None) -> None:
+        """Keep the stretch up to `end`. An interrupt in one step skips none of the later ones."""
+        with ExitStack() as steps:  # they run last to first
+            is_last = all(other is self for other in _running)
+            steps.callback(_close if is_last else _configure)
+            if end:
+                steps.callback(self._keep, end)
+            steps.callback(_hooks.unhook if is_last else _hooks.collect)
+            if self._workgroups:
+                steps.callback(_hooks.trace_workgroups, None)
+            if self in _running:
+                steps.callback(_running.remove, self)
+                _note_cuts()
+
+    def _keep(self, end: journal.Mark) -> None:
+        stretch = Stretch.between(self._start, end, self._stopping_since)
+        handles = set(stretch.queues["device"].tolist())
+        described = {handle: _describe(handle) for handle in handles}
+        names = {row: thread.name for row, thread in _threads.copy().items()}
+        self._catalog = Catalog(stretch, described, names)
+
+    def recording(self) -> Recording:
+        if self._result is None:
+            self._result = replace(
+                self._assembled(), cpu_ns=self._cpu_ns, started_unix_ns=self._started_unix_ns
+            )
+        return self._result
+
+    def _assembled(self) -> Recording:
+        catalog, self._catalog = self._catalog, None
+        if catalog is None:
+            return Recording(notes=tuple(self._notes), meta={"thread_idents": [0]})
+        assembly = Assembly(catalog, self._max_calls, self._cut_at)
+        recording = assembly.recording()
+        recording = replace(recording, notes=(*self._notes, *recording.notes))
+        if self._workgroups:
+            return self._workgroups.finish(recording, assembly.command_rows)
+        return recording
+
+
+def _configure() -> None:
+    limit = max(recorder._start.calls + recorder._max_calls for recorder in _running)
+    _hooks.configure(limit, any(recorder._options.sync for recorder in _running))
+
+
+def _note_cuts() -> None:
+    """The journal is cut once every recording is full, and forgets that when a new one starts."""
+    cut_at = journal.mark().cut_at
+    for recorder in _running:
+        if recorder._cut_at == MISSING:
+            recorder._cut_at = cut_at
+
+
+def _close() -> None:
+    _hooks.close()
+    _threads.clear()
+
+
+def _describe(handle: int) -> Device:
+    import pyopencl as cl
+
+    return devices.describe(cl.Device.from_int_ptr(handle))
+
+
+def _note_fork() -> None:
+    for recorder in _running:
+        if FORKED not in recorder._notes:
+            recorder._notes.append(FORKED)
+
+
+def _disown_recordings() -> None:
+    """The extension has already removed its hooks from this child."""
+    global _lock
+    _lock = threading.RLock()
+    for recorder in _running:
+        recorder._notes = [IN_CHILD]
+    _running.clear()
+    _threads.clear()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """No hook may look at Python's frames while the interpreter takes them apart."""
+    for recorder in _running[::-1]:
+        recorder.stop(drain=False)
+
+
+os.register_at_fork(after_in_parent=_note_fork, after_in_child=_disown_recordings)

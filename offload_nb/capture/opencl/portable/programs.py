@@ -1,0 +1,62 @@
+"""What tells one program or kernel from another."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from offload_nb.capture.opencl.portable.journal import DeviceInfo, KernelInfo
+from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.opencl.portable.tap import Tap
+from offload_nb.model import Program
+
+_KEPT_AS = "_offload_nb_info"
+_RESOURCES = {
+    "local_mem_bytes": cl.kernel_work_group_info.LOCAL_MEM_SIZE,
+    "private_mem_bytes": cl.kernel_work_group_info.PRIVATE_MEM_SIZE,
+    "max_group_size": cl.kernel_work_group_info.WORK_GROUP_SIZE,
+    "preferred_multiple": cl.kernel_work_group_info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
+}
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    hashed = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        hashed.update(part.encode() if isinstance(part, str) else part)
+    return hashed.hexdigest()
+
+
+def program_digest(tap: Tap, program: Any) -> str:
+    """Asking for a program's binaries can compile it again, so the last resort is its address."""
+    with suppress(cl.Error, UnicodeError):
+        if source := program.get_info(cl.program_info.SOURCE):
+            return digest([source])
+    return tap.digests.get(program.int_ptr) or digest([str(program.int_ptr)])
+
+
+def identify_kernel(tap: Tap, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
+    program, options = kernel.program, ""
+    with suppress(cl.Error, UnicodeError):
+        options = program.get_build_info(device, cl.program_build_info.OPTIONS)
+    return KernelInfo(kernel.function_name, Program(program_digest(tap, program), options), info)
+
+
+def describe_kernel(tap: Tap, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
+    """Kept on the kernel object, because its address may pass to another kernel."""
+    known: dict[int, KernelInfo] = vars(kernel).setdefault(_KEPT_AS, {})
+    if info.address not in known:
+        identity = identify_kernel(tap, kernel, device, info)
+        known[info.address] = replace(identity, resources=_resources(kernel, device))
+    return known[info.address]
+
+
+def _resources(kernel: Any, device: Any) -> dict[str, int]:
+    """pyopencl caches these, though arguments change them, so our answers are kept out of it."""
+    cached, kernel._wg_info_cache = getattr(kernel, "_wg_info_cache", {}), {}
+    found = {}
+    for name, query in _RESOURCES.items():
+        with suppress(cl.Error):
+            found[name] = kernel.get_work_group_info(query, device)
+    kernel._wg_info_cache = cached
+    return found

@@ -1,0 +1,257 @@
+"""What the hooks share while any recording is open.
+
+Nothing here takes a lock: a hook can run in any thread, and, through a destructor, inside another.
+"""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from offload_nb.capture.opencl.portable import progress, raw
+from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, now, this_thread
+from offload_nb.capture.opencl.portable.lanes import Lane
+from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.sites import Place, user_place
+from offload_nb.model import Flag, Op, Phase, Role
+
+Arguments = dict[str, Any]
+Hook = Callable[["Tap", Callable[..., Any], tuple[Any, ...], Arguments], Any]
+"""Makes a call to pyopencl for the user: `hook(tap, function, args, kwargs)`."""
+
+HELD = (
+    "Some commands were not waited for: an unset user event held them, or work from outside the "
+    f"recording that took more than {progress.PATIENCE_S} s."
+)
+UNSYNCED = (
+    "Despite sync, some commands were not finished at once, because a user event was unset or "
+    "earlier work was stuck, and finishing might have hung."
+)
+FORKED = "The program forked. Work in child processes is not recorded."
+
+
+class Tap:
+    current: ClassVar["Tap | None"] = None
+
+    def __init__(self) -> None:
+        self.journals: tuple[Journal, ...] = ()  # open, and not yet at their limit
+        self.digests: dict[int, str] = {}  # of programs whose source the driver cannot give
+        self.svm_maps: dict[int, int] = {}  # the bytes mapped at each address
+        self._lanes: dict[int, Lane] = {}
+        self._commands: dict[int, Command] = {}  # by the address of their event
+        self._buffers: dict[int, int] = {}
+        self._buffer_ids = itertools.count()
+        self._places: dict[Place | None, Place | None] = {}
+
+    def call(self, name: str, op: Op, phase: Phase) -> Call:
+        """A call from the user's current line, not yet made."""
+        place = user_place(sys._getframe(1))
+        return Call(name, op, phase, this_thread(), self._places.setdefault(place, place))
+
+    def make(self, call: Call, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Make a call, and write it down even if it fails or is interrupted."""
+        call.start = now()
+        try:
+            return function(*args, **kwargs)
+        except cl.Error as error:
+            call.error = _code(error)
+            raise
+        except Exception:  # pyopencl refused the arguments, and the driver saw nothing
+            call.start = 0
+            raise
+        finally:
+            call.end = now()
+            if call.start:
+                self.write(call)
+
+    def fence(self, beside: Call, function: Callable[..., Any], *args: Any) -> Any:
+        """Make a call of our own."""
+        call = Call("fence", Op.OTHER, Phase.PROFILER, beside.thread, beside.place)
+        return self.make(call, function, *args)
+
+    def write(self, call: Call) -> None:
+        users = call.phase != Phase.PROFILER
+        if users:
+            call.thread.cost_ns -= call.end - call.start  # the hook as a whole is charged later
+        for journal in self.journals:
+            if users and call.flags != Flag.FORCED:
+                if journal.counted >= journal.options.max_calls:
+                    journal.cut = call
+                    self.forget(journal)
+                    continue
+                journal.counted += 1
+            journal.calls.append(call)
+
+    def forget(self, journal: Journal) -> None:
+        self.journals = tuple(other for other in self.journals if other is not journal)
+
+    def describe(self, call: Call, describe: Callable[..., None], *args: Any) -> None:
+        """Fill in a call's details. It has succeeded, so our failure must not reach the user."""
+        try:
+            describe(*args)
+        except Exception as error:
+            self.note(f"Some details of {call.name}, such as its bytes, are missing: {error}")
+
+    def close(self) -> None:
+        """Let go of the queues. Objects made while recording can keep this tap alive."""
+        self._lanes.clear()
+        self._commands.clear()
+        self._buffers.clear()
+
+    def note(self, text: str) -> None:
+        for journal in self.journals:
+            journal.note(text)
+
+    def new_lane(self, queue: Any) -> Lane:
+        lane = self._lanes[queue.int_ptr] = Lane(queue)
+        for journal in self.journals:
+            journal.earlier[lane.info] = None
+        return lane
+
+    def lane(self, queue: Any, call: Call) -> Lane:
+        """The lane of the queue that a call is about to use."""
+        address = queue.int_ptr
+        lane = self._lanes.get(address) or self._lanes.setdefault(address, Lane(queue))
+        call.queue = lane.info
+        if lane.needs_shadow:
+            self.fence(call, lane.make_shadow, queue)
+        for journal in self.journals:
+            if lane.info not in journal.earlier:
+                journal.earlier[lane.info] = None
+                with suppress(cl.Error):  # the user's own call will report a broken queue
+                    journal.earlier[lane.info] = self.fence(call, _mark_earlier_work, lane)
+        return lane
+
+    def register(self, command: Command, event: Any) -> None:
+        self._commands[event.int_ptr] = command
+        progress.follow(command, event)
+
+    def command_of(self, event: Any) -> Command:
+        """The command behind an event, or a stand-in if it was made where we could not see."""
+        command = self._commands.get(event.int_ptr)
+        if command is None:
+            is_users = event.command_type == cl.command_type.USER
+            role = Role.USER_EVENT if is_users else Role.EARLIER
+            command = Command("user event" if is_users else "earlier work", role, Phase.OTHER)
+            command.held_by = (command,)
+            self.register(command, event)
+        return command
+
+    def commands_of(self, events: Iterable[Any]) -> tuple[Command, ...]:
+        return tuple(self.command_of(event) for event in events if isinstance(event, cl.Event))
+
+    def forget_event(self, event: Any) -> None:
+        """This event is new, whatever had its address before."""
+        self._commands.pop(event.int_ptr, None)
+
+    def buffer_id(self, memory: Any, *, new: bool = False) -> int:
+        address = memory.svm_ptr if isinstance(memory, cl.SVMPointer) else memory.int_ptr
+        if new or address not in self._buffers:
+            self._buffers[address] = next(self._buffer_ids)
+        return self._buffers[address]
+
+    def after_enqueue(self, command: Command, lane: Lane, blocking: bool) -> None:
+        if not blocking and any(journal.options.sync for journal in self.journals):
+            call = self.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
+            call.flags = Flag.FORCED
+            raw.flush(lane.queue)
+            self.make(call, self._force, call, command)
+        progress.harvest()
+
+    def _force(self, call: Call, command: Command) -> None:
+        _await(call, [command])
+        if not call.awaits:
+            _disown(call)
+            self.note(UNSYNCED)
+
+    def drain(self, journal: Journal) -> None:
+        """The final wait. To a recording around this one, it is a wait that we forced."""
+        call = Call("clWaitForEvents", Op.WAIT, Phase.SYNC, this_thread(), None, start=now())
+        call.flags = Flag.FORCED
+        lanes = [lane for lane in tuple(self._lanes.values()) if lane.info in journal.earlier]
+        waiting = [command for command in commands_in(journal) if command.event is not None]
+        if journal.cut:
+            waiting += filter(None, map(_mark_earlier_work, lanes))
+        if all(map(progress.has_ended, reversed(waiting))):
+            return
+        try:
+            for lane in lanes:
+                raw.flush(lane.queue)
+            _await(call, waiting)
+            if any(c.role == Role.WORK for c in progress.unfinished(waiting)):
+                journal.note(HELD)
+        finally:
+            call.end = now()
+            self.forget(journal)
+            # Earlier work that we gave up on took this time. Other recordings may see it end
+            # later, so to them the wait must not claim to have outlasted it.
+            stuck = _outwaited(waiting)
+            journal.final_wait = replace(call, awaits=call.awaits + stuck)
+            if stuck:
+                _disown(call)
+            for other in self.journals:
+                other.calls.append(call)
+
+
+def commands_in(journal: Journal) -> list[Command]:
+    made = [call.command for call in tuple(journal.calls) if call.queue]
+    return [command for command in (*journal.earlier.values(), *made) if command]
+
+
+def _await(call: Call, commands: list[Command]) -> None:
+    ended = []
+    try:
+        for command in commands:
+            if progress.wait_for(command):
+                ended.append(command)
+    finally:
+        call.awaits = tuple(ended)
+
+
+def _outwaited(commands: list[Command]) -> tuple[Command, ...]:
+    """The earlier work that still holds any of these, though we waited for it."""
+    holders = dict.fromkeys(holder for command in commands for holder in command.held_by)
+    return tuple(
+        holder
+        for holder in holders
+        if holder.role == Role.EARLIER and holder.awaited_since and holder.event is not None
+    )
+
+
+def _disown(call: Call) -> None:
+    """A wait that we forced and then gave up is our own cost, and none of the program's."""
+    call.op, call.phase, call.flags, call.awaits = Op.OTHER, Phase.PROFILER, 0, ()
+
+
+def _mark_earlier_work(lane: Lane) -> Command | None:
+    """A command that ends when all that the queue now holds has ended."""
+    if not lane.has_markers:
+        return None
+    command = Command("earlier work", Role.EARLIER, Phase.OTHER, lane.info)
+    command.timed = lane.profiles or lane.shadow is not None
+    queue = lane.shadow.twin if lane.shadow else lane.queue
+    if lane.shadow:  # NVIDIA's driver times a marker only if it has no wait list
+        fence = lane.fence_in()
+        command.fences = (fence, raw.barrier(queue, [fence]))
+    event = raw.marker(queue, None)
+    progress.follow(command, event)
+    raw.flush(queue)
+    if lane.was_idle(command.fences[0] if command.fences else event):
+        return None
+    command.held_by = (command,)
+    lane.hold(command)
+    return command
+
+
+def _code(error: Any) -> int:
+    try:
+        return int(error.code)
+    except AttributeError:  # raised by pyopencl's Python, with only a message
+        return int(cl.status_code.INVALID_VALUE)
+
+
+def named(names: tuple[str, ...], args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
+    """A call's arguments by name, however they were passed."""
+    return dict(zip(names, args, strict=False), **kwargs)

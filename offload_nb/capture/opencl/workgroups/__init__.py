@@ -1,0 +1,15 @@
+"""When and where each work-group ran, with no change to the kernel's source.
+
+The native recorder lets the C tracer here put a twin in a kernel's place: see `tap.h`. The twin is
+edited PTX on NVIDIA (`ptx.h`), and the very same code, timed from outside, on PoCL (`pocl.h`).
+"""
+
+from offload_nb.capture.opencl.workgroups.session import Session, start
+from offload_nb.capture.opencl.workgroups.support import self_test
+
+__all__ = ["NEEDS_NATIVE", "Session", "self_test", "start"]
+
+NEEDS_NATIVE = (
+    "Work-groups need the native recorder, and the portable one is in use. "
+    "`offload-nb doctor` says why."
+)

@@ -1,0 +1,133 @@
+"""The tracer's life during one recording."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.workgroups import harvest
+from offload_nb.capture.opencl.workgroups.compiles import book_compiles
+from offload_nb.capture.opencl.workgroups.support import (
+    NOT_BUILT,
+    Method,
+    Support,
+    extension,
+    support,
+)
+from offload_nb.capture.options import Options
+from offload_nb.model import MISSING, Phase, Recording, State
+from offload_nb.model.columns import Column
+
+_LARGEST_CAP = 100_000_000  # the tracer counts in 32 bits, and reserves addresses for them all
+_NAMES_SHOWN = 5
+_UNKNOWN_DEVICE = Support(refusal="sub-devices are not supported")
+
+
+class Session:
+    """`tap` goes to the recorder's hooks; `finish` completes what they recorded."""
+
+    def __init__(self, options: Options) -> None:
+        self._glob = options.workgroups if isinstance(options.workgroups, str) else "*"
+        self._cap = min(int(options.max_workgroups), _LARGEST_CAP)
+        self._support = {device.int_ptr: support(device) for device in devices.available()}
+        self._process = os.getpid()
+        self.tap: object | None = None
+        if extension():
+            from offload_nb.capture.opencl.workgroups import _tracer
+
+            methods = np.array([(k, s.method) for k, s in self._support.items()], np.uint64)
+            glob = self._glob.encode(errors="replace").replace(b"\0", b"\n")  # no name has either
+            self.tap = _tracer.start(glob, self._cap, methods.tobytes())
+
+    def finish(self, recording: Recording, row_of: Callable[[Column], Column]) -> Recording:
+        """The recording, still on the devices' clocks, with its work-groups.
+
+        `row_of` turns the numbers that the tap was given into rows of its commands.
+        """
+        if os.getpid() != self._process:  # a forked child must not touch the parent's driver
+            return recording
+        if self.tap is None:
+            note = f"No work-groups were traced, because {NOT_BUILT}."
+            return replace(recording, notes=(*recording.notes, note))
+        from offload_nb.capture.opencl.workgroups import _tracer
+
+        tap, self.tap = self.tap, None
+        drained = not (recording.commands.state == State.UNFINISHED).any()
+        launches, refusals, sheets, log, loads, seen = _tracer.finish(tap, drained)
+        traced = np.frombuffer(launches, harvest.TRACED).copy()
+        traced["command"] = row_of(traced["command"])
+        traced = traced[traced["command"] != MISSING]
+        found = harvest.Harvest(recording.commands)
+        found.add_sheets(traced, [np.frombuffer(sheet, harvest.STAMP) for sheet in sheets])
+        found.add_log(traced, np.frombuffer(log, harvest.POCL_GROUP), seen)
+
+        totals = found.sizes.prod(axis=1)
+        notes = [*self._refusal_notes(refusals), *self._loss_notes(recording, found)]
+        if not len(traced) and not refusals:
+            notes.append(self._no_match_note(recording))
+        recording = replace(
+            recording,
+            commands=replace(recording.commands, groups=np.where(totals, totals, MISSING)),
+            workgroups=found.workgroups(),
+            notes=(*recording.notes, *notes),
+            meta={**recording.meta, "workgroups": self._meta(traced, found)},
+        )
+        on_pocl = traced[traced["method"] == Method.POCL]
+        return book_compiles(recording, on_pocl, np.frombuffer(loads, harvest.POCL_LOAD))
+
+    def _meta(self, traced: Column, found: harvest.Harvest) -> dict[str, Any]:
+        used = [s for s in self._support.values() if s.method in traced["method"]]
+        return {
+            "resolution_ns": max((s.resolution_ns for s in used if s.resolution_ns), default=None),
+            "unrecorded": found.over_cap,
+        }
+
+    def _refusal_notes(self, refusals: list[tuple[bytes, str | None, int, int]]) -> Iterator[str]:
+        by_reason: dict[str | None, Counter[str]] = {}
+        for kernel, reason, device, launches in refusals:
+            reason = reason or self._support.get(device, _UNKNOWN_DEVICE).refusal
+            by_reason.setdefault(reason, Counter())[kernel.decode(errors="replace")] += launches
+        for reason, kernels in by_reason.items():
+            yield f"The work-groups of {_launches_of(kernels)} were not traced, because {reason}."
+
+    def _loss_notes(self, recording: Recording, found: harvest.Harvest) -> Iterator[str]:
+        for reason, rows in found.lost.items():
+            kernels = Counter(recording.names[name] for name in recording.commands.name[rows])
+            yield f"The work-groups of {_launches_of(kernels)} are missing, because {reason}."
+        if found.over_cap:
+            yield (
+                f"{found.over_cap:,} work-groups ran unrecorded, beyond the cap of {self._cap:,}. "
+                "Raise max_workgroups, or trace fewer kernels."
+            )
+
+    def _no_match_note(self, recording: Recording) -> str:
+        commands = recording.commands
+        names = [
+            recording.names[n] for n in np.unique(commands.name[commands.phase == Phase.KERNEL])
+        ]
+        if not names or self._glob == "*":
+            return "No work-groups were traced, because no kernel was launched over a range."
+        return (
+            f"No work-groups were traced, because no kernel matches {self._glob!r}. "
+            f"The kernels launched were: {_listed(names)}."
+        )
+
+
+def start(options: Options) -> Session:
+    """The first on a machine takes a few seconds, for the self-tests."""
+    return Session(options)
+
+
+def _launches_of(kernels: Counter[str]) -> str:
+    count = kernels.total()
+    return f"{count:,} {'launch' if count == 1 else 'launches'} of {_listed(kernels)}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more
