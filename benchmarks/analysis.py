@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import (
     Calls,
     Commands,

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.errors import OffloadError, OptionError
 from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Study, Variant

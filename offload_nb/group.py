@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.roster import Roster
-from offload_nb.analysis.words import counted
+from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.formatting import counted
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
 from offload_nb.result import Result

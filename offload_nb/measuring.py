@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
-from offload_nb.analysis.metrics import Metric
+from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.capture.options import Options
 from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError

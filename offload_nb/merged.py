@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from offload_nb.analysis.job import JobAnalysis, align_by_wall_clock
+from offload_nb.analysis.comparing.merged import JobAnalysis, align_by_wall_clock
 from offload_nb.errors import OptionError
 from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Job

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.what_if import Prediction
+from offload_nb.analysis.replay.what_if import Prediction
+from offload_nb.analysis.trace import Profile
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
 from offload_nb.result import FilePath, Result

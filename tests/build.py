@@ -13,7 +13,7 @@ returns the buffer's id, and the rest return the call's row. All take `line`, `f
 column of `Calls` (`thread`, `flags`, `error`, `host_address`...). `run=None` is an untimed command.
 """
 
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import (
     MISSING,
     Awaits,

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import offload_nb as onb
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.significance import differ, p_value
+from offload_nb.analysis.comparing.significance import differ, p_value
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import Measurement, Op, Phase, PhaseTotal, Recording, Run, Totals
 from tests.build import Builder
 from tests.synthetic import MS, recording, trace

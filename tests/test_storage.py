@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import offload_nb as onb
 from offload_nb import storage
-from offload_nb.analysis.profile import TABLES
+from offload_nb.analysis.trace import TABLES
 from tests.shells import python
 from tests.synthetic import trace
 

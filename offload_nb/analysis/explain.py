@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offload_nb.analysis.arrays import Coverage
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.region_work import settled_at
-from offload_nb.analysis.tables.regions import outermost
-from offload_nb.analysis.words import (
+from offload_nb.analysis.formatting import (
     ABSENT,
     counted,
     duration,
@@ -19,6 +16,9 @@ from offload_nb.analysis.words import (
     percent,
     place,
 )
+from offload_nb.analysis.ledger.region_work import settled_at
+from offload_nb.analysis.tables.regions import outermost
+from offload_nb.analysis.trace import Profile
 
 # Less than this share of the wall time is not worth a sentence.
 _NOTABLE = 0.05

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
-from offload_nb.analysis.words import counted, duration, percent
+from offload_nb.analysis.formatting import counted, duration, percent
 from offload_nb.model import MISSING, Role, State
 
 if TYPE_CHECKING:

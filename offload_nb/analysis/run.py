@@ -7,18 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis import tables, windows
-from offload_nb.analysis.activations import Activations, find_activations
+from offload_nb.analysis import tables
 from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
-from offload_nb.analysis.ledger import Ledger, Segments
+from offload_nb.analysis.ledger import windows
+from offload_nb.analysis.ledger.activations import Activations, find_activations
+from offload_nb.analysis.ledger.ledger import Ledger, Segments
+from offload_nb.analysis.ledger.waits import Waits
+from offload_nb.analysis.ledger.warmup import Warmup, find_warmup
 from offload_nb.analysis.memory import peak_bytes
 from offload_nb.analysis.notes import run_notes
-from offload_nb.analysis.replay import Change, Replay
+from offload_nb.analysis.replay.replay import Change, Replay
+from offload_nb.analysis.replay.what_if import Prediction, phase_factors, predict
 from offload_nb.analysis.tables.logs import by_phase
 from offload_nb.analysis.verdict import judge
-from offload_nb.analysis.waits import Waits
-from offload_nb.analysis.warmup import Warmup, find_warmup
-from offload_nb.analysis.what_if import Prediction, phase_factors, predict
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
-from offload_nb.analysis.words import counted, duration, millis, percent
+from offload_nb.analysis.formatting import counted, duration, millis, percent
 from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
 

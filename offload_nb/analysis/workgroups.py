@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import following, look_up, running_total, shifted, sum_by
+from offload_nb.analysis.formatting import counted, millis, percent, plain
 from offload_nb.analysis.tables.columns import integers, labels, stated
-from offload_nb.analysis.words import counted, millis, percent, plain
 from offload_nb.model import MISSING, Recording
 from offload_nb.model.columns import Column
 

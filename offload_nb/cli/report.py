@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.profile import TABLES
+from offload_nb.analysis.trace import TABLES
 from offload_nb.cli.inputs import open_any, open_traces
 from offload_nb.errors import OptionError
 from offload_nb.files import check_distinct

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from offload_nb import storage
-from offload_nb.analysis import words
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import formatting
+from offload_nb.analysis.trace import Profile
 from offload_nb.cluster import engine
 from offload_nb.errors import OptionError, describe_error
 from offload_nb.model import Job, Measurement, Process, Run
@@ -150,7 +150,7 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Job:
     errors = [p.offset_error_ns for p in processes if p.offset_error_ns is not None]
     notes = ["Interrupted: these are the runs that had finished."] if interrupted else []
     if errors:
-        bound = words.duration(max(errors))
+        bound = formatting.duration(max(errors))
         notes.append(f"The engines' clocks are aligned by round trips, to within {bound}.")
     if len(plan.rounds) > 1:
         notes.append("Each engine shows its median run, placed from the start of that round.")

@@ -7,7 +7,7 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import files, readers
-from offload_nb.analysis.metrics import Metric
+from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError
 from offload_nb.magics import planning, recent

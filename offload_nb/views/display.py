@@ -4,9 +4,9 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from offload_nb.analysis.job import JobAnalysis
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.merged import JobAnalysis
+from offload_nb.analysis.trace import Profile
 from offload_nb.views import export, static
 from offload_nb.views.comparison.page import ComparisonPage
 from offload_nb.views.job.page import JobPage

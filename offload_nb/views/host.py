@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import anywidget
 import traitlets
 
-from offload_nb.analysis.words import encodable
+from offload_nb.analysis.formatting import encodable
 from offload_nb.errors import describe_error
 from offload_nb.views import bundle, wire
 from offload_nb.views.page import Page

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 
 from offload_nb import storage
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.trace import Profile
 from offload_nb.files import replacing
 from offload_nb.model.tracks import pack
 from offload_nb.views.perfetto_spans import Lane, Span, lanes_of

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any, Self
 
-from offload_nb.analysis.words import plain
+from offload_nb.analysis.formatting import plain
 from offload_nb.views.display import current_kernel
 
 DELAY_S = 1.0  # shorter work shows nothing

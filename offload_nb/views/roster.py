@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 
-from offload_nb.analysis import words
-from offload_nb.analysis.roster import Roster
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.group import Roster
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.trace.page import TracePage
 
@@ -84,5 +84,5 @@ class RosterPage(TopPage):
         recordings = (p.run.recording for p in self.roster.profiles if p is not None)
         names = list(dict.fromkeys(device.name for r in recordings for device in r.devices))
         if len(names) > 2:
-            return f" on {words.counted(len(names), 'kind')} of device"
+            return f" on {formatting.counted(len(names), 'kind')} of device"
         return f" on {' and '.join(names)}" if names else ""

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from offload_nb.analysis import words
-from offload_nb.analysis.roster import Roster
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.group import Roster
 from offload_nb.views import static
 from offload_nb.views.palette import PHASE_COLORS
 from offload_nb.views.roster import RosterPage
@@ -56,7 +56,7 @@ def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:
         if (shares[phase.label] >= _LEAST_SHARE).any()
     ]
     if rest := len(roster.labels) - len(captions):
-        key.append(static.muted(f"({words.counted(rest, 'more row')} in the table)"))
+        key.append(static.muted(f"({formatting.counted(rest, 'more row')} in the table)"))
     return "".join(lines) + f"<div>{' &nbsp; '.join(key)}</div>"
 
 

@@ -9,7 +9,7 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from offload_nb.analysis.words import plain
+from offload_nb.analysis.formatting import plain
 from offload_nb.views.page import TopPage
 
 MAX_BYTES = 42_000

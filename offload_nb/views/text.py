@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from offload_nb.analysis import explain, words, workgroups
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import explain, formatting, workgroups
+from offload_nb.analysis.trace import Profile
 from offload_nb.views import text_sections
 
 _WIDTH = 100
@@ -15,7 +15,7 @@ _TOP_TIMERS = 30
 def report(profile: Profile) -> str:
     """The verdict and the ledger, then whichever details this profile calls for."""
     label = f"{profile.label}: " if profile.label else ""
-    opening = words.plain(f"{label}{explain.headline(profile)} {profile.verdict}")
+    opening = formatting.plain(f"{label}{explain.headline(profile)} {profile.verdict}")
     remarks = _wrap(remark.text for remark in explain.remarks(profile))
     notes = _wrap(f"Note: {note}" for note in profile.notes)
     if profile.run.host_only and not len(profile.run.recording.regions):
@@ -49,15 +49,21 @@ def _findings(profile: Profile) -> Iterator[str]:
     shown = table[is_warning | (table["saving_ms"].notna().cumsum() <= _TOP_FINDINGS)]
     for finding in shown.to_dict("records"):
         file, saving = finding["file"], finding["saving_ms"]
-        where = "" if words.is_absent(file) else f" at {words.place(file, finding['line'])}"
-        gain = "" if words.is_absent(saving) else f" (saves an estimated {words.millis(saving)})"
+        where = (
+            "" if formatting.is_absent(file) else f" at {formatting.place(file, finding['line'])}"
+        )
+        gain = (
+            ""
+            if formatting.is_absent(saving)
+            else f" (saves an estimated {formatting.millis(saving)})"
+        )
         yield f"{finding['rule']}{where}{gain}: {finding['message']}"
     if len(table) > len(shown):
-        yield f"{words.counted(len(table) - len(shown), 'smaller finding')}: see `findings`."
+        yield f"{formatting.counted(len(table) - len(shown), 'smaller finding')}: see `findings`."
 
 
 def _wrap(paragraphs: Iterable[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
         _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
     )
-    return [line for text in paragraphs for line in wrapper.wrap(words.plain(text))]
+    return [line for text in paragraphs for line in wrapper.wrap(formatting.plain(text))]

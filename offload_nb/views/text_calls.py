@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis import words
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import formatting
 from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING, Phase
 from offload_nb.views.text_table import render
 
@@ -29,8 +29,8 @@ def calls_report(profile: Profile) -> str:
 
 def _rows(run: RunAnalysis) -> Iterator[list[str]]:
     recording, calls = run.recording, run.recording.calls
-    places = [*(site.label for site in recording.sites), words.ABSENT]
-    names = [*recording.names, words.ABSENT]
+    places = [*(site.label for site in recording.sites), formatting.ABSENT]
+    names = [*recording.names, formatting.ABSENT]
     launches = recording.commands.call[run.launched].tolist()
     kernels = dict(zip(launches, run.command_names(run.launched), strict=True))
     fields = ("start", "end", "site", "name", "phase", "bytes", "count", "thread", "error")
@@ -61,7 +61,7 @@ def _openings(run: RunAnalysis) -> dict[int, list[str]]:
     first_calls = np.searchsorted(run.recording.calls.start, regions["start_ns"].to_numpy(np.int64))
     openings = defaultdict(list)
     for call, region in zip(first_calls.tolist(), regions.to_dict("records"), strict=True):
-        where = words.place(region["file"], region["line"])
+        where = formatting.place(region["file"], region["line"])
         text = f"-- region {region['name']} at {where}, activation {region['activation']}"
-        openings[call].append(words.plain(text))
+        openings[call].append(formatting.plain(text))
     return openings

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from offload_nb.analysis import sweep, words
-from offload_nb.analysis.job import JobAnalysis
-from offload_nb.analysis.ranking import Ranking
-from offload_nb.analysis.roster import Roster
-from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing import sweep
+from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.merged import JobAnalysis
+from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import FAMILIES
 from offload_nb.views.text_table import render
 
@@ -21,12 +22,12 @@ def comparison_report(ranking: Ranking) -> str:
         f"{ranking.metric.title} ms": _numbers(table["metric_ms"]),
         "runs": [str(len(samples)) for samples in ranking.samples],
         "range ms": [
-            "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else words.ABSENT
+            "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else formatting.ABSENT
             for s in ranking.samples
         ],
-        "speed-up": [words.ABSENT if pd.isna(s) else f"{s:,.2f}×" for s in table["speedup"]],
+        "speed-up": [formatting.ABSENT if pd.isna(s) else f"{s:,.2f}×" for s in table["speedup"]],
         "significant": [
-            words.ABSENT if pd.isna(s) else "yes" if s else "no" for s in table["significant"]
+            formatting.ABSENT if pd.isna(s) else "yes" if s else "no" for s in table["significant"]
         ],
     }
     for name, title in RATE_COLUMNS.items():
@@ -35,7 +36,7 @@ def comparison_report(ranking: Ranking) -> str:
     columns |= _family_columns(ranking.breakdown_ms)
     report = _report(ranking, columns, marked=ranking.best, mark="best")
     crossover = sweep.crossover(ranking)
-    return report if crossover is None else f"{report}\n{words.plain(crossover)}"
+    return report if crossover is None else f"{report}\n{formatting.plain(crossover)}"
 
 
 def job_report(job: JobAnalysis) -> str:
@@ -55,7 +56,11 @@ def _report(roster: Roster, columns: Columns, *, marked: int | None, mark: str) 
     failures = zip(roster.labels, roster.errors, strict=True)
     remarks = [f"{label} failed: {error}" for label, error in failures if error is not None]
     remarks += [f"Note: {note}" for note in roster.notes]
-    lines = [words.plain(roster.verdict), *render(list(columns), rows), *map(words.plain, remarks)]
+    lines = [
+        formatting.plain(roster.verdict),
+        *render(list(columns), rows),
+        *map(formatting.plain, remarks),
+    ]
     return "\n".join(lines)
 
 
@@ -71,4 +76,4 @@ def _family_columns(phase_ms: pd.DataFrame) -> Columns:
 
 
 def _numbers(values: Iterable[float]) -> list[str]:
-    return [words.ABSENT if pd.isna(v) else f"{v:,.{3 if v < 10 else 1}f}" for v in values]
+    return [formatting.ABSENT if pd.isna(v) else f"{v:,.{3 if v < 10 else 1}f}" for v in values]

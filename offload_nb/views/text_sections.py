@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis import words
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import formatting
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
 from offload_nb.analysis.tables.regions import outermost
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import Phase
 from offload_nb.views.text_table import render
 
@@ -28,10 +28,13 @@ def phases(profile: Profile) -> list[str]:
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "phase": ("phase", str),
         "wall_ms": ("wall ms", _ms),
-        "share": ("share", words.percent),
+        "share": ("share", formatting.percent),
         "busy_ms": ("busy ms", _ms),
-        "count": ("count", lambda count: "" if words.is_absent(count) else f"{count:,}"),
-        "bytes": ("bytes", lambda size: "" if words.is_absent(size) else words.size(size)),
+        "count": ("count", lambda count: "" if formatting.is_absent(count) else f"{count:,}"),
+        "bytes": (
+            "bytes",
+            lambda size: "" if formatting.is_absent(size) else formatting.size(size),
+        ),
     }
     shown = {name: column for name, column in columns.items() if table[name].notna().any()}
     return _section(
@@ -58,7 +61,7 @@ def timers(profile: Profile, limit: int | None = None) -> list[str]:
         lambda row: [
             "  " * row["depth"] + _name(row["name"]),
             row["side"],
-            words.ABSENT if words.is_absent(row["ms"]) else f"{row['ms']:.3f}",
+            formatting.ABSENT if formatting.is_absent(row["ms"]) else f"{row['ms']:.3f}",
             _count(row["count"]),
         ],
         left={0, 1},
@@ -146,7 +149,7 @@ def lines(profile: Profile) -> list[str]:
             _place(row),
             _ms(row["wall_ms"]),
             _split(row, limit=2),
-            "" if words.is_absent(row["source"]) else words.abridged(row["source"], 48),
+            "" if formatting.is_absent(row["source"]) else formatting.abridged(row["source"], 48),
         ],
         left={0, 2, 3},
     )
@@ -161,7 +164,7 @@ def predictions(profile: Profile) -> list[str]:
     for family in largest.index[largest >= 5 * _NOTABLE]:
         wall_ms, _, speedup = profile.what_if({family: 0.5})
         if speedup is not None:
-            gains.append(f"half the {family} time, {words.millis(wall_ms)} ({speedup:.2f}×)")
+            gains.append(f"half the {family} time, {formatting.millis(wall_ms)} ({speedup:.2f}×)")
     return [f"Estimated wall time with {'; with '.join(gains)}."] if gains else []
 
 
@@ -198,22 +201,24 @@ def _statistics(row: _Row) -> list[str]:
 
 
 def _ms(ms: Any) -> str:
-    if words.is_absent(ms) or ms == 0 or ms >= 0.1:
-        return words.number(ms)
+    if formatting.is_absent(ms) or ms == 0 or ms >= 0.1:
+        return formatting.number(ms)
     return f"{ms:.3f}" if ms >= 0.0005 else "<0.001"
 
 
 def _count(count: Any) -> str:
-    return words.ABSENT if words.is_absent(count) else f"{count:,}"
+    return formatting.ABSENT if formatting.is_absent(count) else f"{count:,}"
 
 
 def _name(name: Any) -> str:
-    return words.ABSENT if words.is_absent(name) else words.abridged(name, _NAME_WIDTH)
+    return (
+        formatting.ABSENT if formatting.is_absent(name) else formatting.abridged(name, _NAME_WIDTH)
+    )
 
 
 def _place(row: _Row) -> str:
     """A long path loses its beginning, which says the least."""
-    return words.abridged(words.place(row["file"], row["line"])[::-1], _NAME_WIDTH)[::-1]
+    return formatting.abridged(formatting.place(row["file"], row["line"])[::-1], _NAME_WIDTH)[::-1]
 
 
 def _range(sizes: tuple[int, ...] | None) -> str:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
-from offload_nb.analysis.words import plain
+from offload_nb.analysis.formatting import plain
 
 
 def render(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.analysis.words import encodable, is_absent
+from offload_nb.analysis.formatting import encodable, is_absent
 
 
 def pack(value: Any) -> tuple[Any, list[bytes]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any
 from offload_nb.analysis.findings.rows import count_between
-from offload_nb.analysis.words import size
+from offload_nb.analysis.formatting import size
 from offload_nb.errors import OffloadError
 from offload_nb.model import Flag, Op, Phase
 from offload_nb.model.columns import Column

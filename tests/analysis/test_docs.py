@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from offload_nb.analysis.profile import TABLES, Profile
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.analysis.trace import TABLES, Profile
 from offload_nb.model import FAMILIES, Measurement, Run
 from tests.analysis.shorthand import ms, offload
 from tests.build import Builder

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offload_nb.analysis.profile import TABLES
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.analysis.trace import TABLES
 from offload_nb.model import Phase
 from offload_nb.views import text
 from offload_nb.views.text_calls import calls_report

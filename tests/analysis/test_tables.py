@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from offload_nb.analysis.profile import TABLES, Profile
+from offload_nb.analysis.trace import TABLES, Profile
 from offload_nb.errors import OptionError
 from offload_nb.model import Flag, Measurement, Op, Phase, Recording, Run, State, Totals
 from tests.analysis.shorthand import ms, offload, rows

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 import pytest
 
-from offload_nb.analysis import words
+from offload_nb.analysis import formatting
 from offload_nb.model import Device, Recording
 from offload_nb.views import text
 from offload_nb.views.text_calls import calls_report
@@ -88,18 +88,18 @@ def test_wide_characters_keep_columns_aligned():
 @pytest.mark.parametrize(
     ("write", "value", "written"),
     [
-        (words.duration, 0, "0 ns"),
-        (words.duration, 999_700, "1.00 ms"),
-        (words.duration, 21_440_000, "21.4 ms"),
-        (words.duration, 4e12, "4,000 s"),
-        (words.millis, 0.0123, "12.3 µs"),
-        (words.size, 64 << 20, "64 MiB"),
-        (words.size, 1500, "1.46 KiB"),
-        (words.percent, 0, "0%"),
-        (words.percent, 0.004, "<1%"),
-        (words.percent, 0.998, ">99%"),
+        (formatting.duration, 0, "0 ns"),
+        (formatting.duration, 999_700, "1.00 ms"),
+        (formatting.duration, 21_440_000, "21.4 ms"),
+        (formatting.duration, 4e12, "4,000 s"),
+        (formatting.millis, 0.0123, "12.3 µs"),
+        (formatting.size, 64 << 20, "64 MiB"),
+        (formatting.size, 1500, "1.46 KiB"),
+        (formatting.percent, 0, "0%"),
+        (formatting.percent, 0.004, "<1%"),
+        (formatting.percent, 0.998, ">99%"),
     ],
 )
 def test_figures(write, value, written):
     assert write(value) == written
-    assert {write(absent) for absent in (None, math.nan, pd.NA)} == {words.ABSENT}
+    assert {write(absent) for absent in (None, math.nan, pd.NA)} == {formatting.ABSENT}

@@ -3,7 +3,7 @@
 import pytest
 
 from offload_nb.analysis import explain
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import Flag, Measurement, Op, Phase, Recording, Run, State
 from tests.analysis.shorthand import ms, offload
 from tests.build import MS, Builder, profile_of

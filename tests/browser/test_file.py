@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from offload_nb.analysis import words
+from offload_nb.analysis import formatting
 from offload_nb.model import Phase
 from offload_nb.views.palette import PHASE_COLORS
 from tests.browser import driving as d
@@ -123,9 +123,9 @@ def test_the_browser_writes_figures_as_the_text_report_does(open_export):
     values = [None, 0, 0.004, 0.37, 0.997, 1, 17, 999.7, 1536, 21_449_000, 2**26, 7.7e12]
     script = """async ([name, values]) => {
         const [kit] = globalThis[Symbol.for("offload_nb.kits")].values();
-        const words = await kit.load("words.js");
+        const words = await kit.load("formatting.js");
         return values.map((value) => words[name](value));
     }"""
-    for write in (words.duration, words.size, words.number, words.percent):
-        given = values[:6] if write is words.percent else values
+    for write in (formatting.duration, formatting.size, formatting.number, formatting.percent):
+        given = values[:6] if write is formatting.percent else values
         assert file.page.evaluate(script, [write.__name__, given]) == [write(v) for v in given]

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offload_nb.analysis import findings, warmup
+from offload_nb.analysis import findings
+from offload_nb.analysis.ledger import warmup
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.model import Flag, Recording, Totals
 from tests.findings.script import Script

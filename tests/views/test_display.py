@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import offload_nb as onb
-from offload_nb.analysis import words
+from offload_nb.analysis import formatting
 from offload_nb.views import shelf, static
 from offload_nb.views.trace.page import TracePage
 from tests.build import MS, profile_of
@@ -31,7 +31,7 @@ def test_the_static_output_carries_the_report_and_the_notes():
     profile = profile_of(serial(notes=("Releases were not seen.",)))
     output = static.output(TracePage(profile))
     assert output["text/plain"] == TracePage(profile).text()
-    for expected in (profile.verdict, words.millis(40), "Releases were not seen.", "<img"):
+    for expected in (profile.verdict, formatting.millis(40), "Releases were not seen.", "<img"):
         assert expected in output["text/html"]
 
 

@@ -11,8 +11,8 @@ from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import NEVER, calls_of, split
 from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.memory import allocations
-from offload_nb.analysis.words import counted, size
 from offload_nb.model import MISSING, Flag, Op, Recording
 from offload_nb.model.columns import Column
 

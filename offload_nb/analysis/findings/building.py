@@ -19,7 +19,7 @@ from offload_nb.analysis.findings.rows import (
     split,
 )
 from offload_nb.analysis.findings.saving import saving
-from offload_nb.analysis.words import counted, duration
+from offload_nb.analysis.formatting import counted, duration
 from offload_nb.model import MISSING, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
 

@@ -18,7 +18,7 @@ from offload_nb.analysis.findings.rows import (
     streaks,
 )
 from offload_nb.analysis.findings.saving import saving
-from offload_nb.analysis.words import duration
+from offload_nb.analysis.formatting import duration
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
 

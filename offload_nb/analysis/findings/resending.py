@@ -18,7 +18,7 @@ from offload_nb.analysis.findings.rows import (
 )
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
-from offload_nb.analysis.words import counted, size
+from offload_nb.analysis.formatting import counted, size
 from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
 

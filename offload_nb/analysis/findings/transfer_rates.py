@@ -12,7 +12,7 @@ from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import count_between, streaks
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
-from offload_nb.analysis.words import counted, duration, number, size
+from offload_nb.analysis.formatting import counted, duration, number, size
 from offload_nb.model import Flag, Phase
 from offload_nb.model.columns import Column
 

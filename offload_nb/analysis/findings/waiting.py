@@ -11,7 +11,7 @@ from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import hidden_waits
 from offload_nb.analysis.findings.saving import saving
-from offload_nb.analysis.words import counted, duration
+from offload_nb.analysis.formatting import counted, duration
 from offload_nb.model import MISSING, Flag, Role
 from offload_nb.model.columns import grouped
 

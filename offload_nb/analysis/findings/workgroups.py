@@ -9,7 +9,7 @@ import numpy as np
 
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.saving import saving
-from offload_nb.analysis.words import counted, duration, percent
+from offload_nb.analysis.formatting import counted, duration, percent
 from offload_nb.analysis.workgroups import Launches
 from offload_nb.model.columns import Column, grouped
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from offload_nb.analysis.arrays import look_up
-from offload_nb.analysis.words import encodable
+from offload_nb.analysis.formatting import encodable
 from offload_nb.model import MISSING, Phase, Recording, Shapes
 from offload_nb.model.columns import Column
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import sum_by
+from offload_nb.analysis.formatting import source_lines
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
@@ -14,7 +15,6 @@ from offload_nb.analysis.tables.columns import (
     stated,
     texts,
 )
-from offload_nb.analysis.words import source_lines
 from offload_nb.model import MISSING, Phase, Recording, Site
 from offload_nb.model.columns import Column
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis import region_work
 from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.ledger import region_work
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,

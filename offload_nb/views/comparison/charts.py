@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from offload_nb.analysis import sweep, words
-from offload_nb.analysis.ranking import Ranking
-from offload_nb.analysis.sweep import Parameter, Regime
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing import sweep
+from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.sweep import Parameter, Regime
 from offload_nb.views.comparison import scales
 from offload_nb.views.page import Answer
 from offload_nb.views.palette import FAMILY_COLORS
@@ -34,7 +35,7 @@ def heat_map(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None
             [rows.get((i, j)) for j in range(len(across.values))] for i in range(len(down.values))
         ],
         "heat": [0 if ms == 0 else scale(ms) for ms in ranking.medians],
-        "ends": [words.millis(times.min()), words.millis(times.max())],
+        "ends": [formatting.millis(times.min()), formatting.millis(times.max())],
     }
 
 
@@ -114,5 +115,5 @@ def _parameter_ticks(along: Parameter, scale: scales.Scale) -> list[tuple[float 
 
 
 def _round_time(ms: float) -> str:
-    figure, unit = words.millis(ms).split()
+    figure, unit = formatting.millis(ms).split()
     return f"{float(figure.replace(',', '')):g} {unit}" if ms else "0"

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from offload_nb.analysis import differences, sweep, words
-from offload_nb.analysis.ranking import Ranking
-from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing import differences, sweep
+from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.views import text_groups
 from offload_nb.views.comparison import charts, still
 from offload_nb.views.page import Answer
@@ -35,9 +36,9 @@ class ComparisonPage(RosterPage):
 
     def sentences(self) -> Iterator[str]:
         ranking = self.ranking
-        count = words.counted(len(ranking.labels), "point" if ranking.params else "trace")
+        count = formatting.counted(len(ranking.labels), "point" if ranking.params else "trace")
         runs = {len(samples) for samples in ranking.samples if samples}
-        each = f", {words.counted(min(runs), 'run')} each" if len(runs) == 1 else ""
+        each = f", {formatting.counted(min(runs), 'run')} each" if len(runs) == 1 else ""
         failed = sum(error is not None for error in ranking.errors)
         yield f"{count}{self._on_devices()}{each}{f'; {failed:,} failed' if failed else ''}."
         yield from self._answers[1:]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from offload_nb.analysis import words
+from offload_nb.analysis import formatting
 
 _LOG_RATIO = 16  # values that span this factor get a logarithmic scale
 _MAX_DECADES = 5
@@ -15,7 +15,7 @@ class Scale:
 
     def __call__(self, value: float) -> float | None:
         """None for what has no place on it."""
-        if words.is_absent(value) or (self.log and value <= 0):
+        if formatting.is_absent(value) or (self.log and value <= 0):
             return None
         low, high, at = (math.log(v) if self.log else v for v in (self.low, self.high, value))
         return (at - low) / (high - low) if high > low else 0.5

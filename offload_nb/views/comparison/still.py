@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from offload_nb.analysis import differences, words
-from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing import differences
+from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.views import roster_still, static
 from offload_nb.views.page import Answer
 from offload_nb.views.roster_still import WIDTH, label
@@ -51,13 +52,13 @@ def _rows(page: "ComparisonPage", count: int) -> list[int]:
 
 def _caption(ranking: Ranking, row: int) -> str:
     speedup, significant = (ranking.table[name][row] for name in ("speedup", "significant"))
-    said = [words.millis(ranking.medians[row])]
+    said = [formatting.millis(ranking.medians[row])]
     if row == 0:
         said.append("baseline")
     elif speedup > 0:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
-        said.append(f"{words.factor(max(speedup, 1 / speedup))} {way}{noise}")
+        said.append(f"{formatting.factor(max(speedup, 1 / speedup))} {way}{noise}")
     return " · ".join(said + ["best"] * (row == ranking.best))
 
 
@@ -66,7 +67,7 @@ def _changes(ranking: Ranking, row: int) -> str:
     for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
         changes = find(ranking, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
         said = [
-            f"{static.text(str(name), 60)} {'+' if ms > 0 else '−'}{words.millis(abs(ms))}"
+            f"{static.text(str(name), 60)} {'+' if ms > 0 else '−'}{formatting.millis(abs(ms))}"
             for name, ms in changes.head(_MAX_CHANGES).items()
         ]
         if said:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from offload_nb.analysis import words
-from offload_nb.analysis.job import JobAnalysis
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.merged import JobAnalysis
 from offload_nb.views import text_groups
 from offload_nb.views.job import still
 from offload_nb.views.job.timelines import Timelines
@@ -35,11 +35,11 @@ class JobPage(RosterPage):
         return still.html(self)
 
     def sentences(self) -> Iterator[str]:
-        count = words.counted(len(self.job.labels), "process", "processes")
+        count = formatting.counted(len(self.job.labels), "process", "processes")
         yield f"{count}{self._on_devices()}."
         if len(totals := self.job.totals_ms) > 1:
-            low, high = words.millis(totals.min()), words.millis(totals.max())
-            middle = f", with a median of {words.millis(totals.median())}" * (len(totals) > 2)
+            low, high = formatting.millis(totals.min()), formatting.millis(totals.max())
+            middle = f", with a median of {formatting.millis(totals.median())}" * (len(totals) > 2)
             times = "Busy times" if self.job.uses_busy else "Wall times"
             yield f"{times} run from {low} to {high}{middle}."
 
@@ -54,7 +54,7 @@ class JobPage(RosterPage):
         known = [ns for ns in errors if ns is not None]
         if not known or len(known) < len(errors):
             return "placed by wall-clock starts, with an unknown error"
-        return f"each clock aligned to within ±{words.duration(max(known))}"
+        return f"each clock aligned to within ±{formatting.duration(max(known))}"
 
     @cached_property
     def timelines(self) -> Timelines:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from offload_nb.analysis import words
-from offload_nb.analysis.job import JobAnalysis
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.merged import JobAnalysis
 from offload_nb.views import roster_still, static
 from offload_nb.views.trace.still import picture
 
@@ -34,10 +34,10 @@ def html(page: "JobPage") -> str:
 
 
 def _caption(job: JobAnalysis, row: int) -> str:
-    time, late = words.millis(job.totals_ms.get(row)), job.straggler
+    time, late = formatting.millis(job.totals_ms.get(row)), job.straggler
     if late is None or late.row != row:
         return time
-    return f"{time} · straggler: {late.phase} +{words.millis(late.phase_ms)}"
+    return f"{time} · straggler: {late.phase} +{formatting.millis(late.phase_ms)}"
 
 
 def _heat_map(job: JobAnalysis) -> str:
@@ -49,8 +49,9 @@ def _heat_map(job: JobAnalysis) -> str:
     width = -(-len(phases) // _MAX_COLUMNS)
     phases, longest = phases.groupby(phases.index // width).max(), phases.max().max()
     heat = [
-        [None if words.is_absent(ms) else ms / longest for ms in phases[name]] for name in phases
+        [None if formatting.is_absent(ms) else ms / longest for ms in phases[name]]
+        for name in phases
     ]
     pooled = f"; a column is the longest of {width} processes" * (width > 1)
-    about = f"Time by process and phase: from 0, faintest, to {words.millis(longest)}{pooled}."
+    about = f"Time by process and phase: from 0, faintest, to {formatting.millis(longest)}{pooled}."
     return roster_still.heat_map(heat, list(phases.columns), job.labels[::width], about)

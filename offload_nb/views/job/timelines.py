@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from offload_nb.analysis.job import JobAnalysis
+from offload_nb.analysis.comparing.merged import JobAnalysis
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.model import MISSING
 from offload_nb.views.page import Answer

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis import explain, words
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import explain, formatting
 from offload_nb.analysis.tables.columns import PHASE_LABELS
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING
 from offload_nb.views import static, text, text_sections
 from offload_nb.views.page import Answer, Page, TopPage
@@ -50,7 +50,7 @@ class TracePage(TopPage):
     def static_text(self) -> str:
         if len(self._run.recording.commands) < _LONG_COMMANDS:
             return self.text()
-        opening = words.plain(f"{explain.headline(self.profile)} {self.profile.verdict}")
+        opening = formatting.plain(f"{explain.headline(self.profile)} {self.profile.verdict}")
         return "\n".join([opening, "", *text_sections.phases(self.profile), static.CUT_SHORT])
 
     def static_html(self) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis import words
-from offload_nb.analysis.runs import RATE_COLUMNS
+from offload_nb.analysis import formatting
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import Phase
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
@@ -99,21 +99,26 @@ class Rows:
 
 def _cells(frame: pd.DataFrame, name: str) -> list[Any]:
     if name == "where":
-        return [words.place(*where) for where in zip(frame["file"], frame["line"], strict=True)]
+        return [
+            formatting.place(*where) for where in zip(frame["file"], frame["line"], strict=True)
+        ]
     if name == "split":
         return list((frame[list(PHASE_COLUMNS)].fillna(0).to_numpy() * 1e6).tolist())
-    return [words.ABSENT if words.is_absent(v) else _cell(name, v) for v in frame[name].tolist()]
+    return [
+        formatting.ABSENT if formatting.is_absent(v) else _cell(name, v)
+        for v in frame[name].tolist()
+    ]
 
 
 def _cell(name: str, value: Any) -> str:
     if name == "ms" or name.endswith("_ms"):
-        return words.millis(value)
+        return formatting.millis(value)
     if name.endswith("_ns"):
         return f"{value / 1e6:,.3f} ms"
     if name.endswith("bytes"):
-        return words.size(value)
+        return formatting.size(value)
     if isinstance(value, float):
-        return words.number(value)
+        return formatting.number(value)
     if isinstance(value, tuple):
         return "×".join(map(str, value))
     return f"{value:,}" if isinstance(value, int) else str(value)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.profile import Profile
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.analysis.runs import RATE_COLUMNS
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
+from offload_nb.analysis.tables.runs import RATE_COLUMNS
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.views.trace.choice import Choice, call_facts, command_facts, phase_bits

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from offload_nb.analysis import explain, words
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis import explain, formatting
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.views import static
@@ -46,15 +46,17 @@ def _bars(profile: Profile) -> Iterator[static.Bar]:
     phases, shares = profile.table("phases"), profile.run.has_shares
     times = phases["wall_ms" if shares else "busy_ms"]
     for name, ms in times[times > 0].sort_values(ascending=False, kind="stable").items():
-        share = words.percent(phases["share"][str(name)]) if shares else "busy"
+        share = formatting.percent(phases["share"][str(name)]) if shares else "busy"
         color = PHASE_COLORS[Phase[str(name).upper()]]
-        yield static.Bar(str(name), [(ms / times.max(), color)], f"{words.millis(ms)} ({share})")
+        yield static.Bar(
+            str(name), [(ms / times.max(), color)], f"{formatting.millis(ms)} ({share})"
+        )
 
 
 def _findings(profile: Profile) -> Iterator[str]:
     sites = profile.run.recording.sites
     for finding in profile.findings[:_TOP_FINDINGS]:
-        time = words.duration(finding.ns)
+        time = formatting.duration(finding.ns)
         lead = f"Warning ({time})" if finding.warning else f"Save about {time}"
         if finding.site != MISSING:
             lead += f" at {sites[finding.site].label}"
@@ -69,7 +71,7 @@ def picture(timeline: Drawable) -> str:
     columns = _WIDTH
     while len(svg := _svg(timeline, columns)) > _MAX_SVG_BYTES:
         columns //= 2
-    return static.image(svg, f"Timeline of {words.duration(timeline.end_ns)}")
+    return static.image(svg, f"Timeline of {formatting.duration(timeline.end_ns)}")
 
 
 def _svg(timeline: Drawable, columns: int) -> str:
@@ -81,7 +83,7 @@ def _svg(timeline: Drawable, columns: int) -> str:
     parts = []
     for i, (lane, pieces) in enumerate(lanes):
         top = i * (_LANE + _GAP)
-        label = words.abridged(lane.label, longest)
+        label = formatting.abridged(lane.label, longest)
         parts += [
             f'<text y="{top + 12}">{static.text(label, 120)}</text>',
             f'<g transform="translate({gutter} {top}) scale({_WIDTH / columns:g} 1)">',
@@ -92,7 +94,7 @@ def _svg(timeline: Drawable, columns: int) -> str:
     if hidden := len(timeline.lanes) - len(lanes):
         parts.append(f'<text y="{height + 12}">+{hidden} lanes</text>')
     for quarter, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
-        instant = words.duration(timeline.end_ns * quarter / 4) if quarter else "0"
+        instant = formatting.duration(timeline.end_ns * quarter / 4) if quarter else "0"
         x = gutter + _WIDTH * quarter // 4
         parts.append(f'<text x="{x}" y="{height + 12}" text-anchor="{anchor}">{instant}</text>')
     return static.svg(gutter + _WIDTH, height + _AXIS, parts)

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.metrics import NOT_BUSY
-from offload_nb.analysis.profile import Profile
+from offload_nb.analysis.comparing.metrics import NOT_BUSY
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING, Phase, Process, Variant
 from offload_nb.model.columns import Column
 

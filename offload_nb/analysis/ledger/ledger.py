@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from offload_nb.analysis.arrays import following, is_any, look_up, running_total, shifted, sum_by
-from offload_nb.analysis.waits import WaitKind, claim_commands, find_waits
-from offload_nb.analysis.work import Work
+from offload_nb.analysis.ledger.command_graph import Work
+from offload_nb.analysis.ledger.waits import WaitKind, claim_commands, find_waits
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
 

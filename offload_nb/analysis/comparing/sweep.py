@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.model import FAMILIES
 
 COSTS = {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, running_total, sum_by
-from offload_nb.analysis.ledger import Segments
+from offload_nb.analysis.ledger.ledger import Segments
 from offload_nb.model import Phase
 from offload_nb.model.columns import Column
 

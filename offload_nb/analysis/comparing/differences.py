@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.ranking import Ranking
+from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.analysis.run import RunAnalysis
 
 

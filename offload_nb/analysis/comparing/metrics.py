@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from offload_nb.analysis.region_work import elapsed_ns
+from offload_nb.analysis.ledger.region_work import elapsed_ns
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.errors import OptionError
 

@@ -7,7 +7,7 @@ a call, and gives for each call the command that held it, if one did.
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, latest, look_up, sum_by
-from offload_nb.analysis.work import Work
+from offload_nb.analysis.ledger.command_graph import Work
 from offload_nb.model import FAMILIES, MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column
 

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up
-from offload_nb.analysis.holds import find_holds
-from offload_nb.analysis.work import NOBODY, Work
+from offload_nb.analysis.ledger.command_graph import NOBODY, Work
+from offload_nb.analysis.ledger.implicit_waits import find_holds
 from offload_nb.model import MISSING, Flag, Op, Recording, Table
 from offload_nb.model.columns import Column, column
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from offload_nb.analysis import words
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.roster import Roster
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.trace import Profile
 from offload_nb.model import Job, Measurement, Process
 
 MARGIN = 0.1  # a process that is late by less than this share of the others' time is not named
@@ -78,16 +78,18 @@ class JobAnalysis(Roster):
     @cached_property
     def verdict(self) -> str:
         failed = sum(profile is None for profile in self.profiles)
-        count = words.counted(len(self.profiles), "process", "processes")
+        count = formatting.counted(len(self.profiles), "process", "processes")
         return f"{self._answer()}{f'; {failed} of {count} failed' if failed else ''}."
 
     def _answer(self) -> str:
         if len(self._phases) < 2:
             return "There are too few traces to name a straggler"
         if (late := self.straggler) is None:
-            return f"No straggler: none is {words.percent(MARGIN)} slower than the others' median"
-        label, gap = self.labels[late.row], words.millis(late.late_ms)
-        cause = f"and {late.phase} is why (+{words.millis(late.phase_ms)})"
+            return (
+                f"No straggler: none is {formatting.percent(MARGIN)} slower than the others' median"
+            )
+        label, gap = self.labels[late.row], formatting.millis(late.late_ms)
+        cause = f"and {late.phase} is why (+{formatting.millis(late.phase_ms)})"
         if late.others_wait:
             return (
                 f"{label} is the likely straggler: it offloads for {gap} longer than the others, "

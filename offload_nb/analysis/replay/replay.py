@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, latest, look_up, median
-from offload_nb.analysis.host_order import HostOrder
-from offload_nb.analysis.ledger import Ledger
-from offload_nb.analysis.longest_path import Graph, longest_path
-from offload_nb.analysis.waits import WaitKind
+from offload_nb.analysis.ledger.ledger import Ledger
+from offload_nb.analysis.ledger.waits import WaitKind
+from offload_nb.analysis.replay.host_order import HostOrder
+from offload_nb.analysis.replay.longest_path import Graph, longest_path
 from offload_nb.model import MISSING, Op, Phase, Role
 from offload_nb.model.columns import Column
 

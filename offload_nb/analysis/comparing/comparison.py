@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis import words
-from offload_nb.analysis.metrics import Metric
-from offload_nb.analysis.profile import Profile
-from offload_nb.analysis.roster import Roster
+from offload_nb.analysis import formatting
+from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.metrics import Metric
+from offload_nb.analysis.comparing.significance import differ
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.analysis.runs import RATE_COLUMNS
-from offload_nb.analysis.significance import differ
+from offload_nb.analysis.tables.runs import RATE_COLUMNS
+from offload_nb.analysis.trace import Profile
 from offload_nb.errors import OptionError
 from offload_nb.model import Study
 
@@ -101,22 +101,24 @@ class Ranking(Roster):
         row = self.best
         if len(self.labels) == 2 and all(self.samples):
             return self._against_baseline(1)
-        time = words.millis(self.medians[row])
+        time = formatting.millis(self.medians[row])
         lead = f"{self.labels[row]} has the lowest {self.metric.title}, {time}"
         if self.medians.count() == 1:
             return f"{lead}, with nothing to set against it."
         second = self.order[1]
-        gap = f"{self.labels[second]} is next, at {words.millis(self.medians[second])}"
+        gap = f"{self.labels[second]} is next, at {formatting.millis(self.medians[second])}"
         return f"{lead}; {gap}{_CERTAINTY[differ(self.samples[row], self.samples[second])]}."
 
     def _against_baseline(self, row: int) -> str:
         before, after = self.medians[0], self.medians[row]
-        times = f"{self.metric.title} {words.millis(after)} against {words.millis(before)}"
+        times = (
+            f"{self.metric.title} {formatting.millis(after)} against {formatting.millis(before)}"
+        )
         real = differ(self.samples[0], self.samples[row])
         if real is False or before == after:
             return f"No clear difference between {self.labels[row]} and {self.labels[0]}: {times}."
         low, high = sorted((before, after))
-        factor = f"{words.factor(high / low)} " if low > 0 else ""
+        factor = f"{formatting.factor(high / low)} " if low > 0 else ""
         way = "faster" if after < before else "slower"
         return (
             f"{self.labels[row]} is {factor}{way} than {self.labels[0]}: {times}{_CERTAINTY[real]}."

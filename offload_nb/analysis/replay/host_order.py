@@ -3,7 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, look_up, running_total
-from offload_nb.analysis.ledger import Ledger
+from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.model import MISSING, Role
 from offload_nb.model.columns import Column
 

@@ -1,0 +1,1 @@
+"""Predictions, made by replaying a run with other durations."""
