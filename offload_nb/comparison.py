@@ -10,7 +10,7 @@ from offload_nb.errors import OffloadError, OptionError
 from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Study, Variant
 from offload_nb.trace import Trace
-from offload_nb.views import text_groups
+from offload_nb.views.text import groups
 
 
 class Comparison(TraceGroup):
@@ -29,7 +29,7 @@ class Comparison(TraceGroup):
         return self.table.iloc[self._analysis.best]
 
     def __str__(self) -> str:
-        return text_groups.comparison_report(self._analysis)
+        return groups.comparison_report(self._analysis)
 
 
 def compare(

@@ -7,7 +7,7 @@ from offload_nb.errors import OptionError
 from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Job
 from offload_nb.trace import Trace
-from offload_nb.views import text_groups
+from offload_nb.views.text import groups
 
 
 class MergedTrace(TraceGroup):
@@ -19,7 +19,7 @@ class MergedTrace(TraceGroup):
         super().__init__(job, JobAnalysis(job))
 
     def __str__(self) -> str:
-        return text_groups.job_report(self._analysis)
+        return groups.job_report(self._analysis)
 
 
 def merge(traces: Mapping[str, Trace] | Sequence[Trace]) -> MergedTrace:

@@ -41,19 +41,19 @@ class Result(ABC):
 
     def show(self) -> None:
         """Display the view; outside a notebook, print the text report."""
-        from offload_nb.views import display
+        from offload_nb.views.notebook import display
 
         display.show(self._analysis)
 
     def widget(self) -> "Widget":
         """The view as an ipywidget."""
-        from offload_nb.views import display
+        from offload_nb.views.notebook import display
 
         return display.widget(self._analysis)
 
     def to_html(self, path: FilePath) -> None:
         """Write the view as one file that works offline and without Python."""
-        from offload_nb.views import display
+        from offload_nb.views.notebook import display
 
         display.write_html(self._analysis, path)
 

@@ -13,7 +13,7 @@ from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
 from offload_nb.model import Measurement, Run, Study, Variant
 from offload_nb.recorder import Recorder
-from offload_nb.views.progress import Progress
+from offload_nb.views.notebook.progress import Progress
 
 Params = Mapping[str, Any]
 MAX_POINTS = 100_000

@@ -6,7 +6,7 @@ import pyopencl.array as cla
 import pytest
 
 import offload_nb as onb
-from offload_nb.views import progress
+from offload_nb.views.notebook import progress
 
 
 def test_measure_keeps_every_run_and_describes_the_median(queue, spin):

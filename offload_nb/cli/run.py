@@ -95,7 +95,7 @@ def _output_path(pattern: str | None) -> Path | None:
 
 
 def _report(trace: "Trace", *, calls: bool, save: Path | None, html: Path | None) -> None:
-    from offload_nb.views.text_calls import calls_report
+    from offload_nb.views.text.calls import calls_report
 
     if calls:
         print(calls_report(trace._analysis), file=sys.stderr)

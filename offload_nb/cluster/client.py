@@ -16,7 +16,7 @@ from offload_nb.cluster import engine
 from offload_nb.errors import OptionError, describe_error
 from offload_nb.model import Job, Measurement, Process, Run
 from offload_nb.series import Plan
-from offload_nb.views.progress import Progress
+from offload_nb.views.notebook.progress import Progress
 
 ROUND_TRIPS = 5
 POLL_S = 0.05

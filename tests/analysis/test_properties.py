@@ -10,7 +10,7 @@ from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.trace import TABLES
 from offload_nb.model import Phase
 from offload_nb.views import text
-from offload_nb.views.text_calls import calls_report
+from offload_nb.views.text.calls import calls_report
 from tests.analysis.oracle import phase_of_each_ns
 from tests.analysis.programs import recordings
 from tests.build import profile_of

@@ -8,8 +8,8 @@ import pytest
 from offload_nb.analysis import formatting
 from offload_nb.model import Device, Recording
 from offload_nb.views import text
-from offload_nb.views.text_calls import calls_report
-from offload_nb.views.text_table import render
+from offload_nb.views.text.calls import calls_report
+from offload_nb.views.text.table import render
 from tests.analysis.shorthand import ms, offload
 from tests.build import MS, Builder, profile_of
 

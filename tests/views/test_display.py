@@ -6,7 +6,8 @@ import pytest
 
 import offload_nb as onb
 from offload_nb.analysis import formatting
-from offload_nb.views import shelf, static
+from offload_nb.views import static
+from offload_nb.views.notebook import open_widgets
 from offload_nb.views.trace.page import TracePage
 from tests.build import MS, profile_of
 from tests.views.examples import HOSTILE, crowded, hostile, many, serial, trace_of
@@ -107,7 +108,7 @@ def request(number, cell=None, deleted=()):
 
 
 def test_widgets_are_closed_when_their_cell_is_run_again_or_deleted():
-    kept, widgets = shelf.Shelf(), [Mock() for _ in range(5)]
+    kept, widgets = open_widgets.Shelf(), [Mock() for _ in range(5)]
     requests = [request(1, "a"), request(1, "a"), request(2, "b"), request(3, "a")]
     for widget, each in zip(widgets, requests, strict=False):
         kept.add(widget, each)
@@ -117,7 +118,9 @@ def test_widgets_are_closed_when_their_cell_is_run_again_or_deleted():
 
 
 def test_without_cell_ids_the_oldest_widgets_are_closed():
-    kept, widgets = shelf.Shelf(), [Mock() for _ in range(shelf.CAPACITY + 3)]
+    kept, widgets = open_widgets.Shelf(), [Mock() for _ in range(open_widgets.CAPACITY + 3)]
     for number, widget in enumerate(widgets):
         kept.add(widget, request(number))
-    assert [widget.close.called for widget in widgets] == [True] * 3 + [False] * shelf.CAPACITY
+    assert [widget.close.called for widget in widgets] == [True] * 3 + [
+        False
+    ] * open_widgets.CAPACITY

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import offload_nb as onb
 from offload_nb.model import Job, Measurement, Phase, Process, Run, Study, Variant
-from offload_nb.views import display, static, wire
+from offload_nb.views import static, wire
+from offload_nb.views.notebook import display
 from tests import synthetic
 from tests.build import MS, Builder
 from tests.views import groups

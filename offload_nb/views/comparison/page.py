@@ -9,10 +9,10 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences, sweep
 from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
-from offload_nb.views import text_groups
 from offload_nb.views.comparison import charts, still
+from offload_nb.views.group.page import RosterPage
 from offload_nb.views.page import Answer
-from offload_nb.views.roster import RosterPage
+from offload_nb.views.text import groups
 
 _MAX_KERNELS = 12
 
@@ -29,7 +29,7 @@ class ComparisonPage(RosterPage):
         self.heat_map = charts.heat_map(ranking, self.parameters)
 
     def text(self) -> str:
-        return text_groups.comparison_report(self.ranking)
+        return groups.comparison_report(self.ranking)
 
     def static_html(self) -> str:
         return still.html(self)

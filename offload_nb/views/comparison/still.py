@@ -8,9 +8,10 @@ import pandas as pd
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences
 from offload_nb.analysis.comparing.comparison import Ranking
-from offload_nb.views import roster_still, static
+from offload_nb.views import static
+from offload_nb.views.group import static as group_static
+from offload_nb.views.group.static import WIDTH, label
 from offload_nb.views.page import Answer
-from offload_nb.views.roster_still import WIDTH, label
 
 if TYPE_CHECKING:
     from offload_nb.views.comparison.page import ComparisonPage
@@ -34,9 +35,9 @@ def html(page: "ComparisonPage") -> str:
 
     def parts(count: int) -> list[str]:
         captions = {row: _caption(ranking, row) for row in _rows(page, count)}
-        return [chart, roster_still.breakdowns(ranking, captions), changes]
+        return [chart, group_static.breakdowns(ranking, captions), changes]
 
-    return roster_still.html(page, parts)
+    return group_static.html(page, parts)
 
 
 def _rows(page: "ComparisonPage", count: int) -> list[int]:
@@ -63,7 +64,7 @@ def _caption(ranking: Ranking, row: int) -> str:
 
 
 def _changes(ranking: Ranking, row: int) -> str:
-    lines = [roster_still.title(f"{ranking.labels[row]} against {ranking.labels[0]}")]
+    lines = [group_static.title(f"{ranking.labels[row]} against {ranking.labels[0]}")]
     for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
         changes = find(ranking, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
         said = [
@@ -81,7 +82,7 @@ def _heat_map(chart: Answer, metric: str) -> str:
     about = "{} by {} (across) and {}: from {}, faintest, to {}.".format(
         metric.capitalize(), across["name"], down["name"], *chart["ends"]
     )
-    return roster_still.heat_map(heat, down["labels"], across["labels"], about)
+    return group_static.heat_map(heat, down["labels"], across["labels"], about)
 
 
 def _curves(chart: Answer) -> str:
@@ -95,7 +96,7 @@ def _curves(chart: Answer) -> str:
     for at, text in chart["yTicks"]:
         parts.append(f'<path opacity=".25" d="M{_LEFT} {_y(at):.0f}H{_RIGHT}v1H{_LEFT}"/>')
         parts.append(label(_LEFT - 6, _y(at) + 4, text, "end"))
-    parts += roster_still.spaced([(_x(at), text) for at, text in chart["xTicks"]], _BOTTOM + 16)
+    parts += group_static.spaced([(_x(at), text) for at, text in chart["xTicks"]], _BOTTOM + 16)
     parts.append(label(_x(0.5), _BOTTOM + 32, chart["along"], "middle"))
     return static.svg(WIDTH, _BOTTOM + 40, [*parts, *_lines(chart)])
 

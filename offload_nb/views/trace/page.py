@@ -11,8 +11,9 @@ from offload_nb.analysis import explain, formatting
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING
-from offload_nb.views import static, text, text_sections
+from offload_nb.views import static, text
 from offload_nb.views.page import Answer, Page, TopPage
+from offload_nb.views.text import sections
 from offload_nb.views.trace import breakdown, detail, sheets, source, still
 from offload_nb.views.trace.choice import Choice, command_facts
 from offload_nb.views.trace.rows import Rows
@@ -51,7 +52,7 @@ class TracePage(TopPage):
         if len(self._run.recording.commands) < _LONG_COMMANDS:
             return self.text()
         opening = formatting.plain(f"{explain.headline(self.profile)} {self.profile.verdict}")
-        return "\n".join([opening, "", *text_sections.phases(self.profile), static.CUT_SHORT])
+        return "\n".join([opening, "", *sections.phases(self.profile), static.CUT_SHORT])
 
     def static_html(self) -> str:
         return still.html(self.profile, self._timeline if self.interactive else None)

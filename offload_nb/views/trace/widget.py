@@ -9,7 +9,7 @@ import traitlets
 
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.errors import OptionError
-from offload_nb.views.host import Host
+from offload_nb.views.notebook.widget import Host
 from offload_nb.views.trace.page import TracePage
 
 

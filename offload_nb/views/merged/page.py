@@ -5,11 +5,11 @@ from functools import cached_property
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.merged import JobAnalysis
-from offload_nb.views import text_groups
-from offload_nb.views.job import still
-from offload_nb.views.job.timelines import Timelines
+from offload_nb.views.group.page import RosterPage
+from offload_nb.views.merged import still
+from offload_nb.views.merged.timelines import Timelines
 from offload_nb.views.page import Answer
-from offload_nb.views.roster import RosterPage
+from offload_nb.views.text import groups
 from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
 MANY = 16
@@ -29,7 +29,7 @@ class JobPage(RosterPage):
         self.many = len(job.labels) >= MANY
 
     def text(self) -> str:
-        return text_groups.job_report(self.job)
+        return groups.job_report(self.job)
 
     def static_html(self) -> str:
         return still.html(self)

@@ -9,13 +9,13 @@ from offload_nb.analysis.comparing.merged import JobAnalysis
 from offload_nb.analysis.trace import Profile
 from offload_nb.views import export, static
 from offload_nb.views.comparison.page import ComparisonPage
-from offload_nb.views.job.page import JobPage
+from offload_nb.views.merged.page import JobPage
+from offload_nb.views.notebook.open_widgets import Shelf
 from offload_nb.views.page import TopPage
-from offload_nb.views.shelf import Shelf
 from offload_nb.views.trace.page import TracePage
 
 if TYPE_CHECKING:
-    from offload_nb.views.host import Host
+    from offload_nb.views.notebook.widget import Host
 
 Subject = Profile | Ranking | JobAnalysis
 
@@ -63,7 +63,7 @@ def current_kernel() -> Any:
 
 
 def _host(page: TopPage) -> "Host":
-    from offload_nb.views.host import Host
+    from offload_nb.views.notebook.widget import Host
     from offload_nb.views.trace.widget import TraceWidget
 
     return TraceWidget(page) if isinstance(page, TracePage) else Host(page)

@@ -9,7 +9,7 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.trace import Profile
 from offload_nb.model import MISSING, Phase
-from offload_nb.views.text_table import render
+from offload_nb.views.text.table import render
 
 _DIRECTIONS = {Phase.UPLOAD: "host to device", Phase.DOWNLOAD: "device to host"}
 

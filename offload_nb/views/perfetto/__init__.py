@@ -10,7 +10,7 @@ from offload_nb import storage
 from offload_nb.analysis.trace import Profile
 from offload_nb.files import replacing
 from offload_nb.model.tracks import pack
-from offload_nb.views.perfetto_spans import Lane, Span, lanes_of
+from offload_nb.views.perfetto.spans import Lane, Span, lanes_of
 
 
 def write(profile: Profile, path: str | os.PathLike[str]) -> None:

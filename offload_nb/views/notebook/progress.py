@@ -6,7 +6,7 @@ import time
 from typing import Any, Self
 
 from offload_nb.analysis.formatting import plain
-from offload_nb.views.display import current_kernel
+from offload_nb.views.notebook.display import current_kernel
 
 DELAY_S = 1.0  # shorter work shows nothing
 INTERVAL_S = 0.2

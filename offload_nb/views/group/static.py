@@ -6,8 +6,8 @@ from itertools import groupby
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.group import Roster
 from offload_nb.views import static
+from offload_nb.views.group.page import RosterPage
 from offload_nb.views.palette import PHASE_COLORS
-from offload_nb.views.roster import RosterPage
 
 WIDTH = 848
 HEAT = "#6f4fc8"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from offload_nb.analysis import explain, formatting, workgroups
 from offload_nb.analysis.trace import Profile
-from offload_nb.views import text_sections
+from offload_nb.views.text import sections
 
 _WIDTH = 100
 _TOP_FINDINGS = 3
@@ -20,26 +20,26 @@ def report(profile: Profile) -> str:
     notes = _wrap(f"Note: {note}" for note in profile.notes)
     if profile.run.host_only and not len(profile.run.recording.regions):
         return "\n".join([opening, *remarks, *notes])
-    sections = [
+    parts = [
         [opening],
-        text_sections.phases(profile),
-        [] if profile.run.has_ledger else text_sections.timers(profile, limit=_TOP_TIMERS),
-        text_sections.kernels(profile),
-        text_sections.launches(profile),
-        text_sections.waits(profile),
-        text_sections.regions(profile),
-        text_sections.lines(profile),
+        sections.phases(profile),
+        [] if profile.run.has_ledger else sections.timers(profile, limit=_TOP_TIMERS),
+        sections.kernels(profile),
+        sections.launches(profile),
+        sections.waits(profile),
+        sections.regions(profile),
+        sections.lines(profile),
         workgroups.report_lines(profile.table("balance")),
-        text_sections.predictions(profile),
+        sections.predictions(profile),
         _wrap(_findings(profile)),
         remarks + notes,
     ]
-    return "\n\n".join("\n".join(section) for section in sections if section)
+    return "\n\n".join("\n".join(part) for part in parts if part)
 
 
 def timers_report(profile: Profile) -> str:
     """The classic table of timers, each indented under its parent."""
-    return "\n".join(text_sections.timers(profile)) or "No offload timers ran."
+    return "\n".join(sections.timers(profile)) or "No offload timers ran."
 
 
 def _findings(profile: Profile) -> Iterator[str]:

@@ -11,7 +11,7 @@ from offload_nb.analysis.comparing.group import Roster
 from offload_nb.analysis.comparing.merged import JobAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import FAMILIES
-from offload_nb.views.text_table import render
+from offload_nb.views.text.table import render
 
 Columns = dict[str, list[str]]
 

@@ -10,7 +10,7 @@ from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.trace import Profile
 from offload_nb.model import Phase
-from offload_nb.views.text_table import render
+from offload_nb.views.text.table import render
 
 _Row = Mapping[Hashable, Any]
 

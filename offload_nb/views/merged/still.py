@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.merged import JobAnalysis
-from offload_nb.views import roster_still, static
+from offload_nb.views import static
+from offload_nb.views.group import static as group_static
 from offload_nb.views.trace.still import picture
 
 if TYPE_CHECKING:
-    from offload_nb.views.job.page import JobPage
+    from offload_nb.views.merged.page import JobPage
 
 _MAX_COLUMNS = 128
 _MAX_FAILURES = 3
@@ -28,9 +29,9 @@ def html(page: "JobPage") -> str:
         every = not page.many and count >= len(job.labels)
         shown = range(len(job.labels)) if every else (rows if page.many else page.leading_rows())
         captions = {row: _caption(job, row) for row in shown[:count]}
-        return [heat, roster_still.breakdowns(job, captions), lanes if count else ""]
+        return [heat, group_static.breakdowns(job, captions), lanes if count else ""]
 
-    return roster_still.html(page, parts)
+    return group_static.html(page, parts)
 
 
 def _caption(job: JobAnalysis, row: int) -> str:
@@ -54,4 +55,4 @@ def _heat_map(job: JobAnalysis) -> str:
     ]
     pooled = f"; a column is the longest of {width} processes" * (width > 1)
     about = f"Time by process and phase: from 0, faintest, to {formatting.millis(longest)}{pooled}."
-    return roster_still.heat_map(heat, list(phases.columns), job.labels[::width], about)
+    return group_static.heat_map(heat, list(phases.columns), job.labels[::width], about)

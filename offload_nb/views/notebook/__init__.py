@@ -1,0 +1,1 @@
+"""Showing a page under a cell."""
