@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from offload_nb.capture.opencl.devices import table as devices
     from offload_nb.capture.regions import region
     from offload_nb.cluster import measure_on
-    from offload_nb.comparison import Comparison, compare
-    from offload_nb.loading import load, read_log
     from offload_nb.magics.recent import history
-    from offload_nb.measuring import measure, sweep
-    from offload_nb.merged import MergedTrace, merge
-    from offload_nb.recorder import record
-    from offload_nb.trace import Trace
+    from offload_nb.results.comparison import Comparison, compare
+    from offload_nb.results.loading import load, read_log
+    from offload_nb.results.merged import MergedTrace, merge
+    from offload_nb.results.trace import Trace
+    from offload_nb.running.measuring import measure, sweep
+    from offload_nb.running.record import record
 
 __all__ = [
     "Comparison",
@@ -43,20 +43,20 @@ __all__ = [
 
 # Imported on first use, so that loading the extension brings in neither pandas nor pyopencl.
 _HOMES = {
-    "Comparison": "comparison.Comparison",
-    "MergedTrace": "merged.MergedTrace",
-    "Trace": "trace.Trace",
-    "compare": "comparison.compare",
+    "Comparison": "results.comparison.Comparison",
+    "MergedTrace": "results.merged.MergedTrace",
+    "Trace": "results.trace.Trace",
+    "compare": "results.comparison.compare",
     "devices": "capture.opencl.devices.table",
     "history": "magics.recent.history",
-    "load": "loading.load",
-    "measure": "measuring.measure",
+    "load": "results.loading.load",
+    "measure": "running.measuring.measure",
     "measure_on": "cluster.measure_on",
-    "merge": "merged.merge",
-    "read_log": "loading.read_log",
-    "record": "recorder.record",
+    "merge": "results.merged.merge",
+    "read_log": "results.loading.read_log",
+    "record": "running.record.record",
     "region": "capture.regions.region",
-    "sweep": "measuring.sweep",
+    "sweep": "running.measuring.sweep",
 }
 
 
@@ -85,4 +85,4 @@ def unload_ipython_extension(shell: "InteractiveShell") -> None:
 
 
 if os.environ.get("OFFLOAD_NB_SHOW_TIME", "").strip() not in ("", "0"):
-    importlib.import_module(f"{__name__}.lifetime").show_time_at_exit()
+    importlib.import_module(f"{__name__}.running.until_exit").show_time_at_exit()

@@ -8,8 +8,8 @@ import pyopencl.array as cl_array
 from numpy.typing import NDArray
 
 from offload_nb.capture.opencl.devices import default_device
-from offload_nb.recorder import record
-from offload_nb.trace import Trace
+from offload_nb.results.trace import Trace
+from offload_nb.running.record import record
 
 SOURCE = """
 __kernel void smooth(__global const float *in, __global float *out) {

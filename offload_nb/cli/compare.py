@@ -5,8 +5,8 @@ import math
 
 from offload_nb.cli import complain
 from offload_nb.cli.inputs import open_traces
-from offload_nb.comparison import compare
 from offload_nb.errors import OptionError
+from offload_nb.results.comparison import compare
 
 
 def main(options: argparse.Namespace) -> int:

@@ -9,7 +9,7 @@ from typing import cast
 from offload_nb import readers, storage
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
-from offload_nb.trace import Trace
+from offload_nb.results.trace import Trace
 
 
 def open_any(name: str) -> storage.Saved:

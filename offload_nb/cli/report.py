@@ -11,10 +11,10 @@ from offload_nb.analysis.trace import TABLES
 from offload_nb.cli.inputs import open_any, open_traces
 from offload_nb.errors import OptionError
 from offload_nb.files import check_distinct
-from offload_nb.group import TraceGroup
-from offload_nb.loading import wrap
-from offload_nb.merged import merge
-from offload_nb.trace import Trace
+from offload_nb.results.group import TraceGroup
+from offload_nb.results.loading import wrap
+from offload_nb.results.merged import merge
+from offload_nb.results.trace import Trace
 
 # The other tables have a row per event: --csv prints those.
 _JSON_TABLES = ("phases", "kernels", "launches", "lines", "regions", "timers", "runs", "findings")

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING
 from offload_nb.cli import complain
 from offload_nb.errors import OffloadError, OptionError
 from offload_nb.files import check_distinct, check_writable
-from offload_nb.lifetime import UntilExit
-from offload_nb.recorder import record
+from offload_nb.running.record import record
+from offload_nb.running.until_exit import UntilExit
 from offload_nb.tracebacks import users_frames
 
 if TYPE_CHECKING:
-    from offload_nb.trace import Trace
+    from offload_nb.results.trace import Trace
 
 # Slurm comes last: under mpirun inside a job, all the ranks of a node may share its number.
 RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from offload_nb.cluster import engine
 from offload_nb.cluster.client import run_job
-from offload_nb.measuring import MeasureOptions, plan_for
-from offload_nb.merged import MergedTrace
+from offload_nb.results.merged import MergedTrace
+from offload_nb.running.measuring import MeasureOptions, plan_for
 
 
 def measure_on(

@@ -15,7 +15,7 @@ from offload_nb.analysis.trace import Profile
 from offload_nb.cluster import engine
 from offload_nb.errors import OptionError, describe_error
 from offload_nb.model import Job, Measurement, Process, Run
-from offload_nb.series import Plan
+from offload_nb.running.series import Plan
 from offload_nb.views.notebook.progress import Progress
 
 ROUND_TRIPS = 5

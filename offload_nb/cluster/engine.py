@@ -10,10 +10,10 @@ from IPython.core.getipython import get_ipython
 from offload_nb import storage
 from offload_nb.magics.cell import Cell, Source
 from offload_nb.magics.planning import make_plan
-from offload_nb.measuring import MeasureOptions, plan_for
 from offload_nb.model import Measurement
-from offload_nb.recorder import record
-from offload_nb.series import Outcome, Plan, run_once
+from offload_nb.running.measuring import MeasureOptions, plan_for
+from offload_nb.running.record import record
+from offload_nb.running.series import Outcome, Plan, run_once
 
 
 def prepare() -> None:

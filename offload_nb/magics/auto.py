@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 if TYPE_CHECKING:
-    from offload_nb.recorder import Recorder
+    from offload_nb.running.record import Recorder
 
 
 class AutoTimer:
@@ -31,7 +31,7 @@ class AutoTimer:
             recorder.__exit__(None, None, None)
 
     def _before(self, info: ExecutionInfo) -> None:
-        from offload_nb.recorder import record
+        from offload_nb.running.record import record
 
         if self._recorder is None:  # else this cell is run by one that is being recorded
             self._info = info

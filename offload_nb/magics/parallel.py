@@ -10,8 +10,8 @@ from offload_nb.cluster.client import HOW_TO_START, run_job
 from offload_nb.errors import OptionError
 from offload_nb.magics.cell import Cell, Source
 from offload_nb.magics.planning import make_plan
-from offload_nb.merged import MergedTrace
-from offload_nb.series import Outcome
+from offload_nb.results.merged import MergedTrace
+from offload_nb.running.series import Outcome
 
 
 def time_on_engines(

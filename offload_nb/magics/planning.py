@@ -11,7 +11,7 @@ from offload_nb.analysis.findings import RULES
 from offload_nb.capture.options import Options
 from offload_nb.errors import OptionError
 from offload_nb.magics.cell import Cell
-from offload_nb.series import Params, Plan
+from offload_nb.running.series import Params, Plan
 
 Namespace = dict[str, Any]
 

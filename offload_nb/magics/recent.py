@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from offload_nb.group import TraceGroup
-from offload_nb.result import Result
-from offload_nb.trace import Trace
+from offload_nb.results.group import TraceGroup
+from offload_nb.results.result import Result
+from offload_nb.results.trace import Trace
 
 MAX_TRACES = 20
 MAX_EVENTS = 5_000_000  # over all of them, though the newest is always kept

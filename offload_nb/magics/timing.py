@@ -8,15 +8,15 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import files, readers
 from offload_nb.analysis.comparing.metrics import Metric
-from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError
 from offload_nb.magics import planning, recent
 from offload_nb.magics.cell import Cell, locate
 from offload_nb.magics.flags import LOG, TIME, parse
 from offload_nb.magics.parallel import time_on_engines
-from offload_nb.result import Result
-from offload_nb.series import Outcome, run_series, run_sweep
-from offload_nb.trace import Trace
+from offload_nb.results.comparison import Comparison
+from offload_nb.results.result import Result
+from offload_nb.results.trace import Trace
+from offload_nb.running.series import Outcome, run_series, run_sweep
 
 
 def time_code(

@@ -5,11 +5,11 @@ from pathlib import Path
 import pyopencl as cl
 
 from offload_nb.capture.opencl import devices, doctor
-from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError
-from offload_nb.loading import load
-from offload_nb.merged import MergedTrace
-from offload_nb.trace import Trace
+from offload_nb.results.comparison import Comparison
+from offload_nb.results.loading import load
+from offload_nb.results.merged import MergedTrace
+from offload_nb.results.trace import Trace
 from offload_nb.workshop.grading import NotYetError
 
 DATA = Path(__file__).with_name("data")

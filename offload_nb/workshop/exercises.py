@@ -10,7 +10,7 @@ from offload_nb.capture.regions import region
 from offload_nb.errors import OptionError
 from offload_nb.model import Op, Phase
 from offload_nb.model.columns import Column
-from offload_nb.trace import Trace
+from offload_nb.results.trace import Trace
 from offload_nb.workshop.equipment import recorded
 from offload_nb.workshop.grading import Attempt, require
 

@@ -8,7 +8,7 @@ from offload_nb.analysis.formatting import size
 from offload_nb.errors import OffloadError
 from offload_nb.model import Flag, Op, Phase
 from offload_nb.model.columns import Column
-from offload_nb.recorder import record
+from offload_nb.running.record import record
 
 
 class NotYetError(OffloadError):

@@ -7,10 +7,10 @@ from typing import Any, TypedDict, Unpack
 
 from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.capture.options import Options
-from offload_nb.comparison import Comparison
 from offload_nb.errors import OptionError
-from offload_nb.series import Params, Plan, run_series, run_sweep
-from offload_nb.trace import Trace
+from offload_nb.results.comparison import Comparison
+from offload_nb.results.trace import Trace
+from offload_nb.running.series import Params, Plan, run_series, run_sweep
 
 
 class MeasureOptions(TypedDict, total=False):

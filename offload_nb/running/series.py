@@ -12,7 +12,7 @@ import numpy as np
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
 from offload_nb.model import Measurement, Run, Study, Variant
-from offload_nb.recorder import Recorder
+from offload_nb.running.record import Recorder
 from offload_nb.views.notebook.progress import Progress
 
 Params = Mapping[str, Any]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from offload_nb.analysis.comparing.comparison import Ranking
 from offload_nb.errors import OffloadError, OptionError
-from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Study, Variant
-from offload_nb.trace import Trace
+from offload_nb.results.group import TraceGroup, labelled
+from offload_nb.results.trace import Trace
 from offload_nb.views.text import groups
 
 

@@ -10,8 +10,8 @@ from offload_nb.analysis.comparing.group import Roster
 from offload_nb.analysis.formatting import counted
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
-from offload_nb.result import Result
-from offload_nb.trace import Trace
+from offload_nb.results.result import Result
+from offload_nb.results.trace import Trace
 
 
 class TraceGroup(Result):

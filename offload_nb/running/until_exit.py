@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from offload_nb.errors import OffloadError
-from offload_nb.recorder import Recorder, record
+from offload_nb.running.record import Recorder, record
 
 if TYPE_CHECKING:
-    from offload_nb.trace import Trace
+    from offload_nb.results.trace import Trace
 
 
 class UntilExit:

@@ -10,7 +10,7 @@ from offload_nb.errors import OffloadError, describe_error
 from offload_nb.model import Measurement, Run
 
 if TYPE_CHECKING:
-    from offload_nb.trace import Trace
+    from offload_nb.results.trace import Trace
 
 
 class Recorder:
@@ -49,7 +49,7 @@ class Recorder:
     @cached_property
     def trace(self) -> "Trace":
         """What was recorded. It is there after an exception too."""
-        from offload_nb.trace import Trace
+        from offload_nb.results.trace import Trace
 
         return Trace(Measurement((self._run,), self._label))
 

@@ -3,11 +3,11 @@
 from typing import IO, Any
 
 from offload_nb import readers, storage
-from offload_nb.comparison import Comparison
-from offload_nb.merged import MergedTrace
 from offload_nb.model import Job, Study
-from offload_nb.result import FilePath
-from offload_nb.trace import Trace
+from offload_nb.results.comparison import Comparison
+from offload_nb.results.merged import MergedTrace
+from offload_nb.results.result import FilePath
+from offload_nb.results.trace import Trace
 
 
 def load(path: FilePath) -> Trace | Comparison | MergedTrace:

@@ -11,7 +11,7 @@ from offload_nb.analysis.replay.what_if import Prediction
 from offload_nb.analysis.trace import Profile
 from offload_nb.errors import OptionError
 from offload_nb.model import Measurement
-from offload_nb.result import FilePath, Result
+from offload_nb.results.result import FilePath, Result
 from offload_nb.views import text
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from offload_nb.analysis.comparing.merged import JobAnalysis, align_by_wall_clock
 from offload_nb.errors import OptionError
-from offload_nb.group import TraceGroup, labelled
 from offload_nb.model import Job
-from offload_nb.trace import Trace
+from offload_nb.results.group import TraceGroup, labelled
+from offload_nb.results.trace import Trace
 from offload_nb.views.text import groups
 
 

@@ -1,0 +1,1 @@
+"""What the user holds: `Trace`, `Comparison` and `MergedTrace`, and opening them from files."""
