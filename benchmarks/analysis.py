@@ -8,19 +8,19 @@ import time
 
 import numpy as np
 
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import (
     Calls,
     Commands,
     Depends,
     Kernel,
-    Measurement,
     Op,
     Phase,
     Queue,
     Recording,
     Run,
     Site,
+    TraceData,
 )
 from offload_nb.views import text
 
@@ -103,7 +103,7 @@ def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True):
 
 def time_steps(recording, steps):
     """Each step's own time in seconds, after those before it."""
-    profile, times = Profile(Measurement((Run(recording),))), {}
+    profile, times = TraceAnalysis(TraceData((Run(recording),))), {}
     for name in steps:
         began = time.thread_time()
         STEPS[name](profile)

@@ -15,7 +15,7 @@ import pyopencl as cl
 
 import offload_nb as onb
 from offload_nb.capture.opencl.devices import default_device
-from offload_nb.model import Measurement, Run
+from offload_nb.model import Run, TraceData
 from tests.browser import harness
 
 COMMANDS = 10_000
@@ -47,7 +47,7 @@ def ranks(count):
     recording = one_recording()
     starts = (recording.started_unix_ns + 100_000 * rank for rank in range(count))
     runs = (Run(replace(recording, started_unix_ns=start)) for start in starts)
-    return {f"rank {rank}": onb.Trace(Measurement((run,))) for rank, run in enumerate(runs)}
+    return {f"rank {rank}": onb.Trace(TraceData((run,))) for rank, run in enumerate(runs)}
 
 
 def seconds(notebook, count):

@@ -13,7 +13,7 @@ returns the buffer's id, and the rest return the call's row. All take `line`, `f
 column of `Calls` (`thread`, `flags`, `error`, `host_address`...). `run=None` is an untimed command.
 """
 
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import (
     MISSING,
     Awaits,
@@ -23,7 +23,6 @@ from offload_nb.model import (
     Device,
     Flag,
     Kernel,
-    Measurement,
     Op,
     Phase,
     Program,
@@ -35,6 +34,7 @@ from offload_nb.model import (
     Shapes,
     Site,
     State,
+    TraceData,
 )
 
 US = 1_000
@@ -44,8 +44,8 @@ GPU = Device("Test GPU", kind="gpu", compute_units=4, discrete=True)
 
 
 def profile_of(*recordings, **fields):
-    """The profile of these recordings as measured runs; `fields` are `Measurement`'s."""
-    return Profile(Measurement(tuple(Run(recording) for recording in recordings), **fields))
+    """The profile of these recordings as measured runs; `fields` are `TraceData`'s."""
+    return TraceAnalysis(TraceData(tuple(Run(recording) for recording in recordings), **fields))
 
 
 def _position(items, item):

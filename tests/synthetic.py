@@ -8,13 +8,13 @@ from offload_nb.model import (
     Commands,
     Device,
     Kernel,
-    Measurement,
     Op,
     Phase,
     Queue,
     Recording,
     Run,
     Site,
+    TraceData,
 )
 
 MS = 1_000_000
@@ -45,4 +45,4 @@ def recording(kernel_ms, host_ms=1, name="step", **fields):
 
 def trace(*kernel_ms, label=None, **fields):
     """A run for each kernel time."""
-    return Trace(Measurement(tuple(Run(recording(ms, **fields)) for ms in kernel_ms), label))
+    return Trace(TraceData(tuple(Run(recording(ms, **fields)) for ms in kernel_ms), label))

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import offload_nb as onb
 from offload_nb.analysis.comparing.significance import differ, p_value
-from offload_nb.analysis.trace import Profile
-from offload_nb.model import Measurement, Op, Phase, PhaseTotal, Recording, Run, Totals
+from offload_nb.analysis.trace import TraceAnalysis
+from offload_nb.model import Op, Phase, PhaseTotal, Recording, Run, Totals, TraceData
 from tests.build import Builder
 from tests.synthetic import MS, recording, trace
 
@@ -41,7 +41,7 @@ def test_unknown_kernel_is_refused_with_the_known_ones():
 
 
 def test_code_with_no_kernel_does_not_win_on_kernel_time():
-    host_only = onb.Trace(Measurement((Run(Recording(wall_ns=MS)),)))
+    host_only = onb.Trace(TraceData((Run(Recording(wall_ns=MS)),)))
     assert list(onb.compare(trace(5), host_only, metric="kernel").table.best) == [True, False]
 
 
@@ -52,7 +52,7 @@ def test_too_few_runs_leave_significance_missing():
 
 
 def test_failed_trace_is_never_best():
-    failed = onb.Trace(Measurement((Run(recording(0.1), error="ValueError: no"),)))
+    failed = onb.Trace(TraceData((Run(recording(0.1), error="ValueError: no"),)))
     comparison = onb.compare({"slow": trace(5), "broken": failed})
     assert comparison.best.label == "slow"
     assert comparison.traces[1] is None
@@ -63,7 +63,7 @@ def test_failed_trace_is_never_best():
 def test_logs_without_wall_time_are_ranked_by_busy_time_and_say_so():
     def log(ms):
         totals = Totals((PhaseTotal(Phase.KERNEL, ms * MS), PhaseTotal(Phase.SYNC, 50 * MS)))
-        return onb.Trace(Measurement((Run(Recording(totals=totals)),)))
+        return onb.Trace(TraceData((Run(Recording(totals=totals)),)))
 
     comparison = onb.compare(log(6), log(2))
     assert list(comparison.table.speedup) == [1, 3]
@@ -106,7 +106,7 @@ def test_the_report_and_the_rates_leave_out_the_profilers_time():
     b.call("twin", Op.BUILD, Phase.PROFILER, (0, 80 * MS))
     kernel = b.launch(b.queue(), (80 * MS, 80 * MS), (80 * MS, 100 * MS))
     b.wait([kernel], (80 * MS, 100 * MS))
-    probed = onb.Trace(Profile(Measurement((Run(b.recording(), flops=1e9),))))
+    probed = onb.Trace(TraceAnalysis(TraceData((Run(b.recording(), flops=1e9),))))
     comparison = onb.compare(probed, probed)
     assert list(comparison.table.wall_gflop_per_s) == [50, 50]
     header, row = (line.split() for line in str(comparison).splitlines()[1:3])

@@ -16,7 +16,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import storage
 from offload_nb.capture.opencl import devices
-from offload_nb.model import Study
+from offload_nb.model import ComparisonData
 from offload_nb.workshop.equipment import DATA
 
 SOLUTIONS = Path(__file__).parents[1] / "notebooks" / "solutions"
@@ -35,7 +35,7 @@ def save(result, name, device):
     path = DATA / f"{name}.offload"
     result.save(path)
     data = storage.load(path)
-    if isinstance(data, Study):
+    if isinstance(data, ComparisonData):
         variants = (replace(v, measurement=without_paths(v.measurement)) for v in data.variants)
         data = replace(data, variants=tuple(variants))
     else:

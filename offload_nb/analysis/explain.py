@@ -18,7 +18,7 @@ from offload_nb.analysis.formatting import (
 )
 from offload_nb.analysis.ledger.region_work import settled_at
 from offload_nb.analysis.tables.regions import outermost
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 
 # Less than this share of the wall time is not worth a sentence.
 _NOTABLE = 0.05
@@ -31,7 +31,7 @@ class Remark(NamedTuple):
     text: str
 
 
-def headline(profile: Profile) -> str:
+def headline(profile: TraceAnalysis) -> str:
     """The wall time, and where it was spent."""
     recording = profile.run.recording
     used = sorted({q.device for q in recording.queues if q.device is not None})
@@ -43,12 +43,12 @@ def headline(profile: Profile) -> str:
     return f"Wall {millis(profile.wall_ms)}{where}."
 
 
-def remarks(profile: Profile) -> list[Remark]:
+def remarks(profile: TraceAnalysis) -> list[Remark]:
     said = ((topic, say(profile)) for topic, say in _TOPICS.items())
     return [Remark(topic, text) for topic, text in said if text]
 
 
-def _spread(profile: Profile) -> str | None:
+def _spread(profile: TraceAnalysis) -> str | None:
     runs = profile.measurement.runs
     walls = [profile.analyses[i].wall_ns for i in profile.measured]
     known = [wall for wall in walls if wall is not None]
@@ -65,7 +65,7 @@ def _spread(profile: Profile) -> str | None:
     )
 
 
-def _rates(profile: Profile) -> str | None:
+def _rates(profile: TraceAnalysis) -> str | None:
     shown = profile.measurement.runs[profile.index]
     if shown.flops is None and shown.bytes is None:
         return None
@@ -82,7 +82,7 @@ def _rates(profile: Profile) -> str | None:
     return f"{'; '.join(clauses)}." if clauses else None
 
 
-def _timers(profile: Profile) -> str | None:
+def _timers(profile: TraceAnalysis) -> str | None:
     """How little of what a classic runtime calls kernel execution may be spent on the device."""
     if not profile.run.has_ledger or not len(profile.run.launched):
         return None
@@ -92,7 +92,7 @@ def _timers(profile: Profile) -> str | None:
     return f"Timers: {', '.join(readings)}." if readings else None
 
 
-def _unfinished(profile: Profile) -> str | None:
+def _unfinished(profile: TraceAnalysis) -> str | None:
     run = profile.run
     if not run.final_wait_ns or run.wall_ns is None:
         return None
@@ -103,7 +103,7 @@ def _unfinished(profile: Profile) -> str | None:
     )
 
 
-def _overlap(profile: Profile) -> str | None:
+def _overlap(profile: TraceAnalysis) -> str | None:
     """Device time that the ledger does not show, because something else ran at the same time."""
     run = profile.run
     if not run.has_ledger or not run.wall_ns:
@@ -129,7 +129,7 @@ def _overlap(profile: Profile) -> str | None:
     )
 
 
-def _cpu_clock(profile: Profile) -> str | None:
+def _cpu_clock(profile: TraceAnalysis) -> str | None:
     wall, cpu = profile.run.wall_ns, profile.run.recording.cpu_ns
     if wall is None or cpu is None or profile.run.host_only:
         return None
@@ -142,7 +142,7 @@ def _cpu_clock(profile: Profile) -> str | None:
     )
 
 
-def _first_activation(profile: Profile) -> str | None:
+def _first_activation(profile: TraceAnalysis) -> str | None:
     """Set the first activation of the costliest repeated region beside its later ones."""
     if not profile.run.repeats_regions:
         return None
@@ -169,7 +169,7 @@ def _first_activation(profile: Profile) -> str | None:
     )
 
 
-def _outlived_region(profile: Profile) -> str | None:
+def _outlived_region(profile: TraceAnalysis) -> str | None:
     """The named region whose work ran on the longest after it."""
     run, regions = profile.run, profile.run.recording.regions
     if not run.has_ledger or not run.wall_ns or not len(regions):
@@ -187,7 +187,7 @@ def _outlived_region(profile: Profile) -> str | None:
     )
 
 
-def _overhead(profile: Profile) -> str | None:
+def _overhead(profile: TraceAnalysis) -> str | None:
     run, overhead = profile.run, profile.run.recording.overhead_ns
     if not overhead or not run.wall_ns or run.host_only:
         return None
@@ -195,7 +195,7 @@ def _overhead(profile: Profile) -> str | None:
     return f"The recorder's own cost: an estimated {duration(overhead)} ({share})."
 
 
-_TOPICS: dict[str, Callable[[Profile], str | None]] = {
+_TOPICS: dict[str, Callable[[TraceAnalysis], str | None]] = {
     "spread": _spread,
     "rates": _rates,
     "timers": _timers,

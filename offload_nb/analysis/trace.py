@@ -12,15 +12,15 @@ from offload_nb.analysis.replay.what_if import Prediction
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.runs import runs_table
 from offload_nb.errors import OptionError
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 
 TABLES = (*tables.NAMES, "runs", "findings")
 
 
-class Profile:
+class TraceAnalysis:
     """Tables are cached and shared: callers leave them as they are."""
 
-    def __init__(self, measurement: Measurement) -> None:
+    def __init__(self, measurement: TraceData) -> None:
         self.measurement = measurement
         self.label = measurement.label
         self.analyses = tuple(

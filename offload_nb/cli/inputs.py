@@ -8,7 +8,7 @@ from typing import cast
 
 from offload_nb import readers, storage
 from offload_nb.errors import OptionError
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 from offload_nb.results.trace import Trace
 
 
@@ -33,7 +33,7 @@ def open_traces(names: list[str]) -> list[Trace]:
     measurements = []
     for name in names:
         data = open_any(name)
-        if not isinstance(data, Measurement):
+        if not isinstance(data, TraceData):
             raise OptionError(
                 f"{name!r} holds several traces. Use `offload-nb report` on it alone."
             )

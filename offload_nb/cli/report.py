@@ -11,7 +11,7 @@ from offload_nb.analysis.trace import TABLES
 from offload_nb.cli.inputs import open_any, open_traces
 from offload_nb.errors import OptionError
 from offload_nb.files import check_distinct
-from offload_nb.results.group import TraceGroup
+from offload_nb.results.group import Group
 from offload_nb.results.loading import wrap
 from offload_nb.results.merged import merge
 from offload_nb.results.trace import Trace
@@ -40,7 +40,7 @@ def main(options: argparse.Namespace) -> int:
     return 0
 
 
-def _table(result: Trace | TraceGroup, name: str) -> pd.DataFrame:
+def _table(result: Trace | Group, name: str) -> pd.DataFrame:
     known = TABLES if isinstance(result, Trace) else ("table",)
     if name not in known:
         raise OptionError(f"There is no table {name!r} here. Choose from: {', '.join(known)}.")
@@ -60,7 +60,7 @@ def _inert(cell: Any) -> Any:
     return cell
 
 
-def _summary(result: Trace | TraceGroup) -> dict[str, Any]:
+def _summary(result: Trace | Group) -> dict[str, Any]:
     summary: dict[str, Any] = {"label": result.label, "verdict": result.verdict}
     if isinstance(result, Trace):
         scalars = ("wall_ms", "cpu_ms", "peak_bytes", "meta")

@@ -11,10 +11,10 @@ from typing import Any
 
 from offload_nb import storage
 from offload_nb.analysis import formatting
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.cluster import engine
 from offload_nb.errors import OptionError, describe_error
-from offload_nb.model import Job, Measurement, Process, Run
+from offload_nb.model import MergedData, Process, Run, TraceData
 from offload_nb.running.series import Plan
 from offload_nb.views.notebook.progress import Progress
 
@@ -48,7 +48,7 @@ class Engine:
 
 @dataclass(frozen=True)
 class JobOutcome:
-    job: Job
+    job: MergedData
     interrupt: KeyboardInterrupt | None
 
 
@@ -98,7 +98,7 @@ class _Crew:
     def run(self, warmup: bool, function: Callable[..., bytes], arguments: dict[str, Any]) -> None:
         for member, reply in self._replies(lambda view: view.apply_async(function, **arguments)):
             measurement = storage.read(io.BytesIO(reply.get()), f"engine {member.id}")
-            assert isinstance(measurement, Measurement)
+            assert isinstance(measurement, TraceData)
             member.runs.append(replace(measurement.runs[0], warmup=warmup))
 
     def interrupt(self) -> None:
@@ -145,7 +145,7 @@ def _ns(moment: datetime) -> int:
     return (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1) * 1000
 
 
-def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Job:
+def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> MergedData:
     processes = tuple(_process(member, engines, plan) for member in engines)
     errors = [p.offset_error_ns for p in processes if p.offset_error_ns is not None]
     notes = ["Interrupted: these are the runs that had finished."] if interrupted else []
@@ -154,15 +154,15 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Job:
         notes.append(f"The engines' clocks are aligned by round trips, to within {bound}.")
     if len(plan.rounds) > 1:
         notes.append("Each engine shows its median run, placed from the start of that round.")
-    return Job(processes, plan.label, tuple(notes))
+    return MergedData(processes, plan.label, tuple(notes))
 
 
 def _process(member: Engine, engines: list[Engine], plan: Plan) -> Process:
     label = f"engine {member.id}"
-    measurement = Measurement(tuple(member.runs), label, plan.ignore) if member.runs else None
+    measurement = TraceData(tuple(member.runs), label, plan.ignore) if member.runs else None
     if measurement is None or member.error is not None or all(run.warmup for run in member.runs):
         return Process(label, measurement, error=member.error or "KeyboardInterrupt")
-    shown = Profile(measurement).index
+    shown = TraceAnalysis(measurement).index
     starts = [start for other in engines if (start := other.start_ns(shown)) is not None]
     start = member.start_ns(shown)
     return Process(label, measurement, start and start - min(starts), member.clock_error_ns)

@@ -10,7 +10,7 @@ from IPython.core.getipython import get_ipython
 from offload_nb import storage
 from offload_nb.magics.cell import Cell, Source
 from offload_nb.magics.planning import make_plan
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 from offload_nb.running.measuring import MeasureOptions, plan_for
 from offload_nb.running.record import record
 from offload_nb.running.series import Outcome, Plan, run_once
@@ -36,5 +36,5 @@ def _run(plan: Plan) -> bytes:
     outcome = Outcome()
     run_once(plan, {}, False, outcome)
     file = io.BytesIO()
-    storage.write(Measurement(tuple(outcome.runs)), file)
+    storage.write(TraceData(tuple(outcome.runs)), file)
     return file.getvalue()

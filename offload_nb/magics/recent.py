@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from offload_nb.results.group import TraceGroup
+from offload_nb.results.group import Group
 from offload_nb.results.result import Result
 from offload_nb.results.trace import Trace
 
@@ -18,7 +18,7 @@ def history() -> list[Trace]:
 
 
 def remember(result: Result) -> None:
-    traces = result.traces if isinstance(result, TraceGroup) else [result]
+    traces = result.traces if isinstance(result, Group) else [result]
     _traces.extend(trace for trace in traces if isinstance(trace, Trace))
     while len(_traces) > 1 and sum(map(_events, _traces)) > MAX_EVENTS:
         _traces.popleft()

@@ -20,7 +20,7 @@ from offload_nb.model.events import (
 )
 from offload_nb.model.phases import FAMILIES, Phase
 from offload_nb.model.recording import Device, Kernel, Program, Queue, Recording, Site
-from offload_nb.model.results import Job, Measurement, Process, Run, Study, Variant
+from offload_nb.model.results import ComparisonData, MergedData, Process, Run, TraceData, Variant
 from offload_nb.model.totals import KernelTotal, PhaseTotal, RegionTotal, Timer, Totals
 
 __all__ = [
@@ -29,13 +29,13 @@ __all__ = [
     "Awaits",
     "Calls",
     "Commands",
+    "ComparisonData",
     "Depends",
     "Device",
     "Flag",
-    "Job",
     "Kernel",
     "KernelTotal",
-    "Measurement",
+    "MergedData",
     "Op",
     "Phase",
     "PhaseTotal",
@@ -50,10 +50,10 @@ __all__ = [
     "Shapes",
     "Site",
     "State",
-    "Study",
     "Table",
     "Timer",
     "Totals",
+    "TraceData",
     "Variant",
     "Workgroups",
 ]

@@ -17,7 +17,7 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class TraceData:
     """One or more runs of the same code, warm-ups first. Behind a `Trace`."""
 
     runs: tuple[Run, ...]
@@ -30,7 +30,7 @@ class Measurement:
         if not self.runs:
             raise ValueError("a measurement has no runs")
 
-    def only(self, run: int) -> "Measurement":
+    def only(self, run: int) -> "TraceData":
         return replace(self, runs=(self.runs[run],), runs_before=self.runs_before + run)
 
     @property
@@ -42,13 +42,13 @@ class Measurement:
 @dataclass(frozen=True, eq=False)
 class Variant:
     label: str
-    measurement: Measurement | None
+    measurement: TraceData | None
     params: Mapping[str, Any] = field(default_factory=dict)  # JSON scalars, or tuples of them
     error: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class ComparisonData:
     """Variants to be ranked; the first is the baseline. Behind a `Comparison`."""
 
     variants: tuple[Variant, ...]
@@ -60,14 +60,14 @@ class Study:
 @dataclass(frozen=True, eq=False)
 class Process:
     label: str
-    measurement: Measurement | None
+    measurement: TraceData | None
     offset_ns: int | None = None  # when it started, after the first process did
     offset_error_ns: int | None = None
     error: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class MergedData:
     """Processes that ran side by side. Behind a `MergedTrace`."""
 
     processes: tuple[Process, ...]

@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from offload_nb.errors import FileError
-from offload_nb.model import Measurement, Run
+from offload_nb.model import Run, TraceData
 from offload_nb.readers import exported, source
 from offload_nb.readers.formats import FORMATS
 from offload_nb.readers.lines import Line, number_lines, strip_prefixes, unwrap
@@ -21,19 +21,19 @@ _ADVICE = (
 )
 
 
-def read(file: str | os.PathLike[str] | IO[Any]) -> Measurement:
+def read(file: str | os.PathLike[str] | IO[Any]) -> TraceData:
     """Read a log from a path or an open file, whatever its format."""
     name = source.name_of(file)
     return read_text(source.text_of(file, name), name)
 
 
-def read_text(text: str, name: str) -> Measurement:
+def read_text(text: str, name: str) -> TraceData:
     """Read a log that is already text. Errors and the label call it `name`."""
     source.check_size(len(text), name)
     if (measurement := exported.find(text, name)) is not None:
         return measurement
     report = _choose(_reports(source.plain(text), name), name)
-    return Measurement((Run(build_recording(report, name)),), label=PurePath(name).name)
+    return TraceData((Run(build_recording(report, name)),), label=PurePath(name).name)
 
 
 def _reports(text: str, name: str) -> list[Report]:

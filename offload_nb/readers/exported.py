@@ -6,12 +6,12 @@ import re
 
 from offload_nb import storage
 from offload_nb.errors import FileError
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 
 _SAVED = re.compile(r'"offload_nb_saved"\s*+:\s*+"([^"]*+)"')
 
 
-def find(text: str, name: str) -> Measurement | None:
+def find(text: str, name: str) -> TraceData | None:
     """The measurement that `to_perfetto` wrote, if this is one such file."""
     found = _SAVED.findall(text)
     if len(found) != 1:
@@ -20,4 +20,4 @@ def find(text: str, name: str) -> Measurement | None:
         saved = storage.read(io.BytesIO(base64.b64decode(found[0])), name)
     except ValueError as error:
         raise FileError(f"{name!r} is damaged ({error}). Export it again.") from None
-    return saved if isinstance(saved, Measurement) else None
+    return saved if isinstance(saved, TraceData) else None

@@ -5,21 +5,21 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.errors import OffloadError, OptionError
-from offload_nb.model import Study, Variant
-from offload_nb.results.group import TraceGroup, labelled
+from offload_nb.model import ComparisonData, Variant
+from offload_nb.results.group import Group, labelled
 from offload_nb.results.trace import Trace
 from offload_nb.views.text import groups
 
 
-class Comparison(TraceGroup):
+class Comparison(Group):
     """Traces side by side; the first is the baseline. Made by `compare`, `sweep` and `--sweep`."""
 
-    _analysis: Ranking
+    _analysis: ComparisonAnalysis
 
-    def __init__(self, study: Study) -> None:
-        super().__init__(study, Ranking(study))
+    def __init__(self, study: ComparisonData) -> None:
+        super().__init__(study, ComparisonAnalysis(study))
 
     @property
     def best(self) -> "pd.Series[Any]":
@@ -46,6 +46,6 @@ def compare(
     if len(entries) < 2:
         raise OptionError("compare needs two traces or more, like compare(before, after).")
     variants = [Variant(label, data, error=data.error) for label, data in entries]
-    comparison = Comparison(Study(tuple(variants), metric))
+    comparison = Comparison(ComparisonData(tuple(variants), metric))
     comparison._analysis.require_metric()
     return comparison

@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.analysis.formatting import counted
 from offload_nb.errors import OptionError
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 from offload_nb.results.result import Result
 from offload_nb.results.trace import Trace
 
 
-class TraceGroup(Result):
-    _analysis: Roster
+class Group(Result):
+    _analysis: GroupAnalysis
 
     @property
     def table(self) -> pd.DataFrame:
@@ -35,7 +35,7 @@ class TraceGroup(Result):
         return f"<{type(self).__name__} of {counted(len(self._analysis.profiles), 'trace')}>"
 
 
-def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, Measurement]]:
+def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, TraceData]]:
     """Traces given one by one, as a list or as a dictionary, each with a label."""
     given: Any = arguments
     if len(arguments) == 1 and isinstance(arguments[0], Mapping | list | tuple):

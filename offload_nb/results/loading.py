@@ -3,7 +3,7 @@
 from typing import IO, Any
 
 from offload_nb import readers, storage
-from offload_nb.model import Job, Study
+from offload_nb.model import ComparisonData, MergedData
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.merged import MergedTrace
 from offload_nb.results.result import FilePath
@@ -21,8 +21,8 @@ def read_log(path: FilePath | IO[Any]) -> Trace:
 
 
 def wrap(data: storage.Saved) -> Trace | Comparison | MergedTrace:
-    if isinstance(data, Study):
+    if isinstance(data, ComparisonData):
         return Comparison(data)
-    if isinstance(data, Job):
+    if isinstance(data, MergedData):
         return MergedTrace(data)
     return Trace(data)

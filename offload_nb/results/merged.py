@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from offload_nb.analysis.comparing.merged import JobAnalysis, align_by_wall_clock
+from offload_nb.analysis.comparing.merged import MergedAnalysis, align_by_wall_clock
 from offload_nb.errors import OptionError
-from offload_nb.model import Job
-from offload_nb.results.group import TraceGroup, labelled
+from offload_nb.model import MergedData
+from offload_nb.results.group import Group, labelled
 from offload_nb.results.trace import Trace
 from offload_nb.views.text import groups
 
 
-class MergedTrace(TraceGroup):
+class MergedTrace(Group):
     """Concurrent processes on one time axis. Made by `merge`, `measure_on` and `--px`."""
 
-    _analysis: JobAnalysis
+    _analysis: MergedAnalysis
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job, JobAnalysis(job))
+    def __init__(self, job: MergedData) -> None:
+        super().__init__(job, MergedAnalysis(job))
 
     def __str__(self) -> str:
         return groups.job_report(self._analysis)

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from offload_nb.model import Job, Measurement, Study
+from offload_nb.model import ComparisonData, MergedData, TraceData
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
@@ -15,13 +15,13 @@ FilePath = str | os.PathLike[str]
 class Result(ABC):
     """An immutable facade over plain data (`_data`) and its analysis (`_analysis`)."""
 
-    _data: Measurement | Study | Job
+    _data: TraceData | ComparisonData | MergedData
     _analysis: Any
 
     # The result that a magic has dealt with, and that IPython is about to display as its value.
     _handled: ClassVar["Result | None"] = None
 
-    def __init__(self, data: Measurement | Study | Job, analysis: object) -> None:
+    def __init__(self, data: TraceData | ComparisonData | MergedData, analysis: object) -> None:
         self.__dict__.update(_data=data, _analysis=analysis)
 
     @property

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis.replay.what_if import Prediction
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.errors import OptionError
-from offload_nb.model import Measurement
+from offload_nb.model import TraceData
 from offload_nb.results.result import FilePath, Result
 from offload_nb.views import text
 
@@ -22,11 +22,11 @@ class Trace(Result):
     of median wall time.
     """
 
-    _data: Measurement
-    _analysis: Profile
+    _data: TraceData
+    _analysis: TraceAnalysis
 
-    def __init__(self, source: Measurement | Profile) -> None:
-        profile = source if isinstance(source, Profile) else Profile(source)
+    def __init__(self, source: TraceData | TraceAnalysis) -> None:
+        profile = source if isinstance(source, TraceAnalysis) else TraceAnalysis(source)
         super().__init__(profile.measurement, profile)
 
     def _table(self, name: str) -> pd.DataFrame:

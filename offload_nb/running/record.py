@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from offload_nb import capture
 from offload_nb.capture.options import MAX_CALLS, MAX_WORKGROUPS, Options
 from offload_nb.errors import OffloadError, describe_error
-from offload_nb.model import Measurement, Run
+from offload_nb.model import Run, TraceData
 
 if TYPE_CHECKING:
     from offload_nb.results.trace import Trace
@@ -51,7 +51,7 @@ class Recorder:
         """What was recorded. It is there after an exception too."""
         from offload_nb.results.trace import Trace
 
-        return Trace(Measurement((self._run,), self._label))
+        return Trace(TraceData((self._run,), self._label))
 
     @cached_property
     def _run(self) -> Run:

@@ -11,7 +11,7 @@ import numpy as np
 
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
-from offload_nb.model import Measurement, Run, Study, Variant
+from offload_nb.model import ComparisonData, Run, TraceData, Variant
 from offload_nb.running.record import Recorder
 from offload_nb.views.notebook.progress import Progress
 
@@ -56,14 +56,14 @@ class Outcome:
     def has_measured_run(self) -> bool:
         return any(not run.warmup and run.error is None for run in self.runs)
 
-    def measurement(self, plan: Plan) -> Measurement | None:
+    def measurement(self, plan: Plan) -> TraceData | None:
         if not self.runs:
             return None
         runs, notes = self.runs, []
         if isinstance(self.error, KeyboardInterrupt) and self.has_measured_run:
             runs = [run for run in runs if run.error is None]
             notes.append(f"Interrupted after {len(runs)} of {len(plan.rounds)} runs.")
-        return Measurement(tuple(runs), plan.label, plan.ignore, tuple(notes))
+        return TraceData(tuple(runs), plan.label, plan.ignore, tuple(notes))
 
 
 def run_series(plan: Plan) -> Outcome:
@@ -72,7 +72,7 @@ def run_series(plan: Plan) -> Outcome:
         return _run_point(plan, {}, progress)
 
 
-def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[Study, Outcome]:
+def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[ComparisonData, Outcome]:
     """Run a series at each point of the grid. Only an interrupt or an exit ends it early."""
     points = _grid(axes)
     variants: list[Variant] = []
@@ -93,7 +93,7 @@ def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[Study, 
                 notes = (f"Interrupted at point {len(variants)} of {len(points)}.",)
                 break
             outcome.error = None  # its traceback would keep the point's device memory alive
-    return Study(tuple(variants), metric, plan.label, notes), outcome
+    return ComparisonData(tuple(variants), metric, plan.label, notes), outcome
 
 
 def _run_point(plan: Plan, params: Params, progress: Progress) -> Outcome:

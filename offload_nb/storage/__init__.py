@@ -11,16 +11,20 @@ import pyarrow as pa
 
 from offload_nb.errors import FileError
 from offload_nb.files import replacing
-from offload_nb.model import Job, Measurement, Study
+from offload_nb.model import ComparisonData, MergedData, TraceData
 from offload_nb.storage.codec import Decoder, Encoder, UnknownFieldError
 
-Saved = Measurement | Study | Job
+Saved = TraceData | ComparisonData | MergedData
 
 FORMAT = "offload_nb"
 VERSION = 1
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 1 << 30
-_KINDS: dict[str, type[Saved]] = {"trace": Measurement, "comparison": Study, "merged": Job}
+_KINDS: dict[str, type[Saved]] = {
+    "trace": TraceData,
+    "comparison": ComparisonData,
+    "merged": MergedData,
+}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
-from offload_nb.analysis.trace import TABLES, Profile
-from offload_nb.model import FAMILIES, Measurement, Run
+from offload_nb.analysis.trace import TABLES, TraceAnalysis
+from offload_nb.model import FAMILIES, Run, TraceData
 from tests.analysis.shorthand import ms, offload
 from tests.build import Builder
 
@@ -33,7 +33,7 @@ def profile():
     b.build(ms(1, 2))
     b.create_kernel(ms(2, 3))
     offload(b, b.queue(), at=3)
-    return Profile(Measurement((Run(b.recording(), flops=1, bytes=1),)))
+    return TraceAnalysis(TraceData((Run(b.recording(), flops=1, bytes=1),)))
 
 
 @pytest.mark.parametrize("name", sorted(set(TABLES) - ON_OTHER_PAGES))

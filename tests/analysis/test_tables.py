@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from offload_nb.analysis.trace import TABLES, Profile
+from offload_nb.analysis.trace import TABLES, TraceAnalysis
 from offload_nb.errors import OptionError
-from offload_nb.model import Flag, Measurement, Op, Phase, Recording, Run, State, Totals
+from offload_nb.model import Flag, Op, Phase, Recording, Run, State, Totals, TraceData
 from tests.analysis.shorthand import ms, offload, rows
 from tests.build import CELL, MS, Builder, profile_of
 
@@ -257,7 +257,7 @@ def kernel_run(kernel_ms, **fields):
 
 def test_the_tables_are_those_of_the_lower_median_of_the_sound_measured_runs():
     runs = [kernel_run(1, warmup=True), *map(kernel_run, (8, 2, 6, 4)), kernel_run(3, error="no")]
-    profile = Profile(Measurement(tuple(runs)))
+    profile = TraceAnalysis(TraceData(tuple(runs)))
     assert profile.wall_ms == 8
     assert profile.table("phases")["wall_ms"]["kernel"] == 4
     table = rows(profile.table("runs"), "warmup", "wall_ms", "kernel_ms", "error")
@@ -266,7 +266,7 @@ def test_the_tables_are_those_of_the_lower_median_of_the_sound_measured_runs():
 
 
 def test_rates_are_over_kernel_time_and_over_wall_time():
-    table = Profile(Measurement((kernel_run(2, flops=8e6, bytes=4e6),))).table("runs")
+    table = TraceAnalysis(TraceData((kernel_run(2, flops=8e6, bytes=4e6),))).table("runs")
     rates = "kernel_gflop_per_s", "wall_gflop_per_s", "kernel_gb_per_s", "wall_gb_per_s"
     assert rows(table, *rates) == [[4, 2, 2, 1]]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from offload_nb.analysis import explain
-from offload_nb.analysis.trace import Profile
-from offload_nb.model import Flag, Measurement, Op, Phase, Recording, Run, State
+from offload_nb.analysis.trace import TraceAnalysis
+from offload_nb.model import Flag, Op, Phase, Recording, Run, State, TraceData
 from tests.analysis.shorthand import ms, offload
 from tests.build import MS, Builder, profile_of
 
@@ -124,7 +124,9 @@ def test_notes_say_what_the_figures_leave_out(b):
         b.launch(q, (0, 0), state=state)
     b.build((0, 5), thread=1, error=-11)
     recording = b.recording(notes=("From the recorder.",))
-    notes = Profile(Measurement((Run(recording, error="Boom"),), notes=("Of the series.",))).notes
+    notes = TraceAnalysis(
+        TraceData((Run(recording, error="Boom"),), notes=("Of the series.",))
+    ).notes
     assert [" ".join(note.split()[:3]) for note in notes] == [
         "The run shown",
         "Of the series.",
@@ -172,7 +174,7 @@ class TestWhyTimersExceedTheTotal:
 
 def test_runs_are_summed_up_by_median_and_spread():
     runs = [Run(Recording(wall_ns=wall * MS), warmup=wall == 99) for wall in (99, 12, 10, 14)]
-    assert remarks(Profile(Measurement(tuple(runs))))["spread"] == (
+    assert remarks(TraceAnalysis(TraceData(tuple(runs))))["spread"] == (
         "Median of 3 runs, after 1 warm-up: 12.0 ms, from 10.0 ms to 14.0 ms "
         "(standard deviation 2.00 ms)."
     )
@@ -181,8 +183,8 @@ def test_runs_are_summed_up_by_median_and_spread():
 def test_rates_are_given_over_whichever_times_are_known():
     b = Builder()
     offload(b, b.queue(), at=0, kernel_ms=28)
-    on_device = Profile(Measurement((Run(b.recording(), flops=56e6, bytes=28e6),)))
-    on_host = Profile(Measurement((Run(Recording(wall_ns=MS), flops=3e6),)))
+    on_device = TraceAnalysis(TraceData((Run(b.recording(), flops=56e6, bytes=28e6),)))
+    on_host = TraceAnalysis(TraceData((Run(Recording(wall_ns=MS), flops=3e6),)))
     assert remarks(on_device)["rates"] == (
         "2.00 GFLOP/s and 1.00 GB/s over kernel time; 1.00 GFLOP/s and 0.500 GB/s over wall time."
     )

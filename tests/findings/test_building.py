@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from offload_nb import Trace
-from offload_nb.model import Device, Measurement, Op, Phase, Run
+from offload_nb.model import Device, Op, Phase, Run, TraceData
 from tests.findings.script import Script
 
 
@@ -94,7 +94,7 @@ def test_a_first_launch_loses_what_later_ones_do_not():
 
 def test_only_the_first_run_has_a_first_launch():
     run = Run(stalled(8000).analysis().recording)
-    trace = Trace(Measurement((run, run)))
+    trace = Trace(TraceData((run, run)))
     first, second = trace.run(0), trace.run(1)
     assert ("first-launch" in set(first.findings.rule), "Warm-up" in first.verdict) == (True, True)
     assert ("first-launch" in set(second.findings.rule), "Warm-up" in second.verdict) == (

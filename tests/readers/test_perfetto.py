@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 import offload_nb as onb
-from offload_nb.model import Measurement, Run
+from offload_nb.model import Run, TraceData
 from offload_nb.model.tracks import pack
 from tests.build import Builder
 from tests.readers.fixtures import LOGS, busy_ms, trace_of
@@ -26,7 +26,7 @@ def trace():
     b.launch(q, (1100, 1300), run=(3000, 5001), line=4)
     b.launch(q, (1300, 1400), run=None, line=5)
     b.finish(q, (1400, 5200), line=6)
-    return onb.Trace(Measurement((Run(b.recording(wall=6000)),), label="crossing"))
+    return onb.Trace(TraceData((Run(b.recording(wall=6000)),), label="crossing"))
 
 
 def export(trace, tmp_path):

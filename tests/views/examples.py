@@ -8,7 +8,6 @@ from offload_nb.model import (
     Commands,
     Kernel,
     KernelTotal,
-    Measurement,
     Op,
     Phase,
     PhaseTotal,
@@ -19,6 +18,7 @@ from offload_nb.model import (
     Site,
     Timer,
     Totals,
+    TraceData,
 )
 from tests.build import CELL, GPU, MS, Builder
 
@@ -36,7 +36,7 @@ program.build()"""
 
 def trace_of(*recordings, warmups=0, **fields):
     runs = tuple(Run(recording, warmup=i < warmups) for i, recording in enumerate(recordings))
-    return Trace(Measurement(runs, **fields))
+    return Trace(TraceData(runs, **fields))
 
 
 def serial(*, name="square", source=SOURCE, file=CELL, wall=100, **fields):

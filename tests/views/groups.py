@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 import offload_nb as onb
-from offload_nb.model import Job, Measurement, Process, Run, Study, Variant
+from offload_nb.model import ComparisonData, MergedData, Process, Run, TraceData, Variant
 from tests.build import MS, Builder
 from tests.views.examples import HOSTILE
 
@@ -40,7 +40,7 @@ def repeated(label=None, **times):
     """A slow warm-up, and then five runs around these times."""
     scaled = ({name: ms * factor for name, ms in times.items()} for factor in (9, *JITTER))
     runs = (Run(offload(**own), warmup=i == 0) for i, own in enumerate(scaled))
-    return Measurement(tuple(runs), label)
+    return TraceData(tuple(runs), label)
 
 
 def pair():
@@ -59,9 +59,9 @@ def swept(times, *, once=False, **values):
         if isinstance(own := times(**point), str):
             variants.append(Variant(label, None, point, own))
         else:
-            data = Measurement((Run(offload(**own)),), label) if once else repeated(label, **own)
+            data = TraceData((Run(offload(**own)),), label) if once else repeated(label, **own)
             variants.append(Variant(label, data, point))
-    return onb.Comparison(Study(tuple(variants)))
+    return onb.Comparison(ComparisonData(tuple(variants)))
 
 
 def sizes():
@@ -98,8 +98,8 @@ def job(count, *, late=1, failed=()):
             continue
         upload = 6 + (rng.uniform(-1, 2) if count > 4 else 0)
         recording = offload(host=2, upload=upload, solve=30 if rank == late else 10, download=4)
-        processes.append(Process(label, Measurement((Run(recording),), label), start, 150_000))
-    return onb.MergedTrace(Job(tuple(processes)))
+        processes.append(Process(label, TraceData((Run(recording),), label), start, 150_000))
+    return onb.MergedTrace(MergedData(tuple(processes)))
 
 
 def hostile_sweep(**more):

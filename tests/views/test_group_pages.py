@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import offload_nb as onb
-from offload_nb.model import Job, Measurement, Phase, Process, Run, Study, Variant
+from offload_nb.model import ComparisonData, MergedData, Phase, Process, Run, TraceData, Variant
 from offload_nb.views import static, wire
 from offload_nb.views.notebook import display
 from tests import synthetic
@@ -106,8 +106,8 @@ def test_a_bound_that_comes_back_is_no_crossover():
 
 def test_code_that_offloads_nothing_is_not_called_overhead_bound():
     runs = {n: Run(Builder().recording(wall=n * MS)) for n in (1, 2, 3)}
-    variants = (Variant(f"n={n}", Measurement((run,)), {"n": n}) for n, run in runs.items())
-    chart = page_of(onb.Comparison(Study(tuple(variants)))).curves
+    variants = (Variant(f"n={n}", TraceData((run,)), {"n": n}) for n, run in runs.items())
+    chart = page_of(onb.Comparison(ComparisonData(tuple(variants)))).curves
     assert (chart["bands"], [curve["name"] for curve in chart["curves"]]) == ([], ["wall time"])
 
 
@@ -188,10 +188,10 @@ def test_static_outputs_name_the_answer_and_the_failures():
 
 def test_large_and_hostile_results_fit_the_static_output():
     long = HOSTILE * 40
-    crowded = Measurement((Run(replace(many(2_000), notes=tuple(long + c for c in "abcdef"))),))
+    crowded = TraceData((Run(replace(many(2_000), notes=tuple(long + c for c in "abcdef"))),))
     for count in (15, 40):
         processes = (Process(f"{long}{i}", crowded, i * 1000) for i in range(count))
-        assert_shows(onb.MergedTrace(Job(tuple(processes), label=long)))
+        assert_shows(onb.MergedTrace(MergedData(tuple(processes), label=long)))
     assert_shows(groups.hostile_sweep())
     assert_shows(groups.hostile_sweep(other=[f"{long}{i}" for i in range(6)]))
     assert_shows(groups.tiles(range(1, 21), range(1, 16)))
@@ -200,9 +200,9 @@ def test_large_and_hostile_results_fit_the_static_output():
 MEASUREMENTS = st.sampled_from(
     [
         None,
-        *(Measurement((Run(groups.offload(host=0, k=ms)),)) for ms in (0, 1e-6, 3, 1e6)),
-        Measurement((Run(Builder().recording(wall=MS)),)),
-        Measurement((Run(log()),)),
+        *(TraceData((Run(groups.offload(host=0, k=ms)),)) for ms in (0, 1e-6, 3, 1e6)),
+        TraceData((Run(Builder().recording(wall=MS)),)),
+        TraceData((Run(log()),)),
     ]
 )
 VALUES = st.one_of(st.integers(-2, 9), st.floats(), st.sampled_from([None, "a", (1, 2), 10**400]))
@@ -219,7 +219,7 @@ def test_any_sweep_can_be_shown(points, metric, second):
         Variant(f"point {i}", data, {"a": a, "b": b and second}, None if data else "failed")
         for i, (data, a, b) in enumerate(points)
     )
-    assert_shows(onb.Comparison(Study(tuple(variants), metric)))
+    assert_shows(onb.Comparison(ComparisonData(tuple(variants), metric)))
 
 
 @settings(max_examples=20)
@@ -229,4 +229,4 @@ def test_any_sweep_can_be_shown(points, metric, second):
 )
 def test_any_job_can_be_shown(members, copies):
     processes = (Process("p", data, at, error=None if data else "died") for data, at in members)
-    assert_shows(onb.MergedTrace(Job(tuple(processes) * copies)))
+    assert_shows(onb.MergedTrace(MergedData(tuple(processes) * copies)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from offload_nb import Trace
-from offload_nb.model import MISSING, Measurement, Run, Workgroups
+from offload_nb.model import MISSING, Run, TraceData, Workgroups
 from tests.build import GPU, US, Builder
 
 
@@ -39,4 +39,4 @@ def disc(side=32, units=4, at_once=2):
     end = duration.reshape(-1, slots).cumsum(axis=0).ravel()
     groups = np.stack([np.arange(len(end)) % units, end - duration, end], axis=1)
     recording = recording_of(groups[: side * side], units=units, width=side)
-    return Trace(Measurement((Run(recording),)))
+    return Trace(TraceData((Run(recording),)))

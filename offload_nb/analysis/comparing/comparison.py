@@ -7,18 +7,18 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.analysis.comparing.significance import differ
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.errors import OptionError
-from offload_nb.model import Study
+from offload_nb.model import ComparisonData
 
 
-class Ranking(Roster):
-    def __init__(self, study: Study) -> None:
+class ComparisonAnalysis(GroupAnalysis):
+    def __init__(self, study: ComparisonData) -> None:
         super().__init__(study.variants, study.label)
         self.study = study
         self.params = list(dict.fromkeys(name for v in study.variants for name in v.params))
@@ -34,7 +34,7 @@ class Ranking(Roster):
         """For each row, the metric of each measured run, in ms."""
         return [[] if profile is None else self._samples(profile) for profile in self.profiles]
 
-    def _samples(self, profile: Profile) -> list[float]:
+    def _samples(self, profile: TraceAnalysis) -> list[float]:
         values = (self.metric.of(profile.analyses[i]) for i in profile.measured)
         return [value for value in values if value is not None]
 
@@ -50,7 +50,7 @@ class Ranking(Roster):
         rows = zip(self.profiles, self.medians, strict=True)
         return [None if p is None else self._run_of(p, median) for p, median in rows]
 
-    def _run_of(self, profile: Profile, ms: float) -> RunAnalysis:
+    def _run_of(self, profile: TraceAnalysis, ms: float) -> RunAnalysis:
         runs = (profile.run, *(profile.analyses[i] for i in profile.measured))
         return next((run for run in runs if self.metric.of(run) == ms), profile.run)
 
@@ -148,7 +148,7 @@ _CERTAINTY = {
 }
 
 
-def _rate(profile: Profile, column: str) -> float | None:
+def _rate(profile: TraceAnalysis, column: str) -> float | None:
     if all(run.flops is None and run.bytes is None for run in profile.measurement.runs):
         return None
     rate: float | None = profile.table("runs").iloc[profile.index].get(column)

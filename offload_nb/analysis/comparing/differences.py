@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.run import RunAnalysis
 
 
-def by_phase(ranking: Ranking, row: int) -> pd.DataFrame:
+def by_phase(ranking: ComparisonAnalysis, row: int) -> pd.DataFrame:
     phases = ranking.breakdown_ms
     table = _changes(phases.iloc[0], phases.iloc[row])
     return table[(table["before_ms"] > 0) | (table["after_ms"] > 0)]
 
 
-def by_kernel(ranking: Ranking, row: int) -> pd.DataFrame:
+def by_kernel(ranking: ComparisonAnalysis, row: int) -> pd.DataFrame:
     before, after = ranking.typical_runs[0], ranking.typical_runs[row]
     if before is None or after is None:
         return _changes(pd.Series(dtype=float), pd.Series(dtype=float))

@@ -10,18 +10,18 @@ import pandas as pd
 from offload_nb.analysis.comparing.metrics import NOT_BUSY
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase, Process, Variant
 from offload_nb.model.columns import Column
 
 
-class Roster(ABC):
+class GroupAnalysis(ABC):
     def __init__(self, members: Sequence[Variant | Process], label: str | None) -> None:
         self.label = label
         self.labels = [member.label for member in members]
         self.errors = [member.error for member in members]
         self.profiles = [
-            None if m.error is not None or m.measurement is None else Profile(m.measurement)
+            None if m.error is not None or m.measurement is None else TraceAnalysis(m.measurement)
             for m in members
         ]
         self._median_runs = [None if p is None else p.run for p in self.profiles]

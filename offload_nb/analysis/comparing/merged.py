@@ -7,9 +7,9 @@ from functools import cached_property
 import pandas as pd
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.group import Roster
-from offload_nb.analysis.trace import Profile
-from offload_nb.model import Job, Measurement, Process
+from offload_nb.analysis.comparing.group import GroupAnalysis
+from offload_nb.analysis.trace import TraceAnalysis
+from offload_nb.model import MergedData, Process, TraceData
 
 MARGIN = 0.1  # a process that is late by less than this share of the others' time is not named
 
@@ -23,8 +23,8 @@ class Straggler:
     others_wait: bool  # wall times are level, since the others spend the difference on the host
 
 
-def align_by_wall_clock(entries: Sequence[tuple[str, Measurement]]) -> Job:
-    starts = [Profile(data).run.recording.started_unix_ns for _, data in entries]
+def align_by_wall_clock(entries: Sequence[tuple[str, TraceData]]) -> MergedData:
+    starts = [TraceAnalysis(data).run.recording.started_unix_ns for _, data in entries]
     first = min((start for start in starts if start is not None), default=0)
     processes = tuple(
         Process(label, data, None if start is None else start - first, error=data.error)
@@ -36,11 +36,11 @@ def align_by_wall_clock(entries: Sequence[tuple[str, Measurement]]) -> Job:
     ]
     if None in starts:
         notes.append("A log that states no start has no place on the common time axis.")
-    return Job(processes, notes=tuple(notes))
+    return MergedData(processes, notes=tuple(notes))
 
 
-class JobAnalysis(Roster):
-    def __init__(self, job: Job) -> None:
+class MergedAnalysis(GroupAnalysis):
+    def __init__(self, job: MergedData) -> None:
         super().__init__(job.processes, job.label)
         self.job = job
 

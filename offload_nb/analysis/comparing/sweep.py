@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.model import FAMILIES
 
 COSTS = {
@@ -38,12 +38,12 @@ class Regime(NamedTuple):
     last: int
 
 
-def varied(ranking: Ranking) -> list[Parameter]:
+def varied(ranking: ComparisonAnalysis) -> list[Parameter]:
     parameters = (_parameter(name, ranking.values_of(name)) for name in ranking.params)
     return [parameter for parameter in parameters if len(parameter.values) > 1]
 
 
-def costs_ms(ranking: Ranking) -> pd.DataFrame:
+def costs_ms(ranking: ComparisonAnalysis) -> pd.DataFrame:
     """Missing for code that offloads nothing: its host time is the work, not an overhead."""
     costs = pd.DataFrame(index=ranking.breakdown_ms.index)
     for cost, families in COSTS.items():
@@ -53,7 +53,7 @@ def costs_ms(ranking: Ranking) -> pd.DataFrame:
     return costs
 
 
-def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
+def regimes(ranking: ComparisonAnalysis, parameter: Parameter) -> list[Regime]:
     """Along the parameter. A point whose time is mostly untimed work belongs to none."""
     costs = costs_ms(ranking).dropna(how="all")
     costs = costs[~(ranking.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
@@ -66,7 +66,7 @@ def regimes(ranking: Ranking, parameter: Parameter) -> list[Regime]:
     return found if len({regime.cost for regime in found}) == len(found) else []
 
 
-def crossover(ranking: Ranking) -> str | None:
+def crossover(ranking: ComparisonAnalysis) -> str | None:
     """Where the bound changes, if one numeric parameter varies."""
     parameters = varied(ranking)
     if len(parameters) != 1 or not parameters[0].numeric:

@@ -15,7 +15,7 @@ NOBODY = np.iinfo(np.int32).max
 _MAX_SWEEPS = 4
 
 
-class Work:
+class CommandGraph:
     """Commands as a graph. `start` and `end` are when each can be said to have run."""
 
     def __init__(self, recording: Recording) -> None:

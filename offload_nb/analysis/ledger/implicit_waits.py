@@ -7,7 +7,7 @@ a call, and gives for each call the command that held it, if one did.
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, latest, look_up, sum_by
-from offload_nb.analysis.ledger.command_graph import Work
+from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.model import FAMILIES, MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column
 
@@ -21,7 +21,7 @@ _LEAST_CEILING = 32
 _SHARE_AT_CEILING = 0.1
 
 
-def find_holds(recording: Recording, work: Work) -> tuple[Column, Column]:
+def find_holds(recording: Recording, work: CommandGraph) -> tuple[Column, Column]:
     """The held calls of thread 0, and the command that held each."""
     calls = recording.calls
     open_to_it = is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & (calls.thread == 0)
@@ -47,7 +47,7 @@ def _slow_ns(launch_ns: Column) -> float:
     return float(np.clip(_TIMES_QUICK * quick, *_SLOW_NS))
 
 
-def _found_queue_full(recording: Recording, work: Work) -> Column:
+def _found_queue_full(recording: Recording, work: CommandGraph) -> Column:
     """Which calls enqueued at a depth that their queue kept reaching and never passed.
 
     Behind short kernels, such a call is hardly slower than the others.
@@ -71,7 +71,7 @@ def _found_queue_full(recording: Recording, work: Work) -> Column:
     return full[:-1]
 
 
-def _staged(recording: Recording, work: Work, rows: Column) -> Column:
+def _staged(recording: Recording, work: CommandGraph, rows: Column) -> Column:
     """Transfers that block without being asked to: their turn came inside their call."""
     calls = recording.calls
     own, start, end = work.of_call[rows], calls.start[rows], calls.end[rows]
@@ -87,7 +87,7 @@ def _staged(recording: Recording, work: Work, rows: Column) -> Column:
     return np.where(held, last_dependency[own], MISSING)
 
 
-def _preempted(recording: Recording, work: Work, rows: Column) -> Column:
+def _preempted(recording: Recording, work: CommandGraph, rows: Column) -> Column:
     """On a CPU device, a kernel takes the core of the thread that is enqueuing."""
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
@@ -103,7 +103,7 @@ def _preempted(recording: Recording, work: Work, rows: Column) -> Column:
     return np.where(held & (busy | own_ran), kernel, MISSING)
 
 
-def _stalled(recording: Recording, work: Work, rows: Column) -> Column:
+def _stalled(recording: Recording, work: CommandGraph, rows: Column) -> Column:
     """An enqueue waits for room in its own queue, and a release for the work on any.
 
     The call returns once a command has ended, and the device was busy for most of its length.

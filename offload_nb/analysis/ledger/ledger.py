@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from offload_nb.analysis.arrays import following, is_any, look_up, running_total, shifted, sum_by
-from offload_nb.analysis.ledger.command_graph import Work
+from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.waits import WaitKind, claim_commands, find_waits
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
@@ -43,7 +43,7 @@ class Ledger:
     def __init__(self, recording: Recording, wall_ns: int) -> None:
         self.recording = recording
         self.wall_ns = wall_ns
-        self.work = Work(recording)
+        self.work = CommandGraph(recording)
         self.waits, self.targets = find_waits(recording, self.work)
         self.claims = claim_commands(recording, self.work, self.waits, self.targets)
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up
-from offload_nb.analysis.ledger.command_graph import NOBODY, Work
+from offload_nb.analysis.ledger.command_graph import NOBODY, CommandGraph
 from offload_nb.analysis.ledger.implicit_waits import find_holds
 from offload_nb.model import MISSING, Flag, Op, Recording, Table
 from offload_nb.model.columns import Column, column
@@ -36,7 +36,7 @@ class Targets(Table):
     command: Column = column(np.int32)
 
 
-def find_waits(recording: Recording, work: Work) -> tuple[Waits, Targets]:
+def find_waits(recording: Recording, work: CommandGraph) -> tuple[Waits, Targets]:
     """The waits, and the commands that each names directly."""
     calls, awaits = recording.calls, recording.awaits
     kind = np.full(len(calls), MISSING, np.int8)
@@ -60,7 +60,9 @@ def find_waits(recording: Recording, work: Work) -> tuple[Waits, Targets]:
     return waits, Targets(wait=wait[real], command=command[real])
 
 
-def claim_commands(recording: Recording, work: Work, waits: Waits, direct: Targets) -> Targets:
+def claim_commands(
+    recording: Recording, work: CommandGraph, waits: Waits, direct: Targets
+) -> Targets:
     """Pair each command with the first wait that depends on it, however indirectly.
 
     That wait outlasts the command, so no later one can have been held up by it. This is what
@@ -82,7 +84,7 @@ def claim_commands(recording: Recording, work: Work, waits: Waits, direct: Targe
     )
 
 
-def _first_claims(work: Work, direct: Targets) -> Targets:
+def _first_claims(work: CommandGraph, direct: Targets) -> Targets:
     claims = np.full(len(work.end), NOBODY, np.int32)
     np.minimum.at(claims, direct.command, direct.wait)
     claims = work.spread(claims)
@@ -90,7 +92,7 @@ def _first_claims(work: Work, direct: Targets) -> Targets:
     return Targets(wait=claims[claimed], command=claimed)
 
 
-def _finished(recording: Recording, work: Work, finishes: Column) -> tuple[Column, Column]:
+def _finished(recording: Recording, work: CommandGraph, finishes: Column) -> tuple[Column, Column]:
     """Pairs of a finish and a command of its queue, enough to imply all the others."""
     calls, commands = recording.calls, recording.commands
     if not len(finishes) or not len(commands):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import sweep
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.comparing.sweep import Parameter, Regime
 from offload_nb.views.comparison import scales
 from offload_nb.views.page import Answer
@@ -18,7 +18,7 @@ _BELOW = -0.1  # where zero goes on a logarithmic scale: off the bottom
 _COST_COLORS = {**FAMILY_COLORS, "overhead": FAMILY_COLORS["dispatch"]}
 
 
-def heat_map(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None:
+def heat_map(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
     """For two parameters: `cells` has the row of each pair of values, line by line."""
     if len(parameters) != 2 or ranking.best is None:
         return None
@@ -39,7 +39,7 @@ def heat_map(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None
     }
 
 
-def curves(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None:
+def curves(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
     """Along a numeric parameter: the metric and its costs, or a curve per value of a second one.
 
     Positions run from 0 to 1. `x` and `y` have an entry per row, and so has a curve's own `y`.
@@ -83,7 +83,7 @@ def curves(ranking: Ranking, parameters: Sequence[Parameter]) -> Answer | None:
     }
 
 
-def _visible_costs(ranking: Ranking) -> dict[str, list[float]]:
+def _visible_costs(ranking: ComparisonAnalysis) -> dict[str, list[float]]:
     costs = sweep.costs_ms(ranking)
     matters = costs.gt(costs.sum(axis=1) / 100, axis=0).any()
     return {cost: costs[cost].tolist() for cost in sweep.COSTS if matters[cost]}

@@ -7,21 +7,21 @@ import pandas as pd
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences, sweep
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.views.comparison import charts, still
-from offload_nb.views.group.page import RosterPage
+from offload_nb.views.group.page import GroupPage
 from offload_nb.views.page import Answer
 from offload_nb.views.text import groups
 
 _MAX_KERNELS = 12
 
 
-class ComparisonPage(RosterPage):
+class ComparisonPage(GroupPage):
     module = "comparison/page.js"
     questions = ("changes",)
 
-    def __init__(self, ranking: Ranking) -> None:
+    def __init__(self, ranking: ComparisonAnalysis) -> None:
         super().__init__(ranking)
         self.ranking = ranking
         self.parameters = sweep.varied(ranking)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences
-from offload_nb.analysis.comparing.comparison import Ranking
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.views import static
 from offload_nb.views.group import static as group_static
 from offload_nb.views.group.static import WIDTH, label
@@ -51,7 +51,7 @@ def _rows(page: "ComparisonPage", count: int) -> list[int]:
     return [row for row in ranking.order if row in chosen]
 
 
-def _caption(ranking: Ranking, row: int) -> str:
+def _caption(ranking: ComparisonAnalysis, row: int) -> str:
     speedup, significant = (ranking.table[name][row] for name in ("speedup", "significant"))
     said = [formatting.millis(ranking.medians[row])]
     if row == 0:
@@ -63,7 +63,7 @@ def _caption(ranking: Ranking, row: int) -> str:
     return " · ".join(said + ["best"] * (row == ranking.best))
 
 
-def _changes(ranking: Ranking, row: int) -> str:
+def _changes(ranking: ComparisonAnalysis, row: int) -> str:
     lines = [group_static.title(f"{ranking.labels[row]} against {ranking.labels[0]}")]
     for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
         changes = find(ranking, row)["change_ms"].dropna().loc[lambda ms: ms != 0]

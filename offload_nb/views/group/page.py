@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.trace.page import TracePage
 
@@ -14,8 +14,8 @@ _EXPORTED_RUNS = 32
 _EXPORTED_CALLS = 50_000
 
 
-class RosterPage(TopPage):
-    def __init__(self, roster: Roster) -> None:
+class GroupPage(TopPage):
+    def __init__(self, roster: GroupAnalysis) -> None:
         self.roster = roster
         self._open: tuple[str, Page] | None = None
 

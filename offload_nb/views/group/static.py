@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.group import Roster
+from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.views import static
-from offload_nb.views.group.page import RosterPage
+from offload_nb.views.group.page import GroupPage
 from offload_nb.views.palette import PHASE_COLORS
 
 WIDTH = 848
@@ -21,7 +21,7 @@ _HEAT_LEVELS = 10
 _CHARACTER = 7  # px
 
 
-def html(page: RosterPage, parts: Callable[[int], Sequence[str]]) -> str:
+def html(page: GroupPage, parts: Callable[[int], Sequence[str]]) -> str:
     """`parts` is given a number of rows to show: as many as there is room for."""
     heading = static.heading(page.verdict, page.headline)
     for count in range(_MAX_ROWS, -1, -1):
@@ -35,7 +35,7 @@ def title(text: str) -> str:
     return f'<div style="margin-top:8px"><b>{static.text(text)}</b></div>'
 
 
-def breakdowns(roster: Roster, captions: Mapping[int, str]) -> str:
+def breakdowns(roster: GroupAnalysis, captions: Mapping[int, str]) -> str:
     """A stacked bar for each of these rows, or its error; then the colours, and what is left."""
     phases = roster.breakdown_ms.loc[list(captions)].fillna(0)
     shares = phases / (phases.sum(axis=1).max() or 1)

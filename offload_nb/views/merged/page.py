@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.merged import JobAnalysis
-from offload_nb.views.group.page import RosterPage
+from offload_nb.analysis.comparing.merged import MergedAnalysis
+from offload_nb.views.group.page import GroupPage
 from offload_nb.views.merged import still
 from offload_nb.views.merged.timelines import Timelines
 from offload_nb.views.page import Answer
@@ -19,11 +19,11 @@ _SLOWEST_LANES = 3
 _EXPORTED_SPANS = 60_000
 
 
-class JobPage(RosterPage):
+class MergedPage(GroupPage):
     module = "job/page.js"
     questions = ("frame",)
 
-    def __init__(self, job: JobAnalysis) -> None:
+    def __init__(self, job: MergedAnalysis) -> None:
         super().__init__(job)
         self.job = job
         self.many = len(job.labels) >= MANY

@@ -3,20 +3,20 @@
 from typing import TYPE_CHECKING
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.merged import JobAnalysis
+from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.views import static
 from offload_nb.views.group import static as group_static
 from offload_nb.views.trace.still import picture
 
 if TYPE_CHECKING:
-    from offload_nb.views.merged.page import JobPage
+    from offload_nb.views.merged.page import MergedPage
 
 _MAX_COLUMNS = 128
 _MAX_FAILURES = 3
 _LEAST_SHARE = 0.005
 
 
-def html(page: "JobPage") -> str:
+def html(page: "MergedPage") -> str:
     job = page.job
     heat = _heat_map(job) if page.many else ""
     lanes = picture(page.timelines)
@@ -34,14 +34,14 @@ def html(page: "JobPage") -> str:
     return group_static.html(page, parts)
 
 
-def _caption(job: JobAnalysis, row: int) -> str:
+def _caption(job: MergedAnalysis, row: int) -> str:
     time, late = formatting.millis(job.totals_ms.get(row)), job.straggler
     if late is None or late.row != row:
         return time
     return f"{time} · straggler: {late.phase} +{formatting.millis(late.phase_ms)}"
 
 
-def _heat_map(job: JobAnalysis) -> str:
+def _heat_map(job: MergedAnalysis) -> str:
     """Where processes outnumber the columns, a column shows the longest of its neighbours."""
     phases = job.breakdown_ms
     phases = phases.loc[:, phases.gt(_LEAST_SHARE * phases.sum(axis=1), axis=0).any()]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from offload_nb.analysis.comparing.merged import JobAnalysis
+from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.model import MISSING
 from offload_nb.views.page import Answer
@@ -15,7 +15,7 @@ _EXACT_SPANS = 1_000  # a lane with more visible spans is binned
 
 
 class Timelines:
-    def __init__(self, job: JobAnalysis, roles: Mapping[int, str]) -> None:
+    def __init__(self, job: MergedAnalysis, roles: Mapping[int, str]) -> None:
         """For those of these rows that have events and a start; each has a reason to be shown."""
         self.rows: list[int] = []
         self.lanes: list[Lane] = []

@@ -4,12 +4,12 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from offload_nb.analysis.comparing.comparison import Ranking
-from offload_nb.analysis.comparing.merged import JobAnalysis
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
+from offload_nb.analysis.comparing.merged import MergedAnalysis
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.views import export, static
 from offload_nb.views.comparison.page import ComparisonPage
-from offload_nb.views.merged.page import JobPage
+from offload_nb.views.merged.page import MergedPage
 from offload_nb.views.notebook.open_widgets import Shelf
 from offload_nb.views.page import TopPage
 from offload_nb.views.trace.page import TracePage
@@ -17,7 +17,7 @@ from offload_nb.views.trace.page import TracePage
 if TYPE_CHECKING:
     from offload_nb.views.notebook.widget import Host
 
-Subject = Profile | Ranking | JobAnalysis
+Subject = TraceAnalysis | ComparisonAnalysis | MergedAnalysis
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _shelf = Shelf()
@@ -49,10 +49,10 @@ def write_html(subject: Subject, path: str | os.PathLike[str]) -> None:
 
 
 def page_of(subject: Subject) -> TopPage:
-    if isinstance(subject, Ranking):
+    if isinstance(subject, ComparisonAnalysis):
         return ComparisonPage(subject)
-    if isinstance(subject, JobAnalysis):
-        return JobPage(subject)
+    if isinstance(subject, MergedAnalysis):
+        return MergedPage(subject)
     return TracePage(subject)
 
 

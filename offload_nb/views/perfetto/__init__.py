@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterator
 
 from offload_nb import storage
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.files import replacing
 from offload_nb.model.tracks import pack
 from offload_nb.views.perfetto.spans import Lane, Span, lanes_of
 
 
-def write(profile: Profile, path: str | os.PathLike[str]) -> None:
+def write(profile: TraceAnalysis, path: str | os.PathLike[str]) -> None:
     """Write the events of the run that the tables describe, and beside them the saved trace.
 
     Events alone could not bring back wait lists, source lines or the other runs.

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from offload_nb.analysis import explain, formatting, workgroups
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.views.text import sections
 
 _WIDTH = 100
@@ -12,7 +12,7 @@ _TOP_FINDINGS = 3
 _TOP_TIMERS = 30
 
 
-def report(profile: Profile) -> str:
+def report(profile: TraceAnalysis) -> str:
     """The verdict and the ledger, then whichever details this profile calls for."""
     label = f"{profile.label}: " if profile.label else ""
     opening = formatting.plain(f"{label}{explain.headline(profile)} {profile.verdict}")
@@ -37,12 +37,12 @@ def report(profile: Profile) -> str:
     return "\n\n".join("\n".join(part) for part in parts if part)
 
 
-def timers_report(profile: Profile) -> str:
+def timers_report(profile: TraceAnalysis) -> str:
     """The classic table of timers, each indented under its parent."""
     return "\n".join(sections.timers(profile)) or "No offload timers ran."
 
 
-def _findings(profile: Profile) -> Iterator[str]:
+def _findings(profile: TraceAnalysis) -> Iterator[str]:
     """The largest savings, and every warning."""
     table = profile.table("findings")
     is_warning = table["saving_ms"].isna()

@@ -7,14 +7,14 @@ import numpy as np
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.run import RunAnalysis
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.views.text.table import render
 
 _DIRECTIONS = {Phase.UPLOAD: "host to device", Phase.DOWNLOAD: "device to host"}
 
 
-def calls_report(profile: Profile) -> str:
+def calls_report(profile: TraceAnalysis) -> str:
     """Every call in order, with each transfer's direction and bytes, and where regions start."""
     run = profile.run
     if not len(run.recording.calls):

@@ -6,9 +6,9 @@ import pandas as pd
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import sweep
-from offload_nb.analysis.comparing.comparison import Ranking
-from offload_nb.analysis.comparing.group import Roster
-from offload_nb.analysis.comparing.merged import JobAnalysis
+from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
+from offload_nb.analysis.comparing.group import GroupAnalysis
+from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import FAMILIES
 from offload_nb.views.text.table import render
@@ -16,7 +16,7 @@ from offload_nb.views.text.table import render
 Columns = dict[str, list[str]]
 
 
-def comparison_report(ranking: Ranking) -> str:
+def comparison_report(ranking: ComparisonAnalysis) -> str:
     table = ranking.table
     columns = {
         f"{ranking.metric.title} ms": _numbers(table["metric_ms"]),
@@ -39,7 +39,7 @@ def comparison_report(ranking: Ranking) -> str:
     return report if crossover is None else f"{report}\n{formatting.plain(crossover)}"
 
 
-def job_report(job: JobAnalysis) -> str:
+def job_report(job: MergedAnalysis) -> str:
     starts = job.table["start_ns"].astype(float) / 1e6
     columns = {"start ms": _numbers(starts), "wall ms": _numbers(job.table["wall_ms"])}
     columns |= _family_columns(job.breakdown_ms)
@@ -49,7 +49,7 @@ def job_report(job: JobAnalysis) -> str:
     return _report(job, columns, marked=late, mark="straggler")
 
 
-def _report(roster: Roster, columns: Columns, *, marked: int | None, mark: str) -> str:
+def _report(roster: GroupAnalysis, columns: Columns, *, marked: int | None, mark: str) -> str:
     labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(roster.labels)]
     columns = {roster.label or "": labels, **columns}
     rows = [list(row) for row in zip(*columns.values(), strict=True)]

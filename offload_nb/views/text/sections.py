@@ -8,7 +8,7 @@ import pandas as pd
 from offload_nb.analysis import formatting
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
 from offload_nb.analysis.tables.regions import outermost
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import Phase
 from offload_nb.views.text.table import render
 
@@ -21,7 +21,7 @@ _NAME_WIDTH = 40
 _NOTABLE = 0.02
 
 
-def phases(profile: Profile) -> list[str]:
+def phases(profile: TraceAnalysis) -> list[str]:
     table = profile.table("phases").reset_index()
     figures = table[["wall_ms", "busy_ms", "count", "bytes"]].astype(float)
     table = table[(figures > 0).any(axis="columns")]
@@ -45,7 +45,7 @@ def phases(profile: Profile) -> list[str]:
     )
 
 
-def timers(profile: Profile, limit: int | None = None) -> list[str]:
+def timers(profile: TraceAnalysis, limit: int | None = None) -> list[str]:
     """The totals, each indented under its parent."""
     table = profile.table("timers")
     table = table[table["region"].isna()]
@@ -69,7 +69,7 @@ def timers(profile: Profile, limit: int | None = None) -> list[str]:
     )
 
 
-def kernels(profile: Profile) -> list[str]:
+def kernels(profile: TraceAnalysis) -> list[str]:
     return _section(
         ["kernel", "count", "total ms", "median ms", "min ms", "max ms"],
         profile.table("kernels").reset_index(),
@@ -77,7 +77,7 @@ def kernels(profile: Profile) -> list[str]:
     )
 
 
-def launches(profile: Profile) -> list[str]:
+def launches(profile: TraceAnalysis) -> list[str]:
     """Kernels that were launched with several ranges, quickest first: a tuning loop's result."""
     table = profile.table("launches")
     tuned = table[table.duplicated(["kernel", "global_size"], keep=False)]
@@ -94,7 +94,7 @@ def launches(profile: Profile) -> list[str]:
     )
 
 
-def waits(profile: Profile) -> list[str]:
+def waits(profile: TraceAnalysis) -> list[str]:
     """The waits of each line, taken together."""
     table = profile.table("waits")
     groups = table.groupby(["name", "kind", "file", "line"], dropna=False, sort=False)
@@ -114,7 +114,7 @@ def waits(profile: Profile) -> list[str]:
     )
 
 
-def regions(profile: Profile) -> list[str]:
+def regions(profile: TraceAnalysis) -> list[str]:
     if not profile.run.repeats_regions and not len(profile.run.recording.regions):
         return []
     every, region = profile.table("regions"), ["name", "file", "line"]
@@ -141,7 +141,7 @@ def regions(profile: Profile) -> list[str]:
     )
 
 
-def lines(profile: Profile) -> list[str]:
+def lines(profile: TraceAnalysis) -> list[str]:
     return _section(
         ["line", "wall ms", "spent on", "source"],
         _notable(profile, profile.table("lines"), "wall_ms"),
@@ -155,7 +155,7 @@ def lines(profile: Profile) -> list[str]:
     )
 
 
-def predictions(profile: Profile) -> list[str]:
+def predictions(profile: TraceAnalysis) -> list[str]:
     """What halving the largest families would gain."""
     shares = profile.table("phases")["share"].drop("profiler")
     by_family = shares.groupby({phase.label: phase.family for phase in Phase})
@@ -182,7 +182,7 @@ def _section(
     return shown if len(table) <= limit else [*shown, f"and {len(table) - limit:,} more"]
 
 
-def _notable(profile: Profile, table: pd.DataFrame, column: str) -> pd.DataFrame:
+def _notable(profile: TraceAnalysis, table: pd.DataFrame, column: str) -> pd.DataFrame:
     notable = table[table[column] >= _NOTABLE * (profile.wall_ms or 0)]
     return notable.sort_values(column, ascending=False, kind="stable")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from offload_nb.analysis import explain, formatting
 from offload_nb.analysis.tables.columns import PHASE_LABELS
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING
 from offload_nb.views import static, text
 from offload_nb.views.page import Answer, Page, TopPage
@@ -34,7 +34,7 @@ class TracePage(TopPage):
     module = "trace/page.js"
     questions = ("frame", "breakdown", "table", "detail", "source", "what_if")
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: TraceAnalysis) -> None:
         self.profile = profile
         self._run = profile.run
         self._rows: dict[str, Rows] = {}
@@ -168,7 +168,7 @@ class TracePage(TopPage):
         return self._rows[name]
 
     def _page_of_run(self, i: int) -> "TracePage":
-        return TracePage(Profile(self.profile.measurement.only(i)))
+        return TracePage(TraceAnalysis(self.profile.measurement.only(i)))
 
     def _page_of_groups(self, command: int) -> Page:
         from offload_nb.views.workgroups import WorkgroupsPage

@@ -9,7 +9,7 @@ import pandas as pd
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.views.trace.choice import Choice, call_facts, command_facts, phase_bits
@@ -39,7 +39,7 @@ class Sheet:
         return chosen
 
 
-def available(profile: Profile) -> list[str]:
+def available(profile: TraceAnalysis) -> list[str]:
     """The tables that have rows, found without building the long ones."""
     run, recording = profile.run, profile.run.recording
     stated = recording.totals
@@ -58,7 +58,7 @@ def available(profile: Profile) -> list[str]:
     return [name for name, present in has_rows.items() if present]
 
 
-def build(profile: Profile, name: str) -> Sheet:
+def build(profile: TraceAnalysis, name: str) -> Sheet:
     return _SHEETS[name](profile.run, profile.table(name))
 
 

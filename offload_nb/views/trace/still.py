@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from offload_nb.analysis import explain, formatting
-from offload_nb.analysis.trace import Profile
+from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.views import static
@@ -31,7 +31,7 @@ class Drawable(Protocol):
     def frame(self, window: tuple[int, int], columns: int) -> Answer: ...
 
 
-def html(profile: Profile, timeline: Timeline | None) -> str:
+def html(profile: TraceAnalysis, timeline: Timeline | None) -> str:
     """Without a timeline, the one line that a host-only trace gets."""
     label = f"{profile.label}: " if profile.label else ""
     remarks = {remark.topic: remark.text for remark in explain.remarks(profile)}
@@ -42,7 +42,7 @@ def html(profile: Profile, timeline: Timeline | None) -> str:
     return "".join([*parts, static.notes(profile.notes)])
 
 
-def _bars(profile: Profile) -> Iterator[static.Bar]:
+def _bars(profile: TraceAnalysis) -> Iterator[static.Bar]:
     phases, shares = profile.table("phases"), profile.run.has_shares
     times = phases["wall_ms" if shares else "busy_ms"]
     for name, ms in times[times > 0].sort_values(ascending=False, kind="stable").items():
@@ -53,7 +53,7 @@ def _bars(profile: Profile) -> Iterator[static.Bar]:
         )
 
 
-def _findings(profile: Profile) -> Iterator[str]:
+def _findings(profile: TraceAnalysis) -> Iterator[str]:
     sites = profile.run.recording.sites
     for finding in profile.findings[:_TOP_FINDINGS]:
         time = formatting.duration(finding.ns)
