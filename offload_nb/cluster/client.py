@@ -14,7 +14,7 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.cluster import engine
 from offload_nb.errors import OptionError, describe_error
-from offload_nb.model import MergedData, Process, Run, TraceData
+from offload_nb.model import MergedData, MergedProcess, Run, TraceData
 from offload_nb.running.series import Plan
 from offload_nb.views.notebook.progress import Progress
 
@@ -157,12 +157,12 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Merged
     return MergedData(processes, plan.label, tuple(notes))
 
 
-def _process(member: Engine, engines: list[Engine], plan: Plan) -> Process:
+def _process(member: Engine, engines: list[Engine], plan: Plan) -> MergedProcess:
     label = f"engine {member.id}"
     measurement = TraceData(tuple(member.runs), label, plan.ignore) if member.runs else None
     if measurement is None or member.error is not None or all(run.warmup for run in member.runs):
-        return Process(label, measurement, error=member.error or "KeyboardInterrupt")
+        return MergedProcess(label, measurement, error=member.error or "KeyboardInterrupt")
     shown = TraceAnalysis(measurement).index
     starts = [start for other in engines if (start := other.start_ns(shown)) is not None]
     start = member.start_ns(shown)
-    return Process(label, measurement, start and start - min(starts), member.clock_error_ns)
+    return MergedProcess(label, measurement, start and start - min(starts), member.clock_error_ns)

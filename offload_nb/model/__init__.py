@@ -20,7 +20,14 @@ from offload_nb.model.events import (
 )
 from offload_nb.model.phases import FAMILIES, Phase
 from offload_nb.model.recording import Device, Kernel, Program, Queue, Recording, Site
-from offload_nb.model.results import ComparisonData, MergedData, Process, Run, TraceData, Variant
+from offload_nb.model.results import (
+    ComparisonData,
+    MergedData,
+    MergedProcess,
+    Run,
+    TraceData,
+    Variant,
+)
 from offload_nb.model.totals import KernelTotal, PhaseTotal, RegionTotal, Timer, Totals
 
 __all__ = [
@@ -36,10 +43,10 @@ __all__ = [
     "Kernel",
     "KernelTotal",
     "MergedData",
+    "MergedProcess",
     "Op",
     "Phase",
     "PhaseTotal",
-    "Process",
     "Program",
     "Queue",
     "Recording",

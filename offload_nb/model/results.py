@@ -58,7 +58,7 @@ class ComparisonData:
 
 
 @dataclass(frozen=True, eq=False)
-class Process:
+class MergedProcess:
     label: str
     measurement: TraceData | None
     offset_ns: int | None = None  # when it started, after the first process did
@@ -70,6 +70,6 @@ class Process:
 class MergedData:
     """Processes that ran side by side. Behind a `MergedTrace`."""
 
-    processes: tuple[Process, ...]
+    processes: tuple[MergedProcess, ...]
     label: str | None = None
     notes: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 import offload_nb as onb
-from offload_nb.model import ComparisonData, MergedData, Process, Run, TraceData, Variant
+from offload_nb.model import ComparisonData, MergedData, MergedProcess, Run, TraceData, Variant
 from tests.build import MS, Builder
 from tests.views.examples import HOSTILE
 
@@ -94,11 +94,11 @@ def job(count, *, late=1, failed=()):
     for rank in range(count):
         label, start = f"rank {rank}", rank % 4 * MS
         if rank in failed:
-            processes.append(Process(label, None, error="EngineError: the engine died"))
+            processes.append(MergedProcess(label, None, error="EngineError: the engine died"))
             continue
         upload = 6 + (rng.uniform(-1, 2) if count > 4 else 0)
         recording = offload(host=2, upload=upload, solve=30 if rank == late else 10, download=4)
-        processes.append(Process(label, TraceData((Run(recording),), label), start, 150_000))
+        processes.append(MergedProcess(label, TraceData((Run(recording),), label), start, 150_000))
     return onb.MergedTrace(MergedData(tuple(processes)))
 
 

@@ -11,7 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import offload_nb as onb
-from offload_nb.model import ComparisonData, MergedData, Phase, Process, Run, TraceData, Variant
+from offload_nb.model import (
+    ComparisonData,
+    MergedData,
+    MergedProcess,
+    Phase,
+    Run,
+    TraceData,
+    Variant,
+)
 from offload_nb.views import static, wire
 from offload_nb.views.notebook import display
 from tests import synthetic
@@ -190,7 +198,7 @@ def test_large_and_hostile_results_fit_the_static_output():
     long = HOSTILE * 40
     crowded = TraceData((Run(replace(many(2_000), notes=tuple(long + c for c in "abcdef"))),))
     for count in (15, 40):
-        processes = (Process(f"{long}{i}", crowded, i * 1000) for i in range(count))
+        processes = (MergedProcess(f"{long}{i}", crowded, i * 1000) for i in range(count))
         assert_shows(onb.MergedTrace(MergedData(tuple(processes), label=long)))
     assert_shows(groups.hostile_sweep())
     assert_shows(groups.hostile_sweep(other=[f"{long}{i}" for i in range(6)]))
@@ -228,5 +236,7 @@ def test_any_sweep_can_be_shown(points, metric, second):
     st.sampled_from([1, 16]),
 )
 def test_any_job_can_be_shown(members, copies):
-    processes = (Process("p", data, at, error=None if data else "died") for data, at in members)
+    processes = (
+        MergedProcess("p", data, at, error=None if data else "died") for data, at in members
+    )
     assert_shows(onb.MergedTrace(MergedData(tuple(processes) * copies)))

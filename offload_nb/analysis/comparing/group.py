@@ -11,12 +11,12 @@ from offload_nb.analysis.comparing.metrics import NOT_BUSY
 from offload_nb.analysis.run import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts
 from offload_nb.analysis.trace import TraceAnalysis
-from offload_nb.model import MISSING, Phase, Process, Variant
+from offload_nb.model import MISSING, MergedProcess, Phase, Variant
 from offload_nb.model.columns import Column
 
 
 class GroupAnalysis(ABC):
-    def __init__(self, members: Sequence[Variant | Process], label: str | None) -> None:
+    def __init__(self, members: Sequence[Variant | MergedProcess], label: str | None) -> None:
         self.label = label
         self.labels = [member.label for member in members]
         self.errors = [member.error for member in members]

@@ -9,7 +9,7 @@ import pandas as pd
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.analysis.trace import TraceAnalysis
-from offload_nb.model import MergedData, Process, TraceData
+from offload_nb.model import MergedData, MergedProcess, TraceData
 
 MARGIN = 0.1  # a process that is late by less than this share of the others' time is not named
 
@@ -27,7 +27,7 @@ def align_by_wall_clock(entries: Sequence[tuple[str, TraceData]]) -> MergedData:
     starts = [TraceAnalysis(data).run.recording.started_unix_ns for _, data in entries]
     first = min((start for start in starts if start is not None), default=0)
     processes = tuple(
-        Process(label, data, None if start is None else start - first, error=data.error)
+        MergedProcess(label, data, None if start is None else start - first, error=data.error)
         for (label, data), start in zip(entries, starts, strict=True)
     )
     notes = [
