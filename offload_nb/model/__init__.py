@@ -19,7 +19,7 @@ from offload_nb.model.events import (
     Workgroups,
 )
 from offload_nb.model.phases import FAMILIES, Phase
-from offload_nb.model.recording import Device, Kernel, Program, Queue, Recording, Site
+from offload_nb.model.recording import Device, Kernel, Process, Program, Queue, Recording, Site
 from offload_nb.model.results import (
     ComparisonData,
     MergedData,
@@ -47,6 +47,7 @@ __all__ = [
     "Op",
     "Phase",
     "PhaseTotal",
+    "Process",
     "Program",
     "Queue",
     "Recording",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
+from enum import Enum
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +14,34 @@ MISSING = -1
 Column = NDArray[Any]
 
 
-def column(dtype: type[np.integer[Any]], default: int = MISSING) -> Column:
-    """Declare a column of a `Table`."""
-    declared: Any = field(default=None, metadata={"dtype": dtype, "default": int(default)})
-    return declared  # type: ignore[no-any-return]
+Target = str | Mapping[int, str]
+"""The field of `Recording` that a value is a position in, or that field for each row's `op`."""
+
+BUFFERS = "buffers"
+"""A target without a table: ids of device memory, never reused within a recording."""
+
+
+def column(
+    dtype: type[np.integer[Any]],
+    default: int = MISSING,
+    *,
+    refers_to: Target | None = None,
+    required: bool = False,
+) -> Column:
+    """Declare a column of a `Table`. If the default is an enum's member, so is every value."""
+    metadata = {
+        "dtype": dtype,
+        "default": int(default),
+        "enum": type(default) if isinstance(default, Enum) else None,
+        "refers_to": refers_to,
+        "required": required or default != MISSING,  # never missing
+    }
+    return field(default=None, metadata=metadata)  # type: ignore[arg-type]
+
+
+def reference(target: str) -> int | None:
+    """Declare a field of a list's entry that holds a position in `target`, or None."""
+    return field(default=None, metadata={"refers_to": target})
 
 
 @dataclass(frozen=True, eq=False)

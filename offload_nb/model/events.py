@@ -1,7 +1,7 @@
 """The tables of a recording that grow with the length of the run.
 
 Instants are nanoseconds from the start of the recording, on the host's clock. A column that
-names another table (`call`, `site`, `queue`...) holds a position in it.
+`refers_to` a field of `Recording` holds positions in it.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from enum import IntEnum, IntFlag
 
 import numpy as np
 
-from offload_nb.model.columns import Column, Table, column
+from offload_nb.model.columns import BUFFERS, Column, Table, column
 from offload_nb.model.phases import Phase
 
 
@@ -22,14 +22,23 @@ class Op(IntEnum):
     BUILD = 3  # builds, compiles or links; `subject` is a program
     CREATE_KERNEL = 4  # `subject` is a kernel
     SET_ARGUMENTS = 5
-    ALLOCATE = 6  # `subject` is a buffer id, never reused within a recording
+    ALLOCATE = 6  # `subject` is a buffer
     FREE = 7  # drops a buffer; `subject` is its id if this was the last reference
     RELEASE = 8  # drops anything that is not memory
-    ENQUEUE = 9  # makes one command, unless it failed
+    ENQUEUE = 9  # makes commands: usually one, a graph's many, or none if it failed
     FLUSH = 10
-    FINISH = 11  # waits for all that `queue` holds
+    FINISH = 11  # waits for all that `queue` holds or, with no queue, all on `device`
     WAIT = 12  # waits for the commands that `Awaits` lists
     SIGNAL = 13  # sets a user event; `subject` is its command
+
+
+_SUBJECTS: dict[int, str] = {
+    Op.BUILD: "programs",
+    Op.CREATE_KERNEL: "kernels",
+    Op.ALLOCATE: BUFFERS,
+    Op.FREE: BUFFERS,
+    Op.SIGNAL: "commands",
+}
 
 
 class Flag(IntFlag):
@@ -65,16 +74,18 @@ class State(IntEnum):
 class Calls(Table):
     """Host calls, by `start`. The calls of one thread never overlap."""
 
-    start: Column = column(np.int64)
-    end: Column = column(np.int64)
-    name: Column = column(np.int32)  # in `Recording.names`
+    start: Column = column(np.int64, required=True)
+    end: Column = column(np.int64, required=True)
+    name: Column = column(np.int32, refers_to="names", required=True)
     op: Column = column(np.int8, Op.OTHER)
     phase: Column = column(np.int8, Phase.OTHER)  # of the time not spent waiting; sync for waits
-    flags: Column = column(np.int16, 0)
-    thread: Column = column(np.int32, 0)
-    site: Column = column(np.int32)
-    queue: Column = column(np.int32)
-    subject: Column = column(np.int64)  # see `Op`
+    flags: Column = column(np.int16, Flag(0))
+    process: Column = column(np.int32, 0, refers_to="processes")
+    thread: Column = column(np.int32, 0, refers_to="threads")
+    site: Column = column(np.int32, refers_to="sites")
+    queue: Column = column(np.int32, refers_to="queues")
+    device: Column = column(np.int32, refers_to="devices")  # missing: every device of the process
+    subject: Column = column(np.int64, refers_to=_SUBJECTS)
     bytes: Column = column(np.int64)
     count: Column = column(np.int32, 1)  # a run of argument calls is one row
     error: Column = column(np.int32, 0)  # the runtime's own code; 0 is success
@@ -84,21 +95,24 @@ class Calls(Table):
 
 @dataclass(frozen=True, eq=False)
 class Commands(Table):
-    """Device commands, in the order they were enqueued: each depends only on earlier rows."""
+    """Device commands, in the order they were enqueued: each depends only on earlier rows.
 
-    call: Column = column(np.int32)
-    name: Column = column(np.int32)  # in `Recording.names`; a kernel's is its function's name
+    Several may share a call, and one whose call was not seen has none.
+    """
+
+    call: Column = column(np.int32, refers_to="calls")
+    name: Column = column(np.int32, refers_to="names")  # a kernel's is its function's name
     role: Column = column(np.int8, Role.WORK)
     phase: Column = column(np.int8, Phase.OTHER)  # launch for markers and barriers
-    queue: Column = column(np.int32)
+    queue: Column = column(np.int32, refers_to="queues")
     queued: Column = column(np.int64)
     submit: Column = column(np.int64)
     start: Column = column(np.int64)  # `start` and `end` are both there or both missing
     end: Column = column(np.int64)
     bytes: Column = column(np.int64)
-    buffer: Column = column(np.int64)  # id of the device memory that a transfer touches
-    kernel: Column = column(np.int32)
-    shape: Column = column(np.int32)
+    buffer: Column = column(np.int64, refers_to=BUFFERS)  # the memory that a transfer touches
+    kernel: Column = column(np.int32, refers_to="kernels")
+    shape: Column = column(np.int32, refers_to="shapes")
     groups: Column = column(np.int64)  # of a traced launch; the cap may have left some unrecorded
     state: Column = column(np.int8, State.COMPLETE)
     error: Column = column(np.int32, 0)
@@ -108,16 +122,16 @@ class Commands(Table):
 class Depends(Table):
     """Wait lists: `command` cannot start before `on` ends. Queue order is not repeated here."""
 
-    command: Column = column(np.int32)
-    on: Column = column(np.int32)
+    command: Column = column(np.int32, refers_to="commands", required=True)
+    on: Column = column(np.int32, refers_to="commands", required=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Awaits(Table):
     """The commands that a call of `Op.WAIT` waited for."""
 
-    call: Column = column(np.int32)
-    command: Column = column(np.int32)
+    call: Column = column(np.int32, refers_to="calls", required=True)
+    command: Column = column(np.int32, refers_to="commands", required=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,19 +150,19 @@ class Shapes(Table):
 class Regions(Table):
     """Activations of the regions that the user named, by `start`."""
 
-    start: Column = column(np.int64)
-    end: Column = column(np.int64)
-    name: Column = column(np.int32)  # in `Recording.names`
-    site: Column = column(np.int32)
-    thread: Column = column(np.int32, 0)
-    parent: Column = column(np.int32)
+    start: Column = column(np.int64, required=True)
+    end: Column = column(np.int64, required=True)
+    name: Column = column(np.int32, refers_to="names", required=True)
+    site: Column = column(np.int32, refers_to="sites")
+    thread: Column = column(np.int32, 0, refers_to="threads")
+    parent: Column = column(np.int32, refers_to="regions")
 
 
 @dataclass(frozen=True, eq=False)
 class Workgroups(Table):
     """Work-groups, by `command` and then `group`."""
 
-    command: Column = column(np.int32)
+    command: Column = column(np.int32, refers_to="commands", required=True)
     group: Column = column(np.int64)  # linear id, x fastest
     x: Column = column(np.int32)
     y: Column = column(np.int32)

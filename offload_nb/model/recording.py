@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.model.columns import MISSING, Column
+from offload_nb.model.columns import MISSING, Column, reference
 from offload_nb.model.events import Awaits, Calls, Commands, Depends, Regions, Shapes, Workgroups
+from offload_nb.model.phases import Phase
 from offload_nb.model.totals import Totals
 
 
@@ -19,11 +20,12 @@ class Device:
     driver: str | None = None
     compute_units: int | None = None
     discrete: bool | None = None  # its memory is not the host's
+    runtime: str = "opencl"
 
 
 @dataclass(frozen=True)
 class Queue:
-    device: int | None = None
+    device: int | None = reference("devices")
     in_order: bool = True
     label: str | None = None  # a log's own name for it
 
@@ -41,12 +43,20 @@ class Kernel:
     """A distinct triple of name, program and device."""
 
     name: str
-    program: int | None = None
-    device: int | None = None
+    program: int | None = reference("programs")
+    device: int | None = reference("devices")
     local_mem_bytes: int | None = None
     private_mem_bytes: int | None = None
     max_group_size: int | None = None
     preferred_multiple: int | None = None
+
+
+@dataclass(frozen=True)
+class Process:
+    """A process that made calls. Nothing need be stated of the one that recorded."""
+
+    pid: int | None = None
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,7 @@ class Recording:
     regions: Regions = field(default_factory=Regions)
     workgroups: Workgroups = field(default_factory=Workgroups)
     names: tuple[str, ...] = ()
+    processes: tuple[Process, ...] = (Process(),)  # the one that recorded is first
     threads: tuple[str, ...] = ("main",)  # the ledger follows thread 0
     sites: tuple[Site, ...] = ()
     devices: tuple[Device, ...] = ()
@@ -88,8 +99,9 @@ class Recording:
     kernels: tuple[Kernel, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)  # the text of each `Site.file`
     totals: Totals | None = None
+    unmeasured: tuple[Phase, ...] = ()  # phases that a recorder could not see
     notes: tuple[str, ...] = ()
-    meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values only
+    meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values, for the user to read
 
     @property
     def queue_device(self) -> Column:
