@@ -8,7 +8,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_py import build_py
 
 OPENCL = Path("offload_nb/capture/opencl")
-TAP = OPENCL / "workgroups/tap.h"
+TRACER_API = OPENCL / "workgroups/tracer_api.h"
 
 
 def optional_extension(name: str, folder: Path) -> Extension:
@@ -16,7 +16,9 @@ def optional_extension(name: str, folder: Path) -> Extension:
     return Extension(
         f"offload_nb.capture.opencl.{name}",
         sorted(path.as_posix() for path in folder.glob("*.c")),
-        depends=[path.as_posix() for path in (TAP, *folder.glob("*.h"), *folder.glob("*.def"))],
+        depends=[
+            path.as_posix() for path in (TRACER_API, *folder.glob("*.h"), *folder.glob("*.def"))
+        ],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
         libraries=["dl", "pthread"],
         optional=True,

@@ -21,7 +21,7 @@ def configure(limit: int, sync: bool) -> None:
 def new_epoch() -> None:
     """Have the next use of each queue look for earlier work."""
 
-def trace_workgroups(tap: object | None) -> None:
+def trace_workgroups(api: object | None) -> None:
     """Lend the hooks to a tracer; or take them back, and wait until none is inside it."""
 
 def now() -> int: ...

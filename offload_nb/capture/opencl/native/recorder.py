@@ -65,8 +65,8 @@ class NativeRecorder:
             _note_cuts()
         else:
             _hooks.open(threading._active, _threads)  # type: ignore[attr-defined]
-        if self._workgroups and self._workgroups.tap:
-            _hooks.trace_workgroups(self._workgroups.tap)
+        if self._workgroups and self._workgroups.api:
+            _hooks.trace_workgroups(self._workgroups.api)
         self._start = journal.mark()
         _threads[self._start.thread] = threading.current_thread()
         _running.append(self)

@@ -1,7 +1,8 @@
 """When and where each work-group ran, with no change to the kernel's source.
 
-The native recorder lets the C tracer here put a twin in a kernel's place: see `tap.h`. The twin is
-edited PTX on NVIDIA (`ptx.h`), and the very same code, timed from outside, on PoCL (`pocl.h`).
+The native recorder lets the C tracer here put a traced kernel in the place of the user's: see
+`tracer_api.h`. That is edited PTX on NVIDIA (`ptx.h`), and the very same code, timed from outside,
+on PoCL (`pocl.h`).
 """
 
 from offload_nb.capture.opencl.workgroups.session import Session, start

@@ -10,7 +10,7 @@ static size_t largest_divisor(size_t number, size_t limit) {
     return divisor;
 }
 
-const char *grid_count(const Driver *cl, const TapLaunch *launch, cl_device_id device,
+const char *grid_count(const Driver *cl, const TracedLaunch *launch, cl_device_id device,
                        uint64_t *groups) {
     size_t chosen[3] = {0}, limit = 1, width = launch->global_size[0];
     const size_t *local = launch->local_size ? launch->local_size : chosen;

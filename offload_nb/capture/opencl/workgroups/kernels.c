@@ -7,7 +7,7 @@
 
 typedef struct Argument {
     struct Argument *next;
-    TapArgument kind;
+    ArgumentKind kind;
     uint32_t index;
     size_t size;
     const void *value; /* `copy`, an SVM pointer, or NULL as for local memory */
@@ -59,13 +59,14 @@ void kernels_forget(Kernels *kernels, cl_kernel handle) {
     pthread_mutex_unlock(&kernels->lock);
 }
 
-static bool keep(Kernel *kernel, TapArgument kind, uint32_t index, size_t size, const void *value) {
+static bool keep(Kernel *kernel, ArgumentKind kind, uint32_t index, size_t size,
+                 const void *value) {
     Argument **link = &kernel->arguments;
     while (*link && (*link)->index != index)
         link = &(*link)->next;
     if (*link)
         drop_argument(link);
-    bool copied = kind == TAP_VALUE && value;
+    bool copied = kind == ARGUMENT_VALUE && value;
     Argument *argument = malloc(sizeof *argument + (copied ? size : 0));
     if (!argument)
         return false;
@@ -75,11 +76,11 @@ static bool keep(Kernel *kernel, TapArgument kind, uint32_t index, size_t size, 
     return true;
 }
 
-void kernels_set_argument(Kernels *kernels, cl_kernel handle, TapArgument kind, uint32_t index,
+void kernels_set_argument(Kernels *kernels, cl_kernel handle, ArgumentKind kind, uint32_t index,
                           size_t size, const void *value) {
     pthread_mutex_lock(&kernels->lock);
     Kernel *kernel = find_or_add(kernels, handle);
-    if (kernel && kind == TAP_EXEC_INFO)
+    if (kernel && kind == ARGUMENT_EXEC_INFO)
         kernel->has_exec_info = true;
     else if (!kernel || !keep(kernel, kind, index, size, value))
         kernels->lost_track = true;
@@ -104,7 +105,7 @@ const char *kernels_check(Kernels *kernels, cl_kernel handle, uint32_t count) {
 }
 
 static bool apply(const Driver *cl, cl_kernel twin, const Argument *argument) {
-    if (argument->kind == TAP_SVM_POINTER)
+    if (argument->kind == ARGUMENT_SVM_POINTER)
         return !cl->SetKernelArgSVMPointer(twin, argument->index, argument->value);
     return !cl->SetKernelArg(twin, argument->index, argument->size, argument->value);
 }

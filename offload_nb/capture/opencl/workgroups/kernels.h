@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "driver.h"
-#include "tap.h"
+#include "tracer_api.h"
 
 #define KERNEL_BUCKETS 1024
 
@@ -16,7 +16,7 @@ typedef struct {
 } Kernels;
 
 void kernels_forget(Kernels *, cl_kernel kernel);
-void kernels_set_argument(Kernels *, cl_kernel kernel, TapArgument kind, uint32_t index,
+void kernels_set_argument(Kernels *, cl_kernel kernel, ArgumentKind kind, uint32_t index,
                           size_t size, const void *value);
 
 /* Returns NULL if all `count` arguments are known, or else what stands in the way. */

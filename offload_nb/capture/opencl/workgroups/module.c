@@ -4,11 +4,11 @@
 
 #include "tracer.h"
 
-#define SPENT_CAPSULE "offload_nb.spent_workgroup_tap"
+#define SPENT_CAPSULE "offload_nb.spent_tracer_api"
 
 static void destroy(PyObject *capsule) {
-    if (PyCapsule_IsValid(capsule, WORKGROUP_TAP_CAPSULE))
-        tracer_free(PyCapsule_GetPointer(capsule, WORKGROUP_TAP_CAPSULE), false);
+    if (PyCapsule_IsValid(capsule, TRACER_API_CAPSULE))
+        tracer_free(PyCapsule_GetPointer(capsule, TRACER_API_CAPSULE), false);
 }
 
 static PyObject *start(PyObject *module, PyObject *arguments) {
@@ -19,7 +19,7 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "yIy#", &glob, &cap, &capabilities, &bytes))
         return NULL;
     Tracer *tracer = tracer_new(glob, cap, capabilities, (size_t)bytes);
-    return tracer ? PyCapsule_New(tracer, WORKGROUP_TAP_CAPSULE, destroy) : PyErr_NoMemory();
+    return tracer ? PyCapsule_New(tracer, TRACER_API_CAPSULE, destroy) : PyErr_NoMemory();
 }
 
 static PyObject *bytes_of(const void *items, size_t count, size_t capacity, size_t size) {
@@ -62,7 +62,7 @@ static PyObject *finish(PyObject *module, PyObject *arguments) {
     int drained;
     if (!PyArg_ParseTuple(arguments, "Op", &capsule, &drained))
         return NULL;
-    Tracer *tracer = PyCapsule_GetPointer(capsule, WORKGROUP_TAP_CAPSULE);
+    Tracer *tracer = PyCapsule_GetPointer(capsule, TRACER_API_CAPSULE);
     if (!tracer || PyCapsule_SetName(capsule, SPENT_CAPSULE))
         return NULL;
     PoclLog *log = &tracer->log;
@@ -93,7 +93,7 @@ static PyObject *instrument_ptx(PyObject *module, PyObject *argument) {
 }
 
 static PyMethodDef methods[] = {
-    {"start", start, METH_VARARGS, "Make a tracer, and return its tap in a capsule."},
+    {"start", start, METH_VARARGS, "Make a tracer, and return its interface in a capsule."},
     {"finish", finish, METH_VARARGS, "Return all that a tracer has gathered, and free it."},
     {"instrument_ptx", instrument_ptx, METH_O, "Edit PTX as for a twin; needs no GPU."},
     {NULL, NULL, 0, NULL},

@@ -28,36 +28,36 @@ _UNKNOWN_DEVICE = Support(refusal="sub-devices are not supported")
 
 
 class Session:
-    """`tap` goes to the recorder's hooks; `finish` completes what they recorded."""
+    """`api` goes to the recorder's hooks; `finish` completes what they recorded."""
 
     def __init__(self, options: Options) -> None:
         self._glob = options.workgroups if isinstance(options.workgroups, str) else "*"
         self._cap = min(int(options.max_workgroups), _LARGEST_CAP)
         self._support = {device.int_ptr: support(device) for device in devices.available()}
         self._process = os.getpid()
-        self.tap: object | None = None
+        self.api: object | None = None
         if extension():
             from offload_nb.capture.opencl.workgroups import _tracer
 
             methods = np.array([(k, s.method) for k, s in self._support.items()], np.uint64)
             glob = self._glob.encode(errors="replace").replace(b"\0", b"\n")  # no name has either
-            self.tap = _tracer.start(glob, self._cap, methods.tobytes())
+            self.api = _tracer.start(glob, self._cap, methods.tobytes())
 
     def finish(self, recording: Recording, row_of: Callable[[Column], Column]) -> Recording:
         """The recording, still on the devices' clocks, with its work-groups.
 
-        `row_of` turns the numbers that the tap was given into rows of its commands.
+        `row_of` turns the numbers that the tracer was given into rows of its commands.
         """
         if os.getpid() != self._process:  # a forked child must not touch the parent's driver
             return recording
-        if self.tap is None:
+        if self.api is None:
             note = f"No work-groups were traced, because {NOT_BUILT}."
             return replace(recording, notes=(*recording.notes, note))
         from offload_nb.capture.opencl.workgroups import _tracer
 
-        tap, self.tap = self.tap, None
+        api, self.api = self.api, None
         drained = not (recording.commands.state == State.UNFINISHED).any()
-        launches, refusals, sheets, log, loads, seen = _tracer.finish(tap, drained)
+        launches, refusals, sheets, log, loads, seen = _tracer.finish(api, drained)
         traced = np.frombuffer(launches, harvest.TRACED).copy()
         traced["command"] = row_of(traced["command"])
         traced = traced[traced["command"] != MISSING]

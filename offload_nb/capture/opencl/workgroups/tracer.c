@@ -16,13 +16,13 @@ typedef struct {
     Traced traced;
 } Attempt;
 
-static void kernel_created(WorkgroupTap *tap, void *kernel) {
-    kernels_forget(&((Tracer *)tap)->kernels, kernel);
+static void kernel_created(TracerApi *api, void *kernel) {
+    kernels_forget(&((Tracer *)api)->kernels, kernel);
 }
 
-static void argument_set(WorkgroupTap *tap, void *kernel, TapArgument kind, uint32_t index,
+static void argument_set(TracerApi *api, void *kernel, ArgumentKind kind, uint32_t index,
                          size_t size, const void *value) {
-    kernels_set_argument(&((Tracer *)tap)->kernels, kernel, kind, index, size, value);
+    kernels_set_argument(&((Tracer *)api)->kernels, kernel, kind, index, size, value);
 }
 
 static Method method_of(const Tracer *tracer, cl_device_id device) {
@@ -34,7 +34,7 @@ static Method method_of(const Tracer *tracer, cl_device_id device) {
 }
 
 /* False for a launch that is not to be traced, or that the driver is going to refuse anyway. */
-static bool identify(const Tracer *tracer, const TapLaunch *launch, Attempt *attempt) {
+static bool identify(const Tracer *tracer, const TracedLaunch *launch, Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     Target *target = &attempt->target;
     cl_kernel kernel = launch->kernel;
@@ -83,7 +83,7 @@ static const Twin *find_twin(Tracer *tracer, cl_kernel kernel, const Attempt *at
     return twin;
 }
 
-static const char *attach_sheet(Tracer *tracer, const TapLaunch *launch, const Twin *twin,
+static const char *attach_sheet(Tracer *tracer, const TracedLaunch *launch, const Twin *twin,
                                 Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     uint64_t groups = 0;
@@ -108,7 +108,7 @@ static const char *attach_sheet(Tracer *tracer, const TapLaunch *launch, const T
 }
 
 /* Makes a twin kernel for this launch alone, so threads share none. Returns any refusal. */
-static const char *prepare(Tracer *tracer, const TapLaunch *launch, Attempt *attempt) {
+static const char *prepare(Tracer *tracer, const TracedLaunch *launch, Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     const char *refusal = kernels_check(&tracer->kernels, launch->kernel, attempt->argument_count);
     if (refusal)
@@ -148,8 +148,8 @@ static void discard(Attempt *attempt) {
     free(attempt);
 }
 
-static void *before_launch(WorkgroupTap *tap, TapLaunch *launch) {
-    Tracer *tracer = (Tracer *)tap;
+static void *before_launch(TracerApi *api, TracedLaunch *launch) {
+    Tracer *tracer = (Tracer *)api;
     Attempt *attempt = launch->pending = calloc(1, sizeof *attempt);
     if (!attempt)
         return NULL;
@@ -169,8 +169,8 @@ static void *before_launch(WorkgroupTap *tap, TapLaunch *launch) {
     return NULL;
 }
 
-static void after_launch(WorkgroupTap *tap, TapLaunch *launch, int64_t command) {
-    Tracer *tracer = (Tracer *)tap;
+static void after_launch(TracerApi *api, TracedLaunch *launch, int64_t command) {
+    Tracer *tracer = (Tracer *)api;
     Attempt *attempt = launch->pending;
     Traced *traced = &attempt->traced;
     pthread_mutex_lock(&tracer->lock);
@@ -189,7 +189,7 @@ Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, siz
     Tracer *tracer = calloc(1, sizeof *tracer);
     if (!tracer)
         return NULL;
-    tracer->tap = (WorkgroupTap){kernel_created, argument_set, before_launch, after_launch};
+    tracer->api = (TracerApi){kernel_created, argument_set, before_launch, after_launch};
     tracer->room = cap;
     tracer->glob = strdup(glob);
     pthread_mutex_init(&tracer->lock, NULL);

@@ -1,4 +1,4 @@
-/* Answers the recorder's tap: puts a twin in the place of each kernel that can safely have one. */
+/* Implements tracer_api.h: puts a twin in the place of each kernel that can safely have one. */
 #pragma once
 
 #include "bytes.h"
@@ -25,7 +25,7 @@ typedef struct Refused {
 } Refused;
 
 typedef struct {
-    WorkgroupTap tap; /* first, as its address is the tracer's */
+    TracerApi api; /* first, as its address is the tracer's */
     char *glob;
     Bytes capabilities; /* of Capability */
     Kernels kernels;

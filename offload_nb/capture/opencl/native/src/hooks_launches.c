@@ -5,12 +5,12 @@
 #include "kernels.h"
 #include "tracer.h"
 
-static cl_int argument_end(Call *call, cl_int error, cl_kernel kernel, TapArgument kind,
+static cl_int argument_end(Call *call, cl_int error, cl_kernel kernel, ArgumentKind kind,
                            cl_uint index, size_t size, const void *value) {
     call_stop(call, error);
-    WorkgroupTap *tap = error ? NULL : tracer_borrow();
-    if (tap) {
-        tap->argument_set(tap, kernel, kind, index, size, value);
+    TracerApi *api = error ? NULL : tracer_borrow();
+    if (api) {
+        api->argument_set(api, kernel, kind, index, size, value);
         tracer_put_back();
     }
     return call_close(call);
@@ -21,7 +21,7 @@ cl_int hook_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const v
     call_open(&call, SLOT_clSetKernelArg);
     call_start_argument(&call, kernel, index);
     cl_int error = DIRECT(clSetKernelArg, kernel, index, size, value);
-    return argument_end(&call, error, kernel, TAP_VALUE, index, size, value);
+    return argument_end(&call, error, kernel, ARGUMENT_VALUE, index, size, value);
 }
 
 cl_int hook_clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *address) {
@@ -30,7 +30,7 @@ cl_int hook_clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void
     svm_seen(call.journal, address, 0);
     call_start_argument(&call, kernel, index);
     cl_int error = DIRECT(clSetKernelArgSVMPointer, kernel, index, address);
-    return argument_end(&call, error, kernel, TAP_SVM_POINTER, index, 0, address);
+    return argument_end(&call, error, kernel, ARGUMENT_SVM_POINTER, index, 0, address);
 }
 
 cl_int hook_clSetKernelExecInfo(cl_kernel kernel, cl_uint property, size_t size,
@@ -38,7 +38,7 @@ cl_int hook_clSetKernelExecInfo(cl_kernel kernel, cl_uint property, size_t size,
     Call call;
     call_begin(&call, SLOT_clSetKernelExecInfo);
     cl_int error = DIRECT(clSetKernelExecInfo, kernel, property, size, value);
-    return argument_end(&call, error, kernel, TAP_EXEC_INFO, 0, 0, NULL);
+    return argument_end(&call, error, kernel, ARGUMENT_EXEC_INFO, 0, 0, NULL);
 }
 
 static void describe_launch(Enqueue *enqueue, cl_kernel kernel, cl_uint dimensions,
@@ -51,25 +51,26 @@ static void describe_launch(Enqueue *enqueue, cl_kernel kernel, cl_uint dimensio
 }
 
 /* The tracer's stand-in for the kernel, or NULL. Making one takes time, which is ours. */
-static cl_kernel traced_twin(Enqueue *enqueue, WorkgroupTap *tap, TapLaunch *launch) {
+static cl_kernel traced_twin(Enqueue *enqueue, TracerApi *api, TracedLaunch *launch) {
     Call call;
     call_begin(&call, CALL_TRACE);
-    cl_kernel twin = call.row == NONE ? NULL : tap->before_launch(tap, launch);
+    cl_kernel twin = call.row == NONE ? NULL : api->before_launch(api, launch);
     call_end(&call, CL_SUCCESS);
     enqueue->call.opened = now();
     return twin;
 }
 
-static void send_traced(Enqueue *e, WorkgroupTap *tap, cl_kernel kernel, cl_uint dimensions,
+static void send_traced(Enqueue *e, TracerApi *api, cl_kernel kernel, cl_uint dimensions,
                         const size_t *offset, const size_t *global, const size_t *local) {
     cl_command_queue target = e->route.target;
-    TapLaunch launch = {driver_of(target)->real, target, kernel, dimensions, global, local, NULL};
-    cl_kernel twin = traced_twin(e, tap, &launch);
+    TracedLaunch launch = {
+        driver_of(target)->real, target, kernel, dimensions, global, local, NULL};
+    cl_kernel twin = traced_twin(e, api, &launch);
     enqueue_start(e);
     bool sent = twin && e->command != NONE &&
                 !FORWARD(e, clEnqueueNDRangeKernel, twin, dimensions, offset, global, local);
     if (twin)
-        tap->after_launch(tap, &launch, sent ? e->command : NONE);
+        api->after_launch(api, &launch, sent ? e->command : NONE);
     enqueue_stop(
         e, sent ? CL_SUCCESS
                 : FORWARD(e, clEnqueueNDRangeKernel, kernel, dimensions, offset, global, local));
@@ -81,9 +82,9 @@ cl_int hook_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
     Enqueue e;
     enqueue_open(&e, SLOT_clEnqueueNDRangeKernel, queue, WAITS);
     describe_launch(&e, kernel, dimensions, global, local);
-    WorkgroupTap *tap = e.subject != NONE && global ? tracer_borrow() : NULL;
-    if (tap) {
-        send_traced(&e, tap, kernel, dimensions, offset, global, local);
+    TracerApi *api = e.subject != NONE && global ? tracer_borrow() : NULL;
+    if (api) {
+        send_traced(&e, api, kernel, dimensions, offset, global, local);
         tracer_put_back();
     } else {
         SEND(&e, clEnqueueNDRangeKernel, kernel, dimensions, offset, global, local);

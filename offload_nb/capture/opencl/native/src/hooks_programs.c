@@ -132,9 +132,9 @@ cl_int hook_clReleaseProgram(cl_program program) {
 
 static void kernel_made(Call *call, cl_kernel kernel) {
     call->facts.subject = kernel_created(call->journal, kernel);
-    WorkgroupTap *tap = tracer_borrow();
-    if (tap) {
-        tap->kernel_created(tap, kernel);
+    TracerApi *api = tracer_borrow();
+    if (api) {
+        api->kernel_created(api, kernel);
         tracer_put_back();
     }
 }

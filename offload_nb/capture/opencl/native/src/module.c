@@ -97,10 +97,10 @@ FUNCTION(trace_workgroups) {
         without_gil(tracer_detach);
         Py_RETURN_NONE;
     }
-    WorkgroupTap *tap = PyCapsule_GetPointer(args, WORKGROUP_TAP_CAPSULE);
-    if (!tap)
+    TracerApi *api = PyCapsule_GetPointer(args, TRACER_API_CAPSULE);
+    if (!api)
         return NULL;
-    tracer_attach(tap);
+    tracer_attach(api);
     Py_RETURN_NONE;
 }
 

@@ -2,25 +2,25 @@
 
 #include "journal.h"
 
-static WorkgroupTap *_Atomic attached;
+static TracerApi *_Atomic attached;
 static atomic_int borrowers;
 
-WorkgroupTap *tracer_borrow(void) {
+TracerApi *tracer_borrow(void) {
     if (!attached)
         return NULL;
     borrowers++;
-    WorkgroupTap *tap = attached;
-    if (!tap)
+    TracerApi *api = attached;
+    if (!api)
         borrowers--;
-    return tap;
+    return api;
 }
 
 void tracer_put_back(void) {
     borrowers--;
 }
 
-void tracer_attach(WorkgroupTap *tap) {
-    attached = tap;
+void tracer_attach(TracerApi *api) {
+    attached = api;
 }
 
 void tracer_detach(void) {

@@ -1,6 +1,6 @@
 /* What the recorder's hooks tell the work-group tracer, which is a separate extension.
  *
- * The recorder gets a `WorkgroupTap` in a capsule, and calls it between attaching and detaching,
+ * The recorder gets a `TracerApi` in a capsule, and calls it between attaching and detaching,
  * from any thread, with or without the GIL, and holding none of its own locks. The tracer never
  * touches Python in these calls, and reaches the driver only through `real`.
  */
@@ -9,13 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WORKGROUP_TAP_CAPSULE "offload_nb.workgroup_tap"
+#define TRACER_API_CAPSULE "offload_nb.tracer_api"
 
 typedef enum {
-    TAP_VALUE,       /* clSetKernelArg */
-    TAP_SVM_POINTER, /* clSetKernelArgSVMPointer: `value` is the pointer itself */
-    TAP_EXEC_INFO,   /* clSetKernelExecInfo: only `kernel` is read */
-} TapArgument;
+    ARGUMENT_VALUE,       /* clSetKernelArg */
+    ARGUMENT_SVM_POINTER, /* clSetKernelArgSVMPointer: `value` is the pointer itself */
+    ARGUMENT_EXEC_INFO,   /* clSetKernelExecInfo: only `kernel` is read */
+} ArgumentKind;
 
 typedef struct {
     void *const *real; /* the platform's dispatch table as it was before hooking, by slot */
@@ -25,22 +25,22 @@ typedef struct {
     const size_t *global_size;
     const size_t *local_size; /* may be NULL */
     void *pending;            /* the tracer's own, from `before_launch` to `after_launch` */
-} TapLaunch;
+} TracedLaunch;
 
-typedef struct WorkgroupTap WorkgroupTap;
-struct WorkgroupTap {
+typedef struct TracerApi TracerApi;
+struct TracerApi {
     /* A kernel was created or cloned: its handle may be that of one since released. */
-    void (*kernel_created)(WorkgroupTap *, void *kernel);
+    void (*kernel_created)(TracerApi *, void *kernel);
 
     /* The driver accepted an argument. */
-    void (*argument_set)(WorkgroupTap *, void *kernel, TapArgument kind, uint32_t index,
-                         size_t size, const void *value);
+    void (*argument_set)(TracerApi *, void *kernel, ArgumentKind kind, uint32_t index, size_t size,
+                         const void *value);
 
     /* Returns a twin to enqueue in the kernel's place, or NULL. The time is the profiler's. */
-    void *(*before_launch)(WorkgroupTap *, TapLaunch *);
+    void *(*before_launch)(TracerApi *, TracedLaunch *);
 
     /* Follows each `before_launch` that returned a twin. `command` is the recorder's number for
      * the launch. If the driver refused the twin it is -1, and the recorder enqueues the user's
      * kernel instead. */
-    void (*after_launch)(WorkgroupTap *, TapLaunch *, int64_t command);
+    void (*after_launch)(TracerApi *, TracedLaunch *, int64_t command);
 };
