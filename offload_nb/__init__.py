@@ -7,6 +7,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
+from offload_nb import interrupts
 from offload_nb.errors import OffloadError
 
 if TYPE_CHECKING:
@@ -64,7 +65,9 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module, _, attribute = _HOMES[name].rpartition(".")
-    value = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+    with interrupts.deferred():
+        home = importlib.import_module(f"{__name__}.{module}")
+    value = globals()[name] = getattr(home, attribute)
     return value
 
 

@@ -4,7 +4,7 @@ import pytest
 from IPython.core.error import UsageError
 
 import offload_nb as onb
-from offload_nb.capture import Capture
+from offload_nb.capture import Session
 from offload_nb.magics import flags, recent
 from tests.shells import python
 
@@ -208,14 +208,14 @@ def test_auto_reports_only_cells_that_used_opencl_and_each_once(run, capsys):
 
 
 def test_auto_keeps_the_trace_when_its_final_wait_is_interrupted(run, monkeypatch, capsys):
-    stop = Capture.stop
+    stop = Session.stop
 
-    def interrupted_stop(capture, drain):
-        stop(capture, drain=False)
+    def interrupted_stop(session, drain):
+        stop(session, drain=False)
         raise KeyboardInterrupt
 
     run("%offload_auto on")
-    monkeypatch.setattr(Capture, "stop", interrupted_stop)
+    monkeypatch.setattr(Session, "stop", interrupted_stop)
     done = run(UPLOAD_AND_BACK)
     shown = capsys.readouterr().out
     assert isinstance(done.error_in_exec, KeyboardInterrupt)

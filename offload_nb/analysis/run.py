@@ -161,8 +161,7 @@ class RunAnalysis:
     @cached_property
     def unmeasured(self) -> list[Phase]:
         """The phases whose calls the recorder could not see."""
-        names = self.recording.meta.get("unmeasured", ())
-        return [phase for phase in Phase if phase.label in names]
+        return list(self.recording.unmeasured)
 
     # Per command
 

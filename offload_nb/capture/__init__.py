@@ -1,9 +1,9 @@
-"""OpenCL in, a recording out. Only this package, the demo and the workshop import pyopencl.
+"""A running program in, a recording out. `session` runs a list of recorders; see `recorder`.
 
-Importing it loads neither pyopencl nor a driver: that waits for the first recording.
+Importing this loads no runtime and no driver.
 """
 
 from offload_nb.capture.options import Options
-from offload_nb.capture.session import Capture, start
+from offload_nb.capture.session import Session, start
 
-__all__ = ["Capture", "Options", "start"]
+__all__ = ["Options", "Session", "start"]

@@ -5,10 +5,12 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
+from offload_nb.capture.options import Options
+from offload_nb.capture.recorder import Timeline, now
 from offload_nb.capture.sites import Place, is_user_file, user_place
 from offload_nb.errors import OptionError
 from offload_nb.model import MISSING, Recording, Regions, Site
@@ -19,9 +21,9 @@ R = TypeVar("R")
 
 _LAZY_KINDS = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
 
-_open_logs: list["RegionLog"] = []
+_running: list["RegionRecorder"] = []
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_open_logs.clear)
+    os.register_at_fork(after_in_child=_running.clear)
 
 
 def region(name: str) -> "Region":
@@ -45,15 +47,15 @@ class Region:
         self.place = place
 
     def __enter__(self) -> None:
-        if _open_logs:
+        if _running:
             place = self.place or user_place(sys._getframe(1))
-            for log in tuple(_open_logs):
-                log.enter(self, place)
+            for recorder in tuple(_running):
+                recorder.enter(self, place)
 
     def __exit__(self, *exception: object) -> None:
-        if _open_logs:
-            for log in tuple(_open_logs):
-                log.leave(self)
+        if _running:
+            for recorder in tuple(_running):
+                recorder.leave(self)
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
         if any(is_lazy(function) for is_lazy in _LAZY_KINDS):
@@ -83,30 +85,29 @@ class _Activation:
     end: int | None = None
 
 
-class RegionLog:
+class RegionRecorder:
     """The activations of regions during one recording."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, options: Options) -> None:
+        self._limit = options.max_calls
         self._cut = False
-        self._now: Callable[[], int] = int
-        self._closed_at = 0
         self._activations: list[_Activation] = []
         self._stacks: dict[threading.Thread, list[_Activation]] = {}
 
-    def open(self, now: Callable[[], int]) -> None:
-        self._now = now
-        _open_logs.append(self)
+    def start(self) -> None:
+        _running.append(self)
 
-    def close(self) -> None:
-        self._closed_at = self._now()
-        if self in _open_logs:
-            _open_logs.remove(self)
+    def wait(self) -> None:
+        """Regions have no work of their own."""
+
+    def stop(self) -> None:
+        if self in _running:
+            _running.remove(self)
 
     def enter(self, region: Region, place: Place | None) -> None:
         thread = threading.current_thread()
         stack = self._stacks.setdefault(thread, [])
-        activation = _Activation(region, place, thread, stack[-1] if stack else None, self._now())
+        activation = _Activation(region, place, thread, stack[-1] if stack else None, now())
         stack.append(activation)
         if len(self._activations) < self._limit:
             self._activations.append(activation)
@@ -116,58 +117,37 @@ class RegionLog:
     def leave(self, region: Region) -> None:
         # It is not the innermost if generators interleave, and absent if it began before us.
         stack = self._stacks.get(threading.current_thread(), [])
-        for activation in reversed(stack):
-            if activation.region is region:
-                activation.end = self._now()
-                stack.remove(activation)
+        for depth in reversed(range(len(stack))):
+            if stack[depth].region is region:
+                stack.pop(depth).end = now()
                 return
 
-    def add_to(self, recording: Recording) -> Recording:
-        """The recording with these regions. One that is still open ends where the code did."""
-        if not self._activations:
-            return recording
+    def recording(self, timeline: Timeline) -> Recording:
+        """A region that is still open ends where the code did."""
         activations = sorted(self._activations, key=lambda activation: activation.start)
         rows = {activation: row for row, activation in enumerate(activations)}
-        names = Numbering(recording.names)
-        sites = Numbering(recording.sites)
-        threads, thread_ids = _number_threads(recording, list(self._stacks))
-        last = self._closed_at
+        names: Numbering[str] = Numbering()
+        sites: Numbering[Site] = Numbering()
+
+        def instant(at: int | None) -> int:
+            last = timeline.code_end
+            return max(min(last if at is None else at, last) - timeline.origin, 0)
+
         regions = Regions.from_rows(
             {
-                "start": min(a.start, last),
-                "end": last if a.end is None else min(a.end, last),
+                "start": instant(a.start),
+                "end": instant(a.end),
                 "name": names[a.region.name],
                 "site": sites[Site(*a.place)] if a.place else MISSING,
-                "thread": thread_ids[a.thread],
+                "thread": timeline.threads.row(a.thread.ident or 0, a.thread.name),
                 "parent": rows.get(a.parent, MISSING) if a.parent else MISSING,
             }
             for a in activations
         )
         cut = f"Only the first {self._limit:,} activations of regions were kept (max_calls)."
-        return replace(
-            recording,
+        return Recording(
             regions=regions,
             names=names.items(),
             sites=sites.items(),
-            threads=threads,
-            notes=(*recording.notes, cut) if self._cut else recording.notes,
+            notes=(cut,) if self._cut else (),
         )
-
-
-def _number_threads(
-    recording: Recording, threads: list[threading.Thread]
-) -> tuple[tuple[str, ...], dict[threading.Thread, int]]:
-    """The recording's threads, and after them those that ran a region but made no call."""
-    names = list(recording.threads)
-    # A new thread can inherit the ident of one that has ended, but hardly its name too.
-    idents = recording.meta["thread_idents"]
-    by_name = {pair: row for row, pair in enumerate(zip(idents, names, strict=True))}
-    by_ident = {ident: row for row, ident in enumerate(idents)}
-    rows = {}
-    for thread in threads:
-        rows[thread] = by_name.get(
-            (thread.ident, thread.name), by_ident.get(thread.ident, len(names))
-        )
-        if rows[thread] == len(names):
-            names.append(thread.name)
-    return tuple(names), rows

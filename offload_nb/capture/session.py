@@ -1,99 +1,122 @@
-"""One recording from start to finish: choose a recorder, run it, and complete what it saw."""
+"""One recording from start to finish: run the recorders, and make one recording of their rows."""
 
 import platform
-import re
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import cache
-from importlib import import_module, metadata
-from typing import Any, Protocol
+from importlib import metadata
+from typing import Any
 
+from offload_nb import interrupts
 from offload_nb.capture import sites
-from offload_nb.capture.opencl import clocks
-from offload_nb.capture.opencl.choice import Choice, choose
+from offload_nb.capture.opencl.recorder import OpenCLRecorder
 from offload_nb.capture.options import Options
-from offload_nb.capture.regions import RegionLog
+from offload_nb.capture.recorder import Recorder, Threads, Timeline, now
+from offload_nb.capture.regions import RegionRecorder
 from offload_nb.errors import OffloadError
-from offload_nb.model import Program, Recording
+from offload_nb.model import Recording
+from offload_nb.model.combine import combine
 
-_PYOPENCL_HEADERS = re.compile(r'\s*-I\s*("[^"]*pyopencl[/\\]cl"|\S*pyopencl[/\\]cl(?!\S))')
-
-
-class Recorder(Protocol):
-    """What the `start` of `capture.native` and of `capture.portable` return."""
-
-    def now(self) -> int:
-        """Nanoseconds since the start."""
-
-    def stop(self, drain: bool) -> None:
-        """Unhook, whatever happens. With `drain`, wait for the work in flight."""
-
-    def recording(self) -> Recording:
-        """What was seen, with the devices' own timestamps and Python's own file names."""
+RECORDERS: list[Callable[[Options], Recorder]] = [OpenCLRecorder, RegionRecorder]
+"""Every recording has one of each. They start and wait in this order, and stop in reverse."""
 
 
-class Capture:
-    """A recording in progress, and then its result."""
+class Session:
+    """Owns the time origin, the threads and the final wait. It records once."""
 
-    def __init__(self, options: Options, choice: Choice) -> None:
+    def __init__(self, options: Options) -> None:
         self._options = options
-        self._choice = choice
-        self._running = True
-        self._regions = RegionLog(options.max_calls)
-        backend = import_module(f"offload_nb.capture.opencl.{choice.recorder}")
-        self._recorder: Recorder = backend.start(options)
-        self._regions.open(self._recorder.now)
+        self._recorders = [make(options) for make in RECORDERS]
+        self._started = ExitStack()
+        self._code_end: int | None = None
+        self._timeline: Timeline | None = None
+        self._recording: Recording | None = None
+        self.running = False
+
+    @property
+    def has_ended(self) -> bool:
+        return self._timeline is not None
+
+    def start(self) -> None:
+        """If this raises, an interrupt included, nothing is left recording."""
+        try:
+            with interrupts.deferred():
+                self._threads = Threads()
+                for recorder in self._recorders:
+                    self._started.callback(recorder.stop)
+                    recorder.start()
+                self._started_unix_ns, self._cpu_ns = time.time_ns(), time.process_time_ns()
+                self._origin, self.running = now(), True
+        except BaseException:
+            self._end()
+            raise
 
     def stop(self, drain: bool = True) -> None:
         """End the recording. With `drain`, first wait for the work in flight.
 
-        That wait can be interrupted, and the hooks are removed all the same.
+        That wait can be interrupted, and the recorders stop all the same.
         """
-        if not self._running:
-            return
-        self._running = False
         try:
-            self._regions.close()
-        finally:
-            self._recorder.stop(drain)
+            if self.running and drain:
+                self._code_end = now()
+                for recorder in self._recorders:
+                    recorder.wait()
+            self._end()
+        except BaseException:  # which may have come just before `_end` could defer it
+            self._end()
+            raise
+
+    def _end(self) -> None:
+        end, cpu_end = now(), time.process_time_ns()
+        with interrupts.deferred(), self._started:
+            if self.running:
+                self.running = False
+                self._cpu_ns = cpu_end - self._cpu_ns
+                self._timeline = Timeline(self._origin, self._code_end or end, end, self._threads)
 
     def recording(self) -> Recording:
-        """What was recorded, on the host's clock and under the names the user knows."""
-        if self._running:
+        """What was recorded, on the host's clock and under the names that the user knows."""
+        if self._timeline is None:
             raise OffloadError("The recording is still running. Stop it before reading it.")
-        recording = self._regions.add_to(self._recorder.recording())
-        recording = clocks.align(sites.resolve(recording))
-        notes = (self._choice.note,) if self._choice.note else ()
+        with interrupts.deferred():  # a recorder may use up its rows in handing them over
+            if self._recording is None:
+                self._recording = self._assemble(self._timeline)
+                self._recorders.clear()
+            return self._recording
+
+    def _assemble(self, timeline: Timeline) -> Recording:
+        recording = combine([recorder.recording(timeline) for recorder in self._recorders])
         return replace(
-            recording,
-            programs=tuple(map(_without_own_headers, recording.programs)),
-            notes=notes + recording.notes,
+            sites.resolve(recording),
+            wall_ns=timeline.wall_ns,
+            cpu_ns=self._cpu_ns,
+            started_unix_ns=self._started_unix_ns,
+            threads=tuple(timeline.threads.names),
             meta=self._meta(recording),
         )
 
     def _meta(self, recording: Recording) -> dict[str, Any]:
         drivers = dict.fromkeys(device.driver for device in recording.devices if device.driver)
         return {
-            "recorder": self._choice.recorder,
             "devices": [asdict(device) for device in recording.devices],
             "driver": "; ".join(drivers) or None,
-            "versions": dict(versions()),
+            "versions": dict(_versions()),
             "sync": bool(self._options.sync),
-            **{key: value for key, value in recording.meta.items() if key != "thread_idents"},
+            **recording.meta,
         }
 
 
-def start(options: Options) -> Capture:
+def start(options: Options) -> Session:
     """Begin to record. Without a driver or a device, that gives a host-only recording."""
-    return Capture(options, choose())
-
-
-def _without_own_headers(program: Program) -> Program:
-    """pyopencl adds its include folder to every build. That path is not the user's choice."""
-    return replace(program, options=_PYOPENCL_HEADERS.sub("", program.options).strip())
+    session = Session(options)
+    session.start()
+    return session
 
 
 @cache
-def versions() -> dict[str, str | None]:
+def _versions() -> dict[str, str | None]:
     """Of the software that a measurement depends on."""
     found: dict[str, str | None] = {"python": platform.python_version()}
     for name in ("offload_nb", "pyopencl", "numpy"):

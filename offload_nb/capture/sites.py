@@ -1,17 +1,19 @@
 """Which code is the user's own, and what the user calls it."""
 
+import bisect
 import linecache
 import sys
 import sysconfig
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 
 import numpy as np
 
-from offload_nb.model import MISSING, Recording, Site
+from offload_nb.model import Recording, Site
 from offload_nb.model.numbering import Numbering
+from offload_nb.model.references import renumbered
 
 Place = tuple[str, int]
 """A code object's file name, and a line in it."""
@@ -19,6 +21,8 @@ Place = tuple[str, int]
 _PACKAGE = Path(__file__).resolve().parents[1]
 _DEMO = _PACKAGE / "demo.py"
 _PROMPTS = ("<ipython-input-", "<python-input-", "<stdin", "<console>")
+_LONG_LINE_TABLE = 4096  # bytes
+_MOST_LINE_TABLES = 64
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class _Source:
 
 
 _named_cells: dict[str, _Source] = {}
+_line_tables: dict[int, tuple[CodeType, list[int], list[int | None]]] = {}
 
 
 def name_cell(filename: str, display_name: str, text: str) -> None:
@@ -69,9 +74,24 @@ def user_place(frame: FrameType | None) -> Place | None:
     while frame is not None:
         filename = frame.f_code.co_filename
         if is_user_file(filename):
-            return filename, frame.f_lineno
+            return filename, _line_of(frame)
         frame = frame.f_back
     return None
+
+
+def _line_of(frame: FrameType) -> int:
+    """Python reads a code's line table from its start each time, which is slow for a long one."""
+    code = frame.f_code
+    if len(code.co_linetable) < _LONG_LINE_TABLE:
+        return frame.f_lineno
+    table = _line_tables.get(id(code))  # hashing a code would read all of it
+    if table is None:
+        if len(_line_tables) >= _MOST_LINE_TABLES:
+            _line_tables.clear()
+        ranges = list(code.co_lines())
+        table = _line_tables[id(code)] = code, [r[0] for r in ranges], [r[2] for r in ranges]
+    _, starts, lines = table
+    return lines[bisect.bisect_right(starts, frame.f_lasti) - 1] or frame.f_lineno
 
 
 def resolve(recording: Recording) -> Recording:
@@ -85,11 +105,10 @@ def resolve(recording: Recording) -> Recording:
         source = sources[site.file]
         shown = Site(source.name, site.line + source.skipped_lines)
         positions.append(distinct[shown])
-    renumber = np.array([*positions, MISSING], np.int32)  # MISSING, as an index, is the last
+    if positions != list(range(len(positions))):
+        recording = renumbered(recording, {"sites": np.array(positions).__getitem__})
     return replace(
         recording,
-        calls=replace(recording.calls, site=renumber[recording.calls.site]),
-        regions=replace(recording.regions, site=renumber[recording.regions.site]),
         sites=distinct.items(),
         sources={source.name: source.text for source in sources.values() if source.text},
     )

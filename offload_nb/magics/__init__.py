@@ -14,6 +14,7 @@ from IPython.core.magic import (
     no_var_expand,
 )
 
+from offload_nb import interrupts
 from offload_nb.errors import OffloadError
 from offload_nb.magics import flags
 from offload_nb.magics.auto import AutoTimer
@@ -34,7 +35,8 @@ class OffloadMagics(Magics):
     def offload_time(
         self, line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None
     ) -> Any:
-        from offload_nb.magics.timing import time_code
+        with interrupts.deferred():
+            from offload_nb.magics.timing import time_code
 
         self._auto.cancel()
         outcome = None
@@ -56,7 +58,8 @@ class OffloadMagics(Magics):
     @no_var_expand
     @cell_magic
     def offload_log(self, line: str, cell: str) -> Any:
-        from offload_nb.magics.timing import read_pasted_log
+        with interrupts.deferred():
+            from offload_nb.magics.timing import read_pasted_log
 
         try:
             return read_pasted_log(self.shell, line, cell)

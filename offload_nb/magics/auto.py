@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING
 
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
+from offload_nb import interrupts
+
 if TYPE_CHECKING:
-    from offload_nb.running.record import Recorder
+    from offload_nb.running.record import RecordedBlock
 
 
 class AutoTimer:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
         self._on = False
-        self._recorder: Recorder | None = None
+        self._recorder: RecordedBlock | None = None
         self._info: ExecutionInfo | None = None  # of the cell being recorded
 
     def switch(self, on: bool) -> None:
@@ -20,27 +22,36 @@ class AutoTimer:
             change = self._shell.events.register if on else self._shell.events.unregister
             change("pre_run_cell", self._before)
             change("post_run_cell", self._after)
+            change("post_run_cell", self._clean_up)
         self._on = on
         if not on:
             self.cancel()
 
     def cancel(self) -> None:
         """Drop this cell's recording, as when the cell times itself."""
-        recorder, self._recorder = self._recorder, None
-        if recorder is not None:
-            recorder.__exit__(None, None, None)
+        if self._recorder is not None:
+            self._recorder.__exit__(None, None, None)
+            self._recorder = None
 
     def _before(self, info: ExecutionInfo) -> None:
-        from offload_nb.running.record import record
-
         if self._recorder is None:  # else this cell is run by one that is being recorded
-            self._info = info
-            self._recorder = record().__enter__()
+            with interrupts.deferred():
+                from offload_nb.running.record import record
+
+                self._info, self._recorder = info, record().__enter__()
+
+    def _ending(self, result: ExecutionResult | None) -> "RecordedBlock | None":
+        return self._recorder if result is None or result.info is self._info else None
+
+    def _clean_up(self, result: ExecutionResult | None) -> None:
+        """IPython goes on to this callback even if an interrupt cut `_after` short."""
+        if recorder := self._ending(result):
+            recorder._abandon()
+            self._recorder = None
 
     def _after(self, result: ExecutionResult | None) -> None:
-        if self._recorder is None or (result is not None and result.info is not self._info):
+        if (recorder := self._ending(result)) is None:
             return
-        recorder, self._recorder = self._recorder, None
         error = None if result is None else result.error_in_exec
         interrupted = False
         try:

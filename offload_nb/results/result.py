@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
+from offload_nb import interrupts
 from offload_nb.model import ComparisonData, MergedData, TraceData
 
 if TYPE_CHECKING:
@@ -41,25 +42,29 @@ class Result(ABC):
 
     def show(self) -> None:
         """Display the view; outside a notebook, print the text report."""
-        from offload_nb.views.notebook import display
+        with interrupts.deferred():
+            from offload_nb.views.notebook import display
 
         display.show(self._analysis)
 
     def widget(self) -> "Widget":
         """The view as an ipywidget."""
-        from offload_nb.views.notebook import display
+        with interrupts.deferred():
+            from offload_nb.views.notebook import display
 
         return display.widget(self._analysis)
 
     def to_html(self, path: FilePath) -> None:
         """Write the view as one file that works offline and without Python."""
-        from offload_nb.views.notebook import display
+        with interrupts.deferred():
+            from offload_nb.views.notebook import display
 
         display.write_html(self._analysis, path)
 
     def save(self, path: FilePath) -> None:
         """Write everything to one file, which `load` reads back."""
-        from offload_nb import storage
+        with interrupts.deferred():
+            from offload_nb import storage
 
         storage.save(self._data, path)
 

@@ -1,10 +1,13 @@
 """`record`: a block of code in, a trace out."""
 
-from functools import cached_property
+import weakref
+from collections.abc import Callable
+from functools import cached_property, partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from offload_nb import capture
+from offload_nb import interrupts
+from offload_nb.capture import Session
 from offload_nb.capture.options import MAX_CALLS, MAX_WORKGROUPS, Options
 from offload_nb.errors import OffloadError, describe_error
 from offload_nb.model import Run, TraceData
@@ -13,51 +16,83 @@ if TYPE_CHECKING:
     from offload_nb.results.trace import Trace
 
 
-class Recorder:
+class _SureExit:
+    """An `__exit__` that is made up for if an interrupt stops it before its first line.
+
+    Python protects only methods written in C (https://github.com/python/cpython/issues/74174). But
+    `with` looks the method up before it enters, and drops it on the way out, whatever happens.
+    """
+
+    def __init__(self, method: Callable[..., None]) -> None:
+        self._method = method
+
+    def __get__(self, block: "RecordedBlock | None", owner: Any = None) -> Callable[..., None]:
+        if block is None:
+            return self._method
+        bound = partial(self._method, block)
+        if block._session is None:
+            block._exit_dropped = weakref.ref(bound, lambda _: block._abandon())
+        return bound
+
+
+class RecordedBlock:
     """Records the `with` block that it opens, once. Read `trace` afterwards."""
 
     def __init__(self, options: Options, label: str | None = None) -> None:
         self._options = options
         self._label = label
-        self._capture: capture.Capture | None = None
-        self._stopped = False
+        self._session: Session | None = None
         self._error: str | None = None
+        self._exit_dropped: object = None
 
     def __enter__(self) -> Self:
-        if self._capture is not None:
+        if self._session is not None:
             raise OffloadError("A recorder records once. Call record() again for a new one.")
-        self._capture = capture.start(self._options)
+        self._session = Session(self._options)
+        self._session.start()
         return self
 
+    @_SureExit
     def __exit__(
         self,
         kind: type[BaseException] | None,
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        assert self._capture is not None
+        assert self._session is not None
         try:
-            self._capture.stop(drain=not isinstance(error, KeyboardInterrupt))
+            self._session.stop(drain=not isinstance(error, KeyboardInterrupt))
         except KeyboardInterrupt as interrupt:
             error = interrupt
             raise
         finally:
-            self._stopped = True
             if error is not None and not isinstance(error, SystemExit):
                 self._error = describe_error(error)
+        self._exit_dropped = None  # Python would ignore an interrupt that came in the callback
+
+    def _abandon(self) -> None:
+        self._exit_dropped = None
+        if self._session is not None and self._session.running:
+            self._error = KeyboardInterrupt.__name__
+            self._session.stop(drain=False)
+
+    @property
+    def _has_ended(self) -> bool:
+        return self._session is not None and self._session.has_ended
 
     @cached_property
     def trace(self) -> "Trace":
         """What was recorded. It is there after an exception too."""
-        from offload_nb.results.trace import Trace
+        with interrupts.deferred():
+            from offload_nb.results.trace import Trace
 
         return Trace(TraceData((self._run,), self._label))
 
-    @cached_property
+    @property
     def _run(self) -> Run:
-        if self._capture is None or not self._stopped:
+        if self._session is None or not self._session.has_ended:
             raise OffloadError("There is no trace yet. Read it after the `with` block has ended.")
-        return Run(self._capture.recording(), error=self._error)
+        return Run(self._session.recording(), error=self._error)
 
 
 def record(
@@ -67,7 +102,7 @@ def record(
     workgroups: bool | str = False,
     max_calls: int = MAX_CALLS,
     max_workgroups: int = MAX_WORKGROUPS,
-) -> Recorder:
+) -> RecordedBlock:
     """Record every OpenCL call made inside a `with` block.
 
     >>> with record() as recorder:
@@ -84,4 +119,4 @@ def record(
     options = Options(
         sync=sync, workgroups=workgroups, max_calls=max_calls, max_workgroups=max_workgroups
     )
-    return Recorder(options, None if label is None else str(label))
+    return RecordedBlock(options, None if label is None else str(label))

@@ -12,7 +12,7 @@ import numpy as np
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
 from offload_nb.model import ComparisonData, Run, TraceData, Variant
-from offload_nb.running.record import Recorder
+from offload_nb.running.record import RecordedBlock
 from offload_nb.views.notebook.progress import Progress
 
 Params = Mapping[str, Any]
@@ -112,12 +112,12 @@ def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None
     outcome.value = None  # freed here, or its release would be timed as part of this run
     if plan.setup is not None:
         _untimed(plan.setup, params)
-    recorder = Recorder(plan.options)
+    recorder = RecordedBlock(plan.options)
     try:
         with recorder:
             outcome.value = plan.body(params)
     finally:
-        if recorder._stopped:
+        if recorder._has_ended:
             outcome.runs.append(replace(recorder._run, warmup=warmup))
     try:
         if plan.check is not None:
@@ -131,7 +131,7 @@ def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None
 
 def _untimed(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call it and drain the queues that it used, so that the next run does not wait for them."""
-    with Recorder(Options()):
+    with RecordedBlock(Options()):
         return function(*arguments)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from offload_nb.errors import OffloadError
-from offload_nb.running.record import Recorder, record
+from offload_nb.running.record import RecordedBlock, record
 
 if TYPE_CHECKING:
     from offload_nb.results.trace import Trace
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class UntilExit:
     """Records from now on. At exit, after the program's threads have ended, calls `report`."""
 
-    def __init__(self, recorder: Recorder, report: Callable[["Trace"], None]) -> None:
+    def __init__(self, recorder: RecordedBlock, report: Callable[["Trace"], None]) -> None:
         self.error: BaseException | None = None  # what ended the program, if the caller knows
         self._recorder = recorder
         self._report = report

@@ -228,7 +228,7 @@ def test_what_was_not_measured_is_missing_not_zero(b):
     q = b.queue()
     b.launch(q, ms(0, 1))
     b.download(q, ms(1, 9), blocking=True)
-    profile = profile_of(b.recording(meta={"unmeasured": ["allocate"]}))
+    profile = profile_of(b.recording(unmeasured=(Phase.ALLOCATE,)))
     assert profile.peak_bytes is None
     phases = profile.table("phases").loc[["allocate", "kernel"]]
     assert rows(phases, "busy_ms", "count") == [[None, None], [None, 1]]

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from offload_nb import interrupts
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.analysis.trace import TraceAnalysis
@@ -63,7 +64,8 @@ def current_kernel() -> Any:
 
 
 def _host(page: TopPage) -> "Host":
-    from offload_nb.views.notebook.widget import Host
-    from offload_nb.views.trace.widget import TraceWidget
+    with interrupts.deferred():
+        from offload_nb.views.notebook.widget import Host
+        from offload_nb.views.trace.widget import TraceWidget
 
     return TraceWidget(page) if isinstance(page, TracePage) else Host(page)

@@ -10,6 +10,7 @@ assemble    turns a stretch of them into a `Recording`, with the help of the oth
 
 from typing import TYPE_CHECKING
 
+from offload_nb import interrupts
 from offload_nb.capture.opencl.native.attach import unavailable
 from offload_nb.capture.options import Options
 from offload_nb.errors import OffloadError
@@ -17,12 +18,13 @@ from offload_nb.errors import OffloadError
 if TYPE_CHECKING:
     from offload_nb.capture.opencl.native.recorder import NativeRecorder
 
-__all__ = ["start", "unavailable"]
+__all__ = ["make_recorder", "unavailable"]
 
 
-def start(options: Options) -> "NativeRecorder":
+def make_recorder(options: Options) -> "NativeRecorder":
     if reason := unavailable():
         raise OffloadError(f"The native recorder cannot be used: {reason}.")
-    from offload_nb.capture.opencl.native.recorder import NativeRecorder
+    with interrupts.deferred():
+        from offload_nb.capture.opencl.native.recorder import NativeRecorder
 
     return NativeRecorder(options)

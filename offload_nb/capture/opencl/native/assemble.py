@@ -31,9 +31,9 @@ class Assembly:
     def __init__(self, catalog: Catalog, max_calls: int, cut_at: int) -> None:
         self._catalog = catalog
         self._stretch = stretch = catalog.stretch
-        self._origin_ns = stretch.start.time
-        self._wall_ns = stretch.end.time - stretch.start.time
-        self._chosen = Selection(stretch, max_calls, cut_at)
+        self._origin_ns = catalog.timeline.origin
+        self._wall_ns = catalog.timeline.wall_ns
+        self._chosen = Selection(stretch, catalog.timeline, max_calls, cut_at)
         self.command_rows = self._chosen.command_rows
 
     def recording(self) -> Recording:
@@ -51,14 +51,12 @@ class Assembly:
             awaits=self._awaits(calls),
             shapes=catalog.shapes(),
             names=catalog.names.items(),
-            threads=catalog.threads(),
             sites=catalog.sites.items(),
             devices=catalog.devices(),
             queues=queues,
             programs=catalog.programs.items(),
             kernels=tuple(catalog.kernels),
             notes=tuple(notes.about(catalog, chosen, commands)),
-            meta={"thread_idents": catalog.thread_idents()},
         )
 
     def _launched_kernels(self) -> Column:
@@ -70,6 +68,7 @@ class Assembly:
         catalog, rows = self._catalog, self._chosen.calls
         function, flags = rows["function"], rows["flags"].astype(np.int16)
         op, start, end = functions.OPS[function], rows["start"], rows["end"]
+        unended = np.flatnonzero((end < start) | (end > self._origin_ns + self._wall_ns))
         start -= self._origin_ns
         end -= self._origin_ns
         phase = _call_phases(function, flags)
@@ -83,19 +82,18 @@ class Assembly:
         flags[others] = Flag.FORCED
 
         # Another thread's call that outlasts the recording proves nothing about its commands.
-        unended = np.flatnonzero((end < 0) | (end > self._wall_ns))
         end[unended] = self._wall_ns
         flags[unended] &= ~Flag.BLOCKING.value
         op[unended[np.isin(op[unended], (Op.FINISH, Op.WAIT))]] = Op.OTHER
 
         return Calls(
-            start=np.maximum(start, 0, out=start),
-            end=end,
+            start=np.clip(start, 0, self._wall_ns, out=start),
+            end=np.maximum(end, 0, out=end),
             name=translate(function, catalog.function_name),
             op=op,
             phase=phase,
             flags=flags,
-            thread=translate(rows["thread"], catalog.thread_rows.__getitem__),
+            thread=translate(rows["thread"], catalog.thread),
             site=translate(rows["stack"], catalog.site),
             queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
             subject=self._subjects(rows["subject"].astype(np.int64), op),

@@ -9,6 +9,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.recorder import Timeline
 from offload_nb.capture.sites import is_user_file
 from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
 from offload_nb.model.columns import Column
@@ -33,14 +34,17 @@ class Catalog:
     """Each method turns an index of the journal's into a position in the recording."""
 
     def __init__(
-        self, stretch: Stretch, devices: Mapping[int, Device], thread_names: Mapping[int, str]
+        self,
+        stretch: Stretch,
+        devices: Mapping[int, Device],
+        thread_names: Mapping[int, str],
+        timeline: Timeline,
     ) -> None:
-        self.stretch = stretch
+        self.stretch, self.timeline = stretch, timeline
         self._devices, self._thread_names = devices, thread_names
         self.names: Numbering[str] = Numbering()
         self.sites: Numbering[Site] = Numbering()
         self.programs: Numbering[Program] = Numbering()
-        self.thread_rows = Numbering([stretch.start.thread])
         self.queue_rows: Numbering[int] = Numbering()
         self.shape_rows: Numbering[int] = Numbering()
         self._device_handles: Numbering[int] = Numbering()
@@ -98,10 +102,9 @@ class Catalog:
         rows = self.stretch.shapes[list(self.shape_rows.items())]
         return Shapes(**{name: rows[name].copy() for name in rows.dtype.names or ()})
 
-    def threads(self) -> tuple[str, ...]:
-        """A thread that never called with the GIL held may not be Python's at all."""
-        rows = enumerate(self.thread_rows.items())
-        return tuple(self._thread_names.get(row, f"thread {position}") for position, row in rows)
-
-    def thread_idents(self) -> list[int]:
-        return [int(self.stretch.threads["ident"][row]) for row in self.thread_rows.items()]
+    def thread(self, index: int) -> int:
+        """A thread that never called with the GIL held has no name: it may not be Python's."""
+        if index == self.stretch.start.thread:
+            return 0
+        ident = int(self.stretch.threads["ident"][index])
+        return self.timeline.threads.row(ident, self._thread_names.get(index))

@@ -146,7 +146,6 @@ class Stretch:
 
     start: Mark
     end: Mark
-    stopping_since: int  # when the code ended, and the final wait began
     calls: Columns
     commands: Columns  # from `start.oldest`, since a recording may wait for those before it
     depends: Column
@@ -162,13 +161,12 @@ class Stretch:
     characters: Column
 
     @classmethod
-    def between(cls, start: Mark, end: Mark, stopping_since: int) -> "Stretch":
+    def between(cls, start: Mark, end: Mark) -> "Stretch":
         parts = ("depends", "awaits", "host_memory")
         wholes = ("shapes", "queues", "programs", "kernels", "stacks", "threads", "texts")
         return cls(
             start,
             end,
-            stopping_since,
             Columns.read("calls", start.calls, end.calls),
             Columns.read("commands", start.oldest, end.commands),
             **{name: read(name, getattr(start, name), getattr(end, name)) for name in parts},

@@ -64,7 +64,7 @@ def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
 def _about_cut(catalog: Catalog, chosen: Selection) -> Iterator[str]:
     if chosen.cut_at is None:
         return
-    at_ms = (chosen.cut_at - catalog.stretch.start.time) / 1e6
+    at_ms = (chosen.cut_at - catalog.timeline.origin) / 1e6
     why = "max_calls" if chosen.cut_by_limit else "memory ran out"
     yield (
         f"The recording was cut at {at_ms:,.1f} ms, after {len(chosen.calls) - 1:,} calls ({why}). "

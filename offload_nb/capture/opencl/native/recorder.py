@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import os
 import threading
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import Stretch
 from offload_nb.capture.options import Options
+from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Device, Recording
 
 if TYPE_CHECKING:
@@ -38,18 +38,11 @@ class NativeRecorder:
         self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT)
         self._notes: list[str] = []
         self._cut_at = MISSING
-        self._catalog: Catalog | None = None
-        self._result: Recording | None = None
+        self._seen: tuple[Stretch, dict[int, Device], dict[int, str]] | None = None
         self._workgroups: Session | None = None
-        self._cpu_ns: int | None = None
-        with _lock:
-            if options.workgroups:
+        if options.workgroups:
+            with _lock:
                 self._prepare_workgroups()
-            try:
-                self._join()
-            except BaseException:
-                self._leave()
-                raise
 
     def _prepare_workgroups(self) -> None:
         from offload_nb.capture.opencl import workgroups
@@ -58,6 +51,10 @@ class NativeRecorder:
             self._notes.append(TRACER_IN_USE)
         else:
             self._workgroups = workgroups.start(self._options)
+
+    def start(self) -> None:
+        with _lock:
+            self._join()
 
     def _join(self) -> None:
         if _running:
@@ -72,58 +69,42 @@ class NativeRecorder:
         _running.append(self)
         _hooks.new_epoch()
         _configure()
-        self._started_unix_ns = time.time_ns()
-        self._cpu_start_ns = time.process_time_ns()
         self._start = journal.mark()
 
-    def now(self) -> int:
-        return _hooks.now() - self._start.time
+    def wait(self) -> None:
+        if self in _running:
+            final_wait.wait(self._start, _hooks.now(), self._notes)
 
-    def stop(self, drain: bool = True) -> None:
-        if self not in _running:
-            return
-        self._stopping_since = _hooks.now()
-        try:
-            if drain:
-                final_wait.wait(self._start, self._stopping_since, self._notes)
-        finally:
-            end = journal.mark()
-            self._cpu_ns = time.process_time_ns() - self._cpu_start_ns
-            with _lock:
-                self._leave(end)
+    def stop(self) -> None:
+        with _lock:
+            if self in _running:
+                self._leave(journal.mark())
+            elif not _running:  # `start` failed part of the way
+                _close()
 
-    def _leave(self, end: journal.Mark | None = None) -> None:
-        """Keep the stretch up to `end`. An interrupt in one step skips none of the later ones."""
+    def _leave(self, end: journal.Mark) -> None:
+        """Keep the stretch up to `end`. A failure in one step skips none of the later ones."""
         with ExitStack() as steps:  # they run last to first
             is_last = all(other is self for other in _running)
             steps.callback(_close if is_last else _configure)
-            if end:
-                steps.callback(self._keep, end)
+            steps.callback(self._keep, end)
             steps.callback(_hooks.unhook if is_last else _hooks.collect)
             if self._workgroups:
                 steps.callback(_hooks.trace_workgroups, None)
-            if self in _running:
-                steps.callback(_running.remove, self)
-                _note_cuts()
+            steps.callback(_running.remove, self)
+            _note_cuts()
 
     def _keep(self, end: journal.Mark) -> None:
-        stretch = Stretch.between(self._start, end, self._stopping_since)
+        stretch = Stretch.between(self._start, end)
         handles = set(stretch.queues["device"].tolist())
         described = {handle: _describe(handle) for handle in handles}
         names = {row: thread.name for row, thread in _threads.copy().items()}
-        self._catalog = Catalog(stretch, described, names)
+        self._seen = stretch, described, names
 
-    def recording(self) -> Recording:
-        if self._result is None:
-            self._result = replace(
-                self._assembled(), cpu_ns=self._cpu_ns, started_unix_ns=self._started_unix_ns
-            )
-        return self._result
-
-    def _assembled(self) -> Recording:
-        catalog, self._catalog = self._catalog, None
-        if catalog is None:
-            return Recording(notes=tuple(self._notes), meta={"thread_idents": [0]})
+    def recording(self, timeline: Timeline) -> Recording:
+        if self._seen is None:
+            return Recording(notes=tuple(self._notes))
+        catalog, self._seen = Catalog(*self._seen, timeline), None
         assembly = Assembly(catalog, self._max_calls, self._cut_at)
         recording = assembly.recording()
         recording = replace(recording, notes=(*self._notes, *recording.notes))
@@ -176,7 +157,7 @@ def _disown_recordings() -> None:
 def _stop_all() -> None:
     """No hook may look at Python's frames while the interpreter takes them apart."""
     for recorder in _running[::-1]:
-        recorder.stop(drain=False)
+        recorder.stop()
 
 
 os.register_at_fork(after_in_parent=_note_fork, after_in_child=_disown_recordings)

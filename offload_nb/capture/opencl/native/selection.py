@@ -4,6 +4,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Columns, Origin, Stretch
+from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Op
 from offload_nb.model.columns import Column, grouped
 
@@ -29,8 +30,8 @@ class Selection:
     cut_at: int | None = None  # from when calls are missing
     cut_by_limit = False  # and not for lack of memory
 
-    def __init__(self, stretch: Stretch, max_calls: int, cut_at: int) -> None:
-        self._stretch = stretch
+    def __init__(self, stretch: Stretch, timeline: Timeline, max_calls: int, cut_at: int) -> None:
+        self._stretch, self._timeline = stretch, timeline
         self._choose_calls(max_calls, cut_at)
         self._choose_commands()
 
@@ -38,7 +39,7 @@ class Selection:
         stretch, calls = self._stretch, self._stretch.calls
         final = self._own_final_wait()
         count = len(calls) - len(final)
-        cuts = [cut_at] if MISSING < cut_at < stretch.end.time else []
+        cuts = [cut_at] if MISSING < cut_at < self._timeline.end else []
         kept = np.arange(len(calls), dtype=np.int32)
         if count > max_calls:
             cuts.append(int(calls["start"][max_calls]))
@@ -57,18 +58,18 @@ class Selection:
 
     def _own_final_wait(self) -> Column:
         """Its position, if there is one. Any other is that of a nested recording."""
-        stretch, calls = self._stretch, self._stretch.calls
+        calls = self._stretch.calls
         waits = np.flatnonzero(calls["function"] == functions.FINAL_WAIT)
-        return waits[calls["start"][waits] >= stretch.stopping_since][-1:]
+        return waits[calls["start"][waits] >= self._timeline.code_end][-1:]
 
     def _gap(self, calls: Columns, since: int) -> dict[str, int]:
         """A call that covers the unrecorded time, which must not pass for the host's."""
-        start, end = self._stretch.start, self._stretch.end
+        start, end = self._stretch.start, self._timeline.end
         own_ends = calls["end"][calls["thread"] == start.thread]
         return {
             **dict.fromkeys(("bytes", "stack", "queue", "subject"), MISSING),
-            "start": min(max(since, own_ends.max(initial=0)), end.time),
-            "end": end.time,
+            "start": min(max(since, own_ends.max(initial=0)), end),
+            "end": end,
             "thread": start.thread,
             "function": functions.NOT_RECORDED,
         }

@@ -10,15 +10,15 @@ assemble   turns a journal into a `Recording`
 """
 
 import os
-import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.portable.assemble import assemble
-from offload_nb.capture.opencl.portable.journal import Journal, now, this_thread
+from offload_nb.capture.opencl.portable.journal import Journal, this_thread
 from offload_nb.capture.options import Options
-from offload_nb.model import Recording
+from offload_nb.capture.recorder import Timeline
+from offload_nb.model import Phase, Recording
 
 if TYPE_CHECKING:
     from offload_nb.capture.opencl.portable.tap import Tap
@@ -35,59 +35,49 @@ NO_CONSTRUCTORS = (
 
 class PortableRecorder:
     def __init__(self, options: Options) -> None:
-        self._journal = journal = Journal(options, this_thread())
+        self._journal = Journal(options, this_thread())
         self._process = os.getpid()
         self._tap: Tap | None = None
+        self._cost_ns = 0
+
+    def start(self) -> None:
+        journal = self._journal
         if devices.available():
             from offload_nb.capture.opencl.portable import patching
 
-            self._note_blind_spots(options, patching.sees_constructors())
+            self._note_blind_spots(journal.options, patching.sees_constructors())
             self._tap = patching.attach(journal)
         self._cost_ns = journal.thread.cost_ns
-        self._started_unix_ns = time.time_ns()
-        self._cpu_ns = time.process_time_ns()
-        journal.start = now()
 
     def _note_blind_spots(self, options: Options, sees_constructors: bool) -> None:
         journal = self._journal
         journal.note(BLIND_SPOTS)
-        journal.unmeasured = ["release"]
+        journal.unmeasured = [Phase.RELEASE]
         if not sees_constructors:
             journal.note(NO_CONSTRUCTORS)
-            journal.unmeasured += ["init", "allocate"]
+            journal.unmeasured += [Phase.INIT, Phase.ALLOCATE]
         if options.workgroups:
             from offload_nb.capture.opencl.workgroups import NEEDS_NATIVE
 
             journal.note(NEEDS_NATIVE)
 
-    def now(self) -> int:
-        return now() - self._journal.start
+    def wait(self) -> None:
+        if self._tap and os.getpid() == self._process:
+            self._tap.drain(self._journal)
 
-    def stop(self, drain: bool = True) -> None:
+    def stop(self) -> None:
+        self._cost_ns = self._journal.thread.cost_ns - self._cost_ns
+        if self._tap and os.getpid() == self._process:  # a fork's driver has lost its threads
+            from offload_nb.capture.opencl.portable import patching
+
+            patching.detach(self._journal)
+        self._tap = None
+
+    def recording(self, timeline: Timeline) -> Recording:
         journal = self._journal
-        tap, self._tap = self._tap, None
-        if os.getpid() != self._process:  # a forked child, whose driver has lost its threads
-            tap = None
-        try:
-            if tap and drain:
-                tap.drain(journal)
-        finally:
-            journal.end = now()
-            self._cpu_ns = time.process_time_ns() - self._cpu_ns
-            self._cost_ns = journal.thread.cost_ns - self._cost_ns
-            if tap:
-                from offload_nb.capture.opencl.portable import patching
-
-                patching.detach(journal)
-
-    def recording(self) -> Recording:
-        return replace(
-            assemble(self._journal),
-            cpu_ns=self._cpu_ns,
-            started_unix_ns=self._started_unix_ns,
-            overhead_ns=max(self._cost_ns, 0),
-        )
+        journal.start, journal.end = timeline.origin, timeline.end
+        return replace(assemble(journal, timeline.threads), overhead_ns=max(self._cost_ns, 0))
 
 
-def start(options: Options) -> PortableRecorder:
+def make_recorder(options: Options) -> PortableRecorder:
     return PortableRecorder(options)

@@ -17,6 +17,7 @@ from offload_nb.capture.opencl.portable.journal import (
     QueueInfo,
     Thread,
 )
+from offload_nb.capture.recorder import Threads
 from offload_nb.capture.sites import Place
 from offload_nb.model import (
     MISSING,
@@ -52,15 +53,15 @@ _COMMAND_COLUMNS = (
 )
 
 
-def assemble(journal: Journal) -> Recording:
-    return _Assembly(journal).recording()
+def assemble(journal: Journal, threads: Threads) -> Recording:
+    return _Assembly(journal, threads).recording()
 
 
 class _Assembly:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, threads: Threads) -> None:
         self.journal = journal
         self.names: Numbering[str] = Numbering()
-        self.threads: Numbering[Thread] = Numbering([journal.thread])
+        self.threads = threads
         self.places: Numbering[Place] = Numbering()
         self.devices: Numbering[DeviceInfo] = Numbering()
         self.queues: Numbering[QueueInfo] = Numbering()
@@ -82,7 +83,6 @@ class _Assembly:
             self._add_call(call)
         queues = tuple(Queue(self.devices[q.device], q.in_order) for q in self.queues.items())
         kernels = tuple(map(self._kernel, self.kernels.items()))
-        threads = self.threads.items()
         return Recording(
             wall_ns=journal.end - journal.start,
             calls=_table(Calls, self.calls, _CALL_COLUMNS),
@@ -91,17 +91,13 @@ class _Assembly:
             awaits=_table(Awaits, self.awaits),
             shapes=_table(Shapes, self.shapes.items()),
             names=self.names.items(),
-            threads=tuple(thread.name for thread in threads),
             sites=tuple(Site(*place) for place in self.places.items()),
             devices=tuple(device.description for device in self.devices.items()),
             queues=queues,
             programs=self.programs.items(),
             kernels=kernels,
             notes=(*journal.notes, *_cut_note(journal)),
-            meta={
-                "thread_idents": [thread.ident for thread in threads],
-                "unmeasured": journal.unmeasured,
-            },
+            unmeasured=tuple(journal.unmeasured),
         )
 
     def _add_call(self, call: Call) -> None:
@@ -117,7 +113,7 @@ class _Assembly:
                 call.op,
                 call.phase,
                 call.flags,
-                self.threads[call.thread],
+                self._thread(call.thread),
                 self.places[call.place] if call.place else MISSING,
                 self.queues[call.queue] if call.queue else MISSING,
                 self._subject(call.subject),
@@ -128,6 +124,9 @@ class _Assembly:
                 call.fingerprint,
             )
         )
+
+    def _thread(self, thread: Thread) -> int:
+        return 0 if thread is self.journal.thread else self.threads.row(thread.ident, thread.name)
 
     def _subject(self, subject: int | Program | KernelInfo | Command) -> int:
         if isinstance(subject, int):

@@ -1,15 +1,12 @@
 """What the hooks write down. Recordings that overlap share these entries."""
 
 import threading
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from offload_nb.capture.options import Options
 from offload_nb.capture.sites import Place
 from offload_nb.model import MISSING, Device, Op, Phase, Program, Role, State
-
-now = time.perf_counter_ns
 
 NO_STAMPS = (MISSING,) * 4
 
@@ -109,7 +106,7 @@ class Journal:
     final_wait: Call | None = None
     earlier: dict[QueueInfo, Command | None] = field(default_factory=dict)  # of each queue in use
     unfinished: set[Command] = field(default_factory=set)  # when this recording ended
-    unmeasured: list[str] = field(default_factory=list)
+    unmeasured: list[Phase] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
 
     def note(self, text: str) -> None:

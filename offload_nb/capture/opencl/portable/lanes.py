@@ -14,8 +14,9 @@ from weakref import WeakValueDictionary
 
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.portable import raw
-from offload_nb.capture.opencl.portable.journal import Command, DeviceInfo, QueueInfo, now
+from offload_nb.capture.opencl.portable.journal import Command, DeviceInfo, QueueInfo
 from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.recorder import now
 from offload_nb.model import Role, State
 
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE

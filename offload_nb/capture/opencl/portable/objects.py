@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 
 from offload_nb.capture.opencl.portable import memory, programs, progress, raw
-from offload_nb.capture.opencl.portable.journal import Call, Command, now
+from offload_nb.capture.opencl.portable.journal import Call, Command
 from offload_nb.capture.opencl.portable.lanes import describe_device
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.opencl.portable.tap import Arguments, Hook, Tap, named
+from offload_nb.capture.recorder import now
 from offload_nb.model import Flag, Op, Phase, Program
 
 Function = Callable[..., Any]

@@ -14,9 +14,10 @@ from types import ModuleType
 from typing import Any
 
 from offload_nb.capture.opencl.portable import enqueues, objects, progress
-from offload_nb.capture.opencl.portable.journal import Journal, now, this_thread
+from offload_nb.capture.opencl.portable.journal import Journal, this_thread
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.opencl.portable.tap import FORKED, Hook, Tap, commands_in
+from offload_nb.capture.recorder import now
 
 _STATIC_METHODS = ("_Program.link",)
 _WORD = ctypes.sizeof(ctypes.c_void_p)

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from offload_nb.capture.opencl.portable import raw
-from offload_nb.capture.opencl.portable.journal import Command, now
+from offload_nb.capture.opencl.portable.journal import Command
 from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.recorder import now
 from offload_nb.model import Role, State
 
 PATIENCE_S = 10

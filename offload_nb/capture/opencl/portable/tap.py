@@ -11,9 +11,10 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from offload_nb.capture.opencl.portable import progress, raw
-from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, now, this_thread
+from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, this_thread
 from offload_nb.capture.opencl.portable.lanes import Lane
 from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.recorder import now
 from offload_nb.capture.sites import Place, user_place
 from offload_nb.model import Flag, Op, Phase, Role
 

@@ -6,10 +6,9 @@ import sys
 import numpy as np
 import pyopencl as cl
 
+from offload_nb import capture
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.native import start
 from offload_nb.capture.opencl.workgroups import support
-from offload_nb.capture.options import Options
 from offload_nb.errors import OffloadError
 from offload_nb.model import Recording
 
@@ -33,14 +32,14 @@ def trial(device: cl.Device) -> int:
     queue = cl.CommandQueue(cl.Context([device]))
     kernel = cl.Kernel(cl.Program(queue.context, _SOURCE).build(), "trial")
     expected = _launch(queue, kernel)
-    recorder = start(Options(workgroups=True))
+    session = capture.start(capture.Options(workgroups=True))
     try:
         result = _launch(queue, kernel)
     finally:
-        recorder.stop(True)
+        session.stop()
     if not np.array_equal(result, expected):
         raise OffloadError("a traced kernel gave other results")
-    recording = recorder.recording()
+    recording = session.recording()
     _check(recording)
     stamps = np.unique([recording.workgroups.start, recording.workgroups.end])
     return int(np.diff(stamps).min())

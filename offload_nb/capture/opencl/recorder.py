@@ -1,0 +1,46 @@
+"""OpenCL's recorder: the native or the portable one, with the devices' clocks repaired."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+
+from offload_nb import interrupts
+from offload_nb.capture.opencl import clocks
+from offload_nb.capture.opencl.choice import choose
+from offload_nb.capture.options import Options
+from offload_nb.capture.recorder import Recorder, Timeline
+from offload_nb.model import Program, Recording
+
+_PYOPENCL_HEADERS = re.compile(r'\s*-I\s*("[^"]*pyopencl[/\\]cl"|\S*pyopencl[/\\]cl(?!\S))')
+
+
+class OpenCLRecorder:
+    def __init__(self, options: Options) -> None:
+        with interrupts.deferred():
+            self._choice = choose()
+            backend = import_module(f"{__package__}.{self._choice.recorder}")
+        self._backend: Recorder = backend.make_recorder(options)
+
+    def start(self) -> None:
+        self._backend.start()
+
+    def wait(self) -> None:
+        self._backend.wait()
+
+    def stop(self) -> None:
+        self._backend.stop()
+
+    def recording(self, timeline: Timeline) -> Recording:
+        recording = clocks.align(self._backend.recording(timeline))
+        notes = (self._choice.note,) if self._choice.note else ()
+        return replace(
+            recording,
+            programs=tuple(map(_without_own_headers, recording.programs)),
+            notes=notes + recording.notes,
+            meta={"recorder": self._choice.recorder, **recording.meta},
+        )
+
+
+def _without_own_headers(program: Program) -> Program:
+    """pyopencl adds its include folder to every build. That path is not the user's choice."""
+    return replace(program, options=_PYOPENCL_HEADERS.sub("", program.options).strip())
