@@ -10,7 +10,7 @@ from offload_nb.analysis.formatting import counted, duration, percent
 from offload_nb.model import MISSING, Role, State
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _COSTLY_SHARE = 0.05
 

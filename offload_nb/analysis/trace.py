@@ -9,7 +9,7 @@ import pandas as pd
 from offload_nb.analysis import findings, tables
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.replay.what_if import Prediction
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.runs import runs_table
 from offload_nb.errors import OptionError
 from offload_nb.model import TraceData

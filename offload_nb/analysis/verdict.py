@@ -10,7 +10,7 @@ from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _SUBJECTS = {
     "setup": "set-up is",

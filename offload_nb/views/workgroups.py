@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from offload_nb.analysis import workgroups
 from offload_nb.analysis.arrays import running_total
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.analysis.tables import workgroups
 from offload_nb.errors import OptionError
 from offload_nb.model import MISSING, Workgroups
 from offload_nb.model.columns import Column

@@ -2,7 +2,7 @@
 
 import pytest
 
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Device, Flag, Op, Phase, State
 from tests.analysis.shorthand import stream, us
 from tests.build import US, Builder

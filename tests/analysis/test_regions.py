@@ -4,7 +4,7 @@ import pytest
 
 from offload_nb.analysis import explain
 from offload_nb.analysis.comparing.metrics import Metric
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Op, Phase, Recording, RegionTotal, State, Totals
 from offload_nb.views import text
 from tests.analysis.shorthand import ms

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offload_nb.analysis.replay.longest_path import Graph, longest_path
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.errors import OptionError
 from offload_nb.model import Device, Flag, Op, Phase
 from tests.analysis.shorthand import ms, stream

@@ -1,7 +1,7 @@
 """Hand-made recordings of programs that run line by line. Durations are in µs."""
 
 from offload_nb.analysis import findings
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from tests.build import GPU, US, Builder
 
 

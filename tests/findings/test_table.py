@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from offload_nb.analysis import findings
 from offload_nb.analysis.ledger import warmup
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Flag, Recording, Totals
 from tests.findings.script import Script
 

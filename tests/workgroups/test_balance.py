@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offload_nb.analysis.workgroups import SLICES, balance, report_lines, table
+from offload_nb.analysis.tables.workgroups import SLICES, balance, report_lines, table
 from offload_nb.model import Recording
 from offload_nb.views.text import report
 from tests.build import MS, profile_of

@@ -10,7 +10,7 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.analysis.comparing.significance import differ
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.errors import OptionError

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 def by_phase(ranking: ComparisonAnalysis, row: int) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.comparing.metrics import NOT_BUSY
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, MergedProcess, Phase, Variant

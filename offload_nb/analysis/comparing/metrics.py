@@ -6,7 +6,7 @@ from typing import Any, Self
 import pandas as pd
 
 from offload_nb.analysis.ledger.region_work import elapsed_ns
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.errors import OptionError
 
 # Waits overlap the work waited for, and the rest is not offloading.

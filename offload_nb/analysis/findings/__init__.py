@@ -19,7 +19,7 @@ from offload_nb.analysis.findings.workgroups import imbalance, too_few_groups
 from offload_nb.model import MISSING
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 __all__ = ["RULES", "Finding", "detect", "table"]
 

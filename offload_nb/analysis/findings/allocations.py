@@ -17,7 +17,7 @@ from offload_nb.model import MISSING, Flag, Op, Recording
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_REALLOCATIONS = 3
 

@@ -24,7 +24,7 @@ from offload_nb.model import MISSING, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_RECREATIONS = 3
 

@@ -23,7 +23,7 @@ from offload_nb.model import MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_TINY_LAUNCHES = 32
 MIN_WAITS = 8

@@ -23,7 +23,7 @@ from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_REPEATS = 2
 

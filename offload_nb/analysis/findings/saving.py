@@ -12,7 +12,7 @@ from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 def saving(

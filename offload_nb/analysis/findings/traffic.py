@@ -13,7 +13,7 @@ from offload_nb.model import MISSING, Phase, Table
 from offload_nb.model.columns import Column, column, grouped
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from offload_nb.model import MISSING, Flag, Role
 from offload_nb.model.columns import grouped
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_EARLIER_NS = 1_000_000  # even an idle queue takes a moment to show that it is idle
 

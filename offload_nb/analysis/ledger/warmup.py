@@ -10,7 +10,7 @@ from offload_nb.model import Flag
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 # Far beyond any driver's ordinary launch, and beyond this recording's.
 _LEAST_NS = 1_000_000

@@ -12,7 +12,7 @@ from offload_nb.model import FAMILIES, MISSING, Phase
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _PHASES = {phase.label: phase for phase in Phase}
 

@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from offload_nb.analysis import workgroups
-from offload_nb.analysis.tables import events, kernels, lines, logs, phases, regions, timers
+from offload_nb.analysis.tables import (
+    events,
+    kernels,
+    lines,
+    logs,
+    phases,
+    regions,
+    timers,
+    workgroups,
+)
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _Maker = Callable[["RunAnalysis"], pd.DataFrame]
 

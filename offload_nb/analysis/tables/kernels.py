@@ -18,7 +18,7 @@ from offload_nb.model import Kernel
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _LIMITS = ("local_mem_bytes", "private_mem_bytes", "max_group_size", "preferred_multiple")
 

@@ -19,7 +19,7 @@ from offload_nb.model import MISSING, Phase, Recording, Site
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _Label = tuple[str | None, int | None, str | None]  # file, line and source
 _NO_LINE: _Label = (None, None, "calls with no source line")

@@ -24,7 +24,7 @@ from offload_nb.model import (
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 def stated_table(name: str, run: "RunAnalysis") -> pd.DataFrame | None:

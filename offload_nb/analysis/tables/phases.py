@@ -12,7 +12,7 @@ from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _TRANSFERS = FAMILIES["transfer"]
 ONLY_IN_LEDGER = [Phase.HOST, Phase.LATENCY, Phase.SYNC]

@@ -20,7 +20,7 @@ from offload_nb.model import FAMILIES, MISSING, Phase, Regions
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 # A first activation is warming up if it takes this many times as long as the later ones,
 # and the difference is this share of the wall time.

@@ -10,7 +10,7 @@ from offload_nb.analysis.tables.columns import frame, millis, phase_columns, sta
 from offload_nb.model import Phase, Run
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 RATE_COLUMNS = {
     "kernel_gflop_per_s": "kernel GFLOP/s",

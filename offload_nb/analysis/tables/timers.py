@@ -13,7 +13,7 @@ from offload_nb.model import MISSING, Op, Phase, Role, Timer
 from offload_nb.model.columns import Column
 
 if TYPE_CHECKING:
-    from offload_nb.analysis.run import RunAnalysis
+    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _TOTAL = "Offload Total"
 _EXECUTION = "Kernel Execution"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from offload_nb.analysis.comparing.merged import MergedAnalysis
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING
 from offload_nb.views.page import Answer
 from offload_nb.views.trace import tracks

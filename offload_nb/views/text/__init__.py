@@ -3,7 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from offload_nb.analysis import explain, formatting, workgroups
+from offload_nb.analysis import explain, formatting
+from offload_nb.analysis.tables import workgroups
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.views.text import sections
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.views.text.table import render

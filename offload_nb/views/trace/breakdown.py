@@ -3,7 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, sum_by
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
 from offload_nb.model.columns import Column

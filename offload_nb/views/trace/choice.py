@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, look_up
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
 from offload_nb.model.columns import Column
 

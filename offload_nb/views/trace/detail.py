@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Role, State
 from offload_nb.views.page import Answer
 from offload_nb.views.trace.lanes import Lane

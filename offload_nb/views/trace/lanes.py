@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
 from offload_nb.model.columns import Column, column
 from offload_nb.views.trace.choice import own_commands

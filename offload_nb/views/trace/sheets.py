@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis

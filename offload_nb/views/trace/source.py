@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from offload_nb.analysis.formatting import source_lines
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.model import Site
 from offload_nb.views.page import Answer

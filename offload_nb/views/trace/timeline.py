@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.analysis.run import RunAnalysis
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
