@@ -37,11 +37,11 @@ PROGRAMS = {
     "out of order, wait lists": {"chained": True, "in_order": False},
 }
 STEPS = {
-    "phases": lambda profile: profile.table("phases"),
-    "verdict": lambda profile: profile.verdict,
-    "what_if": lambda profile: profile.what_if({"kernel": 0.5, "host": 0.5}),
-    "lines": lambda profile: profile.table("lines"),
-    "segments": lambda profile: profile.run.segments,
+    "phases": lambda trace: trace.table("phases"),
+    "verdict": lambda trace: trace.verdict,
+    "what_if": lambda trace: trace.what_if({"kernel": 0.5, "host": 0.5}),
+    "lines": lambda trace: trace.table("lines"),
+    "segments": lambda trace: trace.run.segments,
     "report": text.report,
 }
 
@@ -103,10 +103,10 @@ def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True):
 
 def time_steps(recording, steps):
     """Each step's own time in seconds, after those before it."""
-    profile, times = TraceAnalysis(TraceData((Run(recording),))), {}
+    trace, times = TraceAnalysis(TraceData((Run(recording),))), {}
     for name in steps:
         began = time.thread_time()
-        STEPS[name](profile)
+        STEPS[name](trace)
         times[name] = time.thread_time() - began
     return times
 

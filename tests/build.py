@@ -6,7 +6,7 @@
     b.upload(q, (5, 20), run=(8, 18), bytes=64, buffer=x, blocking=True, line=2)
     k = b.launch(q, (20, 30), run=(40, 140), name="square", line=3)
     b.wait([k], (30, 150), line=4)
-    profile = profile_of(b.recording(wall=160))
+    trace = analysis_of(b.recording(wall=160))
 
 Add calls in order of their start. Methods that enqueue return the command's row, `allocate`
 returns the buffer's id, and the rest return the call's row. All take `line`, `file`, and any
@@ -43,8 +43,8 @@ CELL = "In[1]"
 GPU = Device("Test GPU", kind="gpu", compute_units=4, discrete=True)
 
 
-def profile_of(*recordings, **fields):
-    """The profile of these recordings as measured runs; `fields` are `TraceData`'s."""
+def analysis_of(*recordings, **fields):
+    """The trace of these recordings as measured runs; `fields` are `TraceData`'s."""
     return TraceAnalysis(TraceData(tuple(Run(recording) for recording in recordings), **fields))
 
 

@@ -1,4 +1,4 @@
-"""Sentences that explain a profile, for every view. Each appears only where it applies."""
+"""Sentences that explain a trace, for every view. Each appears only where it applies."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,45 +31,45 @@ class Remark(NamedTuple):
     text: str
 
 
-def headline(profile: TraceAnalysis) -> str:
+def headline(trace: TraceAnalysis) -> str:
     """The wall time, and where it was spent."""
-    recording = profile.run.recording
+    recording = trace.run.recording
     used = sorted({q.device for q in recording.queues if q.device is not None})
-    devices = [recording.devices[i] for i in used] if profile.run.has_ledger else recording.devices
+    devices = [recording.devices[i] for i in used] if trace.run.has_ledger else recording.devices
     names = " and ".join(dict.fromkeys(device.name for device in devices))
-    where = f" on {names}" if names and not profile.run.host_only else ""
-    if profile.wall_ms is None:
+    where = f" on {names}" if names and not trace.run.host_only else ""
+    if trace.wall_ms is None:
         return f"A log{f' from {names}' if names else ''}, with no wall time."
-    return f"Wall {millis(profile.wall_ms)}{where}."
+    return f"Wall {millis(trace.wall_ms)}{where}."
 
 
-def remarks(profile: TraceAnalysis) -> list[Remark]:
-    said = ((topic, say(profile)) for topic, say in _TOPICS.items())
+def remarks(trace: TraceAnalysis) -> list[Remark]:
+    said = ((topic, say(trace)) for topic, say in _TOPICS.items())
     return [Remark(topic, text) for topic, text in said if text]
 
 
-def _spread(profile: TraceAnalysis) -> str | None:
-    runs = profile.measurement.runs
-    walls = [profile.analyses[i].wall_ns for i in profile.measured]
+def _spread(trace: TraceAnalysis) -> str | None:
+    runs = trace.data.runs
+    walls = [trace.analyses[i].wall_ns for i in trace.measured]
     known = [wall for wall in walls if wall is not None]
-    if len(runs) == 1 or runs[profile.index].error or not known:
+    if len(runs) == 1 or runs[trace.index].error or not known:
         return None
     warmups = sum(run.warmup for run in runs)
     after = f", after {counted(warmups, 'warm-up')}" if warmups else ""
     if len(known) == 1:
         return f"One measured run{after}."
     return (
-        f"Median of {len(known)} runs{after}: {millis(profile.wall_ms)}, "
+        f"Median of {len(known)} runs{after}: {millis(trace.wall_ms)}, "
         f"from {duration(min(known))} to {duration(max(known))} "
         f"(standard deviation {duration(float(np.std(known, ddof=1)))})."
     )
 
 
-def _rates(profile: TraceAnalysis) -> str | None:
-    shown = profile.measurement.runs[profile.index]
+def _rates(trace: TraceAnalysis) -> str | None:
+    shown = trace.data.runs[trace.index]
     if shown.flops is None and shown.bytes is None:
         return None
-    row = profile.table("runs").iloc[profile.index]
+    row = trace.table("runs").iloc[trace.index]
     clauses = []
     for clock in ("kernel", "wall"):
         rates = [
@@ -82,18 +82,18 @@ def _rates(profile: TraceAnalysis) -> str | None:
     return f"{'; '.join(clauses)}." if clauses else None
 
 
-def _timers(profile: TraceAnalysis) -> str | None:
+def _timers(trace: TraceAnalysis) -> str | None:
     """How little of what a classic runtime calls kernel execution may be spent on the device."""
-    if not profile.run.has_ledger or not len(profile.run.launched):
+    if not trace.run.has_ledger or not len(trace.run.launched):
         return None
-    ms = profile.table("timers").set_index("name")["ms"]
+    ms = trace.table("timers").set_index("name")["ms"]
     names = ["Offload Total", "Kernel Execution", "Kernel Execution on Device"]
     readings = [f"{name} {millis(ms.get(name))}" for name in names if not is_absent(ms.get(name))]
     return f"Timers: {', '.join(readings)}." if readings else None
 
 
-def _unfinished(profile: TraceAnalysis) -> str | None:
-    run = profile.run
+def _unfinished(trace: TraceAnalysis) -> str | None:
+    run = trace.run
     if not run.final_wait_ns or run.wall_ns is None:
         return None
     return (
@@ -103,16 +103,16 @@ def _unfinished(profile: TraceAnalysis) -> str | None:
     )
 
 
-def _overlap(profile: TraceAnalysis) -> str | None:
+def _overlap(trace: TraceAnalysis) -> str | None:
     """Device time that the ledger does not show, because something else ran at the same time."""
-    run = profile.run
+    run = trace.run
     if not run.has_ledger or not run.wall_ns:
         return None
-    ledger, work = run.ledger, run.ledger.work
-    summed = int(run.device_ns[work.running].sum())
-    together = summed - work.coverage.total
+    ledger, graph = run.ledger, run.ledger.graph
+    summed = int(run.device_ns[graph.running].sum())
+    together = summed - graph.coverage.total
     waiting = Coverage(ledger.waits.start, ledger.waits.end)
-    hidden = work.coverage.total - int(waiting.within(*work.coverage.intervals).sum())
+    hidden = graph.coverage.total - int(waiting.within(*graph.coverage.intervals).sum())
     clauses = [
         clause.format(duration(ns))
         for ns, clause in (
@@ -129,9 +129,9 @@ def _overlap(profile: TraceAnalysis) -> str | None:
     )
 
 
-def _cpu_clock(profile: TraceAnalysis) -> str | None:
-    wall, cpu = profile.run.wall_ns, profile.run.recording.cpu_ns
-    if wall is None or cpu is None or profile.run.host_only:
+def _cpu_clock(trace: TraceAnalysis) -> str | None:
+    wall, cpu = trace.run.wall_ns, trace.run.recording.cpu_ns
+    if wall is None or cpu is None or trace.run.host_only:
         return None
     if abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
         return None
@@ -142,11 +142,11 @@ def _cpu_clock(profile: TraceAnalysis) -> str | None:
     )
 
 
-def _first_activation(profile: TraceAnalysis) -> str | None:
+def _first_activation(trace: TraceAnalysis) -> str | None:
     """Set the first activation of the costliest repeated region beside its later ones."""
-    if not profile.run.repeats_regions:
+    if not trace.run.repeats_regions:
         return None
-    regions = outermost(profile.table("regions"))
+    regions = outermost(trace.table("regions"))
     groups = regions.groupby(["name", "file", "line"], dropna=False, sort=False)
     if not (groups.size() > 1).any():
         return None
@@ -159,9 +159,9 @@ def _first_activation(profile: TraceAnalysis) -> str | None:
     where = "" if line in (ABSENT, first["name"]) else f" ({line})"
     rest = "the second" if len(later) == 1 else f"the other {len(later):,} a median of"
     # Activations that only enqueue take no time to speak of, however they differ.
-    if rows["total_ms"].sum() < _NOTABLE * (profile.wall_ms or 0):
+    if rows["total_ms"].sum() < _NOTABLE * (trace.wall_ms or 0):
         return None
-    warming = first["warmup"] and profile.run.first_run
+    warming = first["warmup"] and trace.run.first_run
     return (
         f"Region {first['name']}{where}: the first activation took {millis(first['total_ms'])}"
         f" and {rest} {millis(later['total_ms'].median())}"
@@ -169,9 +169,9 @@ def _first_activation(profile: TraceAnalysis) -> str | None:
     )
 
 
-def _outlived_region(profile: TraceAnalysis) -> str | None:
+def _outlived_region(trace: TraceAnalysis) -> str | None:
     """The named region whose work ran on the longest after it."""
-    run, regions = profile.run, profile.run.recording.regions
+    run, regions = trace.run, trace.run.recording.regions
     if not run.has_ledger or not run.wall_ns or not len(regions):
         return None
     settled = np.maximum(settled_at(run), regions.end)
@@ -187,8 +187,8 @@ def _outlived_region(profile: TraceAnalysis) -> str | None:
     )
 
 
-def _overhead(profile: TraceAnalysis) -> str | None:
-    run, overhead = profile.run, profile.run.recording.overhead_ns
+def _overhead(trace: TraceAnalysis) -> str | None:
+    run, overhead = trace.run, trace.run.recording.overhead_ns
     if not overhead or not run.wall_ns or run.host_only:
         return None
     share = percent(min(overhead / run.wall_ns, 1))

@@ -1,21 +1,18 @@
 """What a run's figures leave out, and why."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.formatting import counted, duration, percent
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import MISSING, Role, State
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _COSTLY_SHARE = 0.05
 
 
-def run_notes(run: "RunAnalysis") -> Iterator[str]:
+def run_notes(run: RunLedger) -> Iterator[str]:
     yield from run.recording.notes
     if not run.has_ledger:
         return
@@ -43,7 +40,7 @@ def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
     return f"{cost}, {share} of the wall time: {effect}."
 
 
-def _about_commands(run: "RunAnalysis") -> Iterator[str]:
+def _about_commands(run: RunLedger) -> Iterator[str]:
     commands = run.recording.commands
     work = is_any(commands.role, Role.WORK)
     untimed = work & is_any(commands.state, State.COMPLETE) & (commands.end == MISSING)

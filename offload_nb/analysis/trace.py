@@ -1,4 +1,4 @@
-"""The analysis of a measurement: its runs, and the tables of the one that stands for them."""
+"""The analysis of a trace: its runs, and the tables of the one that stands for them."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -8,9 +8,11 @@ import pandas as pd
 
 from offload_nb.analysis import findings, tables
 from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.notes import run_notes
 from offload_nb.analysis.replay.what_if import Prediction
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.runs import runs_table
+from offload_nb.analysis.verdict import judge
 from offload_nb.errors import OptionError
 from offload_nb.model import TraceData
 
@@ -20,14 +22,14 @@ TABLES = (*tables.NAMES, "runs", "findings")
 class TraceAnalysis:
     """Tables are cached and shared: callers leave them as they are."""
 
-    def __init__(self, measurement: TraceData) -> None:
-        self.measurement = measurement
-        self.label = measurement.label
+    def __init__(self, data: TraceData) -> None:
+        self.data = data
+        self.label = data.label
         self.analyses = tuple(
             RunAnalysis(run.recording, first_run=number == 0)
-            for number, run in enumerate(measurement.runs, measurement.runs_before)
+            for number, run in enumerate(data.runs, data.runs_before)
         )
-        runs = measurement.runs
+        runs = data.runs
         sound = [i for i, run in enumerate(runs) if not run.warmup and run.error is None]
         self.measured = tuple(sound or [len(runs) - 1])
         by_time = sorted(self.measured, key=lambda i: runs[i].recording.wall_ns or 0)
@@ -48,7 +50,7 @@ class TraceAnalysis:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return findings.detect(self.run, ignore=self.measurement.ignore)
+        return findings.detect(self.run, ignore=self.data.ignore)
 
     @property
     def wall_ms(self) -> float | None:
@@ -62,13 +64,13 @@ class TraceAnalysis:
     def peak_bytes(self) -> int | None:
         return self.run.peak_bytes
 
-    @property
+    @cached_property
     def verdict(self) -> str:
-        return self.run.verdict
+        return judge(self.run)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self._errors(), *self.measurement.notes, *self.run.notes]))
+        return tuple(dict.fromkeys([*self._errors(), *self.data.notes, *run_notes(self.run)]))
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -77,14 +79,14 @@ class TraceAnalysis:
 
     @cached_property
     def _runs_table(self) -> pd.DataFrame:
-        return runs_table(self.measurement.runs, self.analyses)
+        return runs_table(self.data.runs, self.analyses)
 
     @cached_property
     def _findings_table(self) -> pd.DataFrame:
         return findings.table(self.run, self.findings)
 
     def _errors(self) -> list[str]:
-        runs = self.measurement.runs
+        runs = self.data.runs
         if error := runs[self.index].error:
             return [f"The run shown ended in an error: {error}"]
         failed = [i for i, run in enumerate(runs) if run.error is not None]

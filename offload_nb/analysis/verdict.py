@@ -1,16 +1,13 @@
 """The one sentence that says where the time went, and whether the kernel is worth tuning."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.formatting import counted, duration, millis, percent
-from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
+from offload_nb.analysis.ledger.families import by_family
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.model import MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _SUBJECTS = {
     "setup": "set-up is",
@@ -23,25 +20,10 @@ _SUBJECTS = {
     "warm-up": "warm-up at first launches is",
 }
 _OVERHEADS = ("setup", "memory", "transfer", "dispatch")
-# Which phases count towards which family. Our own time counts towards none.
-_MEMBERSHIP = np.array(
-    [[p in phases and p != Phase.PROFILER for phases in FAMILIES.values()] for p in Phase], np.int64
-)
 
 
-def judge(run: "RunAnalysis") -> str:
+def judge(run: RunAnalysis) -> str:
     return _judge_ledger(run) if run.has_ledger else _judge_log(run)
-
-
-def decisive_families(phase_ns: Column) -> Column:
-    """For each row of times by phase, the position in `FAMILIES` of the largest family."""
-    family_ns = np.maximum(phase_ns, 0) @ _MEMBERSHIP
-    known = np.count_nonzero(phase_ns != MISSING, axis=1) > 1
-    return np.where(known & family_ns.any(axis=1), family_ns.argmax(axis=1), MISSING)
-
-
-def _by_family(phase_ns: Column) -> dict[str, float]:
-    return dict(zip(FAMILIES, (np.maximum(phase_ns, 0) @ _MEMBERSHIP).tolist(), strict=True))
 
 
 def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
@@ -50,10 +32,10 @@ def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
     return family, percent(family_ns[family] / sum(family_ns.values()))
 
 
-def _judge_ledger(run: "RunAnalysis") -> str:
+def _judge_ledger(run: RunAnalysis) -> str:
     if run.host_only:
         return "No OpenCL calls were seen, so this is a host-only trace."
-    family_ns = _by_family(run.phase_ns)
+    family_ns = by_family(run.phase_ns)
     if not any(family_ns.values()):
         return "No time passed outside the profiler."
     if family_ns["dispatch"] >= max(family_ns.values()):
@@ -74,12 +56,12 @@ def _judge_ledger(run: "RunAnalysis") -> str:
     return _sentence(claim + _after_warmup(run, family), _kernel_gain(run))
 
 
-def _judge_log(run: "RunAnalysis") -> str:
+def _judge_log(run: RunAnalysis) -> str:
     if run.has_shares:
         phase_ns, basis = run.phase_ns, ""
     else:
         phase_ns, basis = _busy_ns(run), " of busy time"
-    family_ns = _by_family(phase_ns)
+    family_ns = by_family(phase_ns)
     if not any(family_ns.values()):
         return "The log states no times to judge by."
     family, share = _largest(family_ns)
@@ -102,7 +84,7 @@ def _judge_log(run: "RunAnalysis") -> str:
     return _sentence(claim + _after_warmup(run, family), gain)
 
 
-def _busy_ns(run: "RunAnalysis") -> Column:
+def _busy_ns(run: RunAnalysis) -> Column:
     """Without `sync`: in a log, those waits span the very work that other rows time."""
     busy_ms = run.table("phases")["busy_ms"].to_numpy()
     busy_ns = np.where(np.isnan(busy_ms), MISSING, busy_ms * 1e6)
@@ -110,18 +92,18 @@ def _busy_ns(run: "RunAnalysis") -> Column:
     return busy_ns
 
 
-def _after_warmup(run: "RunAnalysis", family: str) -> str:
+def _after_warmup(run: RunAnalysis, family: str) -> str:
     """What is decisive in a region once its slow first activation is over, if that differs."""
     if family not in ("setup", "memory", "host") or not run.has_shares or not run.repeats_regions:
         return ""
     regions = run.table("regions")
     outer = regions[regions["parent"].isna()]
     columns = [f"{phase.label}_ms" for phase in Phase]
-    warming_ms = _by_family(outer.loc[outer["warmup"], columns].sum().to_numpy())[family]
-    if 2e6 * warming_ms < _by_family(run.phase_ns)[family]:
+    warming_ms = by_family(outer.loc[outer["warmup"], columns].sum().to_numpy())[family]
+    if 2e6 * warming_ms < by_family(run.phase_ns)[family]:
         return ""
     later = outer.loc[outer["activation"] > 1, columns]
-    family_ms = _by_family(later.sum().to_numpy())
+    family_ms = by_family(later.sum().to_numpy())
     if not any(family_ms.values()) or _largest(family_ms)[0] == family:
         return ""
     steady, share = _largest(family_ms)
@@ -132,7 +114,7 @@ def _after_warmup(run: "RunAnalysis", family: str) -> str:
     )
 
 
-def _kernel_gain(run: "RunAnalysis") -> str:
+def _kernel_gain(run: RunAnalysis) -> str:
     if run.has_ledger and not len(run.launched):
         return "no kernel was launched"
     if run.has_ledger and _unrecorded_ns(run) > 0.05 * run.ledger.wall_ns:
@@ -144,7 +126,7 @@ def _kernel_gain(run: "RunAnalysis") -> str:
     return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
 
 
-def _unrecorded_ns(run: "RunAnalysis") -> int:
+def _unrecorded_ns(run: RunAnalysis) -> int:
     """A recorder that reaches its limit books the rest of the run as one call of no kind."""
     if not run.phase_ns[Phase.OTHER]:
         return 0
@@ -152,7 +134,7 @@ def _unrecorded_ns(run: "RunAnalysis") -> int:
     return int(plain.ns[is_any(plain.phase, Phase.OTHER) & (plain.site == MISSING)].sum())
 
 
-def _unfinished_work(run: "RunAnalysis") -> str | None:
+def _unfinished_work(run: RunAnalysis) -> str | None:
     """What the code's own unfinished work was, if waiting for it is most of `other`."""
     commands, pieces = run.recording.commands, run.wait_pieces
     left = np.flatnonzero(is_any(commands.state, State.UNFINISHED) & (run.held_up != MISSING))
@@ -167,8 +149,8 @@ def _unfinished_work(run: "RunAnalysis") -> str | None:
     return f"{'kernel ' if len(kernels) else ''}{name}{others}"
 
 
-def _host_overlap_ns(run: "RunAnalysis") -> int:
-    return int(run.ledger.work.coverage.within(*run.ledger.gap_bounds).sum())
+def _host_overlap_ns(run: RunAnalysis) -> int:
+    return int(run.ledger.graph.coverage.within(*run.ledger.gap_bounds).sum())
 
 
 def _amount(fraction: float, hedge: str) -> str:

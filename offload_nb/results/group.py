@@ -29,10 +29,10 @@ class Group(Result):
 
     @cached_property
     def _traces(self) -> list[Trace | None]:
-        return [None if p is None else Trace(p) for p in self._analysis.profiles]
+        return [None if p is None else Trace(p) for p in self._analysis.traces]
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {counted(len(self._analysis.profiles), 'trace')}>"
+        return f"<{type(self).__name__} of {counted(len(self._analysis.traces), 'trace')}>"
 
 
 def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, TraceData]]:

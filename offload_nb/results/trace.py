@@ -27,7 +27,7 @@ class Trace(Result):
 
     def __init__(self, source: TraceData | TraceAnalysis) -> None:
         profile = source if isinstance(source, TraceAnalysis) else TraceAnalysis(source)
-        super().__init__(profile.measurement, profile)
+        super().__init__(profile.data, profile)
 
     def _table(self, name: str) -> pd.DataFrame:
         return self._analysis.table(name).copy()

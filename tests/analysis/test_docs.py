@@ -27,7 +27,7 @@ def quoted(cell):
 
 
 @pytest.fixture(scope="module")
-def profile():
+def trace():
     b = Builder()
     b.init(ms(0, 1))
     b.build(ms(1, 2))
@@ -37,15 +37,15 @@ def profile():
 
 
 @pytest.mark.parametrize("name", sorted(set(TABLES) - ON_OTHER_PAGES))
-def test_columns(profile, name):
+def test_columns(trace, name):
     cells = [row[0] for row in table_rows("tables.md", f"`{name}`", "Column")]
     listed = " ".join(quoted(" ".join(cells))).replace("<phase>_ms", " ".join(PHASE_COLUMNS))
-    assert listed.split() == list(profile.table(name).columns)
+    assert listed.split() == list(trace.table(name).columns)
 
 
-def test_timers(profile):
+def test_timers(trace):
     listed = [row[0] for row in table_rows("tables.md", "`timers`", "Timer")]
-    assert listed == profile.table("timers")["name"].tolist()
+    assert listed == trace.table("timers")["name"].tolist()
 
 
 def test_phases():

@@ -3,7 +3,7 @@
 from offload_nb.model import KernelTotal, Phase, PhaseTotal, Recording, RegionTotal, Timer, Totals
 from offload_nb.views import text
 from tests.analysis.shorthand import rows
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 
 
 def busy(**phase_ms):
@@ -15,19 +15,19 @@ def partition(**phase_ms):
 
 
 def log(wall_ms=None, **totals):
-    return profile_of(Recording(wall_ns=wall_ms and wall_ms * MS, totals=Totals(**totals)))
+    return analysis_of(Recording(wall_ns=wall_ms and wall_ms * MS, totals=Totals(**totals)))
 
 
 def test_without_a_partition_wall_time_shares_and_predictions_are_missing():
-    profile = log(phases=(*busy(kernel=3), PhaseTotal(Phase.UPLOAD, bytes=64, count=2)))
-    phases = profile.table("phases").loc[["upload", "download", "kernel"]]
+    trace = log(phases=(*busy(kernel=3), PhaseTotal(Phase.UPLOAD, bytes=64, count=2)))
+    phases = trace.table("phases").loc[["upload", "download", "kernel"]]
     assert rows(phases, "wall_ms", "share", "busy_ms", "count", "bytes") == [
         [None, None, None, 2, 64],
         [None, None, None, None, None],
         [None, None, 3, None, None],
     ]
-    assert profile.what_if({"kernel": 0}) == (None, None, None)
-    assert (profile.wall_ms, profile.cpu_ms, profile.peak_bytes) == (None, None, None)
+    assert trace.what_if({"kernel": 0}) == (None, None, None)
+    assert (trace.wall_ms, trace.cpu_ms, trace.peak_bytes) == (None, None, None)
 
 
 def test_the_verdict_uses_busy_time_and_says_so():
@@ -47,9 +47,9 @@ def test_one_phase_alone_decides_nothing():
 
 
 def test_a_partition_gives_shares_and_predictions():
-    profile = log(100, phases=partition(upload=25, kernel=75))
-    assert profile.table("phases")["share"]["kernel"] == 0.75
-    assert profile.what_if({"kernel": 0}) == (25, 75, 4)
+    trace = log(100, phases=partition(upload=25, kernel=75))
+    assert trace.table("phases")["share"]["kernel"] == 0.75
+    assert trace.what_if({"kernel": 0}) == (25, 75, 4)
 
 
 def test_a_slow_first_region_is_warm_up():
@@ -57,13 +57,13 @@ def test_a_slow_first_region_is_warm_up():
         return RegionTotal("f", "m.c", 16, sum(phase_ms.values()) * MS, None, partition(**phase_ms))
 
     regions = region(init=900, kernel=40, upload=10), region(kernel=40, upload=10)
-    profile = log(1000, phases=partition(init=900, kernel=80, upload=20), regions=regions)
-    assert rows(profile.table("regions"), "activation", "warmup", "decisive", "init_ms") == [
+    trace = log(1000, phases=partition(init=900, kernel=80, upload=20), regions=regions)
+    assert rows(trace.table("regions"), "activation", "warmup", "decisive", "init_ms") == [
         [1, True, "setup", 900],
         [2, False, "kernel", None],
     ]
-    assert "warm-up" in profile.verdict
-    assert "the kernel is decisive (80%)" in profile.verdict
+    assert "warm-up" in trace.verdict
+    assert "the kernel is decisive (80%)" in trace.verdict
 
 
 def test_a_logs_own_rows_are_its_timers_and_kernels():
@@ -72,12 +72,12 @@ def test_a_logs_own_rows_are_its_timers_and_kernels():
         Timer("end", "host", 0),
         Timer("part", "device", None, parent=0),
     )
-    profile = log(timers=timers, kernels=(KernelTotal("k", 2 * MS, 4),))
-    assert rows(profile.table("kernels"), "count", "total_ms", "median_ms") == [[4, 2, None]]
-    assert text.timers_report(profile).splitlines() == [
+    trace = log(timers=timers, kernels=(KernelTotal("k", 2 * MS, 4),))
+    assert rows(trace.table("kernels"), "count", "total_ms", "median_ms") == [[4, 2, None]]
+    assert text.timers_report(trace).splitlines() == [
         "timer   side       ms  count",
         "all     host    3.000      1",
         "  part  device      –      –",
         "end     host    0.000      –",
     ]
-    assert text.timers_report(profile) in text.report(profile)
+    assert text.timers_report(trace) in text.report(trace)

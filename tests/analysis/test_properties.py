@@ -13,7 +13,7 @@ from offload_nb.views import text
 from offload_nb.views.text.calls import calls_report
 from tests.analysis.oracle import phase_of_each_ns
 from tests.analysis.programs import recordings
-from tests.build import profile_of
+from tests.build import analysis_of
 
 factors = st.lists(st.floats(0, 4), min_size=len(Phase), max_size=len(Phase)).map(np.array)
 
@@ -82,8 +82,8 @@ def test_a_free_kernel_saves_no_more_than_the_kernels_took(recording):
 @settings(max_examples=15)
 @given(recordings())
 def test_any_recording_has_every_table_and_report(recording):
-    profile = profile_of(recording)
-    assert all(len(profile.table(name).columns) for name in TABLES)
-    assert profile.verdict in text.report(profile)
-    assert text.timers_report(profile)
-    assert calls_report(profile)
+    trace = analysis_of(recording)
+    assert all(len(trace.table(name).columns) for name in TABLES)
+    assert trace.verdict in text.report(trace)
+    assert text.timers_report(trace)
+    assert calls_report(trace)

@@ -8,7 +8,7 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Op, Phase, Recording, RegionTotal, State, Totals
 from offload_nb.views import text
 from tests.analysis.shorthand import ms
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 
 
 def metric(b, wall=None):
@@ -16,11 +16,11 @@ def metric(b, wall=None):
 
 
 def remarks(b):
-    return dict(explain.remarks(profile_of(b.recording())))
+    return dict(explain.remarks(analysis_of(b.recording())))
 
 
 def warmups(b, wall=None):
-    return list(profile_of(b.recording(wall and wall * MS)).table("regions")["warmup"])
+    return list(analysis_of(b.recording(wall and wall * MS)).table("regions")["warmup"])
 
 
 def test_a_region_that_only_enqueues_is_ranked_with_its_work(b):
@@ -68,7 +68,7 @@ def test_recursive_activations_count_once_and_are_not_compared(b):
     assert metric(b) == 100
     assert not any(warmups(b))
     assert "regions" not in remarks(b)
-    report = " ".join(text.report(profile_of(b.recording())).split())
+    report = " ".join(text.report(analysis_of(b.recording())).split())
     assert "step In[1]:1 3 100 10.0 100 – compile 70.0, host 20.0" in report
 
 

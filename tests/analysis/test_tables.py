@@ -7,7 +7,7 @@ from offload_nb.analysis.trace import TABLES, TraceAnalysis
 from offload_nb.errors import OptionError
 from offload_nb.model import Flag, Op, Phase, Recording, Run, State, Totals, TraceData
 from tests.analysis.shorthand import ms, offload, rows
-from tests.build import CELL, MS, Builder, profile_of
+from tests.build import CELL, MS, Builder, analysis_of
 
 SOURCE = "%%offload_time\nbuild()\nupload()\n  launch()\ndownload()\n"
 
@@ -19,7 +19,7 @@ def job():
     b.build(ms(3, 9), line=2)
     b.create_kernel(ms(9, 10), "square", line=2)
     offload(b, b.queue(), at=10)
-    return profile_of(b.recording(wall=74 * MS, sources={CELL: SOURCE}))
+    return analysis_of(b.recording(wall=74 * MS, sources={CELL: SOURCE}))
 
 
 def test_phases(job):
@@ -102,7 +102,7 @@ def test_lines_of_two_files_and_of_none(b):
     b.build(ms(0, 1), file="a.py", line=7)
     b.build(ms(2, 4), line=None)
     b.build(ms(8, 11), file="b.py", line=9)
-    assert rows(profile_of(b.recording()).table("lines"), "file", "source", "wall_ms") == [
+    assert rows(analysis_of(b.recording()).table("lines"), "file", "source", "wall_ms") == [
         [None, "between a.py:7 and b.py:9", 5],
         ["b.py", None, 3],
         [None, "calls with no source line", 2],
@@ -132,7 +132,7 @@ def test_timers_count_overlaps_once_and_leave_out_what_never_ran(b):
     b.launch(q, ms(1, 2), ms(10, 20))
     b.call("fence", Op.OTHER, Phase.PROFILER, ms(2, 3))
     b.finish(q, ms(3, 21))
-    assert rows(profile_of(b.recording()).table("timers"), "name", "ms", "count") == [
+    assert rows(analysis_of(b.recording()).table("timers"), "name", "ms", "count") == [
         ["Offload Total", 20, 1],
         ["Kernel Execution", 21, 2],
         ["Kernel Execution on Device", 18, 2],
@@ -155,7 +155,7 @@ def test_found_regions_take_the_set_up_before_them_and_the_releases_after(b):
         "warmup",
         "decisive",
     )
-    regions = profile_of(b.recording()).table("regions")
+    regions = analysis_of(b.recording()).table("regions")
     assert rows(regions, *columns) == [
         [1, 260, 35, 200, 1, True, "setup"],
         [2, 70, 35, 10, 1, False, "kernel"],
@@ -169,15 +169,13 @@ def test_named_regions_nest_and_only_the_outermost_make_the_total(b):
     outer = b.region("step", ms(0, 60), line=2)
     b.region("solve", ms(13, 57), line=4, parent=outer)
     b.region("elsewhere", ms(20, 30), thread=1)
-    profile = profile_of(b.recording())
-    assert rows(
-        profile.table("regions"), "name", "parent", "total_ms", "device_ms", "kernel_ms"
-    ) == [
+    trace = analysis_of(b.recording())
+    assert rows(trace.table("regions"), "name", "parent", "total_ms", "device_ms", "kernel_ms") == [
         ["step", None, 60, 35, 32],
         ["solve", 0, 44, 32, 32],
         ["elsewhere", None, 10, 0, None],
     ]
-    assert rows(profile.table("timers"), "name", "ms", "count")[0] == ["Offload Total", 60, 1]
+    assert rows(trace.table("timers"), "name", "ms", "count")[0] == ["Offload Total", 60, 1]
 
 
 def test_namesakes_stay_apart_and_launches_split_by_range(b):
@@ -190,13 +188,13 @@ def test_namesakes_stay_apart_and_launches_split_by_range(b):
         (30, second, 8, 4),
     ]:
         b.launch(q, ms(at, at), ms(at, at + length), kernel=kernel, local=(local,))
-    profile = profile_of(b.recording(40 * MS))
+    trace = analysis_of(b.recording(40 * MS))
     times = "count", "total_ms", "median_ms", "min_ms", "max_ms"
-    assert rows(profile.table("kernels").reset_index(), "kernel", *times, "local_mem_bytes") == [
+    assert rows(trace.table("kernels").reset_index(), "kernel", *times, "local_mem_bytes") == [
         ["k", 3, 9, 2, 1, 6, 512],
         ["k#2", 1, 4, 4, 4, 4, None],
     ]
-    assert rows(profile.table("launches"), "kernel", "local_size", *times) == [
+    assert rows(trace.table("launches"), "kernel", "local_size", *times) == [
         ["k", (8,), 2, 3, 1.5, 1, 2],
         ["k", (16,), 1, 6, 6, 6, 6],
         ["k#2", (8,), 1, 4, 4, 4, 4],
@@ -205,10 +203,10 @@ def test_namesakes_stay_apart_and_launches_split_by_range(b):
 
 def test_host_data_is_bytes_under_allocate_and_upload_and_time_under_upload(b):
     b.allocate(ms(0, 4), 4_000_000, host_data=True)
-    profile = profile_of(b.recording())
-    phases = profile.table("phases").loc[["allocate", "upload"]]
+    trace = analysis_of(b.recording())
+    phases = trace.table("phases").loc[["allocate", "upload"]]
     assert rows(phases, "wall_ms", "count", "bytes") == [[0, 1, 4_000_000], [4, 1, 4_000_000]]
-    assert rows(profile.table("transfers"), "device_ms", "gb_per_s") == [[None, 1]]
+    assert rows(trace.table("transfers"), "device_ms", "gb_per_s") == [[None, 1]]
 
 
 def test_peak_bytes_ignores_views_failures_and_older_buffers(b):
@@ -219,22 +217,22 @@ def test_peak_bytes_ignores_views_failures_and_older_buffers(b):
     b.allocate((4, 5), 10**15, error=-4)
     b.free(first, (5, 6))
     b.allocate((6, 7), 80)
-    profile = profile_of(b.recording())
-    assert profile.peak_bytes == 150
-    assert rows(profile.table("phases").loc[["allocate"]], "count", "bytes") == [[4, 230]]
+    trace = analysis_of(b.recording())
+    assert trace.peak_bytes == 150
+    assert rows(trace.table("phases").loc[["allocate"]], "count", "bytes") == [[4, 230]]
 
 
 def test_what_was_not_measured_is_missing_not_zero(b):
     q = b.queue()
     b.launch(q, ms(0, 1))
     b.download(q, ms(1, 9), blocking=True)
-    profile = profile_of(b.recording(unmeasured=(Phase.ALLOCATE,)))
-    assert profile.peak_bytes is None
-    phases = profile.table("phases").loc[["allocate", "kernel"]]
+    trace = analysis_of(b.recording(unmeasured=(Phase.ALLOCATE,)))
+    assert trace.peak_bytes is None
+    phases = trace.table("phases").loc[["allocate", "kernel"]]
     assert rows(phases, "busy_ms", "count") == [[None, None], [None, 1]]
-    assert rows(profile.table("kernels"), "count", "total_ms", "median_ms") == [[1, None, None]]
-    assert rows(profile.table("transfers"), "device_ms", "gb_per_s") == [[None, None]]
-    assert rows(profile.table("regions"), "device_ms") == [[None]]
+    assert rows(trace.table("kernels"), "count", "total_ms", "median_ms") == [[1, None, None]]
+    assert rows(trace.table("transfers"), "device_ms", "gb_per_s") == [[None, None]]
+    assert rows(trace.table("regions"), "device_ms") == [[None]]
 
 
 def test_commands_show_their_status_and_leave_out_what_is_not_the_users(b):
@@ -242,7 +240,7 @@ def test_commands_show_their_status_and_leave_out_what_is_not_the_users(b):
     b.earlier(q, 5)
     b.launch(q, (0, 1), state=State.FAILED)
     b.launch(q, (1, 2), state=State.UNFINISHED)
-    table = profile_of(b.recording()).table("commands").reset_index()
+    table = analysis_of(b.recording()).table("commands").reset_index()
     assert rows(table, "index", "status", "start_ns") == [
         [1, "failed", None],
         [2, "unfinished", None],
@@ -257,12 +255,12 @@ def kernel_run(kernel_ms, **fields):
 
 def test_the_tables_are_those_of_the_lower_median_of_the_sound_measured_runs():
     runs = [kernel_run(1, warmup=True), *map(kernel_run, (8, 2, 6, 4)), kernel_run(3, error="no")]
-    profile = TraceAnalysis(TraceData(tuple(runs)))
-    assert profile.wall_ms == 8
-    assert profile.table("phases")["wall_ms"]["kernel"] == 4
-    table = rows(profile.table("runs"), "warmup", "wall_ms", "kernel_ms", "error")
+    trace = TraceAnalysis(TraceData(tuple(runs)))
+    assert trace.wall_ms == 8
+    assert trace.table("phases")["wall_ms"]["kernel"] == 4
+    table = rows(trace.table("runs"), "warmup", "wall_ms", "kernel_ms", "error")
     assert [table[0], table[-1]] == [[True, 2, 1, None], [False, 6, 3, "no"]]
-    assert profile.notes == ("1 of 6 runs failed and are left out; the first: no",)
+    assert trace.notes == ("1 of 6 runs failed and are left out; the first: no",)
 
 
 def test_rates_are_over_kernel_time_and_over_wall_time():
@@ -276,7 +274,7 @@ def test_rates_are_over_kernel_time_and_over_wall_time():
     "empty", [Recording(wall_ns=5), Recording(totals=Totals())], ids=["host", "log"]
 )
 def test_tables_keep_their_columns_and_types_when_empty(job, name, empty):
-    table = profile_of(empty).table(name)
+    table = analysis_of(empty).table(name)
     pd.testing.assert_series_equal(table.dtypes, job.table(name).dtypes)
     for column, dtype in table.dtypes.items():
         if column.endswith(("_ns", "bytes", "count")):

@@ -11,7 +11,7 @@ from offload_nb.views import text
 from offload_nb.views.text.calls import calls_report
 from offload_nb.views.text.table import render
 from tests.analysis.shorthand import ms, offload
-from tests.build import MS, Builder, profile_of
+from tests.build import MS, Builder, analysis_of
 
 
 def cells(report):
@@ -22,7 +22,7 @@ def test_the_report_answers_each_question(b):
     q = b.queue()
     offload(b, q, at=0)
     offload(b, q, at=60)
-    report = cells(text.report(profile_of(b.recording(), label="naive")))
+    report = cells(text.report(analysis_of(b.recording(), label="naive")))
     assert report[0].startswith("naive: Wall 120 ms on Test GPU. The kernel is decisive (53%)")
     assert {
         "upload 16.0 13% 4.00 2 15.3 MiB",
@@ -38,7 +38,7 @@ def test_the_report_answers_each_question(b):
 def test_the_report_leaves_out_what_does_not_apply(b):
     b.build(ms(0, 10))
     first_words = {
-        line.split()[0] for line in text.report(profile_of(b.recording())).splitlines() if line
+        line.split()[0] for line in text.report(analysis_of(b.recording())).splitlines() if line
     }
     assert first_words == {"Wall", "phase", "compile", "line", "In[1]:1", "Estimated"}
 
@@ -47,19 +47,19 @@ def test_a_tuning_loop_becomes_a_table_with_the_quickest_first(b):
     q = b.queue()
     for at, local, length in [(0, 8, 9), (10, 16, 3)]:
         b.launch(q, ms(at, at), ms(at, at + length), size=(64, 64), local=(local, local))
-    report = cells(text.report(profile_of(b.recording(20 * MS))))
+    report = cells(text.report(analysis_of(b.recording(20 * MS))))
     first = report.index("k 64×64 16×16 1 3.00 3.00 3.00 3.00")
     assert report[first + 1].startswith("k 64×64 8×8")
 
 
 def test_host_only_code_is_reported_in_one_line():
-    report = text.report(profile_of(Recording(wall_ns=50 * MS, cpu_ns=0, overhead_ns=10 * MS)))
+    report = text.report(analysis_of(Recording(wall_ns=50 * MS, cpu_ns=0, overhead_ns=10 * MS)))
     assert report == "Wall 50.0 ms. No OpenCL calls were seen, so this is a host-only trace."
 
 
 def test_calls_are_listed_with_regions_directions_and_bytes(b):
     offload(b, b.queue(), at=0)
-    report = cells(calls_report(profile_of(b.recording())))
+    report = cells(calls_report(analysis_of(b.recording())))
     assert len(report) == 2 + len(b.calls)
     assert report[1] == "-- region square at In[1]:4, activation 1"
     assert report[3] == "2.000 8.000 In[1]:3 clEnqueueWriteBuffer host to device, 8000000 bytes"
@@ -75,8 +75,8 @@ def test_users_text_cannot_steer_a_terminal():
             [b.launch(q, ms(at, at), ms(at + 9, at + 10), name=name, file=name)], ms(at, at + 10)
         )
         b.region(name, ms(at, at + 10), file="undecodable\udcff.py")
-    profile = profile_of(b.recording(sources={name: name}, notes=(name,)), label=name)
-    for report in (text.report(profile), calls_report(profile)):
+    trace = analysis_of(b.recording(sources={name: name}, notes=(name,)), label=name)
+    for report in (text.report(trace), calls_report(trace)):
         assert report.replace("\n", "").isprintable()
         assert r"a\x1b[2J\r\n\x9b\u202e" in report
 

@@ -6,15 +6,15 @@ from offload_nb.analysis import explain
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import Flag, Op, Phase, Recording, Run, State, TraceData
 from tests.analysis.shorthand import ms, offload
-from tests.build import MS, Builder, profile_of
+from tests.build import MS, Builder, analysis_of
 
 
 def verdict(builder, wall=None):
-    return profile_of(builder.recording(wall and wall * MS)).verdict
+    return analysis_of(builder.recording(wall and wall * MS)).verdict
 
 
-def remarks(profile):
-    return dict(explain.remarks(profile))
+def remarks(trace):
+    return dict(explain.remarks(trace))
 
 
 def test_it_names_the_family_and_what_a_faster_kernel_could_save(b):
@@ -76,9 +76,9 @@ def test_activations_that_only_enqueue_are_not_compared(b):
         b.launch(q, ms(at, at + length), ms(100 * at + 10, 100 * at + 90))
         b.region("step", ms(at, at + length))
     b.finish(q, ms(5, 490))
-    profile = profile_of(b.recording())
-    assert not profile.table("regions")["warmup"].any()
-    assert "regions" not in remarks(profile)
+    trace = analysis_of(b.recording())
+    assert not trace.table("regions")["warmup"].any()
+    assert "regions" not in remarks(trace)
 
 
 @pytest.mark.parametrize("state", [State.COMPLETE, State.UNFINISHED])
@@ -92,9 +92,9 @@ def test_set_up_in_a_first_activation_is_warm_up(b):
     b.build(ms(0, 880))
     offload(b, q, at=880)
     offload(b, q, at=940)
-    profile = profile_of(b.recording())
-    assert "in the later ones the kernel is decisive (53%)" in profile.verdict
-    assert remarks(profile)["regions"] == (
+    trace = analysis_of(b.recording())
+    assert "in the later ones the kernel is decisive (53%)" in trace.verdict
+    assert remarks(trace)["regions"] == (
         "Region square (In[1]:4): the first activation took 940 ms and the second 60.0 ms, "
         "so the first is warm-up."
     )
@@ -103,9 +103,9 @@ def test_set_up_in_a_first_activation_is_warm_up(b):
 @pytest.mark.parametrize(("overhead_ms", "warned"), [(5, False), (6, True)])
 def test_a_recorder_cost_over_five_percent_gets_a_note(b, overhead_ms, warned):
     b.build(ms(0, 100))
-    profile = profile_of(b.recording(overhead_ns=overhead_ms * MS))
-    assert any("own cost is an estimated" in note for note in profile.notes) == warned
-    assert f"({overhead_ms}%)" in remarks(profile)["overhead"]
+    trace = analysis_of(b.recording(overhead_ns=overhead_ms * MS))
+    assert any("own cost is an estimated" in note for note in trace.notes) == warned
+    assert f"({overhead_ms}%)" in remarks(trace)["overhead"]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_recorder_cost_over_five_percent_gets_a_note(b, overhead_ms, warned):
 def test_the_note_tells_the_profilers_phase_from_hidden_cost(b, overhead_ms, effect):
     b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 80))
     b.build(ms(80, 100))
-    (note,) = profile_of(b.recording(overhead_ns=overhead_ms * MS)).notes
+    (note,) = analysis_of(b.recording(overhead_ns=overhead_ms * MS)).notes
     assert effect in note
 
 
@@ -143,7 +143,7 @@ class TestWhyTimersExceedTheTotal:
     CAUSES = frozenset({"unfinished", "overlap", "cpu-clock"})
 
     def cause(self, recording):
-        return {k: v for k, v in remarks(profile_of(recording)).items() if k in self.CAUSES}
+        return {k: v for k, v in remarks(analysis_of(recording)).items() if k in self.CAUSES}
 
     def test_serial_work_needs_no_explaining(self, b):
         offload(b, b.queue(), at=0)

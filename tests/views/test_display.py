@@ -9,7 +9,7 @@ from offload_nb.analysis import formatting
 from offload_nb.views import static
 from offload_nb.views.notebook import open_widgets
 from offload_nb.views.trace.page import TracePage
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 from tests.views.examples import HOSTILE, crowded, hostile, many, serial, trace_of
 
 LONG = "'語" * 50_000
@@ -29,7 +29,7 @@ def test_outside_a_kernel_show_prints_the_report(capsys):
 
 
 def test_the_static_output_carries_the_report_and_the_notes():
-    profile = profile_of(serial(notes=("Releases were not seen.",)))
+    profile = analysis_of(serial(notes=("Releases were not seen.",)))
     output = static.output(TracePage(profile))
     assert output["text/plain"] == TracePage(profile).text()
     for expected in (profile.verdict, formatting.millis(40), "Releases were not seen.", "<img"):
@@ -37,7 +37,7 @@ def test_the_static_output_carries_the_report_and_the_notes():
 
 
 def test_the_text_of_a_very_long_trace_stops_after_the_ledger():
-    profile = profile_of(many(250_000))
+    profile = analysis_of(many(250_000))
     lines = TracePage(profile).static_text().splitlines()
     assert profile.verdict in lines[0]
     assert any(line.startswith("kernel") and "250,000" in line for line in lines)
@@ -55,7 +55,7 @@ def test_the_text_of_a_very_long_trace_stops_after_the_ledger():
 )
 def test_an_output_stays_under_60_kb_with_its_widget(recording):
     trace = trace_of(recording, label=LONG)
-    output, widget = static.output(TracePage(profile_of(recording, label=LONG))), trace.widget()
+    output, widget = static.output(TracePage(analysis_of(recording, label=LONG))), trace.widget()
     saved = json.dumps([output, widget.get_state(), widget.layout.get_state()], ensure_ascii=False)
     widget.close()
     assert len(output["text/html"].encode()) <= static.MAX_BYTES

@@ -11,7 +11,7 @@ from offload_nb.views.trace.choice import Choice
 from offload_nb.views.trace.lanes import MAX_LANES, stack
 from offload_nb.views.trace.timeline import Timeline
 from offload_nb.views.trace.tracks import Track
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 from tests.views.examples import crowded, many, serial
 
 PAIRS = st.lists(st.tuples(st.integers(0, 200), st.integers(0, 60)), min_size=1, max_size=30)
@@ -43,7 +43,7 @@ def test_binning_loses_no_span_and_no_time(pairs, first, width, columns):
 
 
 def test_a_frame_of_a_long_trace_is_small_and_keeps_the_ledger():
-    run = profile_of(many(20_000)).run
+    run = analysis_of(many(20_000)).run
     timeline = Timeline(run)
     ledger = timeline.frame((0, timeline.end_ns), 100)["lanes"][0]
     assert not ledger["exact"]
@@ -52,7 +52,7 @@ def test_a_frame_of_a_long_trace_is_small_and_keeps_the_ledger():
 
 
 def test_binned_pieces_have_a_line_only_if_all_their_spans_are_on_it():
-    run = profile_of(many(20_000)).run
+    run = analysis_of(many(20_000)).run
     timeline = Timeline(run)
     window = (0, timeline.end_ns)
     assert (timeline.frame(window, 50)["lanes"][-1]["site"] == MISSING).all()
@@ -61,7 +61,7 @@ def test_binned_pieces_have_a_line_only_if_all_their_spans_are_on_it():
 
 
 def test_the_last_lane_takes_the_queues_that_are_too_many():
-    lanes = [lane for lane in Timeline(profile_of(crowded(40)).run).lanes if lane.kind == "queue"]
+    lanes = [lane for lane in Timeline(analysis_of(crowded(40)).run).lanes if lane.kind == "queue"]
     assert (len(lanes), lanes[-1].label) == (MAX_LANES, "9 queues")
     assert sum(len(lane.spans) for lane in lanes) == 42
 
@@ -69,12 +69,12 @@ def test_the_last_lane_takes_the_queues_that_are_too_many():
 @pytest.mark.parametrize("recording", [serial(), crowded(), many(500)])
 @pytest.mark.parametrize("metric", ["wall", "busy"])
 def test_the_breakdowns_of_two_halves_add_up_to_the_phases_table(recording, metric):
-    run = profile_of(recording).run
+    run = analysis_of(recording).run
     cut = run.wall_ns // 3
     halves = [breakdown.within(run, *w, metric)[metric] for w in ((0, cut), (cut, run.wall_ns))]
     assert np.sum(halves, axis=0) == pytest.approx(breakdown.whole(run)[metric])
 
 
 def test_a_window_clips_the_spans_at_its_edges():
-    times = breakdown.within(profile_of(serial()).run, 10 * MS, 25 * MS, "busy")["busy"]
+    times = breakdown.within(analysis_of(serial()).run, 10 * MS, 25 * MS, "busy")["busy"]
     assert (times[Phase.UPLOAD], times[Phase.KERNEL], sum(times)) == (10 * MS, 5 * MS, 15 * MS)

@@ -7,7 +7,7 @@ import offload_nb as onb
 from offload_nb.model import MISSING, Recording, Totals
 from offload_nb.views import wire
 from offload_nb.views.trace.page import TracePage
-from tests.build import MS, Builder, profile_of
+from tests.build import MS, Builder, analysis_of
 from tests.views.examples import crowded, log, many, serial
 
 
@@ -42,7 +42,7 @@ def names(page, table, sort=None, **state):
 
 @pytest.mark.parametrize("recording", RECORDINGS.values(), ids=RECORDINGS)
 def test_every_answer_is_strict_json(recording):
-    page = TracePage(profile_of(recording, recording))
+    page = TracePage(analysis_of(recording, recording))
     summary = page.summary()
     state = {"phase": "kernel", "window": [0, 30], "site": 0, "kernel": 0}
     answers = [summary, page.prepare(0.01), page.frame([0, 40], 10, state), page.static_html()]
@@ -56,7 +56,7 @@ def test_every_answer_is_strict_json(recording):
 
 
 def test_tables_are_filtered_sorted_and_paged():
-    page = TracePage(profile_of(serial()))
+    page = TracePage(analysis_of(serial()))
     assert names(page, "commands", phase="kernel") == ["square", "total"]
     assert names(page, "commands", ["device_ms", False], phase="kernel") == ["total", "square"]
     assert names(page, "commands", window=[55 * MS, 61 * MS]) == ["clEnqueueReadBuffer", "total"]
@@ -68,21 +68,21 @@ def test_tables_are_filtered_sorted_and_paged():
 
 
 def test_a_table_is_not_filtered_by_what_its_own_rows_select():
-    page = TracePage(profile_of(serial()))
+    page = TracePage(analysis_of(serial()))
     kernel = page.table("kernels", {}, None, 0, 10)["rows"][1]["facts"]["kernel"]
     assert names(page, "kernels", kernel=kernel) == ["square", "total"]
     assert names(page, "commands", kernel=kernel) == ["total"]
 
 
 def test_picking_a_wait_selects_the_commands_that_held_it_up():
-    page = TracePage(profile_of(serial()))
+    page = TracePage(analysis_of(serial()))
     wait = page.detail(MISSING, 1)["wait"]
     picked = page.selection({"pick": {"call": wait["row"], "command": MISSING}})
     assert (wait["name"], list(picked["name"])) == ("clFinish", ["square", "total"])
 
 
 def test_a_long_file_is_listed_around_the_lines_that_made_calls():
-    page = TracePage(profile_of(serial(source="\n".join(["code"] * 500))))
+    page = TracePage(analysis_of(serial(source="\n".join(["code"] * 500))))
     lines = page.source()["files"][0]["lines"]
     assert [line["number"] for line in lines] == list(range(1, 11))
     assert sum(lines[2]["split"]) == 30 * MS
@@ -90,4 +90,4 @@ def test_a_long_file_is_listed_around_the_lines_that_made_calls():
 
 def test_the_browser_can_ask_only_the_declared_questions():
     with pytest.raises(onb.OffloadError, match="cannot answer 'text'"):
-        TracePage(profile_of(serial())).answer([], "text", {})
+        TracePage(analysis_of(serial())).answer([], "text", {})

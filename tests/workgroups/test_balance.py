@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from offload_nb.analysis.tables.workgroups import SLICES, balance, report_lines, table
 from offload_nb.model import Recording
 from offload_nb.views.text import report
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 from tests.workgroups.build import recording_of
 
 # Unit 0 runs two at once and then stops; unit 1 goes on alone; unit 2 pauses; unit 3 is idle.
@@ -42,7 +42,7 @@ def test_a_launch_cut_short_by_the_cap_has_only_its_counts():
 
 def test_the_report_tells_of_the_longest_launch_as_plain_text():
     quick = [(0, 40 * MS, 41 * MS)]
-    text = " ".join(report(profile_of(recording_of(LAUNCH, quick, name="k\x1b[2J"))).split())
+    text = " ".join(report(analysis_of(recording_of(LAUNCH, quick, name="k\x1b[2J"))).split())
     assert "k\\x1b[2J (the longest of 2 launches): 5 work-groups on 3 of 4 units" in text
     assert "about 8.00 ms (estimate)" in text
     assert "\x1b" not in text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.build import MS, profile_of
+from tests.build import MS, analysis_of
 from tests.needs import require
 from tests.workgroups.build import recording_of
 from tests.workgroups.test_results import traced
@@ -16,7 +16,7 @@ def ours(findings):
 
 def found_in(*launches, **options):
     scaled = [[(unit, start * MS, end * MS) for unit, start, end in groups] for groups in launches]
-    return ours(profile_of(recording_of(*scaled, **options)).table("findings"))
+    return ours(analysis_of(recording_of(*scaled, **options)).table("findings"))
 
 
 def test_imbalance_saves_the_difference_from_a_perfect_balance():

@@ -6,7 +6,7 @@ from offload_nb.capture.opencl.workgroups import harvest
 from offload_nb.capture.opencl.workgroups.compiles import book_compiles
 from offload_nb.capture.opencl.workgroups.support import Method
 from offload_nb.model import Commands, Phase, Role
-from tests.build import Builder, profile_of
+from tests.build import Builder, analysis_of
 
 EPOCH = 1_800_000_000_000_000_001  # NVIDIA's stamps are beyond a float's precision
 
@@ -65,7 +65,7 @@ def test_the_wait_for_a_twin_to_compile_goes_to_the_profiler():
     recording = book_compiles(builder.recording(), traced, np.array([(490, 2)], harvest.POCL_LOAD))
     assert recording.commands.role.tolist() == [Role.WORK, Role.PROFILER, Role.WORK]
     assert recording.awaits.command.tolist() == [2]
-    ns = profile_of(recording).run.phase_ns
+    ns = analysis_of(recording).run.phase_ns
     assert ns[[Phase.PROFILER, Phase.LATENCY, Phase.KERNEL]].tolist() == [470, 0, 100]
 
     other_lane = np.array([(490, 3)], harvest.POCL_LOAD)

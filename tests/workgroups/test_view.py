@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from offload_nb.errors import OptionError
 from offload_nb.views import wire
 from offload_nb.views.workgroups import WorkgroupsPage, stack
-from tests.build import profile_of
+from tests.build import analysis_of
 from tests.workgroups.build import recording_of
 
 
@@ -25,7 +25,7 @@ def test_stacked_groups_never_overlap_and_take_no_spare_level(groups):
 
 def test_a_page_holds_its_own_launch_from_its_own_start():
     second = [(0, 5000, 5100), (0, 5050, 5400), (3, 5010, 5020), (1, 5000, 5000)]
-    page = WorkgroupsPage(profile_of(recording_of([(0, 0, 9)], second, width=2)).run, 1)
+    page = WorkgroupsPage(analysis_of(recording_of([(0, 0, 9)], second, width=2)).run, 1)
     groups = page.groups()
     assert groups["start"].tolist() == [0, 50, 10, 0]
     assert groups["duration"].tolist() == [100, 350, 10, 0]
@@ -35,7 +35,7 @@ def test_a_page_holds_its_own_launch_from_its_own_start():
 
 
 def test_a_launch_cut_short_claims_no_balance():
-    page = WorkgroupsPage(profile_of(recording_of([(0, 0, 9)], sizes=[7])).run, 0)
+    page = WorkgroupsPage(analysis_of(recording_of([(0, 0, 9)], sizes=[7])).run, 0)
     summary, _ = wire.pack(page.summary())
     assert "1 of its 7 work-groups" in summary["sentence"]
     assert (summary["busy"], summary["tail"], summary["balanced"]) == (None, None, None)
@@ -43,4 +43,4 @@ def test_a_launch_cut_short_claims_no_balance():
 
 def test_an_untraced_command_has_no_page():
     with pytest.raises(OptionError, match="--workgroups"):
-        WorkgroupsPage(profile_of(recording_of([(0, 0, 9)])).run, 5)
+        WorkgroupsPage(analysis_of(recording_of([(0, 0, 9)])).run, 5)

@@ -18,24 +18,24 @@ from offload_nb.model import ComparisonData
 
 
 class ComparisonAnalysis(GroupAnalysis):
-    def __init__(self, study: ComparisonData) -> None:
-        super().__init__(study.variants, study.label)
-        self.study = study
-        self.params = list(dict.fromkeys(name for v in study.variants for name in v.params))
+    def __init__(self, data: ComparisonData) -> None:
+        super().__init__(data.variants, data.label)
+        self.data = data
+        self.params = list(dict.fromkeys(name for v in data.variants for name in v.params))
 
     @cached_property
     def metric(self) -> Metric:
-        metric = Metric.parse(self.study.metric)
-        lacks_wall = any(p is not None and p.wall_ms is None for p in self.profiles)
+        metric = Metric.parse(self.data.metric)
+        lacks_wall = any(t is not None and t.wall_ms is None for t in self.traces)
         return Metric("busy") if metric.kind == "wall" and lacks_wall else metric
 
     @cached_property
     def samples(self) -> list[list[float]]:
         """For each row, the metric of each measured run, in ms."""
-        return [[] if profile is None else self._samples(profile) for profile in self.profiles]
+        return [[] if trace is None else self._samples(trace) for trace in self.traces]
 
-    def _samples(self, profile: TraceAnalysis) -> list[float]:
-        values = (self.metric.of(profile.analyses[i]) for i in profile.measured)
+    def _samples(self, trace: TraceAnalysis) -> list[float]:
+        values = (self.metric.of(trace.analyses[i]) for i in trace.measured)
         return [value for value in values if value is not None]
 
     @cached_property
@@ -47,12 +47,12 @@ class ComparisonAnalysis(GroupAnalysis):
     @cached_property
     def typical_runs(self) -> list[RunAnalysis | None]:
         """Those with the median of the metric, so that a breakdown agrees with its figure."""
-        rows = zip(self.profiles, self.medians, strict=True)
-        return [None if p is None else self._run_of(p, median) for p, median in rows]
+        rows = zip(self.traces, self.medians, strict=True)
+        return [None if t is None else self._run_of(t, median) for t, median in rows]
 
-    def _run_of(self, profile: TraceAnalysis, ms: float) -> RunAnalysis:
-        runs = (profile.run, *(profile.analyses[i] for i in profile.measured))
-        return next((run for run in runs if self.metric.of(run) == ms), profile.run)
+    def _run_of(self, trace: TraceAnalysis, ms: float) -> RunAnalysis:
+        runs = (trace.run, *(trace.analyses[i] for i in trace.measured))
+        return next((run for run in runs if self.metric.of(run) == ms), trace.run)
 
     @cached_property
     def best(self) -> int | None:
@@ -73,15 +73,15 @@ class ComparisonAnalysis(GroupAnalysis):
         verdicts = [None] + [differ(self.samples[0], other) for other in self.samples[1:]]
         table["significant"] = pd.Series(verdicts, dtype="boolean")
         table["best"] = table.index == self.best
-        table["peak_bytes"] = pd.Series([p and p.peak_bytes for p in self.profiles], dtype="Int64")
+        table["peak_bytes"] = pd.Series([t and t.peak_bytes for t in self.traces], dtype="Int64")
         for name in RATE_COLUMNS:
-            rates = pd.Series([p and _rate(p, name) for p in self.profiles], dtype=float)
+            rates = pd.Series([t and _rate(t, name) for t in self.traces], dtype=float)
             if rates.notna().any():
                 table[name] = rates
         return table
 
     def values_of(self, param: str) -> list[Any]:
-        return [_hashable(variant.params.get(param)) for variant in self.study.variants]
+        return [_hashable(variant.params.get(param)) for variant in self.data.variants]
 
     def _param(self, name: str) -> "pd.Series[Any]":
         values = self.values_of(name)
@@ -91,7 +91,7 @@ class ComparisonAnalysis(GroupAnalysis):
 
     def require_metric(self) -> None:
         """Refuse a kernel or region that no trace has."""
-        if self.best is None and self.metric.name and any(self.profiles):
+        if self.best is None and self.metric.name and any(self.traces):
             raise OptionError(self.verdict)
 
     @cached_property
@@ -125,15 +125,15 @@ class ComparisonAnalysis(GroupAnalysis):
         )
 
     def _why_nothing_is_best(self) -> str:
-        if not any(self.profiles):
+        if not any(self.traces):
             return "Every row failed: see the error column."
-        names = {name for p in self.profiles if p for name in self.metric.choices(p.run)}
+        names = {name for t in self.traces if t for name in self.metric.choices(t.run)}
         known = f" Choose from {', '.join(sorted(names))}." if names else " Choose another metric."
         return f"No trace has any {self.metric.title}.{known}"
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        notes = list(self.study.notes)
+        notes = list(self.data.notes)
         if self.metric.kind == "busy":
             notes.append("A log states no wall time, so the rows are ranked by their busy time.")
         if self.best is not None and not self.samples[0]:
@@ -148,10 +148,10 @@ _CERTAINTY = {
 }
 
 
-def _rate(profile: TraceAnalysis, column: str) -> float | None:
-    if all(run.flops is None and run.bytes is None for run in profile.measurement.runs):
+def _rate(trace: TraceAnalysis, column: str) -> float | None:
+    if all(run.flops is None and run.bytes is None for run in trace.data.runs):
         return None
-    rate: float | None = profile.table("runs").iloc[profile.index].get(column)
+    rate: float | None = trace.table("runs").iloc[trace.index].get(column)
     return rate
 
 

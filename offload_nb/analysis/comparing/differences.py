@@ -7,14 +7,14 @@ from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.run_analysis import RunAnalysis
 
 
-def by_phase(ranking: ComparisonAnalysis, row: int) -> pd.DataFrame:
-    phases = ranking.breakdown_ms
+def by_phase(comparison: ComparisonAnalysis, row: int) -> pd.DataFrame:
+    phases = comparison.breakdown_ms
     table = _changes(phases.iloc[0], phases.iloc[row])
     return table[(table["before_ms"] > 0) | (table["after_ms"] > 0)]
 
 
-def by_kernel(ranking: ComparisonAnalysis, row: int) -> pd.DataFrame:
-    before, after = ranking.typical_runs[0], ranking.typical_runs[row]
+def by_kernel(comparison: ComparisonAnalysis, row: int) -> pd.DataFrame:
+    before, after = comparison.typical_runs[0], comparison.typical_runs[row]
     if before is None or after is None:
         return _changes(pd.Series(dtype=float), pd.Series(dtype=float))
     names = [*before.table("kernels").index, *after.table("kernels").index]

@@ -20,11 +20,11 @@ class GroupAnalysis(ABC):
         self.label = label
         self.labels = [member.label for member in members]
         self.errors = [member.error for member in members]
-        self.profiles = [
+        self.traces = [
             None if m.error is not None or m.measurement is None else TraceAnalysis(m.measurement)
             for m in members
         ]
-        self._median_runs = [None if p is None else p.run for p in self.profiles]
+        self._median_runs = [None if t is None else t.run for t in self.traces]
 
     @property
     @abstractmethod
@@ -42,7 +42,7 @@ class GroupAnalysis(ABC):
     @cached_property
     def uses_busy(self) -> bool:
         """Whether the phases are busy times, since some log has no ledger."""
-        return any(p is not None and (p.run.phase_ns == MISSING).all() for p in self.profiles)
+        return any(t is not None and (t.run.phase_ns == MISSING).all() for t in self.traces)
 
     @cached_property
     def phase_ms(self) -> pd.DataFrame:
@@ -76,7 +76,7 @@ class GroupAnalysis(ABC):
         return pd.DataFrame(
             {
                 "label": texts(self.labels),
-                "wall_ms": pd.Series([p and p.wall_ms for p in self.profiles], dtype=float),
+                "wall_ms": pd.Series([t and t.wall_ms for t in self.traces], dtype=float),
                 **{name: self.phase_ms[name] for name in PHASE_COLUMNS},
                 "error": texts(self.errors),
             }
@@ -85,8 +85,8 @@ class GroupAnalysis(ABC):
     def common_notes(self) -> list[str]:
         """Each trace's notes once, with the traces that have them."""
         holders: dict[str, list[str]] = {}
-        for label, profile in zip(self.labels, self.profiles, strict=True):
-            for note in () if profile is None else profile.notes:
+        for label, trace in zip(self.labels, self.traces, strict=True):
+            for note in () if trace is None else trace.notes:
                 holders.setdefault(note, []).append(label)
         notes = [
             note if len(labels) == len(self.labels) else f"{_listed(labels)}: {note}"

@@ -40,14 +40,14 @@ def align_by_wall_clock(entries: Sequence[tuple[str, TraceData]]) -> MergedData:
 
 
 class MergedAnalysis(GroupAnalysis):
-    def __init__(self, job: MergedData) -> None:
-        super().__init__(job.processes, job.label)
-        self.job = job
+    def __init__(self, data: MergedData) -> None:
+        super().__init__(data.processes, data.label)
+        self.data = data
 
     @cached_property
     def table(self) -> pd.DataFrame:
         table = self.common_columns()
-        processes = self.job.processes
+        processes = self.data.processes
         table["start_ns"] = pd.Series([p.offset_ns for p in processes], dtype="Int64")
         table["clock_error_ns"] = pd.Series([p.offset_error_ns for p in processes], dtype="Int64")
         table["straggler"] = table.index == (self.straggler and self.straggler.row)
@@ -77,8 +77,8 @@ class MergedAnalysis(GroupAnalysis):
 
     @cached_property
     def verdict(self) -> str:
-        failed = sum(profile is None for profile in self.profiles)
-        count = formatting.counted(len(self.profiles), "process", "processes")
+        failed = sum(trace is None for trace in self.traces)
+        count = formatting.counted(len(self.traces), "process", "processes")
         return f"{self._answer()}{f'; {failed} of {count} failed' if failed else ''}."
 
     def _answer(self) -> str:
@@ -100,7 +100,7 @@ class MergedAnalysis(GroupAnalysis):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        return (*self.job.notes, *self.common_notes())
+        return (*self.data.notes, *self.common_notes())
 
 
 def _slowest(phases: pd.DataFrame, *, others_wait: bool) -> Straggler | None:

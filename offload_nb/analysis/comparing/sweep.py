@@ -38,25 +38,25 @@ class Regime(NamedTuple):
     last: int
 
 
-def varied(ranking: ComparisonAnalysis) -> list[Parameter]:
-    parameters = (_parameter(name, ranking.values_of(name)) for name in ranking.params)
+def varied(comparison: ComparisonAnalysis) -> list[Parameter]:
+    parameters = (_parameter(name, comparison.values_of(name)) for name in comparison.params)
     return [parameter for parameter in parameters if len(parameter.values) > 1]
 
 
-def costs_ms(ranking: ComparisonAnalysis) -> pd.DataFrame:
+def costs_ms(comparison: ComparisonAnalysis) -> pd.DataFrame:
     """Missing for code that offloads nothing: its host time is the work, not an overhead."""
-    costs = pd.DataFrame(index=ranking.breakdown_ms.index)
+    costs = pd.DataFrame(index=comparison.breakdown_ms.index)
     for cost, families in COSTS.items():
         phases = [phase.label for family in families for phase in FAMILIES[family]]
-        costs[cost] = ranking.breakdown_ms[phases].sum(axis=1, min_count=1)
-    costs.loc[[p is None or p.run.host_only for p in ranking.profiles]] = math.nan
+        costs[cost] = comparison.breakdown_ms[phases].sum(axis=1, min_count=1)
+    costs.loc[[t is None or t.run.host_only for t in comparison.traces]] = math.nan
     return costs
 
 
-def regimes(ranking: ComparisonAnalysis, parameter: Parameter) -> list[Regime]:
+def regimes(comparison: ComparisonAnalysis, parameter: Parameter) -> list[Regime]:
     """Along the parameter. A point whose time is mostly untimed work belongs to none."""
-    costs = costs_ms(ranking).dropna(how="all")
-    costs = costs[~(ranking.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
+    costs = costs_ms(comparison).dropna(how="all")
+    costs = costs[~(comparison.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
     largest: dict[int, str] = dict(zip(costs.index, map(str, costs.idxmax(axis=1)), strict=True))
     found = []
     for cost, group in groupby(sorted(largest, key=parameter.places.__getitem__), largest.get):
@@ -66,12 +66,12 @@ def regimes(ranking: ComparisonAnalysis, parameter: Parameter) -> list[Regime]:
     return found if len({regime.cost for regime in found}) == len(found) else []
 
 
-def crossover(ranking: ComparisonAnalysis) -> str | None:
+def crossover(comparison: ComparisonAnalysis) -> str | None:
     """Where the bound changes, if one numeric parameter varies."""
-    parameters = varied(ranking)
+    parameters = varied(comparison)
     if len(parameters) != 1 or not parameters[0].numeric:
         return None
-    along, found = parameters[0], regimes(ranking, parameters[0])
+    along, found = parameters[0], regimes(comparison, parameters[0])
     if len(found) < 2:
         return None
     points = [f"{along.name}={label}" for label in along.labels]

@@ -1,10 +1,7 @@
 """Findings: known mistakes, each with its line, its evidence, a fix and an estimated saving."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,10 +13,8 @@ from offload_nb.analysis.findings.resending import repeated_upload, round_trip
 from offload_nb.analysis.findings.transfer_rates import slow_transfer, small_transfers
 from offload_nb.analysis.findings.waiting import earlier_work, hidden_wait, unfinished_work
 from offload_nb.analysis.findings.workgroups import imbalance, too_few_groups
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 __all__ = ["RULES", "Finding", "detect", "table"]
 

@@ -1,9 +1,6 @@
 """Buffers that could have been used again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +10,9 @@ from offload_nb.analysis.findings.rows import NEVER, calls_of, split
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.memory import allocations
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Recording
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_REALLOCATIONS = 3
 

@@ -1,9 +1,6 @@
 """Set-up that is paid for again and again, or inside the timed code."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,11 +17,9 @@ from offload_nb.analysis.findings.rows import (
 )
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.formatting import counted, duration
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_RECREATIONS = 3
 

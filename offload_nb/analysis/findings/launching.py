@@ -1,9 +1,6 @@
 """Loops that spend their time handing kernels over, and waiting for each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +16,9 @@ from offload_nb.analysis.findings.rows import (
 )
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.formatting import duration
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_TINY_LAUNCHES = 32
 MIN_WAITS = 8
@@ -46,7 +41,7 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
             continue
         calls = _with_arguments(recording, commands.call[spare])
         host_ns = (run.call_ns[calls] + python_ns[calls]).sum() / len(spare)
-        ready = np.maximum(run.ledger.work.ready[spare], recording.calls.end[commands.call[spare]])
+        ready = np.maximum(run.ledger.graph.ready[spare], recording.calls.end[commands.call[spare]])
         launch_ns = host_ns + max(np.median(commands.start[spare] - ready), 0)
         kernel_ns = np.median(run.device_ns[stream])
         if kernel_ns >= launch_ns:

@@ -1,9 +1,6 @@
 """Uploads of data that the device had already."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +16,9 @@ from offload_nb.analysis.findings.rows import (
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, size
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_REPEATS = 2
 

@@ -1,18 +1,12 @@
 """What a fix would save, by replaying the recording with the fix made."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from offload_nb.analysis.findings.finding import MIN_SHARE, NO_ROWS
 from offload_nb.analysis.findings.rows import hidden_waits
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 def saving(
@@ -68,7 +62,7 @@ def saving(
 
 
 def _made_by(run: RunAnalysis, calls: Column) -> Column:
-    commands = run.ledger.work.of_call[calls]
+    commands = run.ledger.graph.of_call[calls]
     return commands.compress(commands != MISSING)
 
 

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, look_up
 from offload_nb.analysis.findings.rows import queue_devices
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Table
 from offload_nb.model.columns import Column, column, grouped
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,7 @@ def traffic(run: RunAnalysis) -> Traffic:
     recording, calls = run.recording, run.recording.calls
     moves = is_any(calls.phase, Phase.UPLOAD, Phase.DOWNLOAD)
     rows = np.flatnonzero(moves & (calls.error == 0) & (calls.bytes > 0))
-    commands = run.ledger.work.of_call[rows]
+    commands = run.ledger.graph.of_call[rows]
     buffers = look_up(recording.commands.buffer, commands)
     return Traffic(
         call=rows,

@@ -1,9 +1,6 @@
 """Transfers that are needed, but slower than they could be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +10,9 @@ from offload_nb.analysis.findings.rows import count_between, streaks
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Flag, Phase
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 SMALL_BYTES = 64 << 10
 MIN_BATCH = 16

@@ -1,9 +1,6 @@
 """Waits that are nowhere in the source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,11 +9,9 @@ from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import hidden_waits
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.formatting import counted, duration
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Role
 from offload_nb.model.columns import grouped
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 MIN_EARLIER_NS = 1_000_000  # even an idle queue takes a moment to show that it is idle
 

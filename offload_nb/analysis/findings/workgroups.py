@@ -1,20 +1,15 @@
 """Kernels that leave compute units idle. These rules need traced work-groups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.formatting import counted, duration, percent
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.workgroups import Launches
 from offload_nb.model.columns import Column, grouped
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _LONG_TAIL = 0.2  # of a kernel's time
 _UNEVEN = 3  # the slowest group against the lower quartile; equal groups leave short tails too

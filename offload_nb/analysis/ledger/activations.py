@@ -1,16 +1,12 @@
 """The activations of offload regions: those the user named, or else those a heuristic finds."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offload_nb.analysis.arrays import following, is_any, look_up, shifted
 from offload_nb.model import FAMILIES, MISSING, Calls, Op, Phase, Regions
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +15,10 @@ class Activations:
     names: tuple[str, ...]  # what `regions.name` refers to
 
 
-def find_activations(run: "RunAnalysis") -> Activations:
-    recording = run.recording
-    if len(recording.regions) or not run.has_ledger:
-        return Activations(recording.regions, recording.names)
-    calls, commands = recording.calls, recording.commands
-    launches = commands.call[run.launched]
+def find_activations(
+    calls: Calls, launches: Column, names: tuple[str, ...], kernels: Column
+) -> Activations:
+    """`launches` is the call of each launch, and `kernels` its position in `names`."""
     rows = np.flatnonzero((calls.thread == 0) & ~is_any(calls.phase, Phase.PROFILER))
     is_launch = np.zeros(len(calls) + 1, bool)
     is_launch[launches] = True
@@ -37,13 +31,12 @@ def find_activations(run: "RunAnalysis") -> Activations:
     heading = np.where(launch == MISSING, transfer, launch)
     real = heading != MISSING
     call = rows[heading[real]]
-    names, kernel = run.command_labels(run.ledger.work.of_call[call[launch[real] != MISSING]])
-    name = np.full(len(call), len(names))
-    name[launch[real] != MISSING] = kernel
+    name_of_call = np.full(len(calls) + 1, len(names))
+    name_of_call[launches[::-1]] = kernels[::-1]  # a call's first launch names it
     regions = Regions(
         start=calls.start[rows[first[real]]],
         end=calls.end[rows[last[real]]],
-        name=name,
+        name=name_of_call[call],
         site=calls.site[call],
     )
     return Activations(regions, (*names, "transfers"))

@@ -21,23 +21,23 @@ _LEAST_CEILING = 32
 _SHARE_AT_CEILING = 0.1
 
 
-def find_holds(recording: Recording, work: CommandGraph) -> tuple[Column, Column]:
+def find_implicit_waits(recording: Recording, graph: CommandGraph) -> tuple[Column, Column]:
     """The held calls of thread 0, and the command that held each."""
     calls = recording.calls
     open_to_it = is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & (calls.thread == 0)
     open_to_it &= (calls.error == 0) & ~has_flag(calls.flags, Flag.BLOCKING)
     rows = np.flatnonzero(open_to_it & ~is_any(calls.phase, Phase.PROFILER))
-    if not len(rows) or not len(work.running):
+    if not len(rows) or not len(graph.running):
         return rows[:0], rows[:0]
     ns = calls.end[rows] - calls.start[rows]
     slow = ns >= _slow_ns(ns[is_any(calls.phase[rows], Phase.LAUNCH)])
-    rows = rows[slow | _found_queue_full(recording, work)[rows]]
+    rows = rows[slow | _found_queue_full(recording, graph)[rows]]
 
     holder = np.full(len(rows), MISSING)
     for find in (_staged, _preempted, _stalled):
         unexplained = np.flatnonzero(holder == MISSING)
         if len(unexplained):
-            holder[unexplained] = find(recording, work, rows[unexplained])
+            holder[unexplained] = find(recording, graph, rows[unexplained])
     return rows[holder != MISSING], holder[holder != MISSING]
 
 
@@ -47,18 +47,18 @@ def _slow_ns(launch_ns: Column) -> float:
     return float(np.clip(_TIMES_QUICK * quick, *_SLOW_NS))
 
 
-def _found_queue_full(recording: Recording, work: CommandGraph) -> Column:
+def _found_queue_full(recording: Recording, graph: CommandGraph) -> Column:
     """Which calls enqueued at a depth that their queue kept reaching and never passed.
 
     Behind short kernels, such a call is hardly slower than the others.
     """
     calls, commands = recording.calls, recording.commands
     full = np.zeros(len(calls) + 1, bool)
-    rows = work.by_queue[work.in_order[work.by_queue]]
+    rows = graph.by_queue[graph.in_order[graph.by_queue]]
     if len(rows) > _LEAST_CEILING:
         queue, call = commands.queue[rows], commands.call[rows]
-        offset = queue * np.int64(max(work.end.max(), calls.end.max()) + 2)
-        ends = np.maximum.accumulate(offset + work.end[rows])
+        offset = queue * np.int64(max(graph.end.max(), calls.end.max()) + 2)
+        ends = np.maximum.accumulate(offset + graph.end[rows])
         depth = np.arange(1, len(rows) + 1) - np.searchsorted(
             ends, offset + calls.end[call], "right"
         )
@@ -71,23 +71,23 @@ def _found_queue_full(recording: Recording, work: CommandGraph) -> Column:
     return full[:-1]
 
 
-def _staged(recording: Recording, work: CommandGraph, rows: Column) -> Column:
+def _staged(recording: Recording, graph: CommandGraph, rows: Column) -> Column:
     """Transfers that block without being asked to: their turn came inside their call."""
     calls = recording.calls
-    own, start, end = work.of_call[rows], calls.start[rows], calls.end[rows]
-    held = is_any(calls.phase[rows], *FAMILIES["transfer"]) & look_up(work.timed, own, False)
+    own, start, end = graph.of_call[rows], calls.start[rows], calls.end[rows]
+    held = is_any(calls.phase[rows], *FAMILIES["transfer"]) & look_up(graph.timed, own, False)
     if held.any():
-        held &= (start < work.ready[own]) & (np.maximum(work.ready[own], work.start[own]) <= end)
+        held &= (start < graph.ready[own]) & (np.maximum(graph.ready[own], graph.start[own]) <= end)
     if not held.any():
         return np.full(len(rows), MISSING)
-    later, earlier = work.edges
-    decides = work.end[earlier] == work.ready[later]
-    last_dependency = np.full(len(work.end), MISSING)
+    later, earlier = graph.edges
+    decides = graph.end[earlier] == graph.ready[later]
+    last_dependency = np.full(len(graph.end), MISSING)
     last_dependency[later[decides]] = earlier[decides]
     return np.where(held, last_dependency[own], MISSING)
 
 
-def _preempted(recording: Recording, work: CommandGraph, rows: Column) -> Column:
+def _preempted(recording: Recording, graph: CommandGraph, rows: Column) -> Column:
     """On a CPU device, a kernel takes the core of the thread that is enqueuing."""
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
@@ -95,15 +95,15 @@ def _preempted(recording: Recording, work: CommandGraph, rows: Column) -> Column
     on_cpu = _on_cpu(recording)
     if not held.any() or not on_cpu.any():
         return np.full(len(rows), MISSING)
-    kernels = work.running[is_any(commands.phase[work.running], Phase.KERNEL)]
-    kernel = latest(kernels[look_up(on_cpu, work.device[kernels], False)], work.start, end - 1)
-    held &= (look_up(work.end, kernel) > end) & (commands.call[kernel] <= rows)
-    own_ran = (commands.call[kernel] == rows) & (end - work.start[kernel] >= _TIME_SLICE_NS)
-    busy = 2 * work.coverage.within(start, end) >= end - start
+    kernels = graph.running[is_any(commands.phase[graph.running], Phase.KERNEL)]
+    kernel = latest(kernels[look_up(on_cpu, graph.device[kernels], False)], graph.start, end - 1)
+    held &= (look_up(graph.end, kernel) > end) & (commands.call[kernel] <= rows)
+    own_ran = (commands.call[kernel] == rows) & (end - graph.start[kernel] >= _TIME_SLICE_NS)
+    busy = 2 * graph.coverage.within(start, end) >= end - start
     return np.where(held & (busy | own_ran), kernel, MISSING)
 
 
-def _stalled(recording: Recording, work: CommandGraph, rows: Column) -> Column:
+def _stalled(recording: Recording, graph: CommandGraph, rows: Column) -> Column:
     """An enqueue waits for room in its own queue, and a release for the work on any.
 
     The call returns once a command has ended, and the device was busy for most of its length.
@@ -112,16 +112,16 @@ def _stalled(recording: Recording, work: CommandGraph, rows: Column) -> Column:
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
     enqueues = is_any(calls.op[rows], Op.ENQUEUE)
-    queue = look_up(commands.queue, work.of_call[rows[enqueues]])
+    queue = look_up(commands.queue, graph.of_call[rows[enqueues]])
     last = np.empty(len(rows), np.int64)
-    last[enqueues] = latest(work.running, work.end, end[enqueues], (commands.queue, queue))
-    last[~enqueues] = latest(work.running, work.end, end[~enqueues])
-    freed = np.maximum(look_up(work.end, last), start)
+    last[enqueues] = latest(graph.running, graph.end, end[enqueues], (commands.queue, queue))
+    last[~enqueues] = latest(graph.running, graph.end, end[~enqueues])
+    freed = np.maximum(look_up(graph.end, last), start)
     # A transfer that ran inside its own call is that call's work, and no wait.
     made_by = commands.call[last]
     own_kernel = (made_by == rows) & is_any(commands.phase[last], Phase.KERNEL)
-    busy = (freed > start) & (2 * work.coverage.within(start, freed) >= end - start)
-    inline = own_kernel & look_up(_on_cpu(recording), work.device[last], False)
+    busy = (freed > start) & (2 * graph.coverage.within(start, freed) >= end - start)
+    inline = own_kernel & look_up(_on_cpu(recording), graph.device[last], False)
     return np.where((((made_by < rows) | own_kernel) & busy) | inline, last, MISSING)
 
 

@@ -43,9 +43,9 @@ class Ledger:
     def __init__(self, recording: Recording, wall_ns: int) -> None:
         self.recording = recording
         self.wall_ns = wall_ns
-        self.work = CommandGraph(recording)
-        self.waits, self.targets = find_waits(recording, self.work)
-        self.claims = claim_commands(recording, self.work, self.waits, self.targets)
+        self.graph = CommandGraph(recording)
+        self.waits, self.targets = find_waits(recording, self.graph)
+        self.claims = claim_commands(recording, self.graph, self.waits, self.targets)
 
     @cached_property
     def phase_ns(self) -> Column:
@@ -126,7 +126,7 @@ class Ledger:
     def blind(self) -> Column:
         """Which waits depend on untimed work, so that their gaps cannot be told apart."""
         blind = np.zeros(len(self.waits), bool)
-        opaque = self.claims.take(np.flatnonzero(self.work.opaque[self.claims.command]))
+        opaque = self.claims.take(np.flatnonzero(self.graph.opaque[self.claims.command]))
         blind[opaque.wait[opaque.command != self.own_transfer[opaque.wait]]] = True
         return blind
 
@@ -136,7 +136,7 @@ class Ledger:
         own = np.full(len(self.waits), MISSING, np.int32)
         blocking = is_any(self.waits.kind, WaitKind.TRANSFER)
         if blocking.any():
-            own[blocking] = self.work.of_call[self.waits.call[blocking]]
+            own[blocking] = self.graph.of_call[self.waits.call[blocking]]
         return own
 
     @cached_property
@@ -167,22 +167,22 @@ class Ledger:
         keeps = np.flatnonzero(~is_any(waits.kind, WaitKind.WAIT))
         own = self.own_transfer[keeps]
         charged[keeps] = own
-        keeps = keeps[(own == MISSING) | ~self.blind[keeps] | self.work.timed[own]]
+        keeps = keeps[(own == MISSING) | ~self.blind[keeps] | self.graph.timed[own]]
         phase[keeps] = self.recording.calls.phase[waits.call[keeps]]
         return gaps, runs, Segments(tail_start, waits.end, phase, waits.call, charged)
 
     def _runs(self) -> tuple[Column, Column, Column, Column]:
         """Inside the waits, the stretches for which one command is the last of them to end."""
-        waits, work = self.waits, self.work
+        waits, graph = self.waits, self.graph
         wait, command = self.claims.wait, self.claims.command
-        end = work.end[command]
+        end = graph.end[command]
         begin = waits.start[wait]
         # A blocking transfer's own time is the tail: its event omits the driver's staging.
         own = (command == self.own_transfer[wait]) & ~self.blind[wait]
         rows = np.flatnonzero((end > begin) & ~own)
         wait, command = wait[rows], command[rows]
         end = np.minimum(end[rows], waits.end[wait])
-        start = np.clip(work.start[command], begin[rows], end)
+        start = np.clip(graph.start[command], begin[rows], end)
 
         # Adding the wait's number keeps apart two waits that touch.
         order = np.argsort(start + wait, kind="stable")

@@ -1,21 +1,18 @@
 """The work that regions enqueue, which may run on after they have ended."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from offload_nb.analysis.arrays import Coverage, is_any, look_up, running_total
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _NEVER = np.iinfo(np.int64).max
 
 
-def device_ns(run: "RunAnalysis") -> Column:
+def device_ns(run: RunLedger) -> Column:
     """The device time of the work that each activation's thread enqueued during it."""
     result = np.zeros(len(run.activations.regions), np.int64)
     for rows, work, first, last in _enqueued(run):
@@ -26,7 +23,7 @@ def device_ns(run: "RunAnalysis") -> Column:
     return result
 
 
-def moved_bytes(run: "RunAnalysis") -> Column:
+def moved_bytes(run: RunLedger) -> Column:
     """The bytes that the recording's thread transferred during each activation."""
     calls, regions = run.recording.calls, run.activations.regions
     rows = np.flatnonzero(is_any(calls.phase, *FAMILIES["transfer"]) & (calls.thread == 0))
@@ -35,7 +32,7 @@ def moved_bytes(run: "RunAnalysis") -> Column:
     return np.where(regions.thread == 0, moved[last] - moved[first], MISSING)
 
 
-def settled_at(run: "RunAnalysis") -> Column:
+def settled_at(run: RunLedger) -> Column:
     """When each activation and its work had both ended; missing if untimed work outlived it."""
     calls, commands = run.recording.calls, run.recording.commands
     untimed = (commands.end == MISSING) & ~is_any(commands.state, State.FAILED)
@@ -49,7 +46,7 @@ def settled_at(run: "RunAnalysis") -> Column:
     return result
 
 
-def elapsed_ns(run: "RunAnalysis", rows: Column) -> int | None:
+def elapsed_ns(run: RunLedger, rows: Column) -> int | None:
     """The time in which any of these activations, or its work, was under way, less our own."""
     regions, end = run.activations.regions.take(rows), settled_at(run)[rows]
     if not len(rows) or (end == MISSING).any():
@@ -60,7 +57,7 @@ def elapsed_ns(run: "RunAnalysis", rows: Column) -> int | None:
     return Coverage(regions.start, end).total - int(ours)
 
 
-def _enqueued(run: "RunAnalysis") -> Iterator[tuple[Column, Column, Column, Column]]:
+def _enqueued(run: RunLedger) -> Iterator[tuple[Column, Column, Column, Column]]:
     """Thread by thread: its activations, its commands, and the range of them in each activation."""
     calls, commands = run.recording.calls, run.recording.commands
     regions = run.activations.regions

@@ -1,16 +1,14 @@
 """Launches that paid a one-off cost: a late compilation, or an upload the driver put off."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import has_flag, median
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import Flag
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 # Far beyond any driver's ordinary launch, and beyond this recording's.
 _LEAST_NS = 1_000_000
@@ -24,7 +22,7 @@ class Warmup(NamedTuple):
     ns: Column  # the launch and latency time that each lost
 
 
-def find_warmup(run: "RunAnalysis") -> Warmup:
+def find_warmup(run: RunLedger) -> Warmup:
     calls, commands = run.recording.calls, run.recording.commands
     rows = run.launched
     if not (run.has_ledger and run.first_run and len(rows)):

@@ -92,8 +92,8 @@ class Replay:
 
     def _command_spans(self) -> tuple[Column, Column]:
         """When each command ran, with a blocking transfer taking all its own time."""
-        calls, commands, work = self._calls, self._commands, self._ledger.work
-        start, end = work.start.copy(), work.end.copy()
+        calls, commands, graph = self._calls, self._commands, self._ledger.graph
+        start, end = graph.start.copy(), graph.end.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         start[events] = end[events]
         call = commands.call[self._blocking]
@@ -104,7 +104,7 @@ class Replay:
         untimed = end == MISSING
         if untimed.any():
             end[untimed] = look_up(calls.start, commands.call[untimed], 0)
-            later, earlier = (side[untimed[work.edges[0]]] for side in work.edges)
+            later, earlier = (side[untimed[graph.edges[0]]] for side in graph.edges)
             order, ends = np.argsort(later, kind="stable"), end.tolist()
             for command, on in zip(later[order].data, earlier[order].data, strict=True):
                 ends[command] = max(ends[command], ends[on])
@@ -118,7 +118,7 @@ class Replay:
         wall = ledger.wall_ns
         begins = np.concatenate([[0], waits.end, [wall], start])
         ends = np.concatenate([[0], waits.end, [wall], end])
-        later, earlier = map(np.append, ledger.work.edges, self._contention(start))
+        later, earlier = map(np.append, ledger.graph.edges, self._contention(start))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         later = np.concatenate(
             [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later], dtype=np.int32
@@ -139,13 +139,13 @@ class Replay:
 
     def _contention(self, start: Column) -> tuple[Column, Column]:
         """Commands that were free to run, yet started only as another on their device ended."""
-        work, queues = self._ledger.work, self._ledger.recording.queues
+        graph, queues = self._ledger.graph, self._ledger.recording.queues
         if len(queues) == 1 and queues[0].in_order:
             return np.empty(0, np.int32), np.empty(0, np.int32)
-        idle = start - np.maximum(work.ready, self._host.issued[self._first_command :])
-        late = work.running[idle[work.running] >= 10 * _HANDOVER_NS]
-        rival = latest(work.running, work.end, start[late], (work.device, work.device[late]))
-        handed_over = (rival != MISSING) & (start[late] - work.end[rival] <= _HANDOVER_NS)
+        idle = start - np.maximum(graph.ready, self._host.issued[self._first_command :])
+        late = graph.running[idle[graph.running] >= 10 * _HANDOVER_NS]
+        rival = latest(graph.running, graph.end, start[late], (graph.device, graph.device[late]))
+        handed_over = (rival != MISSING) & (start[late] - graph.end[rival] <= _HANDOVER_NS)
         return late[handed_over].astype(np.int32), rival[handed_over].astype(np.int32)
 
     def _rank_in_time(self, ends: Column) -> Column:
@@ -172,7 +172,7 @@ class Replay:
         explicit = 1 + np.flatnonzero(is_any(ledger.waits.kind, WaitKind.WAIT))
         enqueued = is_any(look_up(self._calls.op, self._commands.call), Op.ENQUEUE)
         enqueued[self._blocking] = False
-        timed = first + np.flatnonzero(enqueued & ledger.work.timed)
+        timed = first + np.flatnonzero(enqueued & ledger.graph.timed)
 
         usual_host, usual = np.zeros((2, len(host_slack)), np.int64)
         for nodes in (explicit, timed):

@@ -1,18 +1,16 @@
 """Predictions: the wall time if some phases took more or less time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.errors import OptionError
 from offload_nb.model import FAMILIES, MISSING, Phase
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _PHASES = {phase.label: phase for phase in Phase}
 
@@ -25,7 +23,8 @@ class Prediction(NamedTuple):
     speedup: float | None = None
 
 
-def predict(run: "RunAnalysis", factor: Column) -> Prediction:
+def predict(run: RunLedger, factor: Column, replay: Callable[..., float]) -> Prediction:
+    """`replay` is called only where the run has a ledger, and the answer needs it."""
     wall = run.wall_ns
     if wall is None or not run.has_shares:
         return Prediction()
@@ -34,7 +33,7 @@ def predict(run: "RunAnalysis", factor: Column) -> Prediction:
     elif factor[Phase.KERNEL] != 1 and (not run.kernels_timed or run.phase_ns[Phase.KERNEL] < 0):
         return Prediction()
     elif run.has_ledger:
-        predicted = run.replay(phase_factor=factor)
+        predicted = replay(phase_factor=factor)
     else:  # a log's rows partition its total, so none of them overlap
         stated = np.where(run.phase_ns == MISSING, 0, run.phase_ns)
         predicted = max(wall + float(stated @ (factor - 1)), 0)

@@ -1,10 +1,10 @@
 """The DataFrames that users get, each made from the analysis of one run."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables import (
     events,
     kernels,
@@ -16,10 +16,7 @@ from offload_nb.analysis.tables import (
     workgroups,
 )
 
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
-
-_Maker = Callable[["RunAnalysis"], pd.DataFrame]
+_Maker = Callable[[RunLedger], pd.DataFrame]
 
 _FROM_EVENTS: dict[str, _Maker] = {
     "calls": events.calls_table,
@@ -38,6 +35,6 @@ _FROM_EVENTS: dict[str, _Maker] = {
 NAMES = tuple(_FROM_EVENTS)
 
 
-def build(name: str, run: "RunAnalysis") -> pd.DataFrame:
+def build(name: str, run: RunLedger) -> pd.DataFrame:
     stated = logs.stated_table(name, run)
     return _FROM_EVENTS[name](run) if stated is None else stated

@@ -1,11 +1,12 @@
 """The tables with a row per event: calls, commands, transfers and waits."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     PHASE_LABELS,
     frame,
@@ -18,9 +19,6 @@ from offload_nb.analysis.tables.columns import (
 )
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _WAIT_KINDS = ("wait", "blocking", "held", "hidden", "final", "forced")
 
@@ -35,7 +33,7 @@ class Transfers(NamedTuple):
     ns: Column  # the best measure of how long the data took to move
 
 
-def calls_table(run: "RunAnalysis") -> pd.DataFrame:
+def calls_table(run: RunLedger) -> pd.DataFrame:
     recording, calls = run.recording, run.recording.calls
     columns = {
         "name": labels(recording.names, calls.name),
@@ -52,7 +50,7 @@ def calls_table(run: "RunAnalysis") -> pd.DataFrame:
     return frame(columns)
 
 
-def commands_table(run: "RunAnalysis") -> pd.DataFrame:
+def commands_table(run: RunLedger) -> pd.DataFrame:
     recording = run.recording
     rows = np.flatnonzero(is_any(recording.commands.role, Role.WORK, Role.MARKER, Role.BARRIER))
     commands = recording.commands.take(rows)
@@ -75,7 +73,7 @@ def commands_table(run: "RunAnalysis") -> pd.DataFrame:
     return frame(columns, rows)
 
 
-def find_transfers(run: "RunAnalysis") -> Transfers:
+def find_transfers(run: RunLedger) -> Transfers:
     calls, commands = run.recording.calls, run.recording.commands
     moves = is_any(commands.phase, *FAMILIES["transfer"]) & is_any(commands.role, Role.WORK)
     enqueued = np.flatnonzero(moves)
@@ -95,7 +93,7 @@ def find_transfers(run: "RunAnalysis") -> Transfers:
     return Transfers(call[order], command[order], phase[order], n_bytes[order], ns[order])
 
 
-def transfers_table(run: "RunAnalysis") -> pd.DataFrame:
+def transfers_table(run: RunLedger) -> pd.DataFrame:
     calls, transfers = run.recording.calls, find_transfers(run)
     known = (transfers.bytes != MISSING) & (transfers.ns > 0)
     columns = {
@@ -111,7 +109,7 @@ def transfers_table(run: "RunAnalysis") -> pd.DataFrame:
     return frame(columns)
 
 
-def waits_table(run: "RunAnalysis") -> pd.DataFrame:
+def waits_table(run: RunLedger) -> pd.DataFrame:
     calls, waits, pieces = run.recording.calls, run.waits, run.wait_pieces
     wait_of_call = np.zeros(len(calls), np.int64)
     wait_of_call[waits.call] = np.arange(len(waits))
@@ -128,7 +126,7 @@ def waits_table(run: "RunAnalysis") -> pd.DataFrame:
     return frame(columns)
 
 
-def _wait_kinds(run: "RunAnalysis") -> Column:
+def _wait_kinds(run: RunLedger) -> Column:
     kinds = run.waits.kind.copy()
     flags = run.recording.calls.flags[run.waits.call]
     for flag in (Flag.HIDDEN, Flag.FINAL, Flag.FORCED):

@@ -1,11 +1,12 @@
 """The `kernels` and `launches` tables: device times, by kernel and by range."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
@@ -17,13 +18,10 @@ from offload_nb.analysis.tables.columns import (
 from offload_nb.model import Kernel
 from offload_nb.model.columns import Column
 
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
-
 _LIMITS = ("local_mem_bytes", "private_mem_bytes", "max_group_size", "preferred_multiple")
 
 
-def kernels_table(run: "RunAnalysis") -> pd.DataFrame:
+def kernels_table(run: RunLedger) -> pd.DataFrame:
     names, codes = run.command_labels(run.launched)
     found, times = _statistics(codes, run.device_ns[run.launched])
     # A log may name its kernels and know nothing else of them.
@@ -38,7 +36,7 @@ def kernels_frame(names: Any, times: dict[str, Any], kernels: Sequence[Kernel]) 
     return table.sort_values("total_ms", ascending=False, kind="stable")
 
 
-def launches_table(run: "RunAnalysis") -> pd.DataFrame:
+def launches_table(run: RunLedger) -> pd.DataFrame:
     recording = run.recording
     names, codes = run.command_labels(run.launched)
     stride = len(recording.shapes) + 1

@@ -1,12 +1,11 @@
 """The `lines` table: the ledger by source line."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import sum_by
 from offload_nb.analysis.formatting import source_lines
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
@@ -18,14 +17,11 @@ from offload_nb.analysis.tables.columns import (
 from offload_nb.model import MISSING, Phase, Recording, Site
 from offload_nb.model.columns import Column
 
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
-
 _Label = tuple[str | None, int | None, str | None]  # file, line and source
 _NO_LINE: _Label = (None, None, "calls with no source line")
 
 
-def lines_table(run: "RunAnalysis") -> pd.DataFrame:
+def lines_table(run: RunLedger) -> pd.DataFrame:
     recording, ledger = run.recording, run.ledger
     stride = len(recording.sites) + 1
     # Row 0 gathers what has no site.

@@ -1,11 +1,12 @@
 """The tables that a log states as sums. What it does not state stays missing."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.ledger.families import by_phase
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import integers, millis, stated, texts
 from offload_nb.analysis.tables.kernels import kernels_frame
 from offload_nb.analysis.tables.phases import phases_frame
@@ -16,18 +17,14 @@ from offload_nb.model import (
     MISSING,
     Kernel,
     KernelTotal,
-    Phase,
     PhaseTotal,
     Regions,
     RegionTotal,
 )
 from offload_nb.model.columns import Column
 
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
-
-def stated_table(name: str, run: "RunAnalysis") -> pd.DataFrame | None:
+def stated_table(name: str, run: RunLedger) -> pd.DataFrame | None:
     """The table as the log states it, or None if it is to be made from events."""
     totals = run.recording.totals
     if totals is None:
@@ -42,15 +39,6 @@ def stated_table(name: str, run: "RunAnalysis") -> pd.DataFrame | None:
     if name == "regions" and totals.regions:
         return _regions(totals.regions, run.wall_ns)
     return None
-
-
-def by_phase(totals: Sequence[PhaseTotal], field: str) -> Column:
-    sums = [MISSING] * len(Phase)
-    for total in totals:
-        value = getattr(total, field)
-        if value is not None:
-            sums[total.phase] = max(sums[total.phase], 0) + value
-    return np.array(sums, np.int64)
 
 
 def _kernels(kernels: Sequence[KernelTotal]) -> pd.DataFrame:

@@ -1,25 +1,21 @@
 """The `phases` table: the ledger, beside the plain sums."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import has_flag, is_any, sum_by
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.memory import allocations, frees
 from offload_nb.analysis.tables.columns import PHASE_LABELS, frame, integers, millis
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _TRANSFERS = FAMILIES["transfer"]
 ONLY_IN_LEDGER = [Phase.HOST, Phase.LATENCY, Phase.SYNC]
 """The phases that are no operation's own, so that their busy time is their wall time."""
 
 
-def phases_table(run: "RunAnalysis") -> pd.DataFrame:
+def phases_table(run: RunLedger) -> pd.DataFrame:
     commands = run.recording.commands
     work = np.flatnonzero(is_any(commands.role, Role.WORK))
     transfers = work[is_any(commands.phase[work], *_TRANSFERS)]
@@ -30,7 +26,7 @@ def phases_table(run: "RunAnalysis") -> pd.DataFrame:
     return phases_frame(run, busy, count, n_bytes)
 
 
-def phases_frame(run: "RunAnalysis", busy: Column, count: Column, n_bytes: Column) -> pd.DataFrame:
+def phases_frame(run: RunLedger, busy: Column, count: Column, n_bytes: Column) -> pd.DataFrame:
     wall_ms = millis(run.phase_ns)
     columns = {
         "wall_ms": wall_ms,
@@ -42,7 +38,7 @@ def phases_frame(run: "RunAnalysis", busy: Column, count: Column, n_bytes: Colum
     return frame(columns, pd.Index(PHASE_LABELS, name="phase"))
 
 
-def _busy_ns(run: "RunAnalysis", transfers: Column) -> Column:
+def _busy_ns(run: RunLedger, transfers: Column) -> Column:
     calls, commands = run.recording.calls, run.recording.commands
     timed = transfers[commands.end[transfers] != MISSING]
     call_ns = np.append(calls.end - calls.start, 0)
@@ -57,7 +53,7 @@ def _busy_ns(run: "RunAnalysis", transfers: Column) -> Column:
     return busy
 
 
-def _counts(run: "RunAnalysis", transfers: Column) -> Column:
+def _counts(run: RunLedger, transfers: Column) -> Column:
     calls, commands = run.recording.calls, run.recording.commands
     done = calls.error == 0
     count = sum_by(calls.phase, calls.count * done, len(Phase))
@@ -69,7 +65,7 @@ def _counts(run: "RunAnalysis", transfers: Column) -> Column:
     return count
 
 
-def _bytes(run: "RunAnalysis", transfers: Column) -> Column:
+def _bytes(run: RunLedger, transfers: Column) -> Column:
     calls, commands = run.recording.calls, run.recording.commands
     moved = transfers[~is_any(commands.state[transfers], State.FAILED)]
     made = allocations(calls)

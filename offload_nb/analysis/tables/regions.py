@@ -1,12 +1,14 @@
 """The `regions` table: the ledger of each activation of an offload region."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.ledger import region_work
+from offload_nb.analysis.ledger.families import decisive_families
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
@@ -15,12 +17,8 @@ from offload_nb.analysis.tables.columns import (
     phase_columns,
     places,
 )
-from offload_nb.analysis.verdict import decisive_families
 from offload_nb.model import FAMILIES, MISSING, Phase, Regions
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 # A first activation is warming up if it takes this many times as long as the later ones,
 # and the difference is this share of the wall time.
@@ -30,7 +28,7 @@ _WARMUP_SHARE = 0.05
 _ONE_OFF = (*FAMILIES["setup"], *FAMILIES["memory"], Phase.LAUNCH, Phase.LATENCY)
 
 
-def regions_table(run: "RunAnalysis") -> pd.DataFrame:
+def regions_table(run: RunLedger) -> pd.DataFrame:
     regions = run.activations.regions
     phase_ns = run.breakdowns(regions.start, regions.end)
     phase_ns[(regions.thread != 0) | (not run.has_ledger)] = MISSING

@@ -1,16 +1,15 @@
 """The `runs` table: every sample, with its rates."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import frame, millis, phase_columns, stated, texts
+from offload_nb.analysis.tables.logs import stated_table
+from offload_nb.analysis.tables.phases import phases_table
 from offload_nb.model import Phase, Run
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 RATE_COLUMNS = {
     "kernel_gflop_per_s": "kernel GFLOP/s",
@@ -21,7 +20,7 @@ RATE_COLUMNS = {
 """The columns that appear where the user stated the work done, and a heading for each."""
 
 
-def runs_table(runs: Sequence[Run], analyses: Sequence["RunAnalysis"]) -> pd.DataFrame:
+def runs_table(runs: Sequence[Run], analyses: Sequence[RunLedger]) -> pd.DataFrame:
     columns = {
         "warmup": np.array([run.warmup for run in runs], bool),
         "wall_ms": millis(stated(analysis.wall_ns for analysis in analyses)),
@@ -41,7 +40,9 @@ def runs_table(runs: Sequence[Run], analyses: Sequence["RunAnalysis"]) -> pd.Dat
     return frame(columns)
 
 
-def _kernel_ms(analysis: "RunAnalysis") -> float:
+def _kernel_ms(analysis: RunLedger) -> float:
     """Missing unless every kernel was timed: a part of the time would inflate the rate."""
-    busy: float = analysis.table("phases")["busy_ms"].to_numpy()[Phase.KERNEL]
+    phases = stated_table("phases", analysis)
+    busy_ms = (phases_table(analysis) if phases is None else phases)["busy_ms"]
+    busy: float = busy_ms.to_numpy()[Phase.KERNEL]
     return busy if analysis.kernels_timed else np.nan

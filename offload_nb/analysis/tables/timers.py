@@ -1,19 +1,16 @@
 """The `timers` table: what a classic offload runtime would have printed."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.arrays import Coverage, is_any, look_up
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import frame, integers, millis, stated, texts
 from offload_nb.analysis.tables.events import find_transfers
 from offload_nb.model import MISSING, Op, Phase, Role, Timer
 from offload_nb.model.columns import Column
-
-if TYPE_CHECKING:
-    from offload_nb.analysis.run_analysis import RunAnalysis
 
 _TOTAL = "Offload Total"
 _EXECUTION = "Kernel Execution"
@@ -23,7 +20,7 @@ _OUTSIDE_TOTAL = (_TOTAL, "Device Creation", "Program Loading")
 _Reading = tuple[str, int | None, int]  # name, ns and count
 
 
-def timers_table(run: "RunAnalysis") -> pd.DataFrame:
+def timers_table(run: RunLedger) -> pd.DataFrame:
     readings = [reading for reading in _readings(run) if reading[2]]
     row = {name: i for i, (name, _, _) in enumerate(readings)}
 
@@ -47,7 +44,7 @@ def timers_frame(timers: Sequence[Timer]) -> pd.DataFrame:
     return frame(columns)
 
 
-def _readings(run: "RunAnalysis") -> Iterator[_Reading]:
+def _readings(run: RunLedger) -> Iterator[_Reading]:
     calls = run.recording.calls
     done = (calls.error == 0) & ~is_any(calls.phase, Phase.PROFILER)
 
@@ -73,7 +70,7 @@ def _readings(run: "RunAnalysis") -> Iterator[_Reading]:
         yield name, _known_sum(times), len(times)
 
 
-def _offload_total(run: "RunAnalysis") -> _Reading:
+def _offload_total(run: RunLedger) -> _Reading:
     regions = run.activations.regions
     outer = regions.take((regions.parent == MISSING) & (regions.thread == 0))
     calls = run.recording.calls
@@ -91,7 +88,7 @@ def _offload_total(run: "RunAnalysis") -> _Reading:
     return _TOTAL, int(ns.sum()), len(outer)
 
 
-def _execution_ns(run: "RunAnalysis") -> int | None:
+def _execution_ns(run: RunLedger) -> int | None:
     """From each enqueue until the host learnt that the kernel had ended, overlaps counted once."""
     calls, commands, rows = run.recording.calls, run.recording.commands, run.launched
     enqueued, ended = look_up(calls.start, commands.call[rows]), commands.end[rows]

@@ -65,7 +65,7 @@ class ComparisonPage(GroupPage):
     @cached_property
     def rival(self) -> int | None:
         """The row that is set against the baseline until the user opens another."""
-        profiles = self.ranking.profiles
+        profiles = self.ranking.traces
         rivals = (row for row in self.ranking.order if row and profiles[0] and profiles[row])
         return next(rivals, None)
 
@@ -106,12 +106,12 @@ class ComparisonPage(GroupPage):
         return {key: self.changes(int(key)) for key in self.exported_children()}
 
     def _describe_runs(self, row: int) -> list[Answer]:
-        if (profile := self.ranking.profiles[row]) is None:
+        if (profile := self.ranking.traces[row]) is None:
             return []
         times = map(self.ranking.metric.of, profile.analyses)
         return [
             {"ns": ms and ms * 1e6, "warmup": run.warmup, "opens": i == profile.index}
-            for i, (run, ms) in enumerate(zip(profile.measurement.runs, times, strict=True))
+            for i, (run, ms) in enumerate(zip(profile.data.runs, times, strict=True))
         ]
 
 

@@ -58,7 +58,7 @@ class GroupPage(TopPage):
     def child(self, key: str) -> Page:
         """The key is the number of a row."""
         if self._open is None or self._open[0] != key:
-            profile = self.roster.profiles[int(key)]
+            profile = self.roster.traces[int(key)]
             self._open = key, super().child(key) if profile is None else TracePage(profile)
         return self._open[1]
 
@@ -70,7 +70,7 @@ class GroupPage(TopPage):
         rows: list[int] = []
         runs = calls = 0
         for row in self.leading_rows():
-            if (profile := self.roster.profiles[row]) is None:
+            if (profile := self.roster.traces[row]) is None:
                 continue
             runs += len(profile.analyses)
             calls += sum(len(run.recording.calls) for run in profile.analyses)
@@ -81,7 +81,7 @@ class GroupPage(TopPage):
 
     def _on_devices(self) -> str:
         """The end of a sentence, like " on NVIDIA H100"."""
-        recordings = (p.run.recording for p in self.roster.profiles if p is not None)
+        recordings = (p.run.recording for p in self.roster.traces if p is not None)
         names = list(dict.fromkeys(device.name for r in recordings for device in r.devices))
         if len(names) > 2:
             return f" on {formatting.counted(len(names), 'kind')} of device"

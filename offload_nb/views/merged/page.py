@@ -50,7 +50,7 @@ class MergedPage(GroupPage):
     @property
     def clock(self) -> str:
         """How far the lanes can be trusted to line up."""
-        errors = [p.offset_error_ns for p in self.job.job.processes if p.offset_ns is not None]
+        errors = [p.offset_error_ns for p in self.job.data.processes if p.offset_ns is not None]
         known = [ns for ns in errors if ns is not None]
         if not known or len(known) < len(errors):
             return "placed by wall-clock starts, with an unknown error"
@@ -81,7 +81,7 @@ class MergedPage(GroupPage):
 
     def summary(self) -> Answer:
         summary, job, timelines = super().summary(), self.job, self.timelines
-        for row, process in enumerate(job.job.processes):
+        for row, process in enumerate(job.data.processes):
             ms = job.totals_ms.get(row)
             summary["rows"][row] |= {"ns": ms and ms * 1e6, "start": process.offset_ns}
         late = job.straggler

@@ -20,7 +20,7 @@ class Timelines:
         self.rows: list[int] = []
         self.lanes: list[Lane] = []
         for row, role in roles.items():
-            profile, offset = job.profiles[row], job.job.processes[row].offset_ns
+            profile, offset = job.traces[row], job.data.processes[row].offset_ns
             if profile and offset is not None and len(spans := _spans(profile.run, offset)):
                 self.rows.append(row)
                 self.lanes.append(Lane("ledger", job.labels[row], role, spans))

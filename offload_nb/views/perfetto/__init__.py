@@ -19,7 +19,7 @@ def write(profile: TraceAnalysis, path: str | os.PathLike[str]) -> None:
     Events alone could not bring back wait lists, source lines or the other runs.
     """
     saved = io.BytesIO()
-    storage.write(profile.measurement, saved)
+    storage.write(profile.data, saved)
     with replacing(path) as file:
         file.write(b'{"displayTimeUnit":"ns","traceEvents":[')
         for number, event in enumerate(_events(lanes_of(profile.run))):

@@ -168,7 +168,7 @@ class TracePage(TopPage):
         return self._rows[name]
 
     def _page_of_run(self, i: int) -> "TracePage":
-        return TracePage(TraceAnalysis(self.profile.measurement.only(i)))
+        return TracePage(TraceAnalysis(self.profile.data.only(i)))
 
     def _page_of_groups(self, command: int) -> Page:
         from offload_nb.views.workgroups import WorkgroupsPage
@@ -193,5 +193,5 @@ class TracePage(TopPage):
     def _describe_runs(self) -> list[Answer]:
         return [
             {"wall": run.recording.wall_ns, "warmup": run.warmup, "error": run.error}
-            for run in self.profile.measurement.runs
+            for run in self.profile.data.runs
         ]
