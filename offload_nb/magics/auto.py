@@ -15,7 +15,7 @@ class AutoTimer:
         self._shell = shell
         self._on = False
         self._recorder: RecordedBlock | None = None
-        self._info: ExecutionInfo | None = None  # of the cell being recorded
+        self._cell: str | None = None  # the text of the cell being recorded
 
     def switch(self, on: bool) -> None:
         if on != self._on:
@@ -34,14 +34,16 @@ class AutoTimer:
             self._recorder = None
 
     def _before(self, info: ExecutionInfo) -> None:
-        if self._recorder is None:  # else this cell is run by one that is being recorded
+        # Else this cell is run by one that is being recorded.
+        if self._recorder is None or self._recorder._has_ended:
             with interrupts.deferred():
                 from offload_nb.running.record import record
 
-                self._info, self._recorder = info, record().__enter__()
+                self._cell, self._recorder = info.raw_cell, record().__enter__()
 
     def _ending(self, result: ExecutionResult | None) -> "RecordedBlock | None":
-        return self._recorder if result is None or result.info is self._info else None
+        """By its text, since IPython makes a new `info` if it is interrupted between steps."""
+        return self._recorder if result is None or result.info.raw_cell == self._cell else None
 
     def _clean_up(self, result: ExecutionResult | None) -> None:
         """IPython goes on to this callback even if an interrupt cut `_after` short."""

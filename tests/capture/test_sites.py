@@ -1,4 +1,5 @@
 import json
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -68,3 +69,16 @@ for cell in (
     shell.run_cell(cell, store_history=True).raise_error()
 """
     assert run_python("-c", script) == "In[2] 4\n"
+
+
+def test_lines_of_a_long_code_are_pythons_own():
+    seen = []
+
+    def look():
+        frame = sys._getframe(1)
+        seen.append((sites.user_place(frame), ("long.py", frame.f_lineno)))
+
+    for first in ("", "\n\n"):  # the second code may be given the address of the first
+        exec(compile(first + "look()\nx = [1,\n  look()]\n" * 500, "long.py", "exec"), locals())
+    assert len(seen) == 2000
+    assert all(found == true for found, true in seen)
