@@ -27,14 +27,29 @@ def column(
     *,
     refers_to: Target | None = None,
     required: bool = False,
+    signed: bool = False,
+    rising: bool = False,
+    ends: str | None = None,
 ) -> Column:
-    """Declare a column of a `Table`. If the default is an enum's member, so is every value."""
+    """Declare a column of a `Table`. A file that breaks a declaration is refused.
+
+    If the default is an enum's member, so is every value. A column that refers to its own table
+    refers to an earlier row.
+
+    Args:
+        signed: It can hold any negative number.
+        rising: The table is sorted by it.
+        ends: The column of instants that it is never before, and is missing together with.
+    """
     metadata = {
         "dtype": dtype,
         "default": int(default),
         "enum": type(default) if isinstance(default, Enum) else None,
         "refers_to": refers_to,
         "required": required or default != MISSING,  # never missing
+        "signed": signed,
+        "rising": rising,
+        "ends": ends,
     }
     return field(default=None, metadata=metadata)  # type: ignore[arg-type]
 

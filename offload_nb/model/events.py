@@ -74,8 +74,8 @@ class State(IntEnum):
 class Calls(Table):
     """Host calls, by `start`. The calls of one thread never overlap."""
 
-    start: Column = column(np.int64, required=True)
-    end: Column = column(np.int64, required=True)
+    start: Column = column(np.int64, required=True, rising=True)
+    end: Column = column(np.int64, required=True, ends="start")
     name: Column = column(np.int32, refers_to="names", required=True)
     op: Column = column(np.int8, Op.OTHER)
     phase: Column = column(np.int8, Phase.OTHER)  # of the time not spent waiting; sync for waits
@@ -88,7 +88,7 @@ class Calls(Table):
     subject: Column = column(np.int64, refers_to=_SUBJECTS)
     bytes: Column = column(np.int64)
     count: Column = column(np.int32, 1)  # a run of argument calls is one row
-    error: Column = column(np.int32, 0)  # the runtime's own code; 0 is success
+    error: Column = column(np.int32, 0, signed=True)  # the runtime's own code; 0 is success
     host_address: Column = column(np.int64)  # of the host memory that a transfer reads or writes
     fingerprint: Column = column(np.int64)  # a non-negative hash of samples of that memory
 
@@ -107,15 +107,15 @@ class Commands(Table):
     queue: Column = column(np.int32, refers_to="queues")
     queued: Column = column(np.int64)
     submit: Column = column(np.int64)
-    start: Column = column(np.int64)  # `start` and `end` are both there or both missing
-    end: Column = column(np.int64)
+    start: Column = column(np.int64)
+    end: Column = column(np.int64, ends="start")
     bytes: Column = column(np.int64)
     buffer: Column = column(np.int64, refers_to=BUFFERS)  # the memory that a transfer touches
     kernel: Column = column(np.int32, refers_to="kernels")
     shape: Column = column(np.int32, refers_to="shapes")
     groups: Column = column(np.int64)  # of a traced launch; the cap may have left some unrecorded
     state: Column = column(np.int8, State.COMPLETE)
-    error: Column = column(np.int32, 0)
+    error: Column = column(np.int32, 0, signed=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +150,8 @@ class Shapes(Table):
 class Regions(Table):
     """Activations of the regions that the user named, by `start`."""
 
-    start: Column = column(np.int64, required=True)
-    end: Column = column(np.int64, required=True)
+    start: Column = column(np.int64, required=True, rising=True)
+    end: Column = column(np.int64, required=True, ends="start")
     name: Column = column(np.int32, refers_to="names", required=True)
     site: Column = column(np.int32, refers_to="sites")
     thread: Column = column(np.int32, 0, refers_to="threads")
@@ -162,11 +162,11 @@ class Regions(Table):
 class Workgroups(Table):
     """Work-groups, by `command` and then `group`."""
 
-    command: Column = column(np.int32, refers_to="commands", required=True)
-    group: Column = column(np.int64)  # linear id, x fastest
+    command: Column = column(np.int32, refers_to="commands", required=True, rising=True)
+    group: Column = column(np.int64, required=True)  # linear id, x fastest
     x: Column = column(np.int32)
     y: Column = column(np.int32)
     z: Column = column(np.int32)
-    unit: Column = column(np.int32)
-    start: Column = column(np.int64)
-    end: Column = column(np.int64)
+    unit: Column = column(np.int32, required=True)
+    start: Column = column(np.int64, required=True)
+    end: Column = column(np.int64, required=True, ends="start")

@@ -8,12 +8,13 @@ import numpy as np
 
 from offload_nb.model.columns import MISSING, Column, Table
 from offload_nb.model.recording import Recording
+from offload_nb.model.totals import Totals
 
 Renumbering = Callable[[Column], Column]
 """From old positions to new ones. It is never given a missing one."""
 
 
-def references(recording: Recording) -> Iterator[tuple[str, str, Column]]:
+def references(recording: Recording | Totals) -> Iterator[tuple[str, str, Column]]:
     """Each column or field that refers to something: its name, its target and its values."""
     for name, part in _parts(recording):
         for spec, target, rows in _declared(part):
@@ -35,7 +36,7 @@ def renumbered(recording: Recording, by_target: Mapping[str, Renumbering]) -> Re
     return replace(recording, **changed)
 
 
-def _parts(recording: Recording) -> Iterator[tuple[str, Any]]:
+def _parts(recording: Recording | Totals) -> Iterator[tuple[str, Any]]:
     """The tables and the lists of entries, unless they are empty."""
     for name, part in vars(recording).items():
         is_list = isinstance(part, tuple) and part and is_dataclass(part[0])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from offload_nb.model.columns import reference
 from offload_nb.model.phases import Phase
 
 
@@ -22,8 +23,8 @@ class Timer:
     side: str  # "host" or "device"
     ns: int | None
     count: int | None = None
-    parent: int | None = None  # position in `Totals.timers`
-    region: int | None = None  # position in `Totals.regions`; None on totals
+    parent: int | None = reference("timers")
+    region: int | None = reference("regions")  # None on totals
 
 
 @dataclass(frozen=True)
