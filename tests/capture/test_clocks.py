@@ -183,8 +183,8 @@ def test_a_batch_stamped_when_it_is_flushed_is_not_mistaken_for_ticks():
     assert_inside_brackets(aligned, true)
 
 
-@pytest.mark.parametrize("gate", [Role.USER_EVENT, Role.EARLIER])
-def test_commands_that_are_stamped_when_their_gate_opens_keep_their_time(gate):
+@pytest.mark.parametrize("holder", [Role.USER_EVENT, Role.EARLIER])
+def test_commands_that_are_stamped_when_nothing_holds_them_keep_their_time(holder):
     enqueues = [{"start": at, "end": at + 5000, "op": Op.ENQUEUE} for at in (0, 10**6, 2 * 10**6)]
     opening = {"start": 9_990_000, "end": 10_005_000, "op": Op.SIGNAL, "subject": 0}
     finish = {"start": 10_010_000, "end": 10_310_000, "op": Op.FINISH, "queue": 0}
@@ -194,8 +194,8 @@ def test_commands_that_are_stamped_when_their_gate_opens_keep_their_time(gate):
         | {"start": EPOCH + start, "end": EPOCH + start + 10**5}
         for call, start in enumerate(starts)
     ]
-    first = {"role": gate, "queue": 0 if gate == Role.EARLIER else MISSING}
-    calls = [*enqueues, *[opening] * (gate == Role.USER_EVENT), finish]
+    first = {"role": holder, "queue": 0 if holder == Role.EARLIER else MISSING}
+    calls = [*enqueues, *[opening] * (holder == Role.USER_EVENT), finish]
     recording = replace(
         truth(STEADY[:1]),
         wall_ns=finish["end"],

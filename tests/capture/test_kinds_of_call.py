@@ -249,10 +249,10 @@ def test_markers_barriers_and_flushes(any_queue, spin):
 
 def test_a_user_event_holds_a_command_back(context, any_queue, spin):
     with record() as recording:
-        gate = cl.UserEvent(context)
-        kernel = spin(any_queue, 0, wait_for=[gate])
+        user_event = cl.UserEvent(context)
+        kernel = spin(any_queue, 0, wait_for=[user_event])
         assert kernel.command_execution_status != COMPLETE
-        gate.set_status(COMPLETE)
+        user_event.set_status(COMPLETE)
         kernel.wait()
     trace = recording.trace
     opened = trace.calls.start_ns[trace.calls.name == "clSetUserEventStatus"].item()
@@ -274,9 +274,9 @@ def test_a_failed_call_is_listed_and_makes_no_command(context, any_queue, add_on
 def test_a_failed_command_is_marked(context, spin):
     queue = cl.CommandQueue(context)
     with record() as recording:
-        gate = cl.UserEvent(context)
-        kernel = spin(queue, 0, wait_for=[gate])
-        gate.set_status(-1)
+        user_event = cl.UserEvent(context)
+        kernel = spin(queue, 0, wait_for=[user_event])
+        user_event.set_status(-1)
     assert kernel.command_execution_status < 0
     assert launches(recording.trace).status.tolist() == ["failed"]
     assert launches(recording.trace).start_ns.isna().all()
@@ -286,9 +286,9 @@ def test_failing_a_user_event_at_once_does_not_race_with_our_fences(context, spi
     for _ in range(300):
         queue = cl.CommandQueue(context)
         with record():
-            gate = cl.UserEvent(context)
-            kernel = spin(queue, 0, wait_for=[gate])
-            gate.set_status(-1)
+            user_event = cl.UserEvent(context)
+            kernel = spin(queue, 0, wait_for=[user_event])
+            user_event.set_status(-1)
         assert kernel.command_execution_status < 0
 
 
@@ -296,15 +296,15 @@ def test_failing_a_user_event_at_once_does_not_race_with_our_fences(context, spi
 def test_an_out_of_order_queue_stays_out_of_order(context, add_one, properties, recorder):
     def overtakes(patience_s):
         """Whether a free command passes one that is held. NVIDIA's driver never lets it."""
-        held, free, gate = zeros(context), zeros(context), cl.UserEvent(context)
-        add_one(queue, (16,), None, held, wait_for=[gate])
+        held, free, user_event = zeros(context), zeros(context), cl.UserEvent(context)
+        add_one(queue, (16,), None, held, wait_for=[user_event])
         second = add_one(queue, (16,), None, free)
         queue.flush()
         give_up = time.monotonic() + patience_s
         while second.command_execution_status != COMPLETE and time.monotonic() < give_up:
             time.sleep(0.001)
         passed = second.command_execution_status == COMPLETE
-        gate.set_status(COMPLETE)
+        user_event.set_status(COMPLETE)
         cl.enqueue_barrier(queue)
         assert (read(queue, held) == 1).all()
         queue.finish()

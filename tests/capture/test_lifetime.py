@@ -78,7 +78,7 @@ def test_no_buffer_or_event_is_kept(context, queue, add_one):
     assert (buffer.reference_count, event.reference_count) == (1, 1)
 
 
-def test_each_thread_gets_a_lane(context, program, queue):
+def test_each_thread_has_its_own_calls(context, program, queue):
     def count(_):
         kernel, buffer = cl.Kernel(program, "add_one"), zeros(context)
         together.wait()
@@ -153,27 +153,27 @@ def test_sync_finishes_each_command(any_queue, spin):
 @pytest.mark.parametrize("sync", [False, True])
 def test_an_unset_user_event_never_hangs_a_recording(context, any_queue, add_one, sync):
     buffer = zeros(context)
-    gate = cl.UserEvent(context)
+    user_event = cl.UserEvent(context)
     try:
         with record(sync=sync) as recording:
             add_one(any_queue, (16,), None, buffer)
-            add_one(any_queue, (16,), None, buffer, wait_for=[gate])
+            add_one(any_queue, (16,), None, buffer, wait_for=[user_event])
             add_one(any_queue, (16,), None, buffer)
     finally:
-        gate.set_status(COMPLETE)
+        user_event.set_status(COMPLETE)
     assert launches(recording.trace).status.tolist() == ["complete", "unfinished", "unfinished"]
     assert (read(any_queue, buffer) == 3).all()
 
 
 @pytest.mark.slow
 def test_a_queue_blocked_before_the_recording_never_hangs_it(context, queue, add_one):
-    buffer, gate = zeros(context), cl.UserEvent(context)
-    add_one(queue, (16,), None, buffer, wait_for=[gate])
+    buffer, user_event = zeros(context), cl.UserEvent(context)
+    add_one(queue, (16,), None, buffer, wait_for=[user_event])
     try:
         with record() as recording:
             add_one(queue, (16,), None, buffer)
     finally:
-        gate.set_status(COMPLETE)
+        user_event.set_status(COMPLETE)
     assert launches(recording.trace).status.tolist() == ["unfinished"]
     assert (read(queue, buffer) == 2).all()
 

@@ -78,13 +78,13 @@ def test_the_wait_for_earlier_work_is_bounded_and_not_blamed_on_dispatch(
     context, queue, add_one, monkeypatch, sync, phase, note
 ):
     monkeypatch.setattr(progress, "PATIENCE_S", 0.02)
-    buffer, gate = zeros(context), cl.UserEvent(context)
-    cl.enqueue_marker(queue, wait_for=[gate])
+    buffer, user_event = zeros(context), cl.UserEvent(context)
+    cl.enqueue_marker(queue, wait_for=[user_event])
     try:
         with record(sync=sync) as recording:
             add_one(queue, (16,), None, buffer)
     finally:
-        gate.set_status(cl.command_execution_status.COMPLETE)
+        user_event.set_status(cl.command_execution_status.COMPLETE)
     trace = recording.trace
     assert launches(trace).status.tolist() == ["unfinished"]
     assert trace.phases.wall_ms[phase] >= 20

@@ -16,14 +16,14 @@ def commands(*spans, since=0):
     return Commands(start=start, end=end)
 
 
-def test_a_sheet_is_divided_among_its_launches():
+def test_a_stamp_buffer_is_divided_among_its_launches():
     found = harvest.Harvest(commands((0, 100), (200, 300), (400, 500), since=EPOCH))
     traced = [(0, Method.PTX, 0, 0, 0, 6), (1, Method.PTX, 0, 0, 7, 1), (2, Method.PTX, 0, 0, 9, 1)]
     stamps = np.zeros(11, harvest.STAMP)
     stamps[[0, 7, 9]] = [(2, 2, 1), (5, 1, 1), (1, 1, 1)]  # the first had room to spare
     stamps[1:5] = [(EPOCH + i, EPOCH + 90 + 5 * i, 7 - i) for i in range(4)]
     stamps[8] = (EPOCH + 210, EPOCH + 220, 3)  # the last launch's group left no stamp
-    found.add_sheets(np.array(traced, harvest.TRACED), [stamps])
+    found.add_stamp_buffers(np.array(traced, harvest.TRACED), [stamps])
 
     groups = found.workgroups()
     assert groups.command.tolist() == [0, 0, 0, 0, 1]
@@ -33,10 +33,10 @@ def test_a_sheet_is_divided_among_its_launches():
     assert (found.over_cap, found.lost) == (4, {harvest.UNSEEN: [2]})
 
 
-def test_launches_that_overlap_in_one_lane_get_no_groups():
+def test_launches_that_overlap_with_one_variant_get_no_groups():
     found = harvest.Harvest(commands((10, 50), (40, 90), (20, 80), (100, 150), (200, 250)))
-    lanes = [0, 0, 1, 0, 0]
-    traced = [(row, Method.POCL, lane, 0, 0, 0) for row, lane in enumerate(lanes)]
+    variants = [0, 0, 1, 0, 0]
+    traced = [(row, Method.POCL, variant, 0, 0, 0) for row, variant in enumerate(variants)]
     one, two = (1, 1, 1), (2, 1, 1)
     log = [
         (42, 48, 0, one, 5, 0),
@@ -54,7 +54,7 @@ def test_launches_that_overlap_in_one_lane_get_no_groups():
     assert found.lost == {harvest.OVERLAPPING: [0, 1], harvest.UNSEEN: [4]}
 
 
-def test_the_wait_for_a_twin_to_compile_goes_to_the_profiler():
+def test_the_wait_for_a_traced_kernel_to_compile_goes_to_the_profiler():
     builder = Builder()
     queue = builder.queue()
     upload = builder.upload(queue, (0, 5), run=(5, 30))
@@ -68,5 +68,5 @@ def test_the_wait_for_a_twin_to_compile_goes_to_the_profiler():
     ns = analysis_of(recording).run.phase_ns
     assert ns[[Phase.PROFILER, Phase.LATENCY, Phase.KERNEL]].tolist() == [470, 0, 100]
 
-    other_lane = np.array([(490, 3)], harvest.POCL_LOAD)
-    assert len(book_compiles(builder.recording(), traced, other_lane).commands) == 2
+    other_variant = np.array([(490, 3)], harvest.POCL_LOAD)
+    assert len(book_compiles(builder.recording(), traced, other_variant).commands) == 2

@@ -62,7 +62,7 @@ def test_what_never_changes_can_be_copied(declaration):
         ("", "not PTX"),
     ],
 )
-def test_what_a_twin_would_change_is_refused(ptx, reason):
+def test_what_a_traced_kernel_would_change_is_refused(ptx, reason):
     with pytest.raises(ValueError, match=reason):
         instrument_ptx(ptx)
 

@@ -142,7 +142,7 @@ def test_each_launch_has_the_arguments_of_its_moment(build, queue):
     assert_all_traced(trace)
 
 
-def test_global_variables_are_never_split_between_twins(queue):
+def test_global_variables_are_never_split_between_traced_kernels(queue):
     case = Case("if (i == 0) out[0] = ++launches;", before="__global uint launches;")
     standard = "2.0" if "PoCL 3" in queue.device.platform.version else "3.0"
     kernel = cl.Program(queue.context, case.source("k")).build([f"-cl-std=CL{standard}"]).k
@@ -164,7 +164,7 @@ def test_a_bad_launch_fails_as_it_would_have(work):
 
 
 @pytest.mark.gpu
-def test_a_twin_that_needs_too_many_registers_gives_way_to_the_original(queue):
+def test_a_traced_kernel_that_needs_too_many_registers_gives_way_to_the_original(queue):
     def heavy(n):
         each = f'_Pragma("unroll") for (int k = 0; k < {n}; k++)'
         body = f"""float v[{n}], sum = 0; {each} v[k] = in[(i + k) % 4096];
@@ -181,9 +181,11 @@ def test_a_twin_that_needs_too_many_registers_gives_way_to_the_original(queue):
             continue
         trace, result = traced(partial(case.launch, queue, kernel))
         np.testing.assert_array_equal(result, expected)
-        assert len(trace.workgroups) == 4 or any("launch its twin" in n for n in trace.notes)
+        assert len(trace.workgroups) == 4 or any(
+            "launch its traced kernel" in n for n in trace.notes
+        )
         notes += trace.notes
-    assert any("launch its twin" in note for note in notes)
+    assert any("launch its traced kernel" in note for note in notes)
 
 
 @pytest.mark.gpu

@@ -91,7 +91,7 @@ def test_tracing_adds_nothing_to_the_users_commands_and_counts(work):
     assert 0 < trace.meta["workgroups"]["resolution_ns"] <= 2000
 
 
-def test_compiling_a_twin_is_the_profilers_time(queue, work):
+def test_compiling_a_traced_kernel_is_the_profilers_time(queue, work):
     unseen = np.random.default_rng().integers(1 << 30)  # no cache can hold this program
     kernel = (
         cl.Program(queue.context, f"kernel void k(global int *a) {{ *a = {unseen}; }}").build().k
@@ -154,17 +154,17 @@ def test_an_out_of_order_queue(work):
 
 
 def test_a_launch_that_outlives_the_recording_still_runs(work, queue):
-    gate = cl.UserEvent(queue.context)
+    user_event = cl.UserEvent(queue.context)
     result = np.zeros(1, np.uint32)
     cl.enqueue_copy(queue, work.out, result)
 
     def action():
         work.kernels["mark"](queue, (4,), (2,), work.out).wait()
         cl.enqueue_copy(queue, work.out, result)
-        work.kernels["mark"](queue, (4,), (2,), work.out, wait_for=[gate])
+        work.kernels["mark"](queue, (4,), (2,), work.out, wait_for=[user_event])
 
     trace, _ = traced(action)
-    gate.set_status(cl.command_execution_status.COMPLETE)
+    user_event.set_status(cl.command_execution_status.COMPLETE)
     cl.enqueue_copy(queue, result, work.out)
     assert result[0] == 1
     assert len(trace.workgroups) == 2

@@ -52,11 +52,11 @@ def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Col
     if not nvidia:
         return late
     untimed = (commands.role == Role.EARLIER) & (commands.end == MISSING)
-    gates = np.flatnonzero((commands.role == Role.USER_EVENT) | untimed)
-    if not len(gates):
+    holders = np.flatnonzero((commands.role == Role.USER_EVENT) | untimed)
+    if not len(holders):
         return late
     opened = np.full(len(commands), -NEVER)
-    opened[gates] = deadline[gates]
+    opened[holders] = deadline[holders]
     for row in np.flatnonzero(untimed & (commands.queue != MISSING)):
         opened[row] = deadline[row:][commands.queue[row:] == commands.queue[row]].min()
     signals = np.flatnonzero((calls.op == Op.SIGNAL) & (calls.subject != MISSING))

@@ -19,7 +19,7 @@ from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Device, Recording
 
 if TYPE_CHECKING:
-    from offload_nb.capture.opencl.workgroups import Session
+    from offload_nb.capture.opencl.workgroups import Tracing
 
 FORKED = "The process forked while recording. What child processes do is not recorded."
 IN_CHILD = "This process is a fork of the one that began the recording, so nothing was recorded."
@@ -39,7 +39,7 @@ class NativeRecorder:
         self._notes: list[str] = []
         self._cut_at = MISSING
         self._seen: tuple[Stretch, dict[int, Device], dict[int, str]] | None = None
-        self._workgroups: Session | None = None
+        self._workgroups: Tracing | None = None
         if options.workgroups:
             with _lock:
                 self._prepare_workgroups()

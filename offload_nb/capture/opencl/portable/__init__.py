@@ -3,8 +3,8 @@
 patching   puts hooks into pyopencl and takes them out
 enqueues   the hooks of calls that make a command
 objects    the hooks of all other calls
-tap        what the hooks share: it writes each call into every open journal
-lanes      queues, and how those without profiling are timed
+hook_state   what the hooks share: it writes each call into every open journal
+queues     queues, and how those without profiling are timed
 progress   follows commands to their end
 assemble   turns a journal into a `Recording`
 """
@@ -21,7 +21,7 @@ from offload_nb.capture.recorder import Timeline
 from offload_nb.model import Phase, Recording
 
 if TYPE_CHECKING:
-    from offload_nb.capture.opencl.portable.tap import Tap
+    from offload_nb.capture.opencl.portable.hook_state import HookState
 
 BLIND_SPOTS = (
     "The portable recorder sees only what goes through pyopencl. Calls that other libraries make "
@@ -37,7 +37,7 @@ class PortableRecorder:
     def __init__(self, options: Options) -> None:
         self._journal = Journal(options, this_thread())
         self._process = os.getpid()
-        self._tap: Tap | None = None
+        self._state: HookState | None = None
         self._cost_ns = 0
 
     def start(self) -> None:
@@ -46,7 +46,7 @@ class PortableRecorder:
             from offload_nb.capture.opencl.portable import patching
 
             self._note_blind_spots(journal.options, patching.sees_constructors())
-            self._tap = patching.attach(journal)
+            self._state = patching.attach(journal)
         self._cost_ns = journal.thread.cost_ns
 
     def _note_blind_spots(self, options: Options, sees_constructors: bool) -> None:
@@ -62,16 +62,16 @@ class PortableRecorder:
             journal.note(NEEDS_NATIVE)
 
     def wait(self) -> None:
-        if self._tap and os.getpid() == self._process:
-            self._tap.drain(self._journal)
+        if self._state and os.getpid() == self._process:
+            self._state.drain(self._journal)
 
     def stop(self) -> None:
         self._cost_ns = self._journal.thread.cost_ns - self._cost_ns
-        if self._tap and os.getpid() == self._process:  # a fork's driver has lost its threads
+        if self._state and os.getpid() == self._process:  # a fork's driver has lost its threads
             from offload_nb.capture.opencl.portable import patching
 
             patching.detach(self._journal)
-        self._tap = None
+        self._state = None
 
     def recording(self, timeline: Timeline) -> Recording:
         journal = self._journal

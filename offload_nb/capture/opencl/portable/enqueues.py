@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from offload_nb.capture.opencl.portable import memory, programs
+from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command
-from offload_nb.capture.opencl.portable.lanes import Lane
 from offload_nb.capture.opencl.portable.objects import watch_event
+from offload_nb.capture.opencl.portable.queues import TrackedQueue
 from offload_nb.capture.opencl.portable.raw import cl
-from offload_nb.capture.opencl.portable.tap import Arguments, Hook, Tap, named
 from offload_nb.model import MISSING, Flag, Op, Phase, Role, State
 
 _QUEUE_MARK = "_offload_nb_queue"
@@ -22,8 +22,8 @@ _BYTES_MARK = "_offload_nb_bytes"
 class Made:
     """A call that the driver has accepted."""
 
-    tap: Tap
-    lane: Lane
+    state: HookState
+    tracked: TrackedQueue
     call: Call
     command: Command
     given: Arguments
@@ -33,7 +33,7 @@ class Made:
         call = self.call
         call.bytes = self.command.bytes = int(size)
         if device_memory is not None:
-            self.command.buffer = self.tap.buffer_id(device_memory)
+            self.command.buffer = self.state.buffer_id(device_memory)
         if host_memory is not None:
             settled = call.phase == Phase.UPLOAD or bool(call.flags & Flag.BLOCKING)
             memory.describe_host(call, host_memory, settled=settled)
@@ -58,51 +58,57 @@ class Enqueue:
         self.blocks_by_default = "is_blocking" in self.parameters
 
     def __call__(
-        self, tap: Tap, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Arguments
+        self,
+        state: HookState,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: Arguments,
     ) -> Any:
         given = named(self.parameters, args, kwargs)
         queue = given.get("queue") or getattr(given.get("self"), _QUEUE_MARK, None)
         if not isinstance(queue, cl.CommandQueue) or self._is_empty_launch(given):
             return function(*args, **kwargs)
-        call = tap.call(self.name, Op.ENQUEUE, self.call_phase)
+        call = state.call(self.name, Op.ENQUEUE, self.call_phase)
         blocking = bool(given.get("is_blocking", self.blocks_by_default))
         call.flags = Flag.BLOCKING.value if blocking else 0
-        lane = tap.lane(queue, call)
+        tracked = state.track(queue, call)
         wait_for = [] if given.get("wait_for") is None else list(given["wait_for"])
-        command = Command(self.name, self.role, self.phase, lane.info, tap.commands_of(wait_for))
+        command = Command(
+            self.name, self.role, self.phase, tracked.info, state.commands_of(wait_for)
+        )
 
         def enqueue(queue: Any, *fences: Any) -> Any:
             if not (fences or wait_for):
-                return tap.make(call, function, *args, **kwargs)
+                return state.make(call, function, *args, **kwargs)
             positional, keywords = self._replace(args, kwargs, queue, [*wait_for, *fences])
-            return tap.make(call, function, *positional, **keywords)
+            return state.make(call, function, *positional, **keywords)
 
         try:
-            if lane.shadow and self.relayed:
-                result = _relay(tap, lane, call, command, enqueue)
+            if tracked.shadow and self.relayed:
+                result = _relay(state, tracked, call, command, enqueue)
             else:
-                command.timed = lane.profiles
+                command.timed = tracked.profiles
                 result = enqueue(queue)
         except KeyboardInterrupt:  # raised as a blocking call returns, and its event is lost
             if blocking and call.end:
                 call.command, command.state = command, State.COMPLETE
             raise
-        if not lane.profiles:
-            tap.note(lane.caveat)
-        self._accept(Made(tap, lane, call, command, given, result), blocking)
+        if not tracked.profiles:
+            state.note(tracked.caveat)
+        self._accept(Made(state, tracked, call, command, given, result), blocking)
         return result
 
     def _accept(self, made: Made, blocking: bool) -> None:
-        tap, command = made.tap, made.command
+        state, command = made.state, made.command
         event = made.result[1] if isinstance(made.result, tuple) else made.result
-        made.lane.hold(command)
-        tap.register(command, event)
+        made.tracked.hold(command)
+        state.register(command, event)
         if self.describe:
-            tap.describe(made.call, self.describe, made)
+            state.describe(made.call, self.describe, made)
         made.call.command = command
         if isinstance(event, cl.NannyEvent) and not blocking:
             watch_event(event, command)
-        tap.after_enqueue(command, made.lane, blocking)
+        state.after_enqueue(command, made.tracked, blocking)
 
     def _replace(
         self, args: tuple[Any, ...], kwargs: Arguments, queue: Any, wait_for: list[Any]
@@ -122,25 +128,33 @@ class Enqueue:
         return bool(given.get("allow_empty_ndrange")) and not all(given["global_work_size"])
 
 
-def _relay(tap: Tap, lane: Lane, call: Call, command: Command, enqueue: Callable[..., Any]) -> Any:
-    assert lane.shadow
+def _relay(
+    state: HookState,
+    tracked: TrackedQueue,
+    call: Call,
+    command: Command,
+    enqueue: Callable[..., Any],
+) -> Any:
+    assert tracked.shadow
     try:
-        fence = tap.fence(call, lane.fence_in, command.after)
+        fence = state.fence(call, tracked.fence_in, command.after)
     except cl.Error:  # the queue is broken, and the user's own call should say how
-        return enqueue(lane.queue)
+        return enqueue(tracked.queue)
     command.timed, command.fences = True, (fence,)
     event = None
     try:
-        event = enqueue(lane.shadow.twin, fence)
+        event = enqueue(tracked.shadow.queue, fence)
     finally:
         if not (call.error or call.flags & Flag.BLOCKING):
-            command.fences += (tap.fence(call, lane.fence_out, event),)
+            command.fences += (state.fence(call, tracked.fence_out, event),)
     return event
 
 
 def _launch(made: Made) -> None:
-    given, lane = made.given, made.lane
-    kernel = programs.describe_kernel(made.tap, given["kernel"], lane.device, lane.info.device)
+    given, tracked = made.given, made.tracked
+    kernel = programs.describe_kernel(
+        made.state, given["kernel"], tracked.device, tracked.info.device
+    )
     local = given["local_work_size"]
     made.command.name, made.command.kernel = kernel.name, kernel
     made.command.shape = _shape(
@@ -196,7 +210,7 @@ def _region(target: str, image: str | None = None) -> Callable[[Made], None]:
 def _map(made: Made) -> None:
     array, mapped = made.result[0], made.given.get("buf") or made.given["img"]
     made.moves(array.nbytes, mapped)
-    setattr(array.base, _QUEUE_MARK, made.lane.queue)
+    setattr(array.base, _QUEUE_MARK, made.tracked.queue)
     setattr(array.base, _BYTES_MARK, array.nbytes)
     setattr(array.base, memory.PINNED_MARK, bool(mapped.flags & cl.mem_flags.ALLOC_HOST_PTR))
 
@@ -218,13 +232,13 @@ def _svm_fill(made: Made) -> None:
 
 def _svm_map(made: Made) -> None:
     svm = made.given["svm"]
-    size = made.tap.svm_maps[svm.svm_ptr] = made.given.get("size") or svm.size
+    size = made.state.svm_maps[svm.svm_ptr] = made.given.get("size") or svm.size
     made.moves(size, svm)
 
 
 def _svm_unmap(made: Made) -> None:
     svm = made.given["svm"]
-    made.moves(made.tap.svm_maps.pop(svm.svm_ptr, MISSING), svm)
+    made.moves(made.state.svm_maps.pop(svm.svm_ptr, MISSING), svm)
 
 
 def _svm_copy(made: Made) -> None:
@@ -246,7 +260,7 @@ _RECT = "queue mem hostbuf buffer_origin host_origin region buffer_pitches host_
 _IMAGE = "queue mem origin region hostbuf row_pitch slice_pitch wait_for"
 _MAPPED = "shape dtype order strides wait_for is_blocking"
 
-# A map remembers its queue for the unmap in its destructor, so it must not run on a twin.
+# A map remembers its queue for the unmap in its destructor, so it must not run on a shadow queue.
 # fmt: off
 HOOKS: dict[str, Hook] = {
     "enqueue_nd_range_kernel": Enqueue(

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from offload_nb.capture.opencl.portable import memory, programs, progress, raw
+from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command
-from offload_nb.capture.opencl.portable.lanes import describe_device
+from offload_nb.capture.opencl.portable.queues import describe_device
 from offload_nb.capture.opencl.portable.raw import cl
-from offload_nb.capture.opencl.portable.tap import Arguments, Hook, Tap, named
 from offload_nb.capture.recorder import now
 from offload_nb.model import Flag, Op, Phase, Program
 
 Function = Callable[..., Any]
-Describe = Callable[[Tap, Call, Arguments], None]
+Describe = Callable[[HookState, Call, Arguments], None]
 """Completes a call that succeeded, from its arguments and, under "result", what it returned."""
 
 _WATCH = "_offload_nb_watch"
@@ -23,14 +23,14 @@ _WATCH = "_offload_nb_watch"
 class _Watch:
     """Kept in an object's `__dict__`, it acts just before that object's C++ destructor does."""
 
-    __slots__ = ("act", "tap")
+    __slots__ = ("act", "state")
 
-    def __init__(self, act: Callable[[Tap], None]) -> None:
-        self.act, self.tap = act, Tap.current
+    def __init__(self, act: Callable[[HookState], None]) -> None:
+        self.act, self.state = act, HookState.current
 
     def __del__(self) -> None:
-        if self.tap is not None and self.tap.journals:
-            self.act(self.tap)
+        if self.state is not None and self.state.journals:
+            self.act(self.state)
 
 
 def watch_event(event: Any, command: Command) -> None:
@@ -38,21 +38,21 @@ def watch_event(event: Any, command: Command) -> None:
     setattr(event, _WATCH, _Watch(partial(_hidden_wait, command)))
 
 
-def _hidden_wait(command: Command, tap: Tap) -> None:
+def _hidden_wait(command: Command, state: HookState) -> None:
     event = command.event
     if event is not None and not progress.has_ended(command):
-        call = tap.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
+        call = state.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
         call.flags, call.awaits = Flag.HIDDEN, (command,)
         with suppress(cl.Error):  # the destructor's own wait reports it
-            tap.make(call, raw.wait, event)
+            state.make(call, raw.wait, event)
         call.thread.cost_ns += call.end - call.start  # no hook is charged for this call
 
 
-def _dropped(buffer: int, size: int, tap: Tap) -> None:
-    call = tap.call("clReleaseMemObject", Op.FREE, Phase.RELEASE)
+def _dropped(buffer: int, size: int, state: HookState) -> None:
+    call = state.call("clReleaseMemObject", Op.FREE, Phase.RELEASE)
     call.subject, call.bytes = buffer, size
     call.start = call.end = now()
-    tap.write(call)
+    state.write(call)
 
 
 def _plain(
@@ -60,26 +60,26 @@ def _plain(
 ) -> Hook:
     names = tuple(parameters.split())
 
-    def hook(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> Any:
-        call = tap.call(name, op, phase)
-        result = tap.make(call, function, *args, **kwargs)
+    def hook(state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> Any:
+        call = state.call(name, op, phase)
+        result = state.make(call, function, *args, **kwargs)
         if describe:
             given = {**named(names, args, kwargs), "result": result}
-            tap.describe(call, describe, tap, call, given)
+            state.describe(call, describe, state, call, given)
         return result
 
     return hook
 
 
-def _new_queue(tap: Tap, call: Call, given: Arguments) -> None:
-    call.queue = tap.new_lane(given["self"]).info
+def _new_queue(state: HookState, call: Call, given: Arguments) -> None:
+    call.queue = state.track_new(given["self"]).info
 
 
-def _new_memory(tap: Tap, call: Call, given: Arguments) -> None:
+def _new_memory(state: HookState, call: Call, given: Arguments) -> None:
     made = given["result"] or given.get("self")
     if not isinstance(made, cl.MemoryObject | cl.SVMAllocation):  # allocators skip empty buffers
         return
-    call.subject, call.bytes = tap.buffer_id(made, new=True), made.size
+    call.subject, call.bytes = state.buffer_id(made, new=True), made.size
     setattr(made, _WATCH, _Watch(partial(_dropped, call.subject, call.bytes)))
     if isinstance(made, cl.SVMAllocation):
         return
@@ -90,116 +90,122 @@ def _new_memory(tap: Tap, call: Call, given: Arguments) -> None:
         memory.describe_host(call, given["hostbuf"], settled=True)
 
 
-def _new_image(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
+def _new_image(
+    state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments
+) -> None:
     """Both forms of this private call end with the host memory."""
-    call = tap.call("clCreateImage", Op.ALLOCATE, Phase.ALLOCATE)
-    tap.make(call, function, *args, **kwargs)
+    call = state.call("clCreateImage", Op.ALLOCATE, Phase.ALLOCATE)
+    state.make(call, function, *args, **kwargs)
     given = {"self": args[0], "hostbuf": args[-1], "result": None, **kwargs}
-    tap.describe(call, _new_memory, tap, call, given)
+    state.describe(call, _new_memory, state, call, given)
 
 
-def _released(tap: Tap, call: Call, given: Arguments) -> None:
+def _released(state: HookState, call: Call, given: Arguments) -> None:
     watch = given["self"].__dict__.pop(_WATCH, None)
-    if watch and watch.tap is tap:
+    if watch and watch.state is state:
         call.subject, call.bytes = watch.act.args
-        watch.tap = None
+        watch.state = None
 
 
 def _pool(name: str) -> Hook:
     """A pool calls the driver only when it has no free block of the right size."""
 
-    def hook(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> Any:
-        pool, call = args[0], tap.call(name, Op.ALLOCATE, Phase.ALLOCATE)
+    def hook(state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> Any:
+        pool, call = args[0], state.call(name, Op.ALLOCATE, Phase.ALLOCATE)
         before, call.start = pool.managed_bytes, now()
         block = function(*args, **kwargs)
         call.end = now()
         if pool.managed_bytes > before:
-            call.subject, call.bytes = tap.buffer_id(block, new=True), pool.managed_bytes - before
-            tap.write(call)
+            call.subject, call.bytes = state.buffer_id(block, new=True), pool.managed_bytes - before
+            state.write(call)
         return block
 
     return hook
 
 
-def _new_program(tap: Tap, call: Call, given: Arguments) -> None:
+def _new_program(state: HookState, call: Call, given: Arguments) -> None:
     if "binaries" in given:
         call.name = "clCreateProgramWithBinary"
-        tap.digests[given["self"].int_ptr] = programs.digest(given["binaries"])
+        state.digests[given["self"].int_ptr] = programs.digest(given["binaries"])
 
 
-def _new_il_program(tap: Tap, call: Call, given: Arguments) -> None:
-    tap.digests[given["result"].int_ptr] = programs.digest([given["il"]])
+def _new_il_program(state: HookState, call: Call, given: Arguments) -> None:
+    state.digests[given["result"].int_ptr] = programs.digest([given["il"]])
 
 
-def _built(tap: Tap, call: Call, given: Arguments) -> None:
+def _built(state: HookState, call: Call, given: Arguments) -> None:
     options = given.get("options", b"")
     text = options if isinstance(options, str) else options.decode(errors="replace")
-    call.subject = Program(programs.program_digest(tap, given["result"] or given["self"]), text)
+    call.subject = Program(programs.program_digest(state, given["result"] or given["self"]), text)
 
 
-def _linked(tap: Tap, call: Call, given: Arguments) -> None:
-    parts = [programs.program_digest(tap, program) for program in given["programs"]]
-    tap.digests[given["result"].int_ptr] = programs.digest(parts)
-    _built(tap, call, given)
+def _linked(state: HookState, call: Call, given: Arguments) -> None:
+    parts = [programs.program_digest(state, program) for program in given["programs"]]
+    state.digests[given["result"].int_ptr] = programs.digest(parts)
+    _built(state, call, given)
 
 
-def _new_kernel(tap: Tap, call: Call, given: Arguments) -> None:
+def _new_kernel(state: HookState, call: Call, given: Arguments) -> None:
     """Its resources wait for a launch: its local memory depends on its arguments."""
     kernel = given["result"] or given["self"]
     device = kernel.context.devices[0]
-    call.subject = programs.identify_kernel(tap, kernel, device, describe_device(device))
+    call.subject = programs.identify_kernel(state, kernel, device, describe_device(device))
 
 
-def _new_user_event(tap: Tap, call: Call, given: Arguments) -> None:
-    tap.forget_event(given["self"])
-    call.command = tap.command_of(given["self"])
+def _new_user_event(state: HookState, call: Call, given: Arguments) -> None:
+    state.forget_event(given["self"])
+    call.command = state.command_of(given["self"])
 
 
-def _signalled(tap: Tap, call: Call, given: Arguments) -> None:
-    call.subject = command = tap.command_of(given["self"])
+def _signalled(state: HookState, call: Call, given: Arguments) -> None:
+    call.subject = command = state.command_of(given["self"])
     progress.has_ended(command)
 
 
 def _arguments(values_each: int | None) -> Hook:
     """pyopencl sets several arguments in one call, from a flat tuple."""
 
-    def hook(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
-        call = tap.call("clSetKernelArg", Op.SET_ARGUMENTS, Phase.ARGUMENTS)
+    def hook(
+        state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments
+    ) -> None:
+        call = state.call("clSetKernelArg", Op.SET_ARGUMENTS, Phase.ARGUMENTS)
         if values_each:
             call.count = len(args[1]) // values_each
-        tap.make(call, function, *args, **kwargs)
+        state.make(call, function, *args, **kwargs)
 
     return hook
 
 
-def _flush(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
-    call = tap.call("clFlush", Op.FLUSH, Phase.LAUNCH)
-    tap.lane(args[0], call)
-    tap.make(call, function, *args, **kwargs)
+def _flush(state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
+    call = state.call("clFlush", Op.FLUSH, Phase.LAUNCH)
+    state.track(args[0], call)
+    state.make(call, function, *args, **kwargs)
 
 
-def _finish(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
-    call = tap.call("clFinish", Op.FINISH, Phase.SYNC)
-    shadow = tap.lane(args[0], call).shadow
+def _finish(state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
+    call = state.call("clFinish", Op.FINISH, Phase.SYNC)
+    shadow = state.track(args[0], call).shadow
 
     def finish_both() -> None:
-        # The twin comes first, as the user's queue waits for it. It can also hold a command
+        # The shadow queue comes first, as the user's queue waits for it. It can also hold a command
         # that another thread has not fenced yet.
         if shadow:
-            raw.finish(shadow.twin)
+            raw.finish(shadow.queue)
         function(*args, **kwargs)
 
-    tap.make(call, finish_both)
+    state.make(call, finish_both)
     progress.harvest()
 
 
-def _wait_for(tap: Tap, function: Function, args: tuple[Any, ...], kwargs: Arguments) -> None:
-    call = tap.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
+def _wait_for(
+    state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments
+) -> None:
+    call = state.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
     if args and hasattr(args[0], "__len__"):
-        call.awaits = tap.commands_of(args[0])
+        call.awaits = state.commands_of(args[0])
     else:
-        call.awaits = tap.commands_of(args)
-    tap.make(call, function, *args, **kwargs)
+        call.awaits = state.commands_of(args)
+    state.make(call, function, *args, **kwargs)
     progress.harvest()
 
 

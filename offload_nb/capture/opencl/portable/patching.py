@@ -14,9 +14,9 @@ from types import ModuleType
 from typing import Any
 
 from offload_nb.capture.opencl.portable import enqueues, objects, progress
+from offload_nb.capture.opencl.portable.hook_state import FORKED, Hook, HookState, commands_in
 from offload_nb.capture.opencl.portable.journal import Journal, this_thread
 from offload_nb.capture.opencl.portable.raw import cl
-from offload_nb.capture.opencl.portable.tap import FORKED, Hook, Tap, commands_in
 from offload_nb.capture.recorder import now
 
 _STATIC_METHODS = ("_Program.link",)
@@ -27,40 +27,40 @@ _attached: list[Journal] = []
 _undo = ExitStack()
 
 
-def attach(journal: Journal) -> Tap:
+def attach(journal: Journal) -> HookState:
     with _lock:
-        if Tap.current is None:
+        if HookState.current is None:
             _patch()
-            Tap.current = Tap()
+            HookState.current = HookState()
         _attached.append(journal)
-        Tap.current.journals += (journal,)
-        return Tap.current
+        HookState.current.journals += (journal,)
+        return HookState.current
 
 
 def detach(journal: Journal) -> None:
     with _lock:
-        assert Tap.current is not None
-        Tap.current.forget(journal)
+        assert HookState.current is not None
+        HookState.current.forget(journal)
         _attached.remove(journal)
         if not _attached:
-            tap, Tap.current = Tap.current, None
+            state, HookState.current = HookState.current, None
             _undo.close()
-            tap.close()
+            state.close()
     journal.unfinished = set(progress.unfinished(commands_in(journal)))
     progress.harvest_all()
 
 
 def _hooked(function: Callable[..., Any], hook: Hook) -> Callable[..., Any]:
-    """A reference to this that the user keeps stays valid: it finds the current tap, if any."""
+    """A reference to this that the user keeps stays valid: it finds the current state, if any."""
 
     @wraps(function)
     def hooked(*args: Any, **kwargs: Any) -> Any:
-        tap = Tap.current
-        if tap is None or not tap.journals:
+        state = HookState.current
+        if state is None or not state.journals:
             return function(*args, **kwargs)
         began = now()
         try:
-            return hook(tap, function, args, kwargs)
+            return hook(state, function, args, kwargs)
         finally:
             this_thread().cost_ns += now() - began
 
@@ -139,16 +139,16 @@ def sees_constructors() -> bool:
 
 
 def _note_fork() -> None:
-    if Tap.current:
-        Tap.current.note(FORKED)
+    if HookState.current:
+        HookState.current.note(FORKED)
 
 
 def _stop_in_child() -> None:
-    """Keep the tap itself: to release what it holds would call a driver that has no threads."""
+    """Keep the state itself: to release what it holds would call a driver that has no threads."""
     global _lock
     _lock = threading.RLock()
-    if Tap.current:
-        Tap.current.journals = ()
+    if HookState.current:
+        HookState.current.journals = ()
 
 
 if hasattr(os, "register_at_fork"):

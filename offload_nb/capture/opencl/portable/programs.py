@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from offload_nb.capture.opencl.portable.hook_state import HookState
 from offload_nb.capture.opencl.portable.journal import DeviceInfo, KernelInfo
 from offload_nb.capture.opencl.portable.raw import cl
-from offload_nb.capture.opencl.portable.tap import Tap
 from offload_nb.model import Program
 
 _KEPT_AS = "_offload_nb_info"
@@ -27,26 +27,26 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return hashed.hexdigest()
 
 
-def program_digest(tap: Tap, program: Any) -> str:
+def program_digest(state: HookState, program: Any) -> str:
     """Asking for a program's binaries can compile it again, so the last resort is its address."""
     with suppress(cl.Error, UnicodeError):
         if source := program.get_info(cl.program_info.SOURCE):
             return digest([source])
-    return tap.digests.get(program.int_ptr) or digest([str(program.int_ptr)])
+    return state.digests.get(program.int_ptr) or digest([str(program.int_ptr)])
 
 
-def identify_kernel(tap: Tap, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
+def identify_kernel(state: HookState, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
     program, options = kernel.program, ""
     with suppress(cl.Error, UnicodeError):
         options = program.get_build_info(device, cl.program_build_info.OPTIONS)
-    return KernelInfo(kernel.function_name, Program(program_digest(tap, program), options), info)
+    return KernelInfo(kernel.function_name, Program(program_digest(state, program), options), info)
 
 
-def describe_kernel(tap: Tap, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
+def describe_kernel(state: HookState, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
     """Kept on the kernel object, because its address may pass to another kernel."""
     known: dict[int, KernelInfo] = vars(kernel).setdefault(_KEPT_AS, {})
     if info.address not in known:
-        identity = identify_kernel(tap, kernel, device, info)
+        identity = identify_kernel(state, kernel, device, info)
         known[info.address] = replace(identity, resources=_resources(kernel, device))
     return known[info.address]
 

@@ -1,4 +1,4 @@
-"""PoCL compiles a twin at its first launch, between submit and start. That time is ours."""
+"""PoCL compiles a traced kernel at its first launch, between submit and start: our time."""
 
 from dataclasses import replace
 
@@ -7,18 +7,18 @@ import numpy as np
 from offload_nb.model import MISSING, Commands, Depends, Op, Phase, Recording, Role
 from offload_nb.model.columns import Column
 
-_NAME = "compile a twin"
+_NAME = "compile a traced kernel"
 
 
 def book_compiles(recording: Recording, traced: Column, loads: Column) -> Recording:
-    """Put a command of the profiler's before each launch that waited for its twin to load."""
+    """Put a command of the profiler's before each launch that awaited its traced kernel."""
     commands, launches = recording.commands, traced["command"]
     submit, start = commands.submit[launches], commands.start[launches]
     waited = np.zeros(len(traced), bool)
-    for lane in np.unique(loads["lane"]):
-        loaded = np.sort(loads["at"][loads["lane"] == lane])
+    for variant in np.unique(loads["variant"]):
+        loaded = np.sort(loads["at"][loads["variant"] == variant])
         during = np.searchsorted(loaded, start) > np.searchsorted(loaded, submit)
-        waited |= during & (traced["lane"] == lane) & (submit > 0)
+        waited |= during & (traced["variant"] == variant) & (submit > 0)
     rows = np.sort(launches[waited])
     if not len(rows):
         return recording

@@ -19,13 +19,15 @@ const char *grid_count(const Driver *cl, const TracedLaunch *launch, cl_device_i
                                    sizeof chosen, chosen, NULL);
     if (!local[0]) {
         /* Left to choose, the driver divides the first axis alone. If that gives less than a warp,
-         * it goes as high as the kernel's registers allow, and a twin can have a few more. */
+         * it goes as high as the kernel's registers allow, and a traced kernel can have a few more.
+         */
         cl->GetKernelWorkGroupInfo(launch->kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit,
                                    &limit, NULL);
         chosen[0] = largest_divisor(width, limit);
         chosen[1] = chosen[2] = 1;
         if (chosen[0] < WARP && largest_divisor(width, LARGEST_GROUP) > limit)
-            return "the driver might choose another local size for its twin; pass a local size";
+            return "the driver might choose another local size for its traced kernel; pass a local "
+                   "size";
     }
     *groups = 1;
     for (uint32_t axis = 0; axis < launch->dimensions; axis++)

@@ -7,15 +7,15 @@ from offload_nb.model import MISSING, Commands, Workgroups
 from offload_nb.model.columns import Column
 
 # As in tracer.h, ptx.h and pocl.h.
-TRACED = np.dtype([(n, "i8") for n in ("command", "method", "lane", "sheet", "first", "count")])
+TRACED = np.dtype([(n, "i8") for n in ("command", "method", "variant", "buffer", "first", "count")])
 STAMP = np.dtype([("start", "i8"), ("end", "i8"), ("unit", "i8")])
-POCL_LOAD = np.dtype([("at", "i8"), ("lane", "i8")])
+POCL_LOAD = np.dtype([("at", "i8"), ("variant", "i8")])
 POCL_GROUP = np.dtype(
     [
         *((name, "i8") for name in ("start", "end", "group")),
         ("counts", "u4", 3),
         ("thread", "u2"),
-        ("lane", "u2"),
+        ("variant", "u2"),
     ]
 )
 
@@ -46,17 +46,17 @@ class Harvest:
         z, y = np.divmod(rest, self.sizes[found["command"], 1])
         return Workgroups(x=x, y=y, z=z, **found)
 
-    def add_sheets(self, traced: Column, sheets: list[Column]) -> None:
+    def add_stamp_buffers(self, traced: Column, buffers: list[Column]) -> None:
         """The launches of instrumented PTX, each of which has its own run of stamps."""
         traced = self._timed(traced[traced["method"] == Method.PTX])
-        for number, stamps in enumerate(sheets):
-            launches = traced[traced["sheet"] == number]
+        for number, stamps in enumerate(buffers):
+            launches = traced[traced["buffer"] == number]
             if len(stamps):
-                self._add_sheet(launches, stamps)
+                self._add_stamp_buffer(launches, stamps)
             else:
                 self._lose(launches["command"], UNSEEN)
 
-    def _add_sheet(self, launches: Column, stamps: Column) -> None:
+    def _add_stamp_buffer(self, launches: Column, stamps: Column) -> None:
         commands = launches["command"]
         self.sizes[commands] = stamps.view("i8").reshape(-1, 3)[launches["first"]]
         totals = self.sizes[commands].prod(axis=1)
@@ -80,14 +80,14 @@ class Harvest:
         self.parts.append(part.take(~np.isin(command, unseen)) if len(unseen) else part)
 
     def add_log(self, traced: Column, log: Column, seen: int) -> None:
-        """PoCL's groups, each of which belongs to the launch that was running in its lane."""
+        """PoCL's groups, each of which belongs to the launch that was running its variant."""
         traced = self._timed(traced[traced["method"] == Method.POCL])
         self.over_cap += seen - len(log)
         capped = seen > len(log)
         command = np.full(len(log), MISSING)
-        for lane in np.unique(traced["lane"]):
-            rows = np.flatnonzero(log["lane"] == lane)
-            launches = self._apart(traced["command"][traced["lane"] == lane])
+        for variant in np.unique(traced["variant"]):
+            rows = np.flatnonzero(log["variant"] == variant)
+            launches = self._apart(traced["command"][traced["variant"] == variant])
             command[rows] = _running(self.commands, launches, log["start"][rows], log["end"][rows])
         log, command = log[command != MISSING], command[command != MISSING]
         self.sizes[command] = log["counts"]

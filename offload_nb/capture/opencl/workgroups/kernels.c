@@ -19,7 +19,7 @@ typedef struct Kernel {
     cl_kernel handle;
     Argument *arguments;
     bool has_exec_info;
-    struct Twin *twin;
+    struct TracedProgram *traced;
 } Kernel;
 
 /* The link that points to this kernel, or the empty one where it would go. */
@@ -89,7 +89,8 @@ void kernels_set_argument(Kernels *kernels, cl_kernel handle, ArgumentKind kind,
 
 static const char *check(const Kernel *kernel, uint32_t count) {
     if (kernel->has_exec_info)
-        return "it was given execution info (clSetKernelExecInfo), which a twin would lack";
+        return "it was given execution info (clSetKernelExecInfo), which a traced kernel would "
+               "lack";
     for (const Argument *argument = kernel->arguments; argument; argument = argument->next)
         count--;
     return count ? "some of its arguments were set before the recording; set them all inside it"
@@ -104,35 +105,36 @@ const char *kernels_check(Kernels *kernels, cl_kernel handle, uint32_t count) {
     return refusal;
 }
 
-static bool apply(const Driver *cl, cl_kernel twin, const Argument *argument) {
+static bool apply(const Driver *cl, cl_kernel traced, const Argument *argument) {
     if (argument->kind == ARGUMENT_SVM_POINTER)
-        return !cl->SetKernelArgSVMPointer(twin, argument->index, argument->value);
-    return !cl->SetKernelArg(twin, argument->index, argument->size, argument->value);
+        return !cl->SetKernelArgSVMPointer(traced, argument->index, argument->value);
+    return !cl->SetKernelArg(traced, argument->index, argument->size, argument->value);
 }
 
-bool kernels_copy_arguments(Kernels *kernels, const Driver *cl, cl_kernel handle, cl_kernel twin) {
+bool kernels_copy_arguments(Kernels *kernels, const Driver *cl, cl_kernel handle,
+                            cl_kernel traced) {
     pthread_mutex_lock(&kernels->lock);
     const Kernel *kernel = *find(kernels, handle);
     bool accepted = kernel != NULL;
     for (const Argument *a = kernel ? kernel->arguments : NULL; a && accepted; a = a->next)
-        accepted = apply(cl, twin, a);
+        accepted = apply(cl, traced, a);
     pthread_mutex_unlock(&kernels->lock);
     return accepted;
 }
 
-struct Twin *kernels_twin(Kernels *kernels, cl_kernel handle) {
+struct TracedProgram *kernels_traced_program(Kernels *kernels, cl_kernel handle) {
     pthread_mutex_lock(&kernels->lock);
     const Kernel *kernel = *find(kernels, handle);
-    struct Twin *twin = kernel ? kernel->twin : NULL;
+    struct TracedProgram *traced = kernel ? kernel->traced : NULL;
     pthread_mutex_unlock(&kernels->lock);
-    return twin;
+    return traced;
 }
 
-void kernels_set_twin(Kernels *kernels, cl_kernel handle, struct Twin *twin) {
+void kernels_set_traced_program(Kernels *kernels, cl_kernel handle, struct TracedProgram *traced) {
     pthread_mutex_lock(&kernels->lock);
     Kernel *kernel = *find(kernels, handle);
     if (kernel)
-        kernel->twin = twin;
+        kernel->traced = traced;
     pthread_mutex_unlock(&kernels->lock);
 }
 

@@ -21,10 +21,10 @@ void kernels_set_argument(Kernels *, cl_kernel kernel, ArgumentKind kind, uint32
 
 /* Returns NULL if all `count` arguments are known, or else what stands in the way. */
 const char *kernels_check(Kernels *, cl_kernel kernel, uint32_t count);
-bool kernels_copy_arguments(Kernels *, const Driver *, cl_kernel kernel, cl_kernel twin);
+bool kernels_copy_arguments(Kernels *, const Driver *, cl_kernel kernel, cl_kernel traced);
 
-/* A note of the twin program that served this kernel last, which saves comparing binaries. */
-struct Twin *kernels_twin(Kernels *, cl_kernel kernel);
-void kernels_set_twin(Kernels *, cl_kernel kernel, struct Twin *twin);
+/* A note of the traced program that served this kernel last, which saves comparing binaries. */
+struct TracedProgram *kernels_traced_program(Kernels *, cl_kernel kernel);
+void kernels_set_traced_program(Kernels *, cl_kernel kernel, struct TracedProgram *traced);
 
 void kernels_clear(Kernels *);

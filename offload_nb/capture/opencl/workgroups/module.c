@@ -42,13 +42,13 @@ static PyObject *refusals(const Tracer *tracer) {
     return list;
 }
 
-static PyObject *sheets(const Tracer *tracer) {
+static PyObject *stamp_buffers(const Tracer *tracer) {
     PyObject *list = PyList_New(0);
-    for (const Sheet *sheet = tracer->sheets; sheet && list; sheet = sheet->next) {
+    for (const StampBuffer *buffer = tracer->stamp_buffers; buffer && list; buffer = buffer->next) {
         PyThreadState *thread = PyEval_SaveThread();
-        Stamp *stamps = sheet_read(sheet);
+        Stamp *stamps = stamp_buffer_read(buffer);
         PyEval_RestoreThread(thread);
-        append(&list, bytes_of(stamps, stamps ? sheet->used : 0, sheet->used, sizeof(Stamp)));
+        append(&list, bytes_of(stamps, stamps ? buffer->used : 0, buffer->used, sizeof(Stamp)));
         free(stamps);
     }
     if (list)
@@ -68,11 +68,12 @@ static PyObject *finish(PyObject *module, PyObject *arguments) {
     PoclLog *log = &tracer->log;
     pocl_stop(log);
     size_t traced = tracer->traced.length;
-    PyObject *result = Py_BuildValue(
-        "NNNNNn", bytes_of(tracer->traced.data, traced, traced, 1), refusals(tracer),
-        sheets(tracer), bytes_of(log->groups, log->group_count, log->capacity, sizeof(PoclGroup)),
-        bytes_of(log->loads, log->load_count, POCL_MAX_LOADS, sizeof(PoclLoad)),
-        (Py_ssize_t)log->group_count);
+    PyObject *result =
+        Py_BuildValue("NNNNNn", bytes_of(tracer->traced.data, traced, traced, 1), refusals(tracer),
+                      stamp_buffers(tracer),
+                      bytes_of(log->groups, log->group_count, log->capacity, sizeof(PoclGroup)),
+                      bytes_of(log->loads, log->load_count, POCL_MAX_LOADS, sizeof(PoclLoad)),
+                      (Py_ssize_t)log->group_count);
     PyThreadState *thread = PyEval_SaveThread();
     tracer_free(tracer, drained);
     PyEval_RestoreThread(thread);
@@ -95,7 +96,7 @@ static PyObject *instrument_ptx(PyObject *module, PyObject *argument) {
 static PyMethodDef methods[] = {
     {"start", start, METH_VARARGS, "Make a tracer, and return its interface in a capsule."},
     {"finish", finish, METH_VARARGS, "Return all that a tracer has gathered, and free it."},
-    {"instrument_ptx", instrument_ptx, METH_O, "Edit PTX as for a twin; needs no GPU."},
+    {"instrument_ptx", instrument_ptx, METH_O, "Edit PTX as for a traced kernel; needs no GPU."},
     {NULL, NULL, 0, NULL},
 };
 

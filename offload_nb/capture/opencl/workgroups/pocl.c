@@ -15,7 +15,7 @@ typedef void Workgroup(void *arguments, const size_t *context, size_t x, size_t 
 
 typedef struct {
     Workgroup *function;
-    int lane;
+    int variant;
 } Wrapped;
 
 /* PoCL keeps the functions it has loaded, so these last as long as the process. */
@@ -52,9 +52,9 @@ static void end_writing(void) {
 
 /* The context begins with the number of groups along each axis. */
 __attribute__((noinline)) static void run(void *arguments, const size_t *counts, size_t x, size_t y,
-                                          size_t z, const Wrapped *twin) {
+                                          size_t z, const Wrapped *traced) {
     int64_t start = now();
-    twin->function(arguments, counts, x, y, z);
+    traced->function(arguments, counts, x, y, z);
     int64_t end = now();
     PoclLog *log = begin_writing();
     size_t row = log ? log->group_count++ : 0;
@@ -65,7 +65,7 @@ __attribute__((noinline)) static void run(void *arguments, const size_t *counts,
             .group = x + counts[0] * (y + counts[1] * z),
             .counts = {(uint32_t)counts[0], (uint32_t)counts[1], (uint32_t)counts[2]},
             .thread = thread_number(),
-            .lane = (uint16_t)twin->lane,
+            .variant = (uint16_t)traced->variant,
         };
     end_writing();
 }
@@ -89,23 +89,23 @@ static Workgroup *const wrappers[WRAPPERS] = {EACH_WRAPPER(NAME)};
 // clang-format on
 
 /* With every wrapper taken, the function runs as it is, and its launch shows no groups. */
-static Workgroup *wrap(Workgroup *function, int lane) {
+static Workgroup *wrap(Workgroup *function, int variant) {
     pthread_mutex_lock(&wrapped_lock);
     size_t i = 0;
     while (i < WRAPPERS && wrapped[i].function &&
-           (wrapped[i].function != function || wrapped[i].lane != lane))
+           (wrapped[i].function != function || wrapped[i].variant != variant))
         i++;
     if (i < WRAPPERS && !wrapped[i].function)
-        wrapped[i] = (Wrapped){function, lane};
+        wrapped[i] = (Wrapped){function, variant};
     pthread_mutex_unlock(&wrapped_lock);
     return i < WRAPPERS ? wrappers[i] : function;
 }
 
-static void log_load(int lane) {
+static void log_load(int variant) {
     PoclLog *log = begin_writing();
     size_t row = log ? log->load_count++ : POCL_MAX_LOADS;
     if (row < POCL_MAX_LOADS)
-        log->loads[row] = (PoclLoad){now(), lane};
+        log->loads[row] = (PoclLoad){now(), variant};
     end_writing();
 }
 
@@ -119,11 +119,11 @@ static void *wrapping_dlsym(void *library, const char *name) {
     Dl_info place;
     if (!found || !names_workgroup(name) || !dladdr(found, &place))
         return found;
-    int lane = pocl_lane_of(place.dli_fname);
-    if (lane < 0)
+    int variant = pocl_variant_of(place.dli_fname);
+    if (variant < 0)
         return found;
-    log_load(lane);
-    return (void *)wrap((Workgroup *)found, lane);
+    log_load(variant);
+    return (void *)wrap((Workgroup *)found, variant);
 }
 
 bool pocl_start(PoclLog *log, size_t capacity) {
@@ -134,7 +134,8 @@ bool pocl_start(PoclLog *log, size_t capacity) {
         return false;
     log->groups = groups;
     log->capacity = capacity;
-    /* Never undone: a twin loaded late must be wrapped too, or it could never be traced again. */
+    /* Never undone: a traced kernel loaded late must be wrapped too, or it could never be traced
+     * again. */
     redirect_import("libpocl", "dlsym", (void *)wrapping_dlsym);
     current_log = log;
     return true;

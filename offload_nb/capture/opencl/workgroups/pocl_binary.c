@@ -9,9 +9,9 @@
 #include "redirect.h"
 #include "refusals.h"
 
-/* Overwrites the start of the program's hash, which is its folder in the cache. The lane follows.
- * Real hashes are in capitals. */
-#define MARK "tw/in-"
+/* Overwrites the start of the program's hash, which is its folder in the cache. The variant
+ * follows. Real hashes are in capitals. */
+#define MARK "tr/aced"
 
 typedef int BuildGeneric(void *program, uint32_t device);
 
@@ -56,7 +56,7 @@ static bool is_hash(const char *text) {
            (isupper((unsigned char)text[0]) && isupper((unsigned char)text[1]) && text[2] == '/');
 }
 
-char *pocl_mark(const char *binary, size_t size, const char *options, int lane,
+char *pocl_mark(const char *binary, size_t size, const char *options, int variant,
                 const char **refusal) {
     enum { HEADER = 80, OLDER_HASH = 32, NEWER_HASH = 36 };
     bool known = size >= HEADER && !strcmp(binary, "poclbin");
@@ -66,7 +66,7 @@ char *pocl_mark(const char *binary, size_t size, const char *options, int lane,
         *refusal = "its program's binary is in a format that is not known";
     else if (older && (strstr(options, "-cl-std=CL2") || strstr(options, "-cl-std=CL3")))
         *refusal = "this PoCL does not tell whether a program built with that -cl-std has global "
-                   "variables, which a twin would not share";
+                   "variables, which a traced kernel would not share";
     else if (!(marked = malloc(size)))
         *refusal = NO_MEMORY;
     if (!marked)
@@ -74,11 +74,11 @@ char *pocl_mark(const char *binary, size_t size, const char *options, int lane,
     memcpy(marked, binary, size);
     char *hash = marked + (older ? OLDER_HASH : NEWER_HASH);
     memcpy(hash, MARK, strlen(MARK));
-    hash[strlen(MARK)] = (char)('0' + lane);
+    hash[strlen(MARK)] = (char)('0' + variant);
     return marked;
 }
 
-int pocl_lane_of(const char *path) {
+int pocl_variant_of(const char *path) {
     const char *mark = strstr(path, "/" MARK);
     return mark ? mark[strlen("/" MARK)] - '0' : -1;
 }

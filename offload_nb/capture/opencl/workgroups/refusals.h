@@ -2,4 +2,4 @@
 #pragma once
 
 #define NO_MEMORY "memory ran out"
-#define GLOBAL_VARIABLES "its program has global variables, which a twin would not share"
+#define GLOBAL_VARIABLES "its program has global variables, which a traced kernel would not share"

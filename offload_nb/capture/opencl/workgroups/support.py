@@ -28,7 +28,7 @@ _PATIENCE_S = 120
 
 
 class Method(IntEnum):
-    """As in twins.h."""
+    """As in traced_programs.h."""
 
     NONE = 0
     PTX = 1

@@ -12,8 +12,8 @@ typedef struct {
     Target target;
     char *name;
     uint32_t argument_count;
-    cl_kernel twin_kernel;
-    Traced traced;
+    cl_kernel traced_kernel;
+    LaunchRow row;
 } Attempt;
 
 static void kernel_created(TracerApi *api, void *kernel) {
@@ -52,62 +52,64 @@ static bool identify(const Tracer *tracer, const TracedLaunch *launch, Attempt *
     cl->GetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context), &target->context, NULL);
     cl->GetCommandQueueInfo(launch->queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &target->device,
                             NULL);
-    attempt->traced.method = target->method = method_of(tracer, target->device);
+    attempt->row.method = target->method = method_of(tracer, target->device);
     return true;
 }
 
-/* The launches of an in-order queue never overlap, so they can share a lane. */
-static int choose_lane(Tracer *tracer, const Driver *cl, cl_command_queue queue) {
+/* The launches of an in-order queue never overlap, so they can share a variant. */
+static int choose_variant(Tracer *tracer, const Driver *cl, cl_command_queue queue) {
     uint64_t properties = 0;
     cl->GetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
     if (!(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
-        for (int lane = 0; lane < POCL_LANES; lane++)
-            if (tracer->lane_queues[lane] == queue)
-                return lane;
-    int lane = tracer->next_lane;
-    tracer->lane_queues[lane] = queue;
-    tracer->next_lane = (lane + 1) % POCL_LANES;
-    return lane;
+        for (int variant = 0; variant < POCL_VARIANTS; variant++)
+            if (tracer->variant_queues[variant] == queue)
+                return variant;
+    int variant = tracer->next_variant;
+    tracer->variant_queues[variant] = queue;
+    tracer->next_variant = (variant + 1) % POCL_VARIANTS;
+    return variant;
 }
 
-static const Twin *find_twin(Tracer *tracer, cl_kernel kernel, const Attempt *attempt) {
-    Twin *twin = kernels_twin(&tracer->kernels, kernel);
+static const TracedProgram *find_traced_program(Tracer *tracer, cl_kernel kernel,
+                                                const Attempt *attempt) {
+    TracedProgram *traced = kernels_traced_program(&tracer->kernels, kernel);
     cl_program program;
-    if (twin && twin->target.device == attempt->target.device)
-        twin = twins_in_lane(&tracer->twins, twin, attempt->target.lane);
+    if (traced && traced->target.device == attempt->target.device)
+        traced = traced_programs_variant(&tracer->programs, traced, attempt->target.variant);
     else if (!attempt->cl.GetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL))
-        twin = twins_find(&tracer->twins, &attempt->cl, program, attempt->target);
+        traced = traced_programs_find(&tracer->programs, &attempt->cl, program, attempt->target);
     else
-        twin = NULL;
-    kernels_set_twin(&tracer->kernels, kernel, twin);
-    return twin;
+        traced = NULL;
+    kernels_set_traced_program(&tracer->kernels, kernel, traced);
+    return traced;
 }
 
-static const char *attach_sheet(Tracer *tracer, const TracedLaunch *launch, const Twin *twin,
-                                Attempt *attempt) {
+static const char *attach_stamp_buffer(Tracer *tracer, const TracedLaunch *launch,
+                                       const TracedProgram *traced, Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     uint64_t groups = 0;
-    const char *refusal = grid_count(cl, launch, twin->target.device, &groups);
+    const char *refusal = grid_count(cl, launch, traced->target.device, &groups);
     if (refusal)
         return refusal;
     uint32_t count = groups < tracer->room ? (uint32_t)groups : tracer->room;
-    Sheet *sheet = sheets_with_room(&tracer->sheets, twin, launch->queue, count + 1);
-    if (!sheet)
+    StampBuffer *buffer =
+        stamp_buffers_with_room(&tracer->stamp_buffers, traced, launch->queue, count + 1);
+    if (!buffer)
         return "the device had no memory for its time stamps";
     uint32_t index = attempt->argument_count;
-    if (cl->SetKernelArg(attempt->twin_kernel, index, sizeof(cl_mem), &sheet->buffer) ||
-        cl->SetKernelArg(attempt->twin_kernel, index + 1, sizeof sheet->used, &sheet->used) ||
-        cl->SetKernelArg(attempt->twin_kernel, index + 2, sizeof count, &count))
-        return "its twin has no room for three more arguments";
-    attempt->traced.sheet = sheet->number;
-    attempt->traced.first = sheet->used;
-    attempt->traced.count = count;
-    sheet->used += count + 1;
+    if (cl->SetKernelArg(attempt->traced_kernel, index, sizeof(cl_mem), &buffer->memory) ||
+        cl->SetKernelArg(attempt->traced_kernel, index + 1, sizeof buffer->used, &buffer->used) ||
+        cl->SetKernelArg(attempt->traced_kernel, index + 2, sizeof count, &count))
+        return "its traced kernel has no room for three more arguments";
+    attempt->row.buffer = buffer->number;
+    attempt->row.first = buffer->used;
+    attempt->row.count = count;
+    buffer->used += count + 1;
     tracer->room -= count;
     return NULL;
 }
 
-/* Makes a twin kernel for this launch alone, so threads share none. Returns any refusal. */
+/* Makes a traced kernel for this launch alone, so threads share none. Returns any refusal. */
 static const char *prepare(Tracer *tracer, const TracedLaunch *launch, Attempt *attempt) {
     const Driver *cl = &attempt->cl;
     const char *refusal = kernels_check(&tracer->kernels, launch->kernel, attempt->argument_count);
@@ -116,16 +118,18 @@ static const char *prepare(Tracer *tracer, const TracedLaunch *launch, Attempt *
     if (attempt->target.method == METHOD_POCL) {
         if (!tracer->log.groups && !pocl_start(&tracer->log, tracer->room))
             return NO_MEMORY;
-        attempt->traced.lane = attempt->target.lane = choose_lane(tracer, cl, launch->queue);
+        attempt->row.variant = attempt->target.variant = choose_variant(tracer, cl, launch->queue);
     }
-    const Twin *twin = find_twin(tracer, launch->kernel, attempt);
-    if (!twin || twin->refusal)
-        return twin ? twin->refusal : "the driver gives no binary of its program";
-    attempt->twin_kernel = cl->CreateKernel(twin->program, attempt->name, NULL);
-    if (!attempt->twin_kernel ||
-        !kernels_copy_arguments(&tracer->kernels, cl, launch->kernel, attempt->twin_kernel))
-        return "its twin would not take the same arguments";
-    return twin->target.method == METHOD_PTX ? attach_sheet(tracer, launch, twin, attempt) : NULL;
+    const TracedProgram *traced = find_traced_program(tracer, launch->kernel, attempt);
+    if (!traced || traced->refusal)
+        return traced ? traced->refusal : "the driver gives no binary of its program";
+    attempt->traced_kernel = cl->CreateKernel(traced->program, attempt->name, NULL);
+    if (!attempt->traced_kernel ||
+        !kernels_copy_arguments(&tracer->kernels, cl, launch->kernel, attempt->traced_kernel))
+        return "its traced kernel would not take the same arguments";
+    return traced->target.method == METHOD_PTX
+               ? attach_stamp_buffer(tracer, launch, traced, attempt)
+               : NULL;
 }
 
 static void refuse(Tracer *tracer, const Attempt *attempt, const char *reason) {
@@ -142,8 +146,8 @@ static void refuse(Tracer *tracer, const Attempt *attempt, const char *reason) {
 }
 
 static void discard(Attempt *attempt) {
-    if (attempt->twin_kernel)
-        attempt->cl.ReleaseKernel(attempt->twin_kernel);
+    if (attempt->traced_kernel)
+        attempt->cl.ReleaseKernel(attempt->traced_kernel);
     free(attempt->name);
     free(attempt);
 }
@@ -164,7 +168,7 @@ static void *before_launch(TracerApi *api, TracedLaunch *launch) {
         pthread_mutex_unlock(&tracer->lock);
     }
     if (ready)
-        return attempt->twin_kernel;
+        return attempt->traced_kernel;
     discard(attempt);
     return NULL;
 }
@@ -172,14 +176,14 @@ static void *before_launch(TracerApi *api, TracedLaunch *launch) {
 static void after_launch(TracerApi *api, TracedLaunch *launch, int64_t command) {
     Tracer *tracer = (Tracer *)api;
     Attempt *attempt = launch->pending;
-    Traced *traced = &attempt->traced;
+    LaunchRow *traced = &attempt->row;
     pthread_mutex_lock(&tracer->lock);
     traced->command = command;
     if (command >= 0) {
         bytes_add(&tracer->traced, traced, sizeof *traced);
     } else {
         tracer->room += (uint32_t)traced->count;
-        refuse(tracer, attempt, "the driver would not launch its twin at this size");
+        refuse(tracer, attempt, "the driver would not launch its traced kernel at this size");
     }
     pthread_mutex_unlock(&tracer->lock);
     discard(attempt);
@@ -204,8 +208,8 @@ Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, siz
 void tracer_free(Tracer *tracer, bool release_objects) {
     pocl_free(&tracer->log);
     if (release_objects) {
-        twins_release(&tracer->twins);
-        sheets_release(&tracer->sheets);
+        traced_programs_release(&tracer->programs);
+        stamp_buffers_release(&tracer->stamp_buffers);
     }
     while (tracer->refused) {
         Refused *refused = tracer->refused;

@@ -1,10 +1,11 @@
-/* Implements tracer_api.h: puts a twin in the place of each kernel that can safely have one. */
+/* Implements tracer_api.h: puts a traced kernel in the place of each kernel that can safely have
+ * one. */
 #pragma once
 
 #include "bytes.h"
 #include "kernels.h"
 #include "pocl.h"
-#include "sheets.h"
+#include "stamp_buffers.h"
 
 typedef struct {
     uint64_t device, method;
@@ -12,9 +13,9 @@ typedef struct {
 
 typedef struct {
     int64_t command, method;
-    int64_t lane;                /* PoCL */
-    int64_t sheet, first, count; /* PTX: see ptx.h */
-} Traced;
+    int64_t variant;              /* PoCL */
+    int64_t buffer, first, count; /* PTX: see ptx.h */
+} LaunchRow;
 
 typedef struct Refused {
     struct Refused *next;
@@ -31,13 +32,13 @@ typedef struct {
     Kernels kernels;
     PoclLog log;
 
-    pthread_mutex_t lock; /* guards what follows, and is held while a twin is built */
+    pthread_mutex_t lock; /* guards what follows, and is held while a traced kernel is built */
     uint32_t room;        /* work-groups left under the cap */
-    Twin *twins;
-    Sheet *sheets;
-    cl_command_queue lane_queues[POCL_LANES];
-    int next_lane;
-    Bytes traced; /* of Traced */
+    TracedProgram *programs;
+    StampBuffer *stamp_buffers;
+    cl_command_queue variant_queues[POCL_VARIANTS];
+    int next_variant;
+    Bytes traced; /* of LaunchRow */
     Refused *refused;
 } Tracer;
 

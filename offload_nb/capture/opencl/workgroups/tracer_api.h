@@ -36,11 +36,12 @@ struct TracerApi {
     void (*argument_set)(TracerApi *, void *kernel, ArgumentKind kind, uint32_t index, size_t size,
                          const void *value);
 
-    /* Returns a twin to enqueue in the kernel's place, or NULL. The time is the profiler's. */
+    /* Returns a traced kernel to enqueue in the kernel's place, or NULL. The time is the
+     * profiler's. */
     void *(*before_launch)(TracerApi *, TracedLaunch *);
 
-    /* Follows each `before_launch` that returned a twin. `command` is the recorder's number for
-     * the launch. If the driver refused the twin it is -1, and the recorder enqueues the user's
-     * kernel instead. */
+    /* Follows each `before_launch` that returned a traced kernel. `command` is the recorder's
+     * number for the launch. If the driver refused the traced kernel it is -1, and the recorder
+     * enqueues the user's kernel instead. */
     void (*after_launch)(TracerApi *, TracedLaunch *, int64_t command);
 };

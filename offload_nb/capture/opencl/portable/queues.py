@@ -1,6 +1,6 @@
 """Queues, and how the commands of those made without profiling get their timestamps.
 
-Such a command is relayed: it runs on a profiling twin, after a marker in the user's queue and
+Such a command is relayed: it runs on a shadow queue, after a marker in the user's queue and
 before another. We fence each command, where the native recorder fences a whole recording,
 because work that we cannot see (a C library's, or a destructor's) goes to the user's queue.
 That way the user's queue alone decides the order, at all times. An out-of-order queue is left
@@ -41,21 +41,21 @@ _UNORDERED = (
 
 
 @dataclass(eq=False)
-class Shadow:
-    """A queue and its twin. It lives as long as the user's queue object."""
+class ShadowQueue:
+    """Has profiling, and stands in for `original`. It lives as long as the user's queue object."""
 
     original: Any
-    twin: Any
+    queue: Any
 
 
-_shadows: WeakValueDictionary[int, Shadow] = WeakValueDictionary()  # by both queues' addresses
+_shadows: WeakValueDictionary[int, ShadowQueue] = WeakValueDictionary()  # by both queues' addresses
 
 
 def describe_device(device: Any) -> DeviceInfo:
     return DeviceInfo(device.int_ptr, devices.describe(device))
 
 
-class Lane:
+class TrackedQueue:
     """One of the user's queues, while any recording is open."""
 
     def __init__(self, queue: Any) -> None:
@@ -66,7 +66,7 @@ class Lane:
         self.info = QueueInfo(describe_device(self.device), not properties & _OUT_OF_ORDER)
         self.profiles = bool(properties & _PROFILING)
         self.has_markers = self.device.platform._get_cl_version() >= (1, 2)
-        self.shadow: Shadow | None = None
+        self.shadow: ShadowQueue | None = None
         self.needs_shadow = self.has_markers and self.info.in_order and not self.profiles
         self._holding_all: tuple[Command, ...] = ()
         self._holding_next: tuple[Command, ...] = ()
@@ -85,12 +85,12 @@ class Lane:
         if shadow is None:
             context, properties = self.queue.context, self.queue.properties | _PROFILING
             try:
-                twin = raw.create_queue(context, self.device, properties)
+                timed = raw.create_queue(context, self.device, properties)
             except cl.Error:
                 return
-            shadow = Shadow(self.queue, twin)
-            _hide_twins()
-            _shadows[twin.int_ptr] = _shadows[self.queue.int_ptr] = shadow
+            shadow = ShadowQueue(self.queue, timed)
+            _hide_shadow_queues()
+            _shadows[timed.int_ptr] = _shadows[self.queue.int_ptr] = shadow
         setattr(owner, _KEPT_AS, shadow)
         self.shadow = shadow
 
@@ -109,8 +109,8 @@ class Lane:
     def fence_out(self, event: Any) -> Any:
         """Give a relayed command its place in the user's queue. `event` is None if it was lost."""
         assert self.shadow
-        event = event or raw.marker(self.shadow.twin, None)
-        raw.flush(self.shadow.twin)
+        event = event or raw.marker(self.shadow.queue, None)
+        raw.flush(self.shadow.queue)
         return raw.marker(self.queue, [event])
 
     def was_idle(self, marker: Any) -> bool:
@@ -152,7 +152,7 @@ def _event_info(event: Any, name: int) -> Any:
     return value
 
 
-def _hide_twins() -> None:
-    """Events outlive a recording, so this stays: work sent to a twin would be out of order."""
+def _hide_shadow_queues() -> None:
+    """Events outlive a recording, so this stays: work sent to a shadow queue would be unordered."""
     cl.Event.get_info = _event_info
     cl.Event.command_queue = property(lambda event: _event_info(event, cl.event_info.COMMAND_QUEUE))

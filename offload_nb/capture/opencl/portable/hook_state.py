@@ -12,15 +12,15 @@ from typing import Any, ClassVar
 
 from offload_nb.capture.opencl.portable import progress, raw
 from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, this_thread
-from offload_nb.capture.opencl.portable.lanes import Lane
+from offload_nb.capture.opencl.portable.queues import TrackedQueue
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
 from offload_nb.capture.sites import Place, user_place
 from offload_nb.model import Flag, Op, Phase, Role
 
 Arguments = dict[str, Any]
-Hook = Callable[["Tap", Callable[..., Any], tuple[Any, ...], Arguments], Any]
-"""Makes a call to pyopencl for the user: `hook(tap, function, args, kwargs)`."""
+Hook = Callable[["HookState", Callable[..., Any], tuple[Any, ...], Arguments], Any]
+"""Makes a call to pyopencl for the user: `hook(state, function, args, kwargs)`."""
 
 HELD = (
     "Some commands were not waited for: an unset user event held them, or work from outside the "
@@ -33,14 +33,14 @@ UNSYNCED = (
 FORKED = "The program forked. Work in child processes is not recorded."
 
 
-class Tap:
-    current: ClassVar["Tap | None"] = None
+class HookState:
+    current: ClassVar["HookState | None"] = None
 
     def __init__(self) -> None:
         self.journals: tuple[Journal, ...] = ()  # open, and not yet at their limit
         self.digests: dict[int, str] = {}  # of programs whose source the driver cannot give
         self.svm_maps: dict[int, int] = {}  # the bytes mapped at each address
-        self._lanes: dict[int, Lane] = {}
+        self._queues: dict[int, TrackedQueue] = {}
         self._commands: dict[int, Command] = {}  # by the address of their event
         self._buffers: dict[int, int] = {}
         self._buffer_ids = itertools.count()
@@ -96,8 +96,8 @@ class Tap:
             self.note(f"Some details of {call.name}, such as its bytes, are missing: {error}")
 
     def close(self) -> None:
-        """Let go of the queues. Objects made while recording can keep this tap alive."""
-        self._lanes.clear()
+        """Let go of the queues. Objects made while recording can keep this state alive."""
+        self._queues.clear()
         self._commands.clear()
         self._buffers.clear()
 
@@ -105,25 +105,25 @@ class Tap:
         for journal in self.journals:
             journal.note(text)
 
-    def new_lane(self, queue: Any) -> Lane:
-        lane = self._lanes[queue.int_ptr] = Lane(queue)
+    def track_new(self, queue: Any) -> TrackedQueue:
+        tracked = self._queues[queue.int_ptr] = TrackedQueue(queue)
         for journal in self.journals:
-            journal.earlier[lane.info] = None
-        return lane
+            journal.earlier[tracked.info] = None
+        return tracked
 
-    def lane(self, queue: Any, call: Call) -> Lane:
-        """The lane of the queue that a call is about to use."""
+    def track(self, queue: Any, call: Call) -> TrackedQueue:
+        """Our record of the queue that a call is about to use."""
         address = queue.int_ptr
-        lane = self._lanes.get(address) or self._lanes.setdefault(address, Lane(queue))
-        call.queue = lane.info
-        if lane.needs_shadow:
-            self.fence(call, lane.make_shadow, queue)
+        tracked = self._queues.get(address) or self._queues.setdefault(address, TrackedQueue(queue))
+        call.queue = tracked.info
+        if tracked.needs_shadow:
+            self.fence(call, tracked.make_shadow, queue)
         for journal in self.journals:
-            if lane.info not in journal.earlier:
-                journal.earlier[lane.info] = None
+            if tracked.info not in journal.earlier:
+                journal.earlier[tracked.info] = None
                 with suppress(cl.Error):  # the user's own call will report a broken queue
-                    journal.earlier[lane.info] = self.fence(call, _mark_earlier_work, lane)
-        return lane
+                    journal.earlier[tracked.info] = self.fence(call, _mark_earlier_work, tracked)
+        return tracked
 
     def register(self, command: Command, event: Any) -> None:
         self._commands[event.int_ptr] = command
@@ -153,11 +153,11 @@ class Tap:
             self._buffers[address] = next(self._buffer_ids)
         return self._buffers[address]
 
-    def after_enqueue(self, command: Command, lane: Lane, blocking: bool) -> None:
+    def after_enqueue(self, command: Command, tracked: TrackedQueue, blocking: bool) -> None:
         if not blocking and any(journal.options.sync for journal in self.journals):
             call = self.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
             call.flags = Flag.FORCED
-            raw.flush(lane.queue)
+            raw.flush(tracked.queue)
             self.make(call, self._force, call, command)
         progress.harvest()
 
@@ -171,15 +171,17 @@ class Tap:
         """The final wait. To a recording around this one, it is a wait that we forced."""
         call = Call("clWaitForEvents", Op.WAIT, Phase.SYNC, this_thread(), None, start=now())
         call.flags = Flag.FORCED
-        lanes = [lane for lane in tuple(self._lanes.values()) if lane.info in journal.earlier]
+        queues = [
+            tracked for tracked in tuple(self._queues.values()) if tracked.info in journal.earlier
+        ]
         waiting = [command for command in commands_in(journal) if command.event is not None]
         if journal.cut:
-            waiting += filter(None, map(_mark_earlier_work, lanes))
+            waiting += filter(None, map(_mark_earlier_work, queues))
         if all(map(progress.has_ended, reversed(waiting))):
             return
         try:
-            for lane in lanes:
-                raw.flush(lane.queue)
+            for tracked in queues:
+                raw.flush(tracked.queue)
             _await(call, waiting)
             if any(c.role == Role.WORK for c in progress.unfinished(waiting)):
                 journal.note(HELD)
@@ -226,23 +228,23 @@ def _disown(call: Call) -> None:
     call.op, call.phase, call.flags, call.awaits = Op.OTHER, Phase.PROFILER, 0, ()
 
 
-def _mark_earlier_work(lane: Lane) -> Command | None:
+def _mark_earlier_work(tracked: TrackedQueue) -> Command | None:
     """A command that ends when all that the queue now holds has ended."""
-    if not lane.has_markers:
+    if not tracked.has_markers:
         return None
-    command = Command("earlier work", Role.EARLIER, Phase.OTHER, lane.info)
-    command.timed = lane.profiles or lane.shadow is not None
-    queue = lane.shadow.twin if lane.shadow else lane.queue
-    if lane.shadow:  # NVIDIA's driver times a marker only if it has no wait list
-        fence = lane.fence_in()
+    command = Command("earlier work", Role.EARLIER, Phase.OTHER, tracked.info)
+    command.timed = tracked.profiles or tracked.shadow is not None
+    queue = tracked.shadow.queue if tracked.shadow else tracked.queue
+    if tracked.shadow:  # NVIDIA's driver times a marker only if it has no wait list
+        fence = tracked.fence_in()
         command.fences = (fence, raw.barrier(queue, [fence]))
     event = raw.marker(queue, None)
     progress.follow(command, event)
     raw.flush(queue)
-    if lane.was_idle(command.fences[0] if command.fences else event):
+    if tracked.was_idle(command.fences[0] if command.fences else event):
         return None
     command.held_by = (command,)
-    lane.hold(command)
+    tracked.hold(command)
     return command
 
 

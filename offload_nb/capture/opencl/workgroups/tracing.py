@@ -27,7 +27,7 @@ _NAMES_SHOWN = 5
 _UNKNOWN_DEVICE = Support(refusal="sub-devices are not supported")
 
 
-class Session:
+class Tracing:
     """`api` goes to the recorder's hooks; `finish` completes what they recorded."""
 
     def __init__(self, options: Options) -> None:
@@ -57,12 +57,14 @@ class Session:
 
         api, self.api = self.api, None
         drained = not (recording.commands.state == State.UNFINISHED).any()
-        launches, refusals, sheets, log, loads, seen = _tracer.finish(api, drained)
+        launches, refusals, buffers, log, loads, seen = _tracer.finish(api, drained)
         traced = np.frombuffer(launches, harvest.TRACED).copy()
         traced["command"] = row_of(traced["command"])
         traced = traced[traced["command"] != MISSING]
         found = harvest.Harvest(recording.commands)
-        found.add_sheets(traced, [np.frombuffer(sheet, harvest.STAMP) for sheet in sheets])
+        found.add_stamp_buffers(
+            traced, [np.frombuffer(buffer, harvest.STAMP) for buffer in buffers]
+        )
         found.add_log(traced, np.frombuffer(log, harvest.POCL_GROUP), seen)
 
         totals = found.sizes.prod(axis=1)
@@ -117,9 +119,9 @@ class Session:
         )
 
 
-def start(options: Options) -> Session:
+def start(options: Options) -> Tracing:
     """The first on a machine takes a few seconds, for the self-tests."""
-    return Session(options)
+    return Tracing(options)
 
 
 def _launches_of(kernels: Counter[str]) -> str:
