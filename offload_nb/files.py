@@ -2,12 +2,15 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from offload_nb.errors import FileError
+
+_ACL = "system.posix_acl_access"
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
@@ -37,7 +40,10 @@ def check_distinct(outputs: Iterable[str | Path | None], *, inputs: Iterable[str
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is written whole."""
+    """A file that takes the place of `path` only once it is written whole.
+
+    It has the permissions of the file that it replaces, and is at no time more open.
+    """
     target = check_writable(path)
     try:
         if target.exists() and not target.is_file():  # a pipe or device cannot be replaced
@@ -47,7 +53,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         target = target.resolve()
         draft = target.with_name(f".offload-{secrets.token_hex(6)}.tmp")
         try:
-            with draft.open("xb") as file:
+            with _create_like(target, draft) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -58,3 +64,29 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise FileError(
             f"Cannot write {str(path)!r}: {error.strerror or error}. Choose another path."
         ) from None
+
+
+@contextmanager
+def _create_like(target: Path, draft: Path) -> Iterator[BinaryIO]:
+    old = target.stat() if target.exists() else None
+    mode = 0o666 if old is None else old.st_mode & 0o600
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if old is not None and hasattr(os, "fchown"):
+            _copy_access(target, old, file.fileno())
+        yield file
+
+
+def _copy_access(target: Path, old: os.stat_result, descriptor: int) -> None:
+    mode = stat.S_IMODE(old.st_mode)
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):  # only members may choose the group, and only root the owner
+            os.fchown(descriptor, owner, group)
+    if os.fstat(descriptor).st_gid != old.st_gid:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # our group gets what anyone had
+    elif hasattr(os, "setxattr"):
+        with suppress(OSError):  # what the folder hands down, if anything
+            os.removexattr(descriptor, _ACL)
+        with suppress(OSError):
+            os.setxattr(descriptor, _ACL, os.getxattr(target, _ACL))
+    with suppress(OSError):  # some file systems have no permissions
+        os.fchmod(descriptor, mode)
