@@ -1,6 +1,5 @@
 import io
-import json
-import zipfile
+import stat
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,15 @@ from hypothesis import strategies as st
 import offload_nb as onb
 from offload_nb import storage
 from offload_nb.analysis.trace import TABLES
+from offload_nb.files import replacing
+from offload_nb.model import Commands, Phase, Recording
+from offload_nb.storage import versions
+from tests.saved import Parts, bytes_of, opened
 from tests.shells import python
 from tests.synthetic import trace
 
 VERSION_1 = Path(__file__).parent / "data" / "version-1"
+WHOLE = bytes_of(trace(3))
 
 
 def assert_same(first, second):
@@ -31,22 +35,6 @@ def assert_same(first, second):
         for pair in zip(first.traces, second.traces, strict=True):
             if pair != (None, None):
                 assert_same(*pair)
-
-
-def saved_bytes():
-    file = io.BytesIO()
-    storage.write(trace(3)._data, file)
-    return file.getvalue()
-
-
-def rewritten(tmp_path, change):
-    path = tmp_path / "changed.offload"
-    with zipfile.ZipFile(io.BytesIO(saved_bytes())) as old, zipfile.ZipFile(path, "w") as new:
-        manifest = json.loads(old.read("manifest.json"))
-        change(manifest, manifest["data"]["runs"][0]["recording"])
-        for name in old.namelist():
-            new.writestr(name, json.dumps(manifest) if name == "manifest.json" else old.read(name))
-    return path
 
 
 def test_every_kind_of_result_is_equal_after_a_round_trip(queue, tmp_path):
@@ -104,26 +92,84 @@ def test_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize(
-    ("change", "said"),
-    [
-        (lambda manifest, _: manifest.update(version=2), "Upgrade"),
-        (lambda _, recording: recording.update(novelty=1), "novelty.*Upgrade"),
-        (lambda manifest, _: manifest.update(format="other"), "not a saved trace"),
-        (lambda manifest, _: manifest["data"].update(runs=[]), "damaged"),
-        (lambda _, recording: recording.update(wall_ns="long"), "damaged"),
-        (lambda _, recording: recording.update(names=[]), "damaged"),
-        (lambda _, recording: recording.update(devices=[]), "damaged"),
-        (lambda _, recording: recording.update(calls="tables/gone"), "damaged"),
-    ],
-)
-def test_newer_or_inconsistent_file_is_refused(tmp_path, change, said):
-    with pytest.raises(onb.OffloadError, match=said):
-        onb.load(rewritten(tmp_path, change))
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o400])
+@pytest.mark.parametrize("writer", ["save", "to_html", "to_perfetto"])
+def test_writing_over_a_file_keeps_its_permissions(tmp_path, writer, mode):
+    path = tmp_path / "private"
+    path.touch()
+    path.chmod(mode)
+    getattr(trace(3), writer)(path)
+    assert path.stat().st_size
+    assert stat.S_IMODE(path.stat().st_mode) == mode
 
 
-def test_field_that_an_older_file_lacks_takes_its_default(tmp_path):
-    assert onb.load(rewritten(tmp_path, lambda _, recording: recording.pop("notes"))).wall_ms == 4
+def test_unfinished_file_is_no_more_open_than_the_one_it_replaces(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    with replacing(tmp_path / "private"):
+        assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()] == [0o600] * 2
+
+
+def test_new_file_has_the_usual_permissions(tmp_path):
+    (tmp_path / "usual").touch()
+    trace(3).save(tmp_path / "new")
+    assert (tmp_path / "new").stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_what_has_its_default_is_left_out():
+    parts = Parts(WHOLE)
+    assert parts.recording["devices"] == [{"name": "Test device"}]
+    assert not {"processes", "unmeasured", "regions"} & set(parts.recording)
+    assert set(parts.table("calls")) == {"start", "end", "name", "op", "phase", "site", "queue"}
+
+
+@pytest.mark.parametrize("recorder", ["native", "portable"])
+def test_opencl_recording_uses_nothing_that_the_first_release_lacks(queue, monkeypatch, recorder):
+    monkeypatch.setenv("OFFLOAD_NB_RECORDER", recorder)
+    with onb.record() as recording, onb.region("step"):
+        (cla.to_device(queue, np.ones(8, np.float32)) * 2).get()
+        queue.finish()
+    new, old = Parts(bytes_of(recording.trace)), Parts((VERSION_1 / "trace.offload").read_bytes())
+    assert set(new.recording) <= set(old.recording)
+    for name in ("calls", "commands", "regions", "shapes"):
+        assert set(new.table(name)) <= set(old.table(name))
+    for name in ("devices", "queues", "kernels", "programs", "sites"):
+        assert {key for entry in new.recording[name] for key in entry} <= set(
+            old.recording[name][0]
+        )
+
+
+def test_unmeasured_phases_stay_in_meta_on_disk():
+    data = bytes_of(trace(3, unmeasured=(Phase.RELEASE, Phase.INIT)))
+    assert Parts(data).recording["meta"] == {"unmeasured": ["release", "init"]}
+    assert opened(data)._data.runs[0].recording.unmeasured == (Phase.RELEASE, Phase.INIT)
+    assert pd.isna(opened(data).phases.busy_ms["release"])
+
+
+def test_older_file_goes_through_each_migration_in_turn(monkeypatch):
+    def rename(kind, fields):
+        if kind is Recording:
+            fields["wall_us"] = fields.pop("wall")
+        return fields
+
+    def rescale(kind, fields):
+        if kind is Recording:
+            fields["wall_ns"] = fields.pop("wall_us") * 1000
+        if kind is Commands:
+            fields["end"] = fields["start"] + fields.pop("duration")
+        return fields
+
+    parts = Parts(WHOLE)
+    parts.recording["wall"] = parts.recording.pop("wall_ns") // 1000
+    del parts.table("commands")["end"]
+    parts.table("commands")["duration"] = [3_000_000]
+    monkeypatch.setattr(versions, "VERSION", 3)
+    monkeypatch.setattr(versions, "MIGRATIONS", {1: rename, 2: rescale})
+    assert_same(opened(parts.packed()), trace(3))
+    assert_same(opened(bytes_of(trace(3))), trace(3))
+
+
+def test_every_earlier_version_has_a_migration():
+    assert list(versions.MIGRATIONS) == list(range(1, versions.VERSION))
 
 
 def test_missing_file_and_log_are_told_apart(tmp_path):
@@ -132,9 +178,6 @@ def test_missing_file_and_log_are_told_apart(tmp_path):
     (tmp_path / "log").write_text("text")
     with pytest.raises(onb.OffloadError, match="read_log"):
         onb.load(tmp_path / "log")
-
-
-WHOLE = saved_bytes()
 
 
 @given(st.integers(0, len(WHOLE) - 1))

@@ -12,14 +12,16 @@ import pyarrow as pa
 from offload_nb.errors import FileError
 from offload_nb.files import replacing
 from offload_nb.model import ComparisonData, MergedData, TraceData
-from offload_nb.storage.codec import Decoder, Encoder, UnknownFieldError
+from offload_nb.storage import versions
+from offload_nb.storage.codec import Decoder, Encoder, read_member
+from offload_nb.storage.limits import BYTES, Usage
+from offload_nb.storage.versions import NewerFileError
 
 Saved = TraceData | ComparisonData | MergedData
 
 FORMAT = "offload_nb"
-VERSION = 1
 MANIFEST = "manifest.json"
-MAX_MANIFEST_BYTES = 1 << 30
+PADDING = "padding"
 _KINDS: dict[str, type[Saved]] = {
     "trace": TraceData,
     "comparison": ComparisonData,
@@ -31,6 +33,7 @@ _DAMAGE = (
     pa.ArrowException,
     EOFError,
     OSError,
+    ArithmeticError,
     LookupError,
     TypeError,
     ValueError,
@@ -45,10 +48,17 @@ def save(data: Saved, path: str | os.PathLike[str]) -> None:
 
 def write(data: Saved, file: BinaryIO) -> None:
     kind = next(name for name, model in _KINDS.items() if isinstance(data, model))
+    usage = Usage()
     with zipfile.ZipFile(file, "w") as archive:
-        manifest = {"format": FORMAT, "version": VERSION, "kind": kind}
-        manifest["data"] = Encoder(archive).encode(data)
-        archive.writestr(MANIFEST, json.dumps(manifest), zipfile.ZIP_DEFLATED)
+        manifest = {"format": FORMAT, "version": versions.VERSION, "kind": kind}
+        text = json.dumps({**manifest, "data": Encoder(archive, usage).encode(data)})
+        archive.writestr(MANIFEST, text, zipfile.ZIP_DEFLATED)
+        usage.add(BYTES, len(text))
+        usage.add_json(text)
+        # What packs so well that `read` would refuse it is padded, so that every file opens.
+        lacking = usage.size_needed - sum(info.compress_size for info in archive.filelist)
+        if lacking > 0:
+            archive.writestr(PADDING, bytes(lacking))
 
 
 def load(path: str | os.PathLike[str]) -> Saved:
@@ -70,34 +80,42 @@ def read(file: BinaryIO, name: str) -> Saved:
             f"{name!r} is not a saved trace. If it is another tool's report, use read_log."
         )
     try:
+        usage = Usage(file.seek(0, os.SEEK_END))
         with zipfile.ZipFile(file) as archive:
-            manifest = _manifest(archive, name)
-            data: Saved = Decoder(archive).decode(manifest["data"], _KINDS[manifest["kind"]])
+            manifest = _manifest(archive, usage, name)
+            decoder = Decoder(archive, usage, manifest["version"])
+            data: Saved = decoder.decode(manifest["data"], _KINDS[manifest["kind"]])
             return data
-    except UnknownFieldError as error:
+    except NewerFileError as error:
         raise FileError(
             f"{name!r} holds {error}, which this offload_nb does not know: a newer one saved it. "
             "Upgrade offload_nb to open it."
         ) from None
     except _DAMAGE as error:
+        cause = ascii(str(error)[:200])[1:-1]  # it can quote the file
         raise FileError(
-            f"{name!r} is cut short or damaged ({error}). Copy or save it again."
+            f"{name!r} is cut short or damaged ({cause}). Copy or save it again."
         ) from None
 
 
-def _manifest(archive: zipfile.ZipFile, name: str) -> dict[str, Any]:
+def _manifest(archive: zipfile.ZipFile, usage: Usage, name: str) -> dict[str, Any]:
     manifest = None
     if MANIFEST in archive.namelist():
-        if archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
-            raise ValueError(f"its manifest is over {MAX_MANIFEST_BYTES:,} bytes")
-        manifest = json.loads(archive.read(MANIFEST))
+        text = read_member(archive, MANIFEST, usage).decode("utf-8-sig")
+        usage.add_json(text)
+        manifest = json.loads(text)
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise FileError(
             f"{name!r} is a zip file, but not a saved trace. If it holds one, unpack it first."
         )
-    if manifest["version"] > VERSION:
+    version, kind = manifest["version"], manifest.get("kind")
+    if type(version) is not int or version < 1:
+        raise ValueError("it states no version")
+    if version > versions.VERSION:
         raise FileError(
-            f"{name!r} has format version {manifest['version']}, and this offload_nb reads up to "
-            f"{VERSION}. Upgrade offload_nb to open it."
+            f"{name!r} has format version {version}, and this offload_nb reads up to "
+            f"{versions.VERSION}. Upgrade offload_nb to open it."
         )
+    if isinstance(kind, str) and kind not in _KINDS:
+        raise NewerFileError(f"a result of the kind {kind[:40]!r}")
     return manifest

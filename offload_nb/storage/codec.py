@@ -1,7 +1,7 @@
 """The model's dataclasses as JSON values, with their tables as Parquet members of an archive.
 
-Both directions follow the dataclasses' own fields. A field or column that a file lacks takes its
-default, so adding one with a default needs no migration.
+Both directions follow the dataclasses' own fields. A field or column that has its default is left
+out, so one can be added with no migration, and older releases open the files that do not use it.
 """
 
 import dataclasses
@@ -14,60 +14,71 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from offload_nb.model import Recording, Table
-from offload_nb.storage.integrity import check_integrity
-
-MAX_UNPACKED_BYTES = 32 << 30
-
-
-class UnknownFieldError(Exception):
-    """Reading on would drop part of the file."""
+from offload_nb.storage import integrity, parquet, versions
+from offload_nb.storage.limits import BYTES, ROWS, Usage
+from offload_nb.storage.versions import NewerFileError
 
 
 class Encoder:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, usage: Usage) -> None:
         self._archive = archive
+        self._usage = usage
 
     def encode(self, value: object) -> Any:
         if isinstance(value, Table):
-            return self._write(value) if len(value) else None
+            return self._write(value)
         if dataclasses.is_dataclass(value):
-            return {f.name: self.encode(getattr(value, f.name)) for f in dataclasses.fields(value)}
+            return self._fields(value)
         if isinstance(value, Mapping):
             return {key: self.encode(item) for key, item in value.items()}
         if isinstance(value, tuple | list):
             return [self.encode(item) for item in value]
         return value.item() if isinstance(value, np.generic) else value
 
+    def _fields(self, instance: Any) -> versions.Fields:
+        if isinstance(instance, Recording):
+            self._usage.add_recording(instance)
+        kind: type = type(instance)
+        defaults, encoded = _defaults(kind), {}
+        for name in _hints(kind):
+            value = getattr(instance, name)
+            if isinstance(value, Table):
+                if len(value):
+                    encoded[name] = self._write(value)
+            elif name not in defaults or value != defaults[name]:
+                encoded[name] = self.encode(value)
+        return versions.to_disk(kind, encoded)
+
     def _write(self, table: Table) -> str:
+        columns = table.columns()
+        used = [
+            spec.name
+            for spec in dataclasses.fields(table)
+            if (columns[spec.name] != spec.metadata["default"]).any()
+        ]
+        # One column has to stay, to give the number of rows.
+        data = parquet.write({name: columns[name] for name in used or list(columns)[:1]})
+        self._usage.add(ROWS, len(table))
+        self._usage.add(BYTES, len(data))
         member = f"tables/{len(self._archive.filelist)}-{type(table).__name__.lower()}.parquet"
-        sink = pa.BufferOutputStream()
-        pq.write_table(
-            pa.table({name: np.ascontiguousarray(v) for name, v in table.columns().items()}),
-            sink,
-            compression="zstd",
-            use_dictionary=False,
-            column_encoding="DELTA_BINARY_PACKED",
-            write_statistics=False,
-            store_schema=False,
-        )
-        self._archive.writestr(member, sink.getvalue().to_pybytes())
+        self._archive.writestr(member, data)
         return member
 
 
 class Decoder:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, usage: Usage, version: int) -> None:
         self._archive = archive
-        self._unpacked_bytes = 0
+        self._usage = usage
+        self._version = version
+        self._members_read: set[str] = set()
 
     def decode(self, value: Any, kind: Any) -> Any:
         """Turn a JSON value into the type that a field declares, or raise TypeError."""
         origin, arguments = typing.get_origin(kind), typing.get_args(kind)
         if kind is Any:
-            return value
+            return integrity.checked_json(value)
         if origin in (types.UnionType, typing.Union):  # the model's only unions are `X | None`
             return None if value is None else self.decode(value, arguments[0])
         if origin is tuple:
@@ -75,42 +86,67 @@ class Decoder:
         if origin is Mapping:
             return {k: self.decode(v, arguments[1]) for k, v in _expect(value, dict).items()}
         if issubclass(kind, Table):
-            return kind() if value is None else self._read(_expect(value, str), kind)
+            return _empty(kind) if value is None else self._table(_expect(value, str), kind)
         if dataclasses.is_dataclass(kind):
             return self._instance(_expect(value, dict), kind)
         if issubclass(kind, enum.Enum):
+            integrity.check_members(np.array([_expect(value, int)], np.int64), kind)
             return kind(value)
-        return _expect(value, (int, float) if kind is float else kind)
+        return _expect(value, int, float) if kind is float else _expect(value, kind)
 
     def _instance(self, values: dict[str, Any], kind: Any) -> Any:
-        hints = _hints(kind)
+        values, hints = versions.from_disk(kind, values, self._version), _hints(kind)
         _refuse_unknown(values, kind)
-        instance = kind(**{name: self.decode(value, hints[name]) for name, value in values.items()})
+        decoded = {name: self.decode(value, hints[name]) for name, value in values.items()}
+        integrity.check_numbers(decoded, kind)
+        tables = {name: v for name, v in _defaults(kind).items() if isinstance(v, Table)}
+        instance = kind(**(tables | decoded))
         if isinstance(instance, Recording):
-            check_integrity(instance)
+            self._usage.add_recording(instance)
+            integrity.check_recording(instance)
         return instance
 
-    def _read(self, member: str, kind: Any) -> Any:
-        self._count(self._archive.getinfo(member).file_size)
-        file = pq.ParquetFile(pa.BufferReader(self._archive.read(member)))
-        self._count(8 * file.metadata.num_rows * file.metadata.num_columns)
-        table = file.read(use_threads=False)
-        _refuse_unknown(table.column_names, kind)
-        if any(c.null_count or not pa.types.is_integer(c.type) for c in table.columns):
-            raise TypeError(f"{member} holds more than whole numbers")
-        return kind(**{name: table[name].to_numpy() for name in table.column_names})
+    def _table(self, member: str, kind: Any) -> Any:
+        if member in self._members_read:
+            raise ValueError("two tables name one member")
+        self._members_read.add(member)
+        columns = parquet.read(read_member(self._archive, member, self._usage), self._usage)
+        columns = versions.from_disk(kind, columns, self._version)
+        _refuse_unknown(columns, kind)
+        return integrity.checked_table(columns, kind)
 
-    def _count(self, size: int) -> None:
-        self._unpacked_bytes += size
-        if self._unpacked_bytes > MAX_UNPACKED_BYTES:
-            raise ValueError(f"it would unpack to over {MAX_UNPACKED_BYTES >> 30} GiB")
+
+def read_member(archive: zipfile.ZipFile, name: str, usage: Usage) -> bytes:
+    info = archive.getinfo(name)
+    # zipfile bounds what it unpacks only for these methods, and only when it is given a size.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("a member is packed with another method than deflate")
+    usage.add(BYTES, info.file_size)
+    with archive.open(info) as member:
+        return member.read(info.file_size + 1)
 
 
 _hints = functools.cache(typing.get_type_hints)
 
 
-def _expect(value: Any, kind: type | tuple[type, ...]) -> Any:
-    if not isinstance(value, kind):
+@functools.cache
+def _empty(kind: type[Table]) -> Table:
+    return kind()
+
+
+@functools.cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    found = {}
+    for spec in dataclasses.fields(kind):
+        if spec.default_factory is not dataclasses.MISSING:
+            found[spec.name] = spec.default_factory()
+        elif spec.default is not dataclasses.MISSING:
+            found[spec.name] = spec.default
+    return found
+
+
+def _expect(value: Any, *kinds: type) -> Any:
+    if type(value) not in kinds:
         raise TypeError(f"a value of type {type(value).__name__} is out of place")
     return value
 
@@ -118,4 +154,4 @@ def _expect(value: Any, kind: type | tuple[type, ...]) -> Any:
 def _refuse_unknown(names: Iterable[str], kind: Any) -> None:
     for name in names:
         if name not in _hints(kind):
-            raise UnknownFieldError(repr(f"{kind.__name__}.{name}"))
+            raise NewerFileError(repr(f"{kind.__name__}.{name[:40]}"))
