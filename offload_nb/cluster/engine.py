@@ -1,15 +1,10 @@
 """What runs on an engine. Each call makes one run, and returns it in the saved-file format."""
 
-import argparse
 import io
 from collections.abc import Callable
 from typing import Any, Unpack
 
-from IPython.core.getipython import get_ipython
-
 from offload_nb import storage
-from offload_nb.magics.cell import Cell, Source
-from offload_nb.magics.planning import make_plan
 from offload_nb.model import TraceData
 from offload_nb.running.measuring import MeasureOptions, plan_for
 from offload_nb.running.record import record
@@ -23,16 +18,10 @@ def prepare() -> None:
 
 
 def run_function(fn: Callable[[], Any], **options: Unpack[MeasureOptions]) -> bytes:
-    return _run(plan_for(fn, 1, 0, options))
+    return run_plan(plan_for(fn, 1, 0, options))
 
 
-def run_cell(source: Source, flags: argparse.Namespace) -> bytes:
-    shell = get_ipython()
-    assert shell is not None
-    return _run(make_plan(shell, flags, Cell(shell, source), shell.user_ns))
-
-
-def _run(plan: Plan) -> bytes:
+def run_plan(plan: Plan) -> bytes:
     outcome = Outcome()
     run_once(plan, {}, False, outcome)
     file = io.BytesIO()

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb.cluster import engine
@@ -18,8 +19,14 @@ def time_on_engines(
     shell: InteractiveShell, flags: argparse.Namespace, source: Source, cell: Cell
 ) -> tuple[MergedTrace, Outcome]:
     plan = make_plan(shell, flags, cell, {})  # a mistake shows here, once, not on every engine
-    done = run_job(_view(shell, flags.view), plan, engine.run_cell, source=source, flags=flags)
+    done = run_job(_view(shell, flags.view), plan, run_on_engine, source=source, flags=flags)
     return MergedTrace(done.job), Outcome(error=done.interrupt)
+
+
+def run_on_engine(source: Source, flags: argparse.Namespace) -> bytes:
+    shell = get_ipython()
+    assert shell is not None
+    return engine.run_plan(make_plan(shell, flags, Cell(shell, source), shell.user_ns))
 
 
 def _view(shell: InteractiveShell, name: str | None) -> Any:
