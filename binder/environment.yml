@@ -8,7 +8,7 @@ dependencies:
   - pocl # an OpenCL driver for the CPU
   - c-compiler # for the native recorder
   - anywidget
-  - bokeh
+  - bokeh<4
   - ipywidgets
   - jupyterlab
   - numpy

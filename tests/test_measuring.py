@@ -1,4 +1,6 @@
 import pickle
+import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 
 import offload_nb as onb
 from offload_nb.views.notebook import progress
+from tests.shells import python
 
 
 def test_measure_keeps_every_run_and_describes_the_median(queue, spin):
@@ -115,9 +118,31 @@ def test_bad_options_are_named(options, said):
 
 def test_long_series_shows_progress_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(progress, "DELAY_S", 0)
+    monkeypatch.setattr(progress, "INTERVAL_S", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     onb.sweep(lambda n: n, {"n": [1, 2]}, repeat=2, warmup=0)
-    assert "run 1 of 4  n=1" in capsys.readouterr().err
+    assert re.search(r"3/4 \[.*n=2\]", capsys.readouterr().err)
+
+
+def test_progress_in_a_notebook_is_one_output_that_ends_empty(monkeypatch):
+    shown = []
+    handle = SimpleNamespace(update=lambda bundle, raw: shown.append(bundle["text/plain"]))
+    handles = iter([handle])
+    monkeypatch.setattr("IPython.display.display", lambda *_, **__: next(handles))
+    monkeypatch.setattr(progress, "current_kernel", object)
+    monkeypatch.setattr(progress, "DELAY_S", 1e-9)
+    monkeypatch.setattr(progress, "INTERVAL_S", 0)
+    onb.measure(lambda: None, repeat=3, warmup=0)
+    assert any("2/3" in text for text in shown)
+    assert shown[-1] == ""
+
+
+def test_progress_starts_no_thread_and_leaves_the_start_method_to_the_user():
+    code = (
+        "import multiprocessing, threading; from offload_nb.views.notebook.progress import *;"
+        "bar = Progress(2); print(threading.active_count(), multiprocessing.get_start_method(True))"
+    )
+    assert python("-c", code).stdout.split() == ["1", "None"]
 
 
 def test_trace_is_immutable_and_picklable(queue):

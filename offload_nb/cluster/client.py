@@ -64,7 +64,7 @@ def run_job(
         with Progress(len(plan.rounds)) as progress:
             for warmup in plan.rounds:
                 crew.run(warmup, function, arguments)
-                progress.advance()
+                progress.update()
     except KeyboardInterrupt as error:
         interrupt = error
         crew.interrupt()

@@ -81,7 +81,7 @@ def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[Compari
         for point in points:
             params = {name: _plain(value) for name, value in point.items()}
             label = ", ".join(f"{name}={value}" for name, value in params.items())
-            progress.update(len(variants) * len(plan.rounds), label)
+            progress.advance_to(len(variants) * len(plan.rounds), label)
             outcome = _run_point(plan, point, progress)
             stopped = outcome.error is not None and not isinstance(outcome.error, Exception)
             error = None
@@ -101,7 +101,7 @@ def _run_point(plan: Plan, params: Params, progress: Progress) -> Outcome:
     try:
         for warmup in plan.rounds:
             run_once(plan, params, warmup, outcome)
-            progress.advance()
+            progress.update()
     except BaseException as error:
         outcome.error = error
     return outcome

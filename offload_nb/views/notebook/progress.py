@@ -1,9 +1,9 @@
 """A progress bar for long repeats and sweeps. It is drawn between runs, never during one."""
 
-import html
-import sys
-import time
-from typing import Any, Self
+import threading
+from typing import Any
+
+from tqdm import tqdm
 
 from offload_nb.analysis.formatting import plain
 from offload_nb.views.notebook.display import current_kernel
@@ -12,45 +12,43 @@ DELAY_S = 1.0  # shorter work shows nothing
 INTERVAL_S = 0.2
 
 
-class Progress:
+class Progress(tqdm):  # type: ignore[misc]
+    monitor_interval = 0  # tqdm's own thread would draw during a run
+
     def __init__(self, total: int) -> None:
-        self._total = total
-        self._done = 0
-        self._label = ""
-        self._next_draw = time.monotonic() + DELAY_S
-        self._handle: Any = None  # of the notebook's output
-        self._on_terminal = False
+        in_kernel = current_kernel() is not None
+        super().__init__(
+            total=total,
+            unit="run",
+            file=_CellOutput() if in_kernel else None,
+            disable=False if in_kernel else None,  # None: draw on a terminal alone
+            position=0,  # whatever bars the user's code has open
+            leave=False,
+            delay=DELAY_S,
+            mininterval=INTERVAL_S,
+            miniters=0,
+        )
 
-    def __enter__(self) -> Self:
-        return self
+    def advance_to(self, done: int, label: str) -> None:
+        self.set_postfix_str(plain(label), refresh=False)
+        self.update(done - self.n)
 
-    def __exit__(self, *exception: object) -> None:
-        if self._handle is not None:
-            self._handle.update({"text/html": "", "text/plain": ""}, raw=True)
-        if self._on_terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
-    def advance(self) -> None:
-        self.update(self._done + 1, self._label)
+# tqdm's own lock is a multiprocessing one, after which the user could not choose a start method.
+Progress.set_lock(threading.RLock())
 
-    def update(self, done: int, label: str) -> None:
-        self._done, self._label = done, label
-        if done < self._total and time.monotonic() >= self._next_draw:
-            self._draw()
-            self._next_draw = time.monotonic() + INTERVAL_S
 
-    def _draw(self) -> None:
-        caption = f"run {self._done + 1} of {self._total}  {plain(self._label)}".rstrip()
-        if current_kernel() is not None:
-            from IPython.display import display
+class _CellOutput:
+    """An output that shows the last text written. tqdm's widget would be saved in the notebook."""
 
-            bar = f'<progress value="{self._done}" max="{self._total}"></progress>'
-            bundle = {"text/html": f"{bar} {html.escape(caption)}", "text/plain": caption}
-            if self._handle is None:
-                self._handle = display(bundle, raw=True, display_id=True)
-            else:
-                self._handle.update(bundle, raw=True)
-        elif sys.stderr.isatty():
-            self._on_terminal = True
-            bar = "#" * (20 * self._done // self._total)
-            print(f"\r\x1b[K[{bar:<20}] {caption[:55]}", end="", file=sys.stderr, flush=True)
+    encoding = "utf-8"
+    _handle: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        bundle = {"text/plain": text.strip()}
+        if text and self._handle is not None:
+            self._handle.update(bundle, raw=True)
+        elif text.strip():
+            self._handle = display(bundle, raw=True, display_id=True)

@@ -1,7 +1,8 @@
 """Aligned columns for a terminal."""
 
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+
+from wcwidth import wcswidth
 
 from offload_nb.analysis.formatting import plain
 
@@ -11,17 +12,10 @@ def render(
 ) -> list[str]:
     """A line for the header and each row. Columns are set right, but for those in `left`."""
     cells = [[plain(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(wcswidth, column)) for column in zip(*cells, strict=True)]
 
     def pad(cell: str, column: int) -> str:
-        padding = " " * (widths[column] - _width(cell))
+        padding = " " * (widths[column] - wcswidth(cell))
         return cell + padding if column in left else padding + cell
 
     return ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in cells]
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    spacing = [char for char in text if not unicodedata.combining(char)]
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
