@@ -12,7 +12,7 @@ from offload_nb.analysis.arrays import running_total
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables import workgroups
 from offload_nb.errors import OptionError
-from offload_nb.model import MISSING, Workgroups
+from offload_nb.model import MISSING, Recording, Workgroups
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer, Page
 
@@ -38,7 +38,7 @@ class WorkgroupsPage(Page):
         is_flat = shape == MISSING or shapes.global_y[shape] <= 0
         return {
             "sentence": workgroups.describe(launch),
-            "resolution": recording.meta.get("workgroups", {}).get("resolution_ns"),
+            "resolution": _resolution_ns(recording),
             "aspect": None if is_flat else shapes.global_x[shape] / shapes.global_y[shape],
             "units": launch["units"],
             "busy": launch["unit_busy"],
@@ -87,6 +87,13 @@ def stack(unit: Column, start: Column, end: Column) -> Column:
     level = np.empty_like(position)
     level[by_start] = rank
     return level.take(heir_of)
+
+
+def _resolution_ns(recording: Recording) -> float | None:
+    match recording.meta:
+        case {"workgroups": {"resolution_ns": int(ns) | float(ns)}}:
+            return ns
+    return None
 
 
 def _shape(groups: Workgroups) -> list[int]:
