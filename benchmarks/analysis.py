@@ -5,11 +5,13 @@ Run `python benchmarks/analysis.py`. It needs no device. Times are the thread's 
 
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import (
+    MISSING,
     Calls,
     Commands,
     Depends,
@@ -18,6 +20,7 @@ from offload_nb.model import (
     Phase,
     Queue,
     Recording,
+    Regions,
     Run,
     Site,
     TraceData,
@@ -27,11 +30,13 @@ from offload_nb.views import text
 LAUNCHES = 1_000_000
 PHASES_TARGET_S = 0.8
 GROWTH_TARGET = 12
+DEPTH_TARGET = 15
 ONE_LAUNCH_TARGET_MS = 5
 
 PROGRAMS = {
     "stream": {},
     "wait after each": {"wait_each": True},
+    "device wait after each": {"queues": 100, "wait_each": True, "wide": True},
     "two queues, wait lists": {"queues": 2, "chained": True},
     "two independent queues": {"queues": 2},
     "out of order, wait lists": {"chained": True, "in_order": False},
@@ -46,7 +51,7 @@ STEPS = {
 }
 
 
-def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True):
+def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True, wide=False):
     """A loop of set-arguments and launch, whose kernels take longer than the host does."""
     random, turn = np.random.default_rng(0), np.arange(n)
     queue = turn % queues
@@ -81,6 +86,8 @@ def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True):
         site=np.append(np.tile(sites, n), [1] * queues),
         queue=np.append(np.repeat(queue, len(loop)), range(queues)),
     )
+    if wide:
+        calls.queue[calls.op == Op.FINISH] = MISSING
     commands = Commands(
         call=turn * len(loop) + 1,
         phase=np.full(n, Phase.KERNEL),
@@ -115,6 +122,14 @@ def best_phases_s(recording, repeat):
     return min(time_steps(recording, ["phases"])["phases"] for _ in range(repeat))
 
 
+def nested_regions_s(depth):
+    """The report on a recording with so many regions, each of its own name and inside the last."""
+    recording, level = generate(depth), np.arange(depth)
+    regions = Regions(start=level, end=recording.wall_ns - level, name=level, parent=level - 1)
+    recording = replace(recording, regions=regions, names=tuple(map(str, level)))
+    return min(time_steps(recording, ["report"])["report"] for _ in range(3))
+
+
 def main():
     print(f"{'seconds':26}", *(f"{name:>9}" for name in [*STEPS, "growth"]))
     worst_s = worst_growth = 0
@@ -125,9 +140,11 @@ def main():
         print(f"{name:26}", *(f"{s:9.2f}" for s in times.values()), f"{growth:9.1f}")
         worst_s, worst_growth = max(worst_s, times["phases"]), max(worst_growth, growth)
     one_launch_ms = 1e3 * best_phases_s(generate(1), 200)
+    deep_growth = nested_regions_s(50_000) / nested_regions_s(5_000)
     results = [
         ("phases of a million launches, s", worst_s, PHASES_TARGET_S),
         ("that over the time for 100,000", worst_growth, GROWTH_TARGET),
+        ("regions 50,000 deep over 5,000 deep", deep_growth, DEPTH_TARGET),
         ("phases of one launch, ms", one_launch_ms, ONE_LAUNCH_TARGET_MS),
     ]
     for what, figure, target in results:

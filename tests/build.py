@@ -13,6 +13,8 @@ returns the buffer's id, and the rest return the call's row. All take `line`, `f
 column of `Calls` (`thread`, `flags`, `error`, `host_address`...). `run=None` is an untimed command.
 """
 
+from dataclasses import replace
+
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import (
     MISSING,
@@ -25,6 +27,7 @@ from offload_nb.model import (
     Kernel,
     Op,
     Phase,
+    Process,
     Program,
     Queue,
     Recording,
@@ -62,8 +65,12 @@ class Builder:
         self.programs, self.kernels = [], []
         self.buffers = 0
 
-    def queue(self, in_order=True):
-        self.queues.append(Queue(0, in_order))
+    def device(self, runtime="opencl"):
+        self.devices.append(replace(GPU, name=f"GPU {len(self.devices)}", runtime=runtime))
+        return len(self.devices) - 1
+
+    def queue(self, in_order=True, device=0):
+        self.queues.append(Queue(device, in_order))
         return len(self.queues) - 1
 
     def program(self, source="source", options=""):
@@ -146,6 +153,18 @@ class Builder:
         command = {"role": Role.BARRIER}
         return self._enqueue("clEnqueueBarrier", Phase.LAUNCH, queue, call, run, command, **more)
 
+    def command(self, queue, phase, run=None, *, call=MISSING, name="k", after=()):
+        """One more command of a call, or one whose call was not seen."""
+        made = {"call": call, "queue": queue, "phase": phase, "name": _position(self.names, name)}
+        made.update({"kernel": self.kernel(name)} if phase == Phase.KERNEL else {"bytes": 64})
+        self.commands.append({**made, **dict(zip(("start", "end"), run or (), strict=False))})
+        self.depends += [{"command": len(self.commands) - 1, "on": on} for on in after]
+        return len(self.commands) - 1
+
+    def cut(self, span):
+        """What a recorder books once it has reached `max_calls`."""
+        return self.call("not recorded", Op.OTHER, Phase.OTHER, span, line=None)
+
     def earlier(self, queue, end):
         """Work from before the recording; add it before the queue's other commands."""
         self.commands.append({"role": Role.EARLIER, "queue": queue, "start": 0, "end": end})
@@ -167,6 +186,10 @@ class Builder:
     def finish(self, queue, span, **call):
         return self.call("clFinish", Op.FINISH, Phase.SYNC, span, queue=queue, **call)
 
+    def synchronize(self, span, **call):
+        """A wait for all on `device`, or on every device."""
+        return self.call("synchronize", Op.FINISH, Phase.SYNC, span, **call)
+
     def wait(self, commands, span, **call):
         row = self.call("clWaitForEvents", Op.WAIT, Phase.SYNC, span, **call)
         self.awaits += [{"call": row, "command": command} for command in commands]
@@ -180,7 +203,9 @@ class Builder:
     def recording(self, wall=None, **fields):
         """`wall` defaults to the end of the last call; `fields` are `Recording`'s."""
         threads = 1 + max((call.get("thread", 0) for call in self.calls), default=0)
+        processes = 1 + max((call.get("process", 0) for call in self.calls), default=0)
         made = {
+            "processes": (Process(),) * processes,
             "wall_ns": max(call["end"] for call in self.calls) if wall is None else wall,
             "calls": Calls.from_rows(self.calls),
             "commands": Commands.from_rows(self.commands),

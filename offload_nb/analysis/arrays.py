@@ -52,6 +52,17 @@ def running_total(values: Column) -> Column:
     return totals
 
 
+def range_max(values: Column, first: Column, last: Column) -> Column:
+    """The largest of each `values[first:last]`, or missing: n log n, however they overlap."""
+    largest, lengths = np.full(len(first), MISSING, np.int64), last - first
+    width = 1  # each of `values` is the largest of so many, and two of them cover a range
+    while width <= lengths.max(initial=0):
+        rows = np.flatnonzero((width <= lengths) & (lengths < 2 * width))
+        largest[rows] = np.maximum(values[first[rows]], values[last[rows] - width])
+        values, width = np.maximum(values[:-width], values[width:]), 2 * width
+    return largest
+
+
 def latest(
     rows: Column, times: Column, instants: Column, groups: tuple[Column, Column] | None = None
 ) -> Column:

@@ -84,7 +84,7 @@ def _rates(trace: TraceAnalysis) -> str | None:
 
 def _timers(trace: TraceAnalysis) -> str | None:
     """How little of what a classic runtime calls kernel execution may be spent on the device."""
-    if not trace.run.has_ledger or not len(trace.run.launched):
+    if not trace.run.has_ledger or not len(trace.run.launched) or trace.run.is_cut:
         return None
     ms = trace.table("timers").set_index("name")["ms"]
     names = ["Offload Total", "Kernel Execution", "Kernel Execution on Device"]
@@ -112,7 +112,10 @@ def _overlap(trace: TraceAnalysis) -> str | None:
     summed = int(run.device_ns[graph.running].sum())
     together = summed - graph.coverage.total
     waiting = Coverage(ledger.waits.start, ledger.waits.end)
-    hidden = graph.coverage.total - int(waiting.within(*graph.coverage.intervals).sum())
+    # Past a cut, the host may have been waiting unseen.
+    seen_until = run.wall_ns if ledger.cut_at is None else ledger.cut_at
+    start, end = np.minimum(graph.coverage.intervals, seen_until)
+    hidden = int((end - start - waiting.within(start, end)).sum())
     clauses = [
         clause.format(duration(ns))
         for ns, clause in (

@@ -6,6 +6,7 @@ from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.formatting import counted, duration, millis, percent
 from offload_nb.analysis.ledger.families import by_family
 from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.analysis.runtimes import runtime_name, runtimes
 from offload_nb.model import MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
 
@@ -34,7 +35,8 @@ def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
 
 def _judge_ledger(run: RunAnalysis) -> str:
     if run.host_only:
-        return "No OpenCL calls were seen, so this is a host-only trace."
+        names = " or ".join(runtime_name(name) for name in runtimes(run.recording))
+        return f"No {names} calls were seen, so this is a host-only trace."
     family_ns = by_family(run.phase_ns)
     if not any(family_ns.values()):
         return "No time passed outside the profiler."
@@ -115,23 +117,15 @@ def _after_warmup(run: RunAnalysis, family: str) -> str:
 
 
 def _kernel_gain(run: RunAnalysis) -> str:
+    if not run.saw_every_kernel:
+        return "the run was not all recorded, so the gain from a faster kernel is unknown"
     if run.has_ledger and not len(run.launched):
         return "no kernel was launched"
-    if run.has_ledger and _unrecorded_ns(run) > 0.05 * run.ledger.wall_ns:
-        return "the run was not all recorded, so the gain from a faster kernel is unknown"
     saving_ms = run.what_if({"kernel": 0}).saving_ms
     if saving_ms is None or run.users_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
     fraction = saving_ms * 1e6 / max(run.users_ns, 1)
     return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
-
-
-def _unrecorded_ns(run: RunAnalysis) -> int:
-    """A recorder that reaches its limit books the rest of the run as one call of no kind."""
-    if not run.phase_ns[Phase.OTHER]:
-        return 0
-    plain = run.ledger.plain_calls
-    return int(plain.ns[is_any(plain.phase, Phase.OTHER) & (plain.site == MISSING)].sum())
 
 
 def _unfinished_work(run: RunAnalysis) -> str | None:

@@ -1,5 +1,7 @@
 """The ledger's rules read literally, a nanosecond at a time. Shares no code with the analysis."""
 
+from itertools import takewhile
+
 from offload_nb.model import MISSING, Flag, Op, Phase, Role
 
 _FENCES = (Role.MARKER, Role.BARRIER)
@@ -36,30 +38,58 @@ def phase_of_each_ns(recording):
     for row, call in enumerate(calls):
         if call["thread"] != 0:
             continue
-        named = _named(recording, commands, row, call)
+        named = _named(recording, calls, commands, row)
         span = range(call["start"], call["end"])
         if named is None:
             phases[span.start : span.stop] = [Phase(call["phase"])] * len(span)
             continue
         awaited = named.union(*(closure[i] for i in named))
-        own = min(named) if call["flags"] & Flag.BLOCKING else None
+        own = _own_transfers(call, sorted(named), commands)
         # Timestamps tell whether a command is over; for one without, only an earlier wait can.
         others = [
-            i for i in awaited - {own} if commands[i]["end"] != MISSING or i not in known_over
+            i for i in awaited - set(own) if commands[i]["end"] != MISSING or i not in known_over
         ]
         others = [commands[i] for i in sorted(others)]
         for ns in span:
-            phases[ns] = _in_wait(ns, call, others, None if own is None else commands[own])
+            phases[ns] = _in_wait(ns, call, others, [commands[i] for i in own])
         if not call["error"]:
             known_over |= awaited
     return phases
 
 
-def _named(recording, commands, row, call):
+def _own_transfers(call, made, commands):
+    """The commands that end a blocking call, and have its phase."""
+    if not call["flags"] & Flag.BLOCKING:
+        return []
+    return list(takewhile(lambda i: commands[i]["phase"] == call["phase"], made[::-1]))[::-1]
+
+
+def _is_covered(recording, calls, finish, command):
+    if finish["queue"] != MISSING or command["queue"] == MISSING:
+        return command["queue"] == finish["queue"] != MISSING
+    users = {call["process"] for call in calls if call["queue"] == command["queue"]} or {0}
+    device = recording.queues[command["queue"]].device
+    return users == {finish["process"]} and finish["device"] in (MISSING, device)
+
+
+def _came_before(calls, commands, i, row):
+    """A command with no call came before a wait that outlasts it, unless its queue says not."""
+    command = commands[i]
+    if command["call"] != MISSING:
+        return command["call"] < row
+    ahead = [j for j in range(i) if commands[j]["queue"] == command["queue"]]
+    if ahead and not _came_before(calls, commands, ahead[-1], row):
+        return False
+    behind = [c["call"] for c in commands[i:] if c["queue"] == command["queue"]]
+    followed = any(MISSING < call < row for call in behind)
+    return command["role"] == Role.EARLIER or followed or command["end"] <= calls[row]["end"]
+
+
+def _named(recording, calls, commands, row):
+    call = calls[row]
     if call["op"] == Op.FINISH:
-        return {
-            i for i, c in enumerate(commands) if c["queue"] == call["queue"] and c["call"] < row
-        }
+        covered = (i for i, c in enumerate(commands) if _is_covered(recording, calls, call, c))
+        return {i for i in covered if _came_before(calls, commands, i, row)}
     if call["op"] == Op.WAIT:
         return {link["command"] for link in _rows(recording.awaits) if link["call"] == row}
     if call["flags"] & Flag.BLOCKING:
@@ -70,7 +100,7 @@ def _named(recording, commands, row, call):
 def _in_wait(ns, call, commands, own):
     blind = any(c["end"] == MISSING and c["role"] not in _FENCES for c in commands)
     if own and blind:
-        commands = [*commands, own]
+        commands = [*commands, *own]
     running = [c for c in commands if c["start"] <= ns < c["end"]]
     if running:
         # Of those that end together, the one that has held up the wait the longest.
@@ -79,8 +109,8 @@ def _in_wait(ns, call, commands, own):
         )
         return Phase(last["phase"])
     more_to_come = any(c["end"] > ns for c in commands)
-    if own and not more_to_come and not (blind and own["end"] == MISSING):
-        return Phase(own["phase"])
+    if own and not more_to_come and not (blind and own[-1]["end"] == MISSING):
+        return Phase(own[-1]["phase"])
     if blind:
         return Phase.OTHER
     return Phase.LATENCY if more_to_come else Phase.SYNC

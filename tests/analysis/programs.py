@@ -1,10 +1,10 @@
-"""Recordings of random programs, run on a simulated device that keeps OpenCL's order."""
+"""Recordings of random programs, run on simulated devices that keep their queues' order."""
 
 import random
 
 from hypothesis import strategies as st
 
-from offload_nb.model import State
+from offload_nb.model import MISSING, Flag, Phase, State
 from tests.analysis.oracle import dependencies
 from tests.build import Builder
 
@@ -18,6 +18,10 @@ _ACTIONS = {
     "plain": 2,
     "gate": 0.5,
     "worker": 1,
+    "synchronize": 1.5,
+    "many": 1.5,
+    "unseen": 1,
+    "child": 0.5,
 }
 
 
@@ -34,7 +38,12 @@ class Simulation:
         self.now = 0
         self.ends = []  # the truth, whether or not the recording holds it
         count = self.random.randint(1, 4)
-        self.queues = [self.builder.queue(self.random.random() < 0.7) for _ in range(count)]
+        self.devices = [0, self.builder.device("cuda")]
+        self.queues = [
+            self.builder.queue(self.random.random() < 0.7, self.random.choice(self.devices))
+            for _ in range(count)
+        ]
+        self.childs_queue = self.builder.queue()
         self.has_failed = False
 
     def run(self):
@@ -45,8 +54,8 @@ class Simulation:
         for action in self.random.choices(list(_ACTIONS), _ACTIONS.values(), k=self._ns(40)):
             self.now += self._ns(8)
             getattr(self, action)()
-        for queue in self.queues:
-            self.finish(queue)
+        for device in self.random.choice([self.devices, [MISSING]]):
+            self.synchronize(device, flags=Flag.FINAL)
         return self.builder.recording(wall=max([self.now, *self.ends]) + self._ns(5))
 
     def launch(self):
@@ -69,6 +78,34 @@ class Simulation:
         queue = self.random.choice(self.queues) if queue is None else queue
         rows = [i for i, c in enumerate(self.builder.commands) if c.get("queue") == queue]
         self.builder.finish(queue, self._block_on(rows), line=self._line())
+
+    def synchronize(self, device=None, **call):
+        device = self.random.choice([*self.devices, MISSING]) if device is None else device
+        queues = [q for q in self.queues if device in (MISSING, self.builder.queues[q].device)]
+        rows = [i for i, c in enumerate(self.builder.commands) if c.get("queue") in queues]
+        self.builder.synchronize(self._block_on(rows), device=device, line=self._line(), **call)
+
+    def many(self):
+        """One call makes several commands, as a graph or a copy in pieces does."""
+        first, called = len(self.ends), self.now
+        self.random.choice([self.launch, self.transfer])()
+        row, call = len(self.builder.calls) - 1, self.builder.calls[-1]
+        for _ in range(self.random.randint(1, 3)):
+            self._command(called, call=row)
+        if self.random.random() < 0.4 or call.get("flags"):
+            call["flags"] = Flag.BLOCKING
+            self.now = call["end"] = max(self.now, *self.ends[first:]) + self._ns(5)
+
+    def unseen(self):
+        self._command(self.now)
+
+    def child(self):
+        """Another process launches on the first device, and no finish here waits for that."""
+        queue = self.childs_queue
+        rows = [i for i, c in enumerate(self.builder.commands) if c.get("queue") == queue]
+        start = max([self.now, *(self.ends[row] for row in rows)])
+        self.ends.append(start + self._ns(40))
+        self.builder.launch(queue, (self.now,) * 2, (start, self.ends[-1]), thread=2, process=1)
 
     def wait(self):
         rows = self._some_commands()
@@ -97,14 +134,23 @@ class Simulation:
         more.setdefault("after", self._some_commands() if self.random.random() < 0.4 else [])
         span = self._span()
         row = add(self.random.choice(self.queues), span, line=self._line(), **more)
+        end = self._run(row, span[0], ns)
+        if more.get("blocking"):
+            self.now = self.builder.calls[-1]["end"] = max(self.now, end) + self._ns(5)
+
+    def _command(self, called, **more):
+        phase = self.random.choice([Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD])
+        row = self.builder.command(self.random.choice(self.queues), phase, **more)
+        self._run(row, called, self._ns(30))
+
+    def _run(self, row, called, ns):
         command = self.builder.commands[row]
         before = dependencies(self.builder.commands, self.builder.depends, self.builder.queues, row)
-        start = max([span[0], *(self.ends[i] for i in before)]) + self._ns(10)
+        start = max([called, *(self.ends[i] for i in before)]) + self._ns(10)
         self.ends.append(start + ns)
         if self.random.random() >= self.untimed_rate:
             command.update(start=start, end=start + ns, state=State.COMPLETE)
-        if more.get("blocking"):
-            self.now = self.builder.calls[-1]["end"] = max(self.now, start + ns) + self._ns(5)
+        return start + ns
 
     def _some_commands(self):
         rows = range(len(self.ends))[-8:]

@@ -1,5 +1,7 @@
 """What must hold for any program, checked on generated ones."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,8 +11,9 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.trace import TABLES
 from offload_nb.model import Phase
-from offload_nb.views import text
+from offload_nb.views import perfetto, text
 from offload_nb.views.text.calls import calls_report
+from offload_nb.views.trace.page import TracePage
 from tests.analysis.oracle import phase_of_each_ns
 from tests.analysis.programs import recordings
 from tests.build import analysis_of
@@ -47,7 +50,7 @@ def test_a_window_holds_its_part_of_the_ledger(recording, window):
 def test_phases_lines_waits_and_regions_add_up(recording):
     run = RunAnalysis(recording)
     ledger = run.table("phases")["wall_ms"].to_numpy()
-    assert ledger.sum() == pytest.approx(recording.wall_ns / 1e6)
+    assert ledger == pytest.approx(run.segments.by_phase() / 1e6)
     assert run.table("lines")[list(PHASE_COLUMNS)].sum().to_numpy() == pytest.approx(ledger)
     for name, total in (("lines", "wall_ms"), ("waits", "wait_ms"), ("regions", "total_ms")):
         table = run.table(name)
@@ -87,3 +90,17 @@ def test_any_recording_has_every_table_and_report(recording):
     assert trace.verdict in text.report(trace)
     assert text.timers_report(trace)
     assert calls_report(trace)
+
+
+@settings(max_examples=10)
+@given(recordings())
+def test_any_recording_has_a_page_and_a_perfetto_file(tmp_path_factory, recording):
+    trace, path = analysis_of(recording), tmp_path_factory.mktemp("perfetto") / "trace.json"
+    page = TracePage(trace)
+    assert page.summary()["verdict"] == trace.verdict
+    assert page.static_html()
+    assert len(page.prepare(1)["commands"]) == len(recording.commands)
+    whole = page.breakdown((0, recording.wall_ns), "busy")["busy"]
+    assert whole == pytest.approx(page.summary()["breakdown"]["busy"], nan_ok=True)
+    perfetto.write(trace, path)
+    assert json.loads(path.read_text())["traceEvents"]

@@ -66,7 +66,7 @@ def test_polling_is_not_blamed_on_the_host(b):
 
 def test_a_recording_that_was_cut_promises_no_saving(b):
     b.wait([b.launch(b.queue(), ms(0, 1), ms(1, 5))], ms(1, 5))
-    b.call("unrecorded", Op.OTHER, Phase.OTHER, ms(5, 100), line=None)
+    b.cut(ms(5, 100))
     assert "not all recorded, so the gain from a faster kernel is unknown" in verdict(b)
 
 

@@ -22,10 +22,10 @@ def by_kernel(comparison: ComparisonAnalysis, row: int) -> pd.DataFrame:
 
 
 def _kernel_ms(run: RunAnalysis, names: list[str]) -> "pd.Series[float]":
-    """A kernel that was not launched took no time; a log that names no kernel cannot tell."""
+    """A kernel that was not launched took no time; some runs and logs cannot tell."""
     totals = run.table("kernels")["total_ms"]
     times = dict(zip(totals.index, totals, strict=True))
-    absent = 0.0 if run.has_ledger or times else np.nan
+    absent = 0.0 if run.saw_every_kernel and (run.has_ledger or times) else np.nan
     return pd.Series([times.get(name, absent) for name in names], names, dtype=float)
 
 

@@ -37,6 +37,8 @@ class Metric:
             regions = run.table("regions")
             ns = elapsed_ns(run, regions.index[regions["name"] == self.name].to_numpy())
             return None if ns is None else ns / 1e6
+        if self.kind == "kernel" and not run.saw_every_kernel:
+            return None
         if self.name:
             return _total(self._named(run).loc[lambda times: times.index == self.name])
         if self.kind == "wall":

@@ -8,6 +8,7 @@ import pandas as pd
 from offload_nb.analysis.findings.allocations import allocation_in_loop
 from offload_nb.analysis.findings.building import first_launch, rebuilt_program, recreated_kernel
 from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
+from offload_nb.analysis.findings.fixes import fix_for
 from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
 from offload_nb.analysis.findings.resending import repeated_upload, round_trip
 from offload_nb.analysis.findings.transfer_rates import slow_transfer, small_transfers
@@ -44,7 +45,12 @@ def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
     if not wall_ns or not run.has_ledger:
         return []
     found = [
-        replace(finding, rule=name, ns=min(int(finding.ns), wall_ns))
+        replace(
+            finding,
+            rule=name,
+            fix=fix_for(run.recording, name, finding),
+            ns=min(int(finding.ns), wall_ns),
+        )
         for name, rule in _RULES.items()
         if name not in ignore
         for finding in rule(run)

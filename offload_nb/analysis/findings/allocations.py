@@ -36,8 +36,6 @@ def allocation_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"This line allocates {counted(len(rows), 'buffer')} of {each} after one of "
             "the same size was freed.",
-            fix="Allocate once, before the loop, or give your arrays a pool: allocator="
-            "cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)).",
             ns=saving(run, dropped=np.concatenate([only_allocate, frees])),
             site=calls.site[rows[0]],
             calls=np.sort(np.concatenate([rows, frees])),

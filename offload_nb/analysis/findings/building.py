@@ -43,7 +43,6 @@ def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"This line makes {counted(len(rows), 'build')} of source and options that "
             f"had been built already, taking {duration(run.call_ns[rows].sum())}.",
-            fix="Call cl.Program(context, source).build() once, and keep the program.",
             ns=saving(run, dropped=rows),
             site=calls.site[rows[0]],
             calls=rows,
@@ -74,9 +73,7 @@ def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:
         name = run.kernel_names[calls.subject[rows[0]]]
         yield Finding(
             evidence=f"A new kernel object for {name} is made {len(rows):,} more times, at "
-            f"{duration(cost_ns / len(rows))} each with pyopencl's Python around the call.",
-            fix="Every program.name makes one: call cl.Kernel(program, name) once, before the "
-            "loop, and launch that.",
+            f"{duration(cost_ns / len(rows))} each with the Python around the call.",
             ns=saving(run, dropped=rows, before=following, host_ns=python_ns),
             site=calls.site[rows[0]],
             calls=rows,
@@ -99,6 +96,7 @@ def _recreations(recording: Recording) -> Column:
         return count_between(keys, base + before, base + made) > 0
 
     launches = commands_of(recording, Phase.KERNEL)
+    launches = launches[commands.call[launches] != MISSING]
     builds = calls_of(recording, Op.BUILD)
     programs = np.array([MISSING if k.program is None else k.program for k in recording.kernels])
     launched = happened_between(commands.kernel[launches], commands.call[launches], kernel)
@@ -117,8 +115,6 @@ def first_launch(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"The first launch of {names}{sizes} lost {duration(ns)} before it ran: "
             "drivers finish compiling, and set up new buffers, at first use.",
-            fix="To time the steady state, launch it once beforehand with the same buffers and "
-            "local size, or add -w 1. The program still pays this once.",
             ns=ns,
             site=site,
             calls=run.recording.commands.call[rows],

@@ -18,10 +18,12 @@ class Finding:
     """One thing to change. `calls` and `commands` are the rows of the recording behind it."""
 
     evidence: str  # what was seen, in whole sentences
-    fix: str  # what to do about it, in pyopencl's terms
     ns: int  # the estimated saving; for a warning, the time involved
     site: int = MISSING
     calls: Column = field(default_factory=NO_ROWS.copy)
     commands: Column = field(default_factory=NO_ROWS.copy)
     warning: bool = False
-    rule: str = ""  # filled in by `detect`
+    case: str = ""  # chooses among the fixes of a rule that has several
+    caveat: str = ""  # follows the fix
+    rule: str = ""  # filled in by `detect`, as is the fix
+    fix: str = ""

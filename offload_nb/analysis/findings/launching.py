@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import (
+    call_order,
     commands_of,
     count_between,
     group_ids,
@@ -29,6 +30,10 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
     """Streams of launches, each cheaper to run than to launch, that the host does not look at."""
     recording, commands = run.recording, run.recording.commands
     launches = run.launched[run.device_ns[run.launched] != MISSING]
+    # One call for many kernels is the fix, and a kernel with no call has none to save.
+    launches = launches[
+        (commands.call[launches] != MISSING) & ~run.ledger.graph.shares_call[launches]
+    ]
     if len(launches) < MIN_TINY_LAUNCHES:
         return
     looks = commands_of(recording, Phase.DOWNLOAD, Phase.COPY)
@@ -46,12 +51,11 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         kernel_ns = np.median(run.device_ns[stream])
         if kernel_ns >= launch_ns:
             continue
-        names = ", ".join(run.kernel_names[k] for k in np.unique(commands.kernel[stream])[:3])
+        labels, codes = run.command_labels(stream)
+        names = ", ".join(labels[code] for code in np.unique(codes)[:3])
         yield Finding(
             evidence=f"{len(stream):,} launches of {names} typically run for "
             f"{duration(kernel_ns)}, and cost {duration(launch_ns)} each to launch.",
-            fix="Do more in each launch: cover all the data with one global size, move the loop "
-            "into the kernel, or fuse steps with ElementwiseKernel.",
             ns=saving(run, merged=calls, before=calls, host_ns=python_ns[calls]),
             site=run.command_site[stream[0]],
             calls=commands.call[stream],
@@ -70,7 +74,7 @@ def _with_arguments(recording: Recording, launches: Column) -> Column:
 def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     """Waits for the last kernel, where the queue's order would have held the next one back."""
     recording, calls = run.recording, run.recording.calls
-    waits, kernels = _waits_between_kernels(recording)
+    waits, kernels = _waits_between_kernels(run)
     for site, at in grouped(calls.site[waits]):
         rows = waits[at]
         if len(rows) < MIN_WAITS or _is_tuning(recording, kernels[at]):
@@ -78,8 +82,6 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"The host waits here after {len(rows):,} launches without reading a result, "
             "so the device is idle until each next launch arrives.",
-            fix="A queue keeps its order by itself: unless you are timing each launch, move "
-            "queue.finish() or event.wait() to after the loop.",
             ns=saving(run, dropped=rows),
             site=site,
             calls=rows,
@@ -87,14 +89,14 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         )
 
 
-def _waits_between_kernels(recording: Recording) -> tuple[Column, Column]:
+def _waits_between_kernels(run: RunAnalysis) -> tuple[Column, Column]:
     """The user's waits that nothing needed, and the kernel that each one followed."""
-    calls, commands = recording.calls, recording.commands
+    recording, calls, commands = run.recording, run.recording.calls, run.recording.commands
     is_wait = is_any(calls.op, Op.FINISH, Op.WAIT) & ~is_any(calls.phase, Phase.PROFILER)
     is_wait &= ~has_flag(calls.flags, Flag.HIDDEN | Flag.FINAL | Flag.FORCED)
     waits = np.flatnonzero(is_wait & (calls.thread == 0) & (calls.error == 0))
     work = commands_of(recording, Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD, Phase.COPY)
-    work = work[calls.thread[commands.call[work]] == 0]
+    work = work[look_up(calls.thread, commands.call[work]) == 0]
     if len(waits) < MIN_WAITS or not len(work):
         return waits[:0], waits[:0]
     work_calls = commands.call[work]
@@ -106,15 +108,30 @@ def _waits_between_kernels(recording: Recording) -> tuple[Column, Column]:
     needless = (last != MISSING) & (following != MISSING) & (commands.phase[last] == Phase.KERNEL)
     needless &= (commands.queue[following] == queue) & (look_up(in_order, queue, 0) == 1)
     needless &= _waits_for(recording, waits, last)
+    # Work that no call shows may need the wait. So may another queue's, if the wait covers it.
+    since, until = np.append(MISSING, waits[:-1]), commands.call[following]
+    needless &= count_between(call_order(run, run.ledger.graph.unseen), since, until) == 0
+    needless &= ~_joins_queues(recording, work, since, waits)
     # A wait also hands over a download, frees an upload's host memory, or guards a mapping.
     is_plain_upload = (commands.phase[work] == Phase.UPLOAD) & (
         has_flag(calls.flags[work_calls], Flag.BLOCKING)
     )
     guarded = work_calls[(commands.phase[work] != Phase.KERNEL) & ~is_plain_upload]
     in_flight = guarded[~has_flag(calls.flags[guarded], Flag.BLOCKING)]
-    needless &= count_between(in_flight, np.append(MISSING, waits[:-1]), waits) == 0
-    needless &= count_between(guarded, waits, commands.call[following]) == 0
+    needless &= count_between(in_flight, since, waits) == 0
+    needless &= count_between(guarded, waits, until) == 0
     return waits[needless], last[needless]
+
+
+def _joins_queues(recording: Recording, work: Column, since: Column, waits: Column) -> Column:
+    """Whether each wait is for a whole device, and followed work on more than one queue."""
+    calls, commands = recording.calls, recording.commands
+    queue = commands.queue[work]
+    turns = np.flatnonzero(queue != shifted(queue, MISSING))
+    first, stop = np.searchsorted(commands.call[work], [since, waits])
+    is_wide = is_any(calls.op[waits], Op.FINISH) & (calls.queue[waits] == MISSING)
+    joins: Column = is_wide & (count_between(turns, first, stop) > 0)
+    return joins
 
 
 def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
@@ -122,7 +139,9 @@ def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
     calls, awaits = recording.calls, recording.awaits
     newest = np.full(len(calls), MISSING)
     np.maximum.at(newest, awaits.call, awaits.command.astype(np.int64))
-    drains = calls.queue[waits] == recording.commands.queue[kernels]
+    queue, device = recording.commands.queue[kernels], calls.device[waits]
+    on_device = (device == MISSING) | (device == look_up(recording.queue_device, queue))
+    drains = np.where(calls.queue[waits] == MISSING, on_device, calls.queue[waits] == queue)
     names_it: Column = newest[waits] == kernels
     return np.where(is_any(calls.op[waits], Op.FINISH), drains, names_it)
 

@@ -9,6 +9,7 @@ from offload_nb.analysis.findings.allocations import freeing_calls
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import (
     NEVER,
+    call_order,
     host_gaps,
     previous,
     split,
@@ -31,7 +32,7 @@ PYTHON_NS = 200_000
 def round_trip(run: RunAnalysis) -> Iterator[Finding]:
     """Downloads that go back up unchanged, between kernels."""
     recording, moves = run.recording, traffic(run)
-    launches = recording.commands.call[run.launched]
+    launches = call_order(run, run.launched)
     source = _same_data_before(moves)
     is_return = (moves.phase == Phase.UPLOAD) & (look_up(moves.phase, source) == Phase.DOWNLOAD)
     if not (len(launches) and is_return.any()):
@@ -47,8 +48,7 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"{size(up.bytes.sum())} downloaded {_where(recording, down.site[0])}goes "
             f"back up here in {counted(len(up), 'upload')}, and samples of it are unchanged.",
-            fix="If the host does not change the data, pass the device array itself to the next "
-            "kernel, and call .get() only for what the host needs. The estimate "
+            caveat="The estimate "
             + ("drops both directions." if is_unread else "keeps the downloads."),
             ns=saving(run, dropped=both if is_unread else up.call),
             site=up.site[0],
@@ -74,9 +74,6 @@ def repeated_upload(run: RunAnalysis) -> Iterator[Finding]:
             yield Finding(
                 evidence=f"{len(uploads):,} uploads ({size(uploads.bytes.sum())}) send host memory "
                 "that had gone up before, and samples of it are unchanged.",
-                fix="If the data does not change, call cl.array.to_device or cl.enqueue_copy once, "
-                "before the loop. If a small part does change, upload that part; if a kernel "
-                "overwrites it, restore it from a copy on the device.",
                 ns=saving(run, dropped=uploads.call),
                 site=uploads.site[0],
                 calls=uploads.call,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role
 from offload_nb.model.columns import Column, grouped
 
@@ -20,8 +21,7 @@ def calls_of(recording: Recording, op: Op) -> Column:
 def commands_of(recording: Recording, *phases: Phase) -> Column:
     """The rows of the user's kernels or transfers in these phases."""
     commands = recording.commands
-    is_work = is_any(commands.role, Role.WORK) & (commands.call != MISSING)
-    return np.flatnonzero(is_work & is_any(commands.phase, *phases))
+    return np.flatnonzero(is_any(commands.role, Role.WORK) & is_any(commands.phase, *phases))
 
 
 def group_ids(*keys: Column) -> Column:
@@ -84,8 +84,24 @@ def hidden_waits(recording: Recording) -> tuple[Column, Column]:
     return hidden, awaited[hidden]
 
 
-def queue_devices(recording: Recording, queues: Column) -> Column:
-    """The device of each queue; where there is no queue, the recording's only device."""
-    only = 0 if len(recording.devices) == 1 else MISSING
-    devices = look_up(recording.queue_device, queues)
-    return np.where(devices == MISSING, only, devices)
+def call_devices(recording: Recording, rows: Column) -> Column:
+    """The device of each call's queue, or the one it names, or else the recording's only one."""
+    calls = recording.calls
+    devices = look_up(recording.queue_device, calls.queue[rows])
+    devices = np.where(devices == MISSING, calls.device[rows], devices)
+    return np.where(devices == MISSING, 0 if len(recording.devices) == 1 else MISSING, devices)
+
+
+def call_order(run: RunLedger, commands: Column) -> Column:
+    """Where these commands come among the calls, sorted. One with no call lies between two."""
+    call = run.recording.commands.call[commands]
+    if (call != MISSING).all():
+        return np.sort(call)
+    return np.sort(np.where(call == MISSING, run.ledger.graph.after_call[commands] + 0.5, call))
+
+
+def made_by(recording: Recording, calls: Column) -> Column:
+    """The commands that these calls made."""
+    chosen = np.zeros(len(recording.calls) + 1, bool)
+    chosen[calls] = True
+    return np.flatnonzero(chosen[recording.commands.call])

@@ -3,9 +3,8 @@
 import numpy as np
 
 from offload_nb.analysis.findings.finding import MIN_SHARE, NO_ROWS
-from offload_nb.analysis.findings.rows import hidden_waits
+from offload_nb.analysis.findings.rows import hidden_waits, made_by
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 
 
@@ -31,13 +30,15 @@ def saving(
         scaled: Calls that, like their commands, take `factor` times as long.
     """
     calls, wall_ns = run.recording.calls, run.wall_ns or 0
+    # A wait for untimed work is mostly that work, which the fix would leave to be done.
+    dropped = dropped[~_mask(run.waits.call[run.ledger.blind], len(calls))[dropped]]
     removed = np.append(dropped, merged)
     touched = np.append(removed, scaled)
-    gone = _made_by(run, removed)
+    gone = made_by(run.recording, removed)
 
     # A replay is slow on a long recording, so first see whether the most it could find matters.
     most_ns = (calls.end[touched] - calls.start[touched]).sum() + host_ns.sum() + command_ns.sum()
-    most_ns += run.device_ns[_made_by(run, np.append(dropped, scaled))].clip(0).sum()
+    most_ns += run.device_ns[made_by(run.recording, np.append(dropped, scaled))].clip(0).sum()
     if most_ns + run.latency_ns[gone].sum() < MIN_SHARE * wall_ns:
         return 0
 
@@ -45,8 +46,8 @@ def saving(
     call_factor[scaled], call_factor[removed] = factor, 0
     command_factor = np.ones(len(run.device_ns))
     command_factor[commands] = 1 - np.clip(command_ns / run.device_ns[commands].clip(1), 0, 1)
-    command_factor[_made_by(run, scaled)] = factor
-    command_factor[_made_by(run, dropped)] = 0
+    command_factor[made_by(run.recording, scaled)] = factor
+    command_factor[made_by(run.recording, dropped)] = 0
     hidden, copies = hidden_waits(run.recording)
     dropped = np.append(dropped, hidden[np.isin(copies, gone)])  # no copy, no event to drop
     host_cut = np.zeros(len(calls), np.int64)
@@ -59,11 +60,6 @@ def saving(
         skip_delay=_mask(gone, len(command_factor)),
     )
     return max(round(wall_ns - predicted_ns), 0)
-
-
-def _made_by(run: RunAnalysis, calls: Column) -> Column:
-    commands = run.ledger.graph.of_call[calls]
-    return commands.compress(commands != MISSING)
 
 
 def _mask(rows: Column, length: int) -> Column:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
-from offload_nb.analysis.findings.rows import queue_devices
+from offload_nb.analysis.arrays import is_any, look_up, sum_by
+from offload_nb.analysis.findings.rows import call_devices
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Table
 from offload_nb.model.columns import Column, column, grouped
@@ -18,7 +18,7 @@ class Traffic(Table):
     """Transfers between host and device, in the order of their calls."""
 
     call: Column = column(np.int64)
-    command: Column = column(np.int64)  # missing for an allocation that also uploads
+    command: Column = column(np.int64)  # its last; missing for an allocation that also uploads
     phase: Column = column(np.int8)
     site: Column = column(np.int32)
     device: Column = column(np.int64)
@@ -42,6 +42,11 @@ class Traffic(Table):
 def traffic(run: RunAnalysis) -> Traffic:
     recording, calls = run.recording, run.recording.calls
     moves = is_any(calls.phase, Phase.UPLOAD, Phase.DOWNLOAD)
+    # A call that also makes other work cannot be dropped or sped up as a transfer can.
+    made_by = recording.commands.call
+    mixed = made_by[look_up(calls.phase, made_by) != recording.commands.phase]
+    moves[mixed[mixed != MISSING]] = False
+    device_ns = sum_by(made_by + 1, run.device_ns.clip(0), len(calls) + 1)[1:]
     rows = np.flatnonzero(moves & (calls.error == 0) & (calls.bytes > 0))
     commands = run.ledger.graph.of_call[rows]
     buffers = look_up(recording.commands.buffer, commands)
@@ -50,10 +55,10 @@ def traffic(run: RunAnalysis) -> Traffic:
         command=commands,
         phase=calls.phase[rows],
         site=calls.site[rows],
-        device=queue_devices(recording, calls.queue[rows]),
+        device=call_devices(recording, rows),
         buffer=np.where(commands == MISSING, calls.subject[rows], buffers),
         bytes=calls.bytes[rows],
         address=calls.host_address[rows],
         fingerprint=calls.fingerprint[rows],
-        ns=np.maximum(run.call_ns[rows], look_up(run.device_ns, commands)),
+        ns=np.maximum(run.call_ns[rows], device_ns[rows]),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.rows import count_between, streaks
+from offload_nb.analysis.findings.rows import call_order, count_between, streaks
 from offload_nb.analysis.findings.saving import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
@@ -27,11 +27,11 @@ PINNED_SPEEDUP = 2  # assumed where the recording has no pinned transfer to go b
 def small_transfers(run: RunAnalysis) -> Iterator[Finding]:
     """Runs of small transfers that could have been one."""
     moves = traffic(run)
-    launches = run.recording.commands.call[run.launched]
+    launches = call_order(run, run.launched)
     for small in moves.by_site(moves.bytes <= SMALL_BYTES):
         if len(small) < MIN_BATCH:
             continue
-        joins = _joins_previous(small, np.sort(launches))
+        joins = _joins_previous(small, launches)
         in_batch = streaks(joins) >= MIN_BATCH
         batched, spare = small.take(in_batch), small.take(in_batch & joins)
         bytes_ns = spare.bytes.sum() // BATCH_BYTES_PER_NS
@@ -41,7 +41,6 @@ def small_transfers(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"{counted(len(batched), Phase(small.phase[0]).label)} of typically "
             f"{size(np.median(batched.bytes))} take {duration(batched.ns.mean())} each, which is "
             "more for the call than for the bytes.",
-            fix="Gather the pieces in one NumPy array, and move it with one cl.enqueue_copy.",
             ns=saving(run, dropped=spare.call) - bytes_ns,
             site=small.site[0],
             calls=batched.call,
@@ -83,8 +82,6 @@ def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"{counted(len(slow), Phase(slow.phase[0]).label)} "
             f"({size(slow.bytes.sum())}) ran at {number(rate)} GB/s, the pace of pageable "
             f"memory; {basis} {number(target)} GB/s.",
-            fix="Make one buffer with cl.mem_flags.ALLOC_HOST_PTR, map it with "
-            "cl.enqueue_map_buffer, and keep your data in that array. Pinning is slow: do it once.",
             ns=saving(run, scaled=slow.call, factor=rate / target),
             site=slow.site[0],
             calls=slow.call,

@@ -30,10 +30,7 @@ def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
         waited_ns = (calls.end[rows] - calls.start[rows]).sum()
         yield Finding(
             evidence=f"The host waited {duration(waited_ns)} for "
-            f"{counted(len(rows), 'non-blocking copy', 'non-blocking copies')} from this line: "
-            "pyopencl waits for such a copy when its event is dropped.",
-            fix="Keep the event, as in events.append(cl.enqueue_copy(..., is_blocking=False)), "
-            "and wait for it only when you need the host array again.",
+            f"{counted(len(rows), 'non-blocking copy', 'non-blocking copies')} from this line.",
             ns=saving(run, dropped=rows),
             site=site,
             calls=rows,
@@ -52,19 +49,18 @@ def unfinished_work(run: RunAnalysis) -> Iterator[Finding]:
     rows = np.flatnonzero(is_late & (commands.role == Role.WORK))
     if not len(rows):
         return
-    foreign = np.count_nonzero(calls.thread[commands.call[rows]])
-    whose, fix = "", "Call queue.finish() before you stop a timer of your own."
+    foreign = np.count_nonzero(look_up(calls.thread, commands.call[rows], 0))
+    whose, case = "", ""
     if foreign == len(rows):
-        whose = " that another thread enqueued"
-        fix = "If that work belongs to this code, wait for its thread; if not, measure while "
-        fix += "that thread is idle."
+        whose, case = " that another thread enqueued", "of another thread"
     elif foreign:
         whose = f", {foreign:,} of them enqueued by another thread"
+    count = f"{'at least ' if run.is_cut else ''}{counted(len(rows), 'command')}"
     yield Finding(
-        evidence=f"The code ended with {counted(len(rows), 'command')} in flight{whose}, and the "
+        evidence=f"The code ended with {count} in flight{whose}, and the "
         f"wall time includes {duration(run.final_wait_ns)} of waiting that %%time would have "
         "missed.",
-        fix=fix,
+        case=case,
         ns=run.final_wait_ns,
         site=run.command_site[rows[np.argmax(run.command_ns[rows])]],
         calls=final,
@@ -89,7 +85,6 @@ def earlier_work(run: RunAnalysis) -> Iterator[Finding]:
     yield Finding(
         evidence=f"{duration(waited_ns)} went on waiting for work that was queued before this "
         "code began.",
-        fix="Call queue.finish() at the end of the earlier cell, so that it pays for its own work.",
         ns=waited_ns,
         site=site,
         calls=waits[waits != MISSING],

@@ -35,8 +35,6 @@ def imbalance(run: RunAnalysis) -> Iterator[Finding]:
             f"{duration(slowest[worst])} and the median {duration(launches.duration(0.5)[worst])}, "
             f"so for the last {percent(launches.tail[worst] / max(launches.span[worst], 1))} of "
             "the launch at most half as many ran as at its peak.",
-            fix="Use smaller groups, put the costly ones first, or deal the costly items out "
-            "across groups.",
         )
 
 
@@ -56,8 +54,6 @@ def too_few_groups(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"{name} ran as {counted(launches.groups[worst], 'work-group')} on a device "
             f"with {launches.stated_units[worst]} compute units, so {percent(idle[worst])} of "
             "them had nothing to do.",
-            fix="Pass a smaller local size, or split the work over more work-items, until each "
-            "unit has several groups. The saving assumes that the work divides evenly.",
         )
 
 
@@ -74,12 +70,9 @@ def _by_kernel(run: RunAnalysis, launches: Launches) -> Iterator[tuple[str, Colu
         yield run.kernel_names[kernel], rows
 
 
-def _finding(
-    run: RunAnalysis, commands: Column, lost_ns: Column, *, evidence: str, fix: str
-) -> Finding:
+def _finding(run: RunAnalysis, commands: Column, lost_ns: Column, *, evidence: str) -> Finding:
     return Finding(
         evidence=evidence,
-        fix=fix,
         ns=saving(run, commands=commands, command_ns=lost_ns),
         site=int(run.command_site[commands[lost_ns.argmax()]]),
         commands=commands,

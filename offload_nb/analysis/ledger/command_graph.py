@@ -44,10 +44,58 @@ class CommandGraph:
 
     @cached_property
     def of_call(self) -> Column:
-        """The command that each call made."""
+        """The last command that each call made."""
         commands = np.full(len(self._recording.calls) + 1, MISSING, np.int32)
         commands[self._commands.call] = np.arange(len(self._commands), dtype=np.int32)
         return commands[:-1]
+
+    @cached_property
+    def shares_call(self) -> Column:
+        """Which commands are one of several that a call made."""
+        call = self._commands.call
+        shares: Column = (np.bincount(call + 1)[call + 1] > 1) & (call != MISSING)
+        return shares
+
+    @cached_property
+    def unseen(self) -> Column:
+        """The rows of the kernels and transfers that have no call."""
+        commands = self._commands
+        return np.flatnonzero((commands.call == MISSING) & is_any(commands.role, Role.WORK))
+
+    @cached_property
+    def after_call(self) -> Column:
+        """The call that made each command or, where it has none, the last that came before it.
+
+        A command without a call is placed as late as can be: before the first call of thread 0
+        that outlasts it, and before the next in its queue. None overtakes another in a queue.
+        """
+        calls, commands, rows = self._recording.calls, self._commands, self.by_queue
+        base = commands.queue[rows] * np.int64(len(calls) + 1)
+        call = commands.call[rows]
+        keys = base + call
+        if len(self.unseen):
+            own = np.flatnonzero(calls.thread == 0)
+            outlasting = np.searchsorted(calls.end[own], commands.end[rows])
+            placed = base + look_up(own, outlasting, len(calls)) - 1
+            seen = np.where(call == MISSING, np.iinfo(np.int64).max, keys)
+            placed = np.minimum(placed, np.minimum.accumulate(seen[::-1])[::-1])
+            unseen = (call == MISSING) & is_any(commands.role[rows], Role.WORK)
+            keys = np.where(unseen & self.timed[rows], placed, keys)
+        after = commands.call.astype(np.int64)
+        queued = commands.queue[rows] != MISSING
+        after[rows] = np.where(queued, np.maximum.accumulate(keys), keys) - base
+        return after
+
+    @cached_property
+    def process(self) -> Column:
+        """That of each command's call or, where it has none, of the calls on its queue."""
+        calls, commands = self._recording.calls, self._commands
+        if len(self._recording.processes) == 1:
+            return np.zeros(len(commands), np.int32)
+        of_queue = np.zeros(len(self._recording.queues) + 1, np.int32)
+        of_queue[calls.queue] = calls.process
+        own = look_up(calls.process, commands.call)
+        return np.where(own == MISSING, look_up(of_queue[:-1], commands.queue, 0), own)
 
     @cached_property
     def by_queue(self) -> Column:

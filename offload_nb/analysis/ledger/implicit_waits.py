@@ -38,7 +38,8 @@ def find_implicit_waits(recording: Recording, graph: CommandGraph) -> tuple[Colu
         unexplained = np.flatnonzero(holder == MISSING)
         if len(unexplained):
             holder[unexplained] = find(recording, graph, rows[unexplained])
-    return rows[holder != MISSING], holder[holder != MISSING]
+    held = look_up(graph.process, holder) == calls.process[rows]
+    return rows[held], holder[held]
 
 
 def _slow_ns(launch_ns: Column) -> float:
@@ -55,6 +56,7 @@ def _found_queue_full(recording: Recording, graph: CommandGraph) -> Column:
     calls, commands = recording.calls, recording.commands
     full = np.zeros(len(calls) + 1, bool)
     rows = graph.by_queue[graph.in_order[graph.by_queue]]
+    rows = rows[commands.call[rows] != MISSING]
     if len(rows) > _LEAST_CEILING:
         queue, call = commands.queue[rows], commands.call[rows]
         offset = queue * np.int64(max(graph.end.max(), calls.end.max()) + 2)

@@ -11,6 +11,9 @@ from offload_nb.analysis.ledger.waits import WaitKind, claim_commands, find_wait
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
 
+# A recorder that reaches its limit books the rest of the run as one call of this name.
+_NOT_RECORDED = "not recorded"
+
 
 @dataclass(frozen=True, eq=False)
 class Segments(Table):
@@ -123,20 +126,53 @@ class Ledger:
         return ns
 
     @cached_property
+    def cut_at(self) -> int | None:
+        """When a recorder reached its limit, if one did."""
+        calls, names = self.recording.calls, self.recording.names
+        if _NOT_RECORDED not in names:
+            return None
+        rest = is_any(calls.op, Op.OTHER) & (calls.name == names.index(_NOT_RECORDED))
+        return int(calls.start[rest].min()) if rest.any() else None
+
+    @cached_property
     def blind(self) -> Column:
-        """Which waits depend on untimed work, so that their gaps cannot be told apart."""
+        """Which waits depend on untimed or unrecorded work, so that their gaps tell nothing."""
         blind = np.zeros(len(self.waits), bool)
         opaque = self.claims.take(np.flatnonzero(self.graph.opaque[self.claims.command]))
-        blind[opaque.wait[opaque.command != self.own_transfer[opaque.wait]]] = True
+        blind[opaque.wait[self.own_wait[opaque.command] != opaque.wait]] = True
+        if self.cut_at is not None:
+            blind |= self.waits.start >= self.cut_at
         return blind
 
     @cached_property
+    def blocks(self) -> Column:
+        """Which calls are enqueues of thread 0 that waited for their own commands."""
+        blocks = np.zeros(len(self.recording.calls), bool)
+        blocks[self.waits.call[is_any(self.waits.kind, WaitKind.BLOCKING)]] = True
+        return blocks
+
+    @cached_property
+    def own_wait(self) -> Column:
+        """For each command, the blocking transfer whose own work it is.
+
+        Those are the commands with which the call ends, as far back as they have its phase.
+        """
+        calls, commands = self.recording.calls, self.recording.commands
+        own = np.full(len(commands), MISSING, np.int32)
+        rows = np.flatnonzero(look_up(self.blocks, commands.call, False))
+        wait = np.searchsorted(self.waits.call, commands.call[rows])
+        differs = commands.phase[rows] != calls.phase[commands.call[rows]]
+        last_other = np.full(len(self.waits), MISSING)
+        last_other[wait[differs]] = rows[differs]
+        own[rows] = np.where(rows > last_other[wait], wait, MISSING)
+        return own
+
+    @cached_property
     def own_transfer(self) -> Column:
-        """The command of each wait that is a blocking transfer."""
+        """The last command of each wait that is a blocking transfer."""
         own = np.full(len(self.waits), MISSING, np.int32)
-        blocking = is_any(self.waits.kind, WaitKind.TRANSFER)
-        if blocking.any():
-            own[blocking] = self.graph.of_call[self.waits.call[blocking]]
+        rows = np.flatnonzero(self.own_wait != MISSING)
+        own[self.own_wait[rows]] = rows
         return own
 
     @cached_property
@@ -164,7 +200,7 @@ class Ledger:
         tail_start[wait[last]], charged[wait[last]] = end[last], command[last]
         phase = self._idle_phase(Phase.SYNC)
         # A transfer or a held call keeps the rest, unless untimed work may have taken it.
-        keeps = np.flatnonzero(~is_any(waits.kind, WaitKind.WAIT))
+        keeps = np.flatnonzero(is_any(waits.kind, WaitKind.HELD) | (self.own_transfer != MISSING))
         own = self.own_transfer[keeps]
         charged[keeps] = own
         keeps = keeps[(own == MISSING) | ~self.blind[keeps] | self.graph.timed[own]]
@@ -178,7 +214,7 @@ class Ledger:
         end = graph.end[command]
         begin = waits.start[wait]
         # A blocking transfer's own time is the tail: its event omits the driver's staging.
-        own = (command == self.own_transfer[wait]) & ~self.blind[wait]
+        own = (self.own_wait[command] == wait) & ~self.blind[wait]
         rows = np.flatnonzero((end > begin) & ~own)
         wait, command = wait[rows], command[rows]
         end = np.minimum(end[rows], waits.end[wait])

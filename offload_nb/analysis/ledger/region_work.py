@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, is_any, look_up, running_total
+from offload_nb.analysis.arrays import Coverage, is_any, look_up, range_max, running_total
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
 from offload_nb.model.columns import Column
@@ -20,7 +20,7 @@ def device_ns(run: RunLedger) -> Column:
         spent, timed = running_total(np.maximum(ns, 0)), running_total(ns != MISSING)
         known = (timed[last] > timed[first]) | (last == first)
         result[rows] = np.where(known, spent[last] - spent[first], MISSING)
-    return result
+    return _recorded_whole(run, result)
 
 
 def moved_bytes(run: RunLedger) -> Column:
@@ -40,10 +40,10 @@ def settled_at(run: RunLedger) -> Column:
     seen_ended[untimed & is_any(commands.state, State.UNFINISHED)] = _NEVER
     result = run.activations.regions.end.copy()
     for rows, work, first, last in _enqueued(run):
-        known = _range_max(seen_ended[work], first, last) <= result[rows]
-        end = np.maximum(result[rows], _range_max(commands.end[work], first, last))
+        known = range_max(seen_ended[work], first, last) <= result[rows]
+        end = np.maximum(result[rows], range_max(commands.end[work], first, last))
         result[rows] = np.where(known, end, MISSING)
-    return result
+    return _recorded_whole(run, result)
 
 
 def elapsed_ns(run: RunLedger, rows: Column) -> int | None:
@@ -70,7 +70,9 @@ def _enqueued(run: RunLedger) -> Iterator[tuple[Column, Column, Column, Column]]
         yield rows, own, first, last
 
 
-def _range_max(values: Column, first: Column, last: Column) -> Column:
-    bounds = np.column_stack([first, last]).ravel()
-    largest = np.maximum.reduceat(np.append(values, MISSING), bounds)[::2]
-    return np.where(last > first, largest, MISSING)
+def _recorded_whole(run: RunLedger, values: Column) -> Column:
+    """A value for each activation, missing for those that went on past the cut."""
+    cut_at = run.ledger.cut_at
+    if cut_at is not None:
+        values[run.activations.regions.end > cut_at] = MISSING
+    return values

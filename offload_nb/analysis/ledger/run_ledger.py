@@ -31,10 +31,15 @@ class RunLedger:
 
     @cached_property
     def host_only(self) -> bool:
-        """Whether the code made no call of its own to the runtime."""
+        """Whether the code made no call of its own to a runtime, and no device worked for it."""
         calls = self.recording.calls
         ours = is_any(calls.phase, Phase.PROFILER) | has_flag(calls.flags, Flag.FINAL)
-        return self.has_ledger and bool(ours.all())
+        return self.has_ledger and bool(ours.all()) and not len(self.ledger.graph.unseen)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the program ran on unrecorded, so that it may have done anything more."""
+        return self.ledger.cut_at is not None
 
     @cached_property
     def activations(self) -> Activations:
@@ -110,7 +115,8 @@ class RunLedger:
         if not len(final):
             return 0
         ns = int((waits.end[final] - waits.start[final]).sum())
-        ran_on = (ledger.graph.end[ledger.graph.running] > waits.start[final[0]]).any()
+        ours = ledger.graph.running[ledger.graph.process[ledger.graph.running] == 0]
+        ran_on = (ledger.graph.end[ours] > waits.start[final[0]]).any()
         return ns if ran_on or (ledger.blind[final].any() and ns >= _SURELY_WAITED_NS) else 0
 
     # Per call
@@ -170,12 +176,16 @@ class RunLedger:
             is_any(commands.role, Role.WORK) & is_any(commands.phase, Phase.KERNEL)
         )
 
+    @property
+    def saw_every_kernel(self) -> bool:
+        return not self.is_cut and Phase.KERNEL not in self.unmeasured
+
     @cached_property
     def kernels_timed(self) -> bool:
         """Whether there are timestamps for every kernel that did not fail."""
         commands, rows = self.recording.commands, self.launched
         untimed = rows[commands.end[rows] == MISSING]
-        return bool(is_any(commands.state[untimed], State.FAILED).all())
+        return self.saw_every_kernel and bool(is_any(commands.state[untimed], State.FAILED).all())
 
     @cached_property
     def kernel_names(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up
 from offload_nb.analysis.ledger.command_graph import NOBODY, CommandGraph
+from offload_nb.analysis.ledger.finishes import find_finished
 from offload_nb.analysis.ledger.implicit_waits import find_implicit_waits
 from offload_nb.model import MISSING, Flag, Op, Recording, Table
 from offload_nb.model.columns import Column, column
@@ -14,7 +15,7 @@ from offload_nb.model.columns import Column, column
 
 class WaitKind(IntEnum):
     WAIT = 0  # a finish, or a wait for events
-    TRANSFER = 1  # a blocking transfer or map
+    BLOCKING = 1  # an enqueue that waits for its own commands, such as a blocking transfer
     HELD = 2  # an enqueue or a release that the driver held
 
 
@@ -38,23 +39,20 @@ class Targets(Table):
 
 def find_waits(recording: Recording, graph: CommandGraph) -> tuple[Waits, Targets]:
     """The waits, and the commands that each names directly."""
-    calls, awaits = recording.calls, recording.awaits
+    calls, awaits, made_by = recording.calls, recording.awaits, recording.commands.call
     kind = np.full(len(calls), MISSING, np.int8)
     kind[is_any(calls.op, Op.FINISH, Op.WAIT)] = WaitKind.WAIT
-    blocking = np.flatnonzero(has_flag(calls.flags, Flag.BLOCKING))
-    if len(blocking):
-        blocking = blocking[graph.of_call[blocking] != MISSING]
-    kind[blocking] = WaitKind.TRANSFER
+    own = np.flatnonzero(look_up(has_flag(calls.flags, Flag.BLOCKING), made_by, False))
+    kind[made_by[own]] = WaitKind.BLOCKING
     held, holders = find_implicit_waits(recording, graph)
     kind[held] = WaitKind.HELD
     rows = np.flatnonzero((kind != MISSING) & (calls.thread == 0))
     waits = Waits(call=rows, start=calls.start[rows], end=calls.end[rows], kind=kind[rows])
 
-    finishes, finished = _finished(recording, graph, rows[is_any(calls.op[rows], Op.FINISH)])
+    finishes, finished = find_finished(recording, graph, rows[is_any(calls.op[rows], Op.FINISH)])
     wait_of_call = np.full(len(calls), MISSING, np.int32)
     wait_of_call[rows] = np.arange(len(rows))
-    own = graph.of_call[blocking] if len(blocking) else blocking
-    wait = wait_of_call[np.concatenate([finishes, awaits.call, blocking, held])]
+    wait = wait_of_call[np.concatenate([finishes, awaits.call, made_by[own], held])]
     command = np.concatenate([finished, awaits.command, own, holders])
     real = (wait != MISSING) & (command != MISSING)
     return waits, Targets(wait=wait[real], command=command[real])
@@ -73,11 +71,11 @@ def claim_commands(
     claims = _first_claims(graph, direct)
     if not cut_short.any():
         return claims
-    parts = (
-        direct.take(cut_short[direct.wait]),
-        claims.take(cut_short[claims.wait]),
-        _first_claims(graph, direct.take(~cut_short[direct.wait])),
-    )
+    sound = _first_claims(graph, direct.take(~cut_short[direct.wait]))
+    over_at = np.full(len(graph.end), NOBODY, np.int32)
+    over_at[sound.command] = sound.wait
+    still_open = cut_short[direct.wait] & (direct.wait < over_at[direct.command])
+    parts = (direct.take(still_open), claims.take(cut_short[claims.wait]), sound)
     return Targets(
         wait=np.concatenate([part.wait for part in parts]),
         command=np.concatenate([part.command for part in parts]),
@@ -90,26 +88,3 @@ def _first_claims(graph: CommandGraph, direct: Targets) -> Targets:
     claims = graph.spread(claims)
     claimed = np.flatnonzero(claims != NOBODY)
     return Targets(wait=claims[claimed], command=claimed)
-
-
-def _finished(recording: Recording, graph: CommandGraph, finishes: Column) -> tuple[Column, Column]:
-    """Pairs of a finish and a command of its queue, enough to imply all the others."""
-    calls, commands = recording.calls, recording.commands
-    if not len(finishes) or not len(commands):
-        return finishes[:0], finishes[:0]
-    # One key orders by queue and then by call; a command with no call came before them all.
-    stride = np.int64(len(calls) + 1)
-    finishes = finishes[np.argsort(calls.queue[finishes], kind="stable")]
-    finish_keys = calls.queue[finishes] * stride + finishes
-    rows = graph.by_queue
-    command_keys = np.maximum.accumulate(commands.queue[rows] * stride + commands.call[rows])
-
-    # The last command of an in-order queue stands for all of it; other queues list each one.
-    last = look_up(rows, np.searchsorted(command_keys, finish_keys) - 1)
-    loose = ~graph.in_order[rows]
-    next_finish = look_up(finishes, np.searchsorted(finish_keys, command_keys[loose], "right"))
-    call, command = np.append(finishes, next_finish), np.append(last, rows[loose])
-    queue = commands.queue[command]
-    real = (call != MISSING) & (command != MISSING) & (queue == calls.queue[call])
-    real &= queue != MISSING
-    return call[real], command[real]

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, median
+from offload_nb.analysis.arrays import has_flag, look_up, median, shifted
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.model import Flag
+from offload_nb.model import MISSING, Flag
 from offload_nb.model.columns import Column
 
 # Far beyond any driver's ordinary launch, and beyond this recording's.
@@ -25,10 +25,13 @@ class Warmup(NamedTuple):
 def find_warmup(run: RunLedger) -> Warmup:
     calls, commands = run.recording.calls, run.recording.commands
     rows = run.launched
+    # Without timestamps, a launch that was held up cannot be told from one that ran in its call.
+    rows = rows[(commands.call[rows] != MISSING) & (commands.end[rows] != MISSING)]
     if not (run.has_ledger and run.first_run and len(rows)):
         return Warmup(rows[:0], rows[:0])
     call = commands.call[rows]
-    cost = np.where(calls.thread[call] == 0, run.call_ns[call], 0) + run.latency_ns[rows]
+    pays_call = (calls.thread[call] == 0) & (call != shifted(call, MISSING))
+    cost = np.where(pays_call, run.call_ns[call], 0) + run.latency_ns[rows]
 
     # Some drivers compile again for each new range.
     variant = (commands.kernel[rows].astype(np.int64) << 32) + commands.shape[rows]
@@ -36,6 +39,8 @@ def find_warmup(run: RunLedger) -> Warmup:
     after_upload = np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))
     suspect[after_upload[after_upload < len(rows)]] = True
     usual = int(median(cost[~suspect]))
-    on_cpu = any(device.kind == "cpu" for device in run.recording.devices)
-    slow = suspect & (cost >= max(LEAST_ON_CPU_NS if on_cpu else _LEAST_NS, _TIMES_USUAL * usual))
+    is_cpu = np.array([device.kind == "cpu" for device in run.recording.devices], bool)
+    on_cpu = look_up(is_cpu, run.ledger.graph.device[rows], bool(is_cpu.any()))
+    least = np.maximum(np.where(on_cpu, LEAST_ON_CPU_NS, _LEAST_NS), _TIMES_USUAL * usual)
+    slow = suspect & (cost >= least)
     return Warmup(rows[slow], cost[slow] - usual)

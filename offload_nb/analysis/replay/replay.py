@@ -48,6 +48,7 @@ class Replay:
         self._calls, self._commands = ledger.recording.calls, ledger.recording.commands
         self._first_command = len(ledger.waits) + 2
         self._blocking = ledger.own_transfer[ledger.own_transfer != MISSING]
+        self._dependencies = self._with_blocking_order()
         start, end = self._command_spans()
         self._command_ns = end - start
         self._host = HostOrder(ledger, start)
@@ -90,12 +91,24 @@ class Replay:
         target = self._target[edges]
         return Graph(number[source], number[target], weight[edges], int(number[self._goal]))
 
+    def _with_blocking_order(self) -> tuple[Column, Column]:
+        """The commands' edges, with each blocking transfer after the rest that its call made."""
+        later, earlier = self._ledger.graph.edges
+        if not len(self._blocking):
+            return later, earlier
+        last = np.full(len(self._calls), MISSING, np.int32)
+        last[self._commands.call[self._blocking]] = self._blocking
+        last = look_up(last, self._commands.call)
+        rest = np.flatnonzero(last > np.arange(len(last))).astype(np.int32)
+        return np.append(later, last[rest]), np.append(earlier, rest)
+
     def _command_spans(self) -> tuple[Column, Column]:
         """When each command ran, with a blocking transfer taking all its own time."""
         calls, commands, graph = self._calls, self._commands, self._ledger.graph
         start, end = graph.start.copy(), graph.end.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         start[events] = end[events]
+        end[self._ledger.own_wait != MISSING] = MISSING  # the last takes the time of them all
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
         start[self._blocking] = calls.end[call] - self._ledger.call_ns[call]
@@ -104,7 +117,7 @@ class Replay:
         untimed = end == MISSING
         if untimed.any():
             end[untimed] = look_up(calls.start, commands.call[untimed], 0)
-            later, earlier = (side[untimed[graph.edges[0]]] for side in graph.edges)
+            later, earlier = (side[untimed[self._dependencies[0]]] for side in self._dependencies)
             order, ends = np.argsort(later, kind="stable"), end.tolist()
             for command, on in zip(later[order].data, earlier[order].data, strict=True):
                 ends[command] = max(ends[command], ends[on])
@@ -118,7 +131,7 @@ class Replay:
         wall = ledger.wall_ns
         begins = np.concatenate([[0], waits.end, [wall], start])
         ends = np.concatenate([[0], waits.end, [wall], end])
-        later, earlier = map(np.append, ledger.graph.edges, self._contention(start))
+        later, earlier = map(np.append, self._dependencies, self._contention(start))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         later = np.concatenate(
             [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later], dtype=np.int32
@@ -171,7 +184,7 @@ class Replay:
         by_host = host_slack <= tightest
         explicit = 1 + np.flatnonzero(is_any(ledger.waits.kind, WaitKind.WAIT))
         enqueued = is_any(look_up(self._calls.op, self._commands.call), Op.ENQUEUE)
-        enqueued[self._blocking] = False
+        enqueued[ledger.own_wait != MISSING] = False
         timed = first + np.flatnonzero(enqueued & ledger.graph.timed)
 
         usual_host, usual = np.zeros((2, len(host_slack)), np.int64)

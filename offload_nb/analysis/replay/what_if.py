@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from offload_nb.analysis.arrays import is_any, look_up
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.errors import OptionError
-from offload_nb.model import FAMILIES, MISSING, Phase
+from offload_nb.model import FAMILIES, MISSING, Phase, Role
 from offload_nb.model.columns import Column
 
 _PHASES = {phase.label: phase for phase in Phase}
@@ -30,7 +31,7 @@ def predict(run: RunLedger, factor: Column, replay: Callable[..., float]) -> Pre
         return Prediction()
     if (factor == 1).all():
         predicted = float(wall)
-    elif factor[Phase.KERNEL] != 1 and (not run.kernels_timed or run.phase_ns[Phase.KERNEL] < 0):
+    elif (factor[_unknown_phases(run)] != 1).any():
         return Prediction()
     elif run.has_ledger:
         predicted = replay(phase_factor=factor)
@@ -41,6 +42,18 @@ def predict(run: RunLedger, factor: Column, replay: Callable[..., float]) -> Pre
     return Prediction(
         predicted / 1e6, (wall - predicted) / 1e6, _ratio(wall - ours, predicted - ours)
     )
+
+
+def _unknown_phases(run: RunLedger) -> Column:
+    """Which phases have work of unknown length, so that scaling them predicts nothing."""
+    unknown = np.full(len(Phase), run.is_cut)
+    ledger, commands = run.ledger, run.ledger.recording.commands
+    # A blocking transfer is timed by its call, unless it waited for other untimed work.
+    by_call = look_up(~ledger.blind, ledger.own_wait, False)
+    untimed = ledger.graph.opaque & is_any(commands.role, Role.WORK) & ~by_call
+    unknown[commands.phase[untimed]] = True
+    unknown[Phase.KERNEL] |= not run.kernels_timed or run.phase_ns[Phase.KERNEL] < 0
+    return unknown
 
 
 def phase_factors(factors: Mapping[str, float]) -> Column:

@@ -81,8 +81,11 @@ def find_transfers(run: RunLedger) -> Transfers:
     call = np.append(commands.call[enqueued], created)
     command = np.append(enqueued, np.full(len(created), MISSING))
 
-    blocking = has_flag(look_up(calls.flags, call, 0), Flag.BLOCKING)
-    in_ledger = blocking & (look_up(calls.thread, call) == 0) & run.has_ledger
+    # A blocking call times its transfer, unless it made several.
+    in_ledger = np.zeros(len(call), bool)
+    if run.has_ledger:
+        wait = look_up(run.ledger.own_wait, command)
+        in_ledger = (wait != MISSING) & (np.bincount(wait + 1)[wait + 1] == 1)
     own_ns = look_up(run.call_ns, call)
     own_ns[own_ns == 0] = MISSING  # untimed work before it hid its share of the call
     ns = np.where(in_ledger | (command == MISSING), own_ns, look_up(run.device_ns, command))

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, is_any, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.memory import allocations, frees
 from offload_nb.analysis.tables.columns import PHASE_LABELS, frame, integers, millis
-from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
+from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
 _TRANSFERS = FAMILIES["transfer"]
@@ -38,11 +38,19 @@ def phases_frame(run: RunLedger, busy: Column, count: Column, n_bytes: Column) -
     return frame(columns, pd.Index(PHASE_LABELS, name="phase"))
 
 
+def transfer_calls(recording: Recording, transfers: Column) -> Column:
+    """The calls of these commands that are transfers themselves, unlike the launch of a graph."""
+    call = recording.commands.call[transfers]
+    return call.compress(
+        look_up(recording.calls.phase, call) == recording.commands.phase[transfers]
+    )
+
+
 def _busy_ns(run: RunLedger, transfers: Column) -> Column:
     calls, commands = run.recording.calls, run.recording.commands
     timed = transfers[commands.end[transfers] != MISSING]
     call_ns = np.append(calls.end - calls.start, 0)
-    call_ns[commands.call[timed]] = 0  # the device's duration takes the place of the call's
+    call_ns[transfer_calls(run.recording, timed)] = 0  # the device's time takes their place
     busy = sum_by(calls.phase, call_ns[:-1], len(Phase))
     busy += sum_by(commands.phase[timed], run.device_ns[timed], len(Phase))
 
@@ -59,8 +67,11 @@ def _counts(run: RunLedger, transfers: Column) -> Column:
     count = sum_by(calls.phase, calls.count * done, len(Phase))
     count[Phase.ALLOCATE] += np.count_nonzero(has_flag(calls.flags, Flag.HOST_DATA) & done)
     count[Phase.KERNEL] = len(run.launched)
-    uncalled = transfers[commands.call[transfers] == MISSING]
-    count += np.bincount(commands.phase[uncalled], minlength=len(Phase))
+    # A transfer counts by its commands, of which a call may make several, or none be seen.
+    counted = np.zeros(len(calls), bool)
+    counted[transfer_calls(run.recording, transfers)] = True
+    count -= sum_by(calls.phase[counted], (calls.count * done)[counted], len(Phase))
+    count += np.bincount(commands.phase[transfers], minlength=len(Phase))
     count[ONLY_IN_LEDGER] = MISSING
     return count
 

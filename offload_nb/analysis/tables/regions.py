@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.ledger import region_work
 from offload_nb.analysis.ledger.families import decisive_families
 from offload_nb.analysis.ledger.run_ledger import RunLedger
@@ -17,6 +16,7 @@ from offload_nb.analysis.tables.columns import (
     phase_columns,
     places,
 )
+from offload_nb.analysis.tables.nesting import inside_own_group
 from offload_nb.model import FAMILIES, MISSING, Phase, Regions
 from offload_nb.model.columns import Column
 
@@ -71,16 +71,8 @@ def regions_frame(
 
 def outermost(regions: pd.DataFrame) -> pd.DataFrame:
     """Without recursive activations, whose time is part of an enclosing one's."""
-    same = _same_region(regions)
     parent = regions["parent"].fillna(MISSING).to_numpy(np.int64)
-    keep = np.ones(len(regions), bool)
-    rows, above = np.arange(len(regions)), parent
-    while len(rows):
-        recursive = look_up(same, above) == same[rows]
-        keep[rows[recursive]] = False
-        climbing = ~recursive & (above != MISSING)
-        rows, above = rows[climbing], parent[above[climbing]]
-    return regions[keep]
+    return regions[~inside_own_group(parent, _same_region(regions))]
 
 
 def _same_region(regions: pd.DataFrame) -> Column:

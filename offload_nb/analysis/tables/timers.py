@@ -92,6 +92,7 @@ def _execution_ns(run: RunLedger) -> int | None:
     """From each enqueue until the host learnt that the kernel had ended, overlaps counted once."""
     calls, commands, rows = run.recording.calls, run.recording.commands, run.launched
     enqueued, ended = look_up(calls.start, commands.call[rows]), commands.end[rows]
+    enqueued = np.where(enqueued == MISSING, commands.start[rows], enqueued)
     # A wait tells the host when it returns, but a transfer goes on to work of its own.
     wait = run.held_up[rows]
     learnt = np.where(wait == MISSING, ended, look_up(calls.end - run.call_ns, wait))

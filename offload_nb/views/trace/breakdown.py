@@ -4,7 +4,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any, sum_by
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER
+from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER, transfer_calls
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
@@ -40,6 +40,7 @@ def _busy_ns(run: RunAnalysis, start: int, end: int) -> Column:
     timed = is_any(commands.role, Role.WORK) & (commands.end != MISSING)
     device_ns = (commands.end.clip(start, end) - commands.start.clip(start, end)) * timed
     # A transfer's time on the device takes the place of its call's.
-    call_ns[commands.call[timed & is_any(commands.phase, *FAMILIES["transfer"])]] = 0
+    transfers = np.flatnonzero(timed & is_any(commands.phase, *FAMILIES["transfer"]))
+    call_ns[transfer_calls(run.recording, transfers)] = 0
     busy: Column = sum_by(calls.phase, call_ns[:-1], len(Phase))
     return busy + sum_by(commands.phase, device_ns, len(Phase))

@@ -22,7 +22,7 @@ const MEANINGS = {
   latency: "Waiting for work that has yet to start",
   sync: "Waiting after the work has ended",
   kernel: "Kernels running on the device",
-  host: "Everything outside OpenCL",
+  host: "Everything outside the runtime's calls",
   other: "Waiting for earlier or untimed work, and what fits no other phase",
   profiler: "The profiler's own work",
 };

@@ -1,0 +1,113 @@
+"""What to do about each finding, in the terms of the runtime that it was found in."""
+
+import numpy as np
+
+from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.rows import call_devices
+from offload_nb.analysis.runtimes import runtimes
+from offload_nb.model import MISSING, Recording
+
+_ANY = None  # the wording for a runtime that has none of its own
+
+FIXES: dict[str, dict[str | None, str]] = {
+    "rebuilt-program": {
+        _ANY: "Build the program once, and keep it.",
+        "opencl": "Call cl.Program(context, source).build() once, and keep the program.",
+    },
+    "recreated-kernel": {
+        _ANY: "Make the kernel object once, before the loop, and launch that.",
+        "opencl": "Every program.name makes one: call cl.Kernel(program, name) once, before the "
+        "loop, and launch that.",
+    },
+    "first-launch": {
+        _ANY: "To time the steady state, launch it once beforehand with the same buffers and "
+        "local size, or add -w 1. The program still pays this once.",
+    },
+    "allocation-in-loop": {
+        _ANY: "Allocate once, before the loop, or take the buffers from a memory pool.",
+        "opencl": "Allocate once, before the loop, or give your arrays a pool: "
+        "allocator=cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)).",
+    },
+    "round-trip": {
+        _ANY: "If the host does not change the data, pass the device's copy to the next "
+        "kernel, and download only what the host needs.",
+        "opencl": "If the host does not change the data, pass the device array itself to the next "
+        "kernel, and call .get() only for what the host needs.",
+    },
+    "repeated-upload": {
+        _ANY: "If the data does not change, upload it once, before the loop. If a small part "
+        "does change, upload that part; if a kernel overwrites it, restore it from a "
+        "copy on the device.",
+        "opencl": "If the data does not change, call cl.array.to_device or cl.enqueue_copy once, "
+        "before the loop. If a small part does change, upload that part; if a kernel "
+        "overwrites it, restore it from a copy on the device.",
+    },
+    "small-transfers": {
+        _ANY: "Gather the pieces in one array, and move it with one transfer.",
+        "opencl": "Gather the pieces in one NumPy array, and move it with one cl.enqueue_copy.",
+    },
+    "slow-transfer": {
+        _ANY: "Keep your data in pinned (page-locked) host memory. Pinning is slow: do it once.",
+        "opencl": "Make one buffer with cl.mem_flags.ALLOC_HOST_PTR, map it with "
+        "cl.enqueue_map_buffer, and keep your data in that array. Pinning is slow: do "
+        "it once.",
+    },
+    "tiny-kernels": {
+        _ANY: "Do more in each launch: cover all the data at once, move the loop into the "
+        "kernel, or fuse steps.",
+        "opencl": "Do more in each launch: cover all the data with one global size, move the loop "
+        "into the kernel, or fuse steps with ElementwiseKernel.",
+    },
+    "wait-in-loop": {
+        _ANY: "A queue keeps its order by itself: unless you are timing each launch, move the "
+        "wait to after the loop.",
+        "opencl": "A queue keeps its order by itself: unless you are timing each launch, move "
+        "queue.finish() or event.wait() to after the loop.",
+    },
+    "hidden-wait": {
+        _ANY: "Keep the copy's event, and wait for it only when you need the host memory again.",
+        "opencl": "pyopencl waits for such a copy when its event is dropped. Keep the event, as "
+        "in events.append(cl.enqueue_copy(..., is_blocking=False)), and wait for it "
+        "only when you need the host array again.",
+    },
+    "imbalance": {
+        _ANY: "Use smaller groups, put the costly ones first, or deal the costly items out "
+        "across groups.",
+    },
+    "too-few-groups": {
+        _ANY: "Pass a smaller local size, or split the work over more work-items, until each "
+        "unit has several groups. The saving assumes that the work divides evenly.",
+    },
+    "unfinished-work": {
+        _ANY: "Wait for the device before you stop a timer of your own.",
+        "opencl": "Call queue.finish() before you stop a timer of your own.",
+    },
+    "unfinished-work of another thread": {
+        _ANY: "If that work belongs to this code, wait for its thread; if not, measure while "
+        "that thread is idle.",
+    },
+    "earlier-work": {
+        _ANY: "Wait for the device at the end of the earlier cell, so that it pays for its "
+        "own work.",
+        "opencl": "Call queue.finish() at the end of the earlier cell, so that it pays for its "
+        "own work.",
+    },
+}
+
+
+def fix_for(recording: Recording, rule: str, finding: Finding) -> str:
+    wordings = FIXES[f"{rule} {finding.case}".rstrip()]
+    fix = wordings.get(_runtime(recording, finding), wordings[_ANY])
+    return f"{fix} {finding.caveat}".rstrip()
+
+
+def _runtime(recording: Recording, finding: Finding) -> str | None:
+    """That of the devices behind the finding, unless they have several or it cannot be told."""
+    names = runtimes(recording)
+    if len(names) > 1:
+        devices = look_up(recording.queue_device, recording.commands.queue[finding.commands])
+        if not len(devices):
+            devices = call_devices(recording, finding.calls)
+        names = list({recording.devices[i].runtime for i in np.unique(devices) if i != MISSING})
+    return names[0] if len(names) == 1 else _ANY

@@ -1,0 +1,14 @@
+"""Which runtimes a recording holds, and how their names are written."""
+
+from offload_nb.model import Device, Recording
+
+_NAMES = {"opencl": "OpenCL", "cuda": "CUDA", "hip": "HIP"}
+
+
+def runtimes(recording: Recording) -> list[str]:
+    """Those of its devices or, where it met none, the one that a device has by default."""
+    return list(dict.fromkeys(device.runtime for device in recording.devices)) or [Device.runtime]
+
+
+def runtime_name(runtime: str) -> str:
+    return _NAMES.get(runtime, runtime)
