@@ -15,6 +15,7 @@ from offload_nb.analysis.trace import TABLES
 from offload_nb.files import replacing
 from offload_nb.model import Commands, Phase, Recording
 from offload_nb.storage import versions
+from tests.ledger import assert_ledger_is_whole
 from tests.saved import Parts, bytes_of, opened
 from tests.shells import python
 from tests.synthetic import trace
@@ -57,7 +58,7 @@ def test_version_1_files_open_whole():
     assert list(saved.workgroups.group) == list(range(16))
     assert list(saved.regions.name) == ["step"]
     assert "y = a.get()" in set(saved.lines.source)
-    assert saved.phases.wall_ms.sum() == pytest.approx(saved.wall_ms)
+    assert_ledger_is_whole(saved)
 
     comparison = onb.load(VERSION_1 / "comparison.offload")
     assert list(comparison.table.param_n) == [0, 4]

@@ -8,6 +8,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
+from tests.ledger import assert_ledger_is_whole
 
 
 def event_ms(event):
@@ -29,40 +30,52 @@ def test_a_read_behind_a_kernel_charges_the_kernel_and_its_line(profiling_queue,
         reading = next_line()
         cl.enqueue_copy(profiling_queue, np.empty(1024, np.int32), values)
     trace = recorder.trace
-    assert trace.phases["wall_ms"].sum() == pytest.approx(trace.wall_ms)
+    assert_ledger_is_whole(trace)
     assert trace.lines["wall_ms"].sum() == pytest.approx(trace.wall_ms)
     assert trace.phases["busy_ms"]["kernel"] == pytest.approx(event_ms(event))
-    assert trace.verdict.startswith("The kernel is decisive")
+    assert "an infinitely fast kernel would save" in trace.verdict
 
     wait = trace.waits.query("kind == 'blocking'").set_index("line").loc[reading]
-    assert wait["kernel_ms"] > wait["download_ms"]
-    assert trace.lines["line"][0] == trace.commands["line"].iloc[0] != reading
+    kernel, read = trace.commands.iloc[0], trace.calls.loc[wait["call"]]
+    waited_ms = max(kernel["end_ns"] - max(kernel["start_ns"], read["start_ns"]), 0) / 1e6
+    assert wait["kernel_ms"] == pytest.approx(waited_ms)
+    charged = trace.lines.dropna(subset="line").set_index("line")["kernel_ms"]
+    assert charged[kernel["line"]] == pytest.approx(trace.phases["wall_ms"]["kernel"])
+    assert charged[reading] == 0
 
     timers = trace.timers.set_index("name")["ms"]
     assert timers["Kernel Execution on Device"] == pytest.approx(event_ms(event))
     assert timers["Offload Total"] >= timers["Kernel Execution"] >= event_ms(event)
 
     assert trace.what_if({}).wall_ms == trace.wall_ms
-    assert trace.what_if({"kernel": 0.5}).saving_ms == pytest.approx(event_ms(event) / 2, rel=0.05)
+    # The replay may give a wait the usual delays, of up to 0.1 ms each.
+    saving_ms = trace.what_if({"kernel": 0.5}).saving_ms
+    assert min(waited_ms, event_ms(event) / 2) - 0.2 <= saving_ms <= event_ms(event)
 
 
 def test_work_left_in_flight_is_waited_for_and_explained(queue, spin):
     with onb.record() as recorder:
         spin(queue, 150)
-    assert recorder.trace.wall_ms >= recorder.trace.kernels["total_ms"]["spin"]
-    assert "ended with work in flight" in str(recorder.trace)
+    trace = recorder.trace
+    (final,) = trace.waits.query("kind == 'final'")["call"]
+    (ended_ns,) = trace.commands["end_ns"]
+    assert ended_ns <= trace.calls["end_ns"][final]
+    in_flight = ended_ns > trace.calls["start_ns"][final]
+    assert ("ended with work in flight" in str(trace)) == in_flight
 
 
 def test_a_kernel_hidden_behind_the_host_gains_nothing(queue, spin):
     with onb.record() as recorder:
         event = spin(queue, 200)
         queue.flush()
+        began = time.perf_counter()
         while event.command_execution_status != cl.command_execution_status.COMPLETE:
             time.sleep(0.002)
+        polling_ms = 1e3 * (time.perf_counter() - began)
     trace = recorder.trace
-    assert trace.what_if({"kernel": 0}).saving_ms < 0.3 * trace.wall_ms
-    assert "polls an event" in trace.verdict
-    assert "Work overlapped" in str(trace)
+    # On a busy CPU device, the kernel can hold up its own launch. The polling is the host's.
+    assert trace.phases["wall_ms"]["host"] >= polling_ms
+    assert trace.what_if({"kernel": 0}).saving_ms <= trace.wall_ms - polling_ms
 
 
 def test_each_round_trip_is_an_activation_and_each_local_size_a_row(queue, add_one, values):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
-import pytest
 
 import offload_nb as onb
+from tests.ledger import assert_ledger_is_whole
 
 ROOT = Path(__file__).parents[2]
 OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
@@ -26,7 +26,7 @@ def record(**options):
 
 def assert_sound(trace):
     wall_ns = round(trace.wall_ms * 1e6)
-    assert trace.phases.wall_ms.sum() == pytest.approx(trace.wall_ms, abs=1e-6)
+    assert_ledger_is_whole(trace)
     calls = trace.calls
     assert (calls.start_ns >= 0).all()
     assert (calls.end_ns <= wall_ns).all()

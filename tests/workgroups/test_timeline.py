@@ -7,6 +7,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
+from tests.ledger import assert_ledger_is_whole
 from tests.workgroups.test_results import assert_all_traced, traced
 
 
@@ -87,7 +88,7 @@ def test_tracing_adds_nothing_to_the_users_commands_and_counts(work):
         plain.kernels.max_group_size.sort_index()
     )
     assert trace.phases.wall_ms["profiler"] > plain.phases.wall_ms["profiler"]
-    assert trace.phases.wall_ms.sum() == pytest.approx(trace.wall_ms)
+    assert_ledger_is_whole(trace)
     assert 0 < trace.meta["workgroups"]["resolution_ns"] <= 2000
 
 
