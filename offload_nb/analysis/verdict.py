@@ -28,7 +28,7 @@ def judge(run: RunAnalysis) -> str:
 
 
 def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
-    """The largest family, and its share in words."""
+    """The largest family, and its share as text."""
     family = max(family_ns, key=family_ns.__getitem__)
     return family, percent(family_ns[family] / sum(family_ns.values()))
 

@@ -13,7 +13,7 @@ SOURCE = "%%offload_time\nbuild()\nupload()\n  launch()\ndownload()\n"
 
 
 @pytest.fixture(scope="module")
-def job():
+def offloaded():
     b = Builder()
     b.init(ms(1, 3), line=2)
     b.build(ms(3, 9), line=2)
@@ -22,9 +22,9 @@ def job():
     return analysis_of(b.recording(wall=74 * MS, sources={CELL: SOURCE}))
 
 
-def test_phases(job):
+def test_phases(offloaded):
     assert rows(
-        job.table("phases").reset_index(), "phase", "wall_ms", "busy_ms", "count", "bytes"
+        offloaded.table("phases").reset_index(), "phase", "wall_ms", "busy_ms", "count", "bytes"
     ) == [
         ["init", 2, 2, 1, None],
         ["compile", 7, 7, 2, None],
@@ -42,17 +42,17 @@ def test_phases(job):
         ["other", 0, 0, 0, None],
         ["profiler", 0, 0, 0, None],
     ]
-    assert job.table("phases")["share"]["kernel"] == 32 / 74
+    assert offloaded.table("phases")["share"]["kernel"] == 32 / 74
 
 
-def test_calls(job):
+def test_calls(offloaded):
     columns = "name", "phase", "start_ns", "end_ns", "thread", "bytes", "file", "line", "error"
     expected = ["clEnqueueWriteBuffer", "upload", *ms(12, 20), 0, 8_000_000, CELL, 3, None]
-    assert rows(job.table("calls"), *columns)[4] == expected
+    assert rows(offloaded.table("calls"), *columns)[4] == expected
 
 
-def test_commands(job):
-    kernel = job.table("commands").loc[[1]]
+def test_commands(offloaded):
+    kernel = offloaded.table("commands").loc[[1]]
     assert rows(kernel, *kernel.columns) == [
         [
             6,
@@ -72,22 +72,24 @@ def test_commands(job):
     ]
 
 
-def test_a_blocking_transfers_rate_uses_its_ledger_time(job):
-    assert rows(job.table("transfers"), "phase", "call_ms", "device_ms", "gb_per_s", "line") == [
+def test_a_blocking_transfers_rate_uses_its_ledger_time(offloaded):
+    assert rows(
+        offloaded.table("transfers"), "phase", "call_ms", "device_ms", "gb_per_s", "line"
+    ) == [
         ["upload", 8, 2, 1, 3],
         ["download", 2, 1, 0.0005, 5],
     ]
 
 
-def test_waits_say_where_the_other_nine_ms_are(job):
-    finish = job.table("waits").query("name == 'clFinish'")
+def test_waits_say_where_the_other_nine_ms_are(offloaded):
+    finish = offloaded.table("waits").query("name == 'clFinish'")
     assert rows(finish, "wait_ms", "latency_ms", "kernel_ms", "sync_ms", "line") == [
         [41, 4, 32, 5, 5]
     ]
 
 
-def test_lines_charge_the_wait_to_the_launch_and_never_blame_the_next_call(job):
-    assert rows(job.table("lines"), "line", "source", "wall_ms", "host_ms") == [
+def test_lines_charge_the_wait_to_the_launch_and_never_blame_the_next_call(offloaded):
+    assert rows(offloaded.table("lines"), "line", "source", "wall_ms", "host_ms") == [
         [4, "launch()", 44, 0],
         [3, "upload()", 10, 1],
         [2, "build()", 9, 0],
@@ -110,8 +112,8 @@ def test_lines_of_two_files_and_of_none(b):
     ]
 
 
-def test_timers(job):
-    assert rows(job.table("timers"), "name", "side", "parent", "region", "ms", "count") == [
+def test_timers(offloaded):
+    assert rows(offloaded.table("timers"), "name", "side", "parent", "region", "ms", "count") == [
         ["Offload Total", "host", None, None, 61, 1],
         ["Device Creation", "host", None, None, 2, 1],
         ["Program Loading", "host", None, None, 6, 1],
@@ -273,9 +275,9 @@ def test_rates_are_over_kernel_time_and_over_wall_time():
 @pytest.mark.parametrize(
     "empty", [Recording(wall_ns=5), Recording(totals=Totals())], ids=["host", "log"]
 )
-def test_tables_keep_their_columns_and_types_when_empty(job, name, empty):
+def test_tables_keep_their_columns_and_types_when_empty(offloaded, name, empty):
     table = analysis_of(empty).table(name)
-    pd.testing.assert_series_equal(table.dtypes, job.table(name).dtypes)
+    pd.testing.assert_series_equal(table.dtypes, offloaded.table(name).dtypes)
     for column, dtype in table.dtypes.items():
         if column.endswith(("_ns", "bytes", "count")):
             assert dtype == "Int64", column
@@ -283,6 +285,6 @@ def test_tables_keep_their_columns_and_types_when_empty(job, name, empty):
             assert dtype == "float64", column
 
 
-def test_an_unknown_table_is_refused_with_the_known_ones(job):
+def test_an_unknown_table_is_refused_with_the_known_ones(offloaded):
     with pytest.raises(OptionError, match="choose from calls"):
-        job.table("phase")
+        offloaded.table("phase")

@@ -33,13 +33,13 @@ def find_implicit_waits(recording: Recording, graph: CommandGraph) -> tuple[Colu
     slow = ns >= _slow_ns(ns[is_any(calls.phase[rows], Phase.LAUNCH)])
     rows = rows[slow | _found_queue_full(recording, graph)[rows]]
 
-    holder = np.full(len(rows), MISSING)
+    blocker = np.full(len(rows), MISSING)
     for find in (_staged, _preempted, _stalled):
-        unexplained = np.flatnonzero(holder == MISSING)
+        unexplained = np.flatnonzero(blocker == MISSING)
         if len(unexplained):
-            holder[unexplained] = find(recording, graph, rows[unexplained])
-    held = look_up(graph.process, holder) == calls.process[rows]
-    return rows[held], holder[held]
+            blocker[unexplained] = find(recording, graph, rows[unexplained])
+    held = look_up(graph.process, blocker) == calls.process[rows]
+    return rows[held], blocker[held]
 
 
 def _slow_ns(launch_ns: Column) -> float:

@@ -44,7 +44,7 @@ def find_waits(recording: Recording, graph: CommandGraph) -> tuple[Waits, Target
     kind[is_any(calls.op, Op.FINISH, Op.WAIT)] = WaitKind.WAIT
     own = np.flatnonzero(look_up(has_flag(calls.flags, Flag.BLOCKING), made_by, False))
     kind[made_by[own]] = WaitKind.BLOCKING
-    held, holders = find_implicit_waits(recording, graph)
+    held, blockers = find_implicit_waits(recording, graph)
     kind[held] = WaitKind.HELD
     rows = np.flatnonzero((kind != MISSING) & (calls.thread == 0))
     waits = Waits(call=rows, start=calls.start[rows], end=calls.end[rows], kind=kind[rows])
@@ -53,7 +53,7 @@ def find_waits(recording: Recording, graph: CommandGraph) -> tuple[Waits, Target
     wait_of_call = np.full(len(calls), MISSING, np.int32)
     wait_of_call[rows] = np.arange(len(rows))
     wait = wait_of_call[np.concatenate([finishes, awaits.call, made_by[own], held])]
-    command = np.concatenate([finished, awaits.command, own, holders])
+    command = np.concatenate([finished, awaits.command, own, blockers])
     real = (wait != MISSING) & (command != MISSING)
     return waits, Targets(wait=wait[real], command=command[real])
 

@@ -32,7 +32,7 @@ class Launches:
         self.start = np.minimum.reduceat(groups.start, self.first)
         self.span = np.maximum.reduceat(groups.end, self.first) - self.start
         self._launch = np.repeat(np.arange(len(self.first)), self.recorded)  # of each group
-        self.work = np.add.reduceat(groups.end - groups.start, self.first)
+        self.total_ns = np.add.reduceat(groups.end - groups.start, self.first)
         self.stated_units = _stated_units(recording, self.command)
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class Launches:
     @property
     def balanced(self) -> Column:
         """An estimate of the span if the peak were in flight throughout."""
-        balanced: Column = self.work / self.peak
+        balanced: Column = self.total_ns / self.peak
         return balanced
 
     @cached_property
