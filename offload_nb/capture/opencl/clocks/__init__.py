@@ -12,13 +12,22 @@ import numpy as np
 
 from offload_nb.capture.opencl.clocks.brackets import NEVER, find_brackets
 from offload_nb.capture.opencl.clocks.fit import find_shifts, fit_clock
-from offload_nb.capture.opencl.clocks.stamps import Stamps, nanoseconds, plausible, tick_length
+from offload_nb.capture.opencl.clocks.stamps import (
+    LONGEST_TICK_NS,
+    Stamps,
+    nanoseconds,
+    placeholders,
+    plausible,
+    tick_length,
+)
 from offload_nb.model import MISSING, Device, Recording, Role, State, Workgroups
 from offload_nb.model.columns import Column, grouped
 
 _STAMPS = ("queued", "submit", "start", "end")
 _FAULTS = {
     "zero": "The driver gave zero timestamps for {}, so their device time is missing.",
+    "placeholder": "The driver's timestamps for {} are constants or counters and not times, so "
+    "their device time is missing.",
     "reversed": "The driver's timestamps end before they start for {}, so their device time is "
     "missing.",
     "disordered": "The driver stamped {} as queued or submitted after they started. Those stamps "
@@ -65,7 +74,8 @@ class _Alignment:
         recording = self.recording
         rows = self._timed_rows()
         for device, members in grouped(recording.queue_device[self.commands.queue[rows]]):
-            self._align_device(device, rows[members])
+            if len(true := self._without_placeholders(rows[members])):
+                self._align_device(device, true)
         workgroups = self._placed_workgroups()
         for fault, count in self.faults.items():
             if count:
@@ -98,11 +108,21 @@ class _Alignment:
         self._report("disordered", timed & (np.maximum(commands.queued, commands.submit) > start))
         return np.flatnonzero(timed)
 
+    def _without_placeholders(self, rows: Column) -> Column:
+        in_order = np.array([bool(queue.in_order) for queue in self.recording.queues])
+        false = placeholders(self.commands, rows, in_order[self.commands.queue[rows]])
+        self._report("placeholder", rows[false])
+        return rows[~false]
+
     def _align_device(self, device: int, rows: Column) -> None:
         raw = Stamps.in_order(*(getattr(self.commands, name)[rows] for name in _STAMPS))
         brackets = self.brackets[rows]
         origin = int(raw.start[len(rows) // 2])
-        tick_ns = self._settle_tick(device, tick_length(raw, brackets))
+        measured = tick_length(raw, brackets)
+        if measured is not None and measured > LONGEST_TICK_NS:
+            self._report("placeholder", rows)
+            return
+        tick_ns = self._settle_tick(device, measured)
         stamps = raw.since(origin, tick_ns)
         sound = plausible(stamps, brackets, self.wall_ns)
         if not sound.all():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offload_nb.capture.opencl.clocks.brackets import NEVER, Brackets, Rows
+from offload_nb.model import Commands, Phase, Role
 from offload_nb.model.columns import Column
 
 MAX_DRIFT = 1e-3
@@ -14,6 +15,8 @@ _APPLE_TICK_NS = 125 / 3
 _SLACK_NS = 1_000_000  # more than the resolution of any device's timer
 _TELLING_NS = 100_000  # a clock that falls behind by less may only be coarse
 _READ_WITHIN_NS = 60_000_000_000  # of the end of a recording, all its timestamps have been read
+_EARLIEST_STAMP = 100_000  # a clock that starts with its driver is past this at the first command
+LONGEST_TICK_NS = 1100  # a clock that seems to count more than microseconds counts commands
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,31 @@ def nanoseconds(ticks: Column, origin: int, tick_ns: float) -> Column:
         return elapsed
     scaled: Column = np.rint(np.clip(elapsed * tick_ns, -NEVER, NEVER)).astype(np.int64)
     return scaled
+
+
+def placeholders(commands: Commands, rows: Column, in_order: Column) -> Column:
+    """Which of one device's commands have constants or a counter where their times belong.
+
+    Mesa's rusticl 22.3 stamps every command 0, 1, 2, 3. `in_order` is of each row's queue.
+    """
+    queued, submit, start, end = (
+        stamp[rows] for stamp in (commands.queued, commands.submit, commands.start, commands.end)
+    )
+    duration, work = end - start, commands.role[rows] == Role.WORK
+    stepped = (duration > 0) & (start - submit == duration) & (submit - queued == duration)
+    # A map or a migration may have nothing to do, but these do.
+    busy = work & np.isin(commands.phase[rows], (Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD))
+    if (work.any() and stepped[work].all()) or (busy.any() and (duration[busy] <= 1).all()):
+        return np.ones(len(rows), bool)
+    false: Column = end < _EARLIEST_STAMP
+    # An in-order queue cannot run two commands over the very same stretch of time.
+    queue = commands.queue[rows]
+    serial = np.flatnonzero(work & in_order & (duration > 0))
+    serial = serial[np.argsort(queue[serial], kind="stable")]
+    same = (np.diff(start[serial]) == 0) & (np.diff(end[serial]) == 0)
+    same &= np.diff(queue[serial]) == 0
+    false[serial[:-1][same]] = false[serial[1:][same]] = True
+    return false
 
 
 def tick_length(stamps: Stamps, brackets: Brackets) -> float | None:
