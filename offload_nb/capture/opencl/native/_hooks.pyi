@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from threading import Thread
 
+ARGUMENT_GAP_NS: int
 EARLIER_PATIENCE_NS: int
 
 def attach(platform: int, slots: int, submits_when_ready: bool, ask: Callable[[], object]) -> bool:

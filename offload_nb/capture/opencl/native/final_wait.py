@@ -9,6 +9,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.native import _hooks, functions, journal
 from offload_nb.capture.opencl.native.journal import PENDING, Mark, Origin
+from offload_nb.capture.opencl.notes import HELD_BY_USER_EVENT, held_by_earlier_work
 from offload_nb.model import Role
 from offload_nb.model.columns import Column
 
@@ -16,15 +17,6 @@ PATIENCE_NS = _hooks.EARLIER_PATIENCE_NS
 """Work that we did not see enqueued may be a long kernel, or wait for a user event for ever."""
 
 _SLICE_NS = 20_000_000  # Python handles signals between slices
-
-HELD_BY_USER_EVENT = (
-    "Some commands were waiting for a user event that had not been set when the code ended, so "
-    "they were not waited for."
-)
-HELD_BY_EARLIER_WORK = (
-    "Work from outside the recording was still holding a queue {seconds:g} s after the code ended, "
-    "so the commands behind it were not waited for. It may be waiting for a user event."
-)
 
 
 def wait(start: Mark, began: int, notes: list[str]) -> None:
@@ -70,7 +62,7 @@ class _Wait:
         for earlier in self._still_pending(Origin.FOREIGN, Origin.ENTRY):
             held = self._held_by([earlier])
             if (held & self._wanted).any() and not _wait_for(earlier, give_up_at):
-                self._leave_out(held, HELD_BY_EARLIER_WORK.format(seconds=PATIENCE_NS / 1e9))
+                self._leave_out(held, held_by_earlier_work(PATIENCE_NS / 1e9))
 
     def _leave_out(self, held: Column, note: str) -> None:
         if (self._wanted & held).any() and note not in self._notes:

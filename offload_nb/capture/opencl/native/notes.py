@@ -4,29 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from offload_nb.capture.opencl import notes
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import PrivateFlag, Timing
 from offload_nb.capture.opencl.native.selection import Selection
 from offload_nb.model import MISSING, Commands, Role, State
 
-_USE_PROFILING = "Create it with properties=cl.command_queue_properties.PROFILING_ENABLE."
 _UNTIMED = {
     Timing.BUSY: "it is out of order, has no profiling, and was busy with earlier work. "
     "Finish it before recording, or create it with profiling.",
     Timing.REFUSED: "its driver refused a queue with profiling.",
     Timing.BYPASSED: "it is out of order, has no profiling, and may also get commands through "
-    f"extension functions. {_USE_PROFILING}",
+    f"extension functions. {notes.USE_PROFILING}",
     Timing.TIMED: "its driver gave no timestamps for them, despite profiling.",
 }
 _LOCKSTEP = (
     "The program holds an extension function that enqueues commands. Those are not recorded, and "
     "to keep their order every other command on queue {} was fenced, which takes time. "
-    + _USE_PROFILING
-)
-_UNSYNCED = (
-    "Despite sync, {:,} of the commands could not be finished at once: a user event was unset "
-    "or earlier work was stuck, and finishing might have hung."
+    + notes.USE_PROFILING
 )
 _SVM = (
     "{:,} of the SVM copies count as copy, not upload or download, because their memory was "
@@ -39,7 +35,7 @@ def about(catalog: Catalog, chosen: Selection, commands: Commands) -> Iterator[s
     yield from _about_cut(catalog, chosen)
     calls = chosen.calls
     if unsynced := np.count_nonzero(calls["flags"] & PrivateFlag.UNSYNCED.value):
-        yield _UNSYNCED.format(unsynced)
+        yield notes.unsynced(int(unsynced))
     copies = calls.take(np.flatnonzero(calls["function"] == functions.SVM_COPY))
     known = copies["flags"] & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
     if unknown := np.count_nonzero((known == 0) & (copies["error"] == 0)):
@@ -64,9 +60,5 @@ def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
 def _about_cut(catalog: Catalog, chosen: Selection) -> Iterator[str]:
     if chosen.cut_at is None:
         return
-    at_ms = (chosen.cut_at - catalog.timeline.origin) / 1e6
     why = "max_calls" if chosen.cut_by_limit else "memory ran out"
-    yield (
-        f"The recording was cut at {at_ms:,.1f} ms, after {len(chosen.calls) - 1:,} calls ({why}). "
-        "The program ran on unrecorded, and that time counts as other."
-    )
+    yield notes.cut(chosen.cut_at - catalog.timeline.origin, len(chosen.calls) - 1, why)

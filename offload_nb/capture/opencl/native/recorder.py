@@ -14,6 +14,7 @@ from offload_nb.capture.opencl.native import _hooks, final_wait, journal
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.opencl.notes import FORKED
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Device, Recording
@@ -21,7 +22,6 @@ from offload_nb.model import MISSING, Device, Recording
 if TYPE_CHECKING:
     from offload_nb.capture.opencl.workgroups import Tracing
 
-FORKED = "The process forked while recording. What child processes do is not recorded."
 IN_CHILD = "This process is a fork of the one that began the recording, so nothing was recorded."
 TRACER_IN_USE = "No work-groups were traced, because another recording was already tracing them."
 
@@ -100,6 +100,8 @@ class NativeRecorder:
         described = {handle: _describe(handle) for handle in handles}
         names = {row: thread.name for row, thread in _threads.copy().items()}
         self._seen = stretch, described, names
+        if self._workgroups and not (stretch.commands["status"] == journal.PENDING).any():
+            self._workgroups.gather(drained=True)
 
     def recording(self, timeline: Timeline) -> Recording:
         if self._seen is None:

@@ -1,12 +1,13 @@
 """Turn a journal into a `Recording`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
+from offload_nb.capture.opencl import notes
 from offload_nb.capture.opencl.portable.journal import (
     NO_STAMPS,
     Call,
@@ -17,6 +18,7 @@ from offload_nb.capture.opencl.portable.journal import (
     QueueInfo,
     Thread,
 )
+from offload_nb.capture.opencl.sampling import ARGUMENT_GAP_NS
 from offload_nb.capture.recorder import Threads
 from offload_nb.capture.sites import Place
 from offload_nb.model import (
@@ -43,7 +45,6 @@ from offload_nb.model.numbering import Numbering
 AnyTable = TypeVar("AnyTable", bound=Table)
 Row = tuple[int, ...]
 
-_RUN_GAP_NS = 100_000  # argument calls further apart than this have host work between them
 _CALL_COLUMNS = (
     "start end name op phase flags thread site queue subject bytes count error host_address "
     "fingerprint"
@@ -96,7 +97,7 @@ class _Assembly:
             queues=queues,
             programs=self.programs.items(),
             kernels=kernels,
-            notes=(*journal.notes, *_cut_note(journal)),
+            notes=tuple(_notes(journal)),
             unmeasured=tuple(journal.unmeasured),
         )
 
@@ -180,8 +181,9 @@ def _stamps(command: Command) -> Row:
     """Earlier work stands for all the time that its marker was held up."""
     if command.role != Role.EARLIER:
         return command.stamps
-    queued, _, _, end = command.stamps
-    return queued, queued, queued, end
+    queued, submit, _, end = command.stamps
+    since = queued or submit  # Intel's CPU runtime gives a marker no `queued`
+    return since, since, since, end
 
 
 def _in_order(journal: Journal) -> list[Call]:
@@ -205,14 +207,12 @@ def _in_order(journal: Journal) -> list[Call]:
     return sorted(calls, key=lambda call: call.start)
 
 
-def _cut_note(journal: Journal) -> list[str]:
-    if journal.cut is None:
-        return []
-    at_ms = max(journal.cut.start - journal.start, 0) / 1e6
-    return [
-        f"The recording was cut at {at_ms:,.1f} ms, after {journal.options.max_calls:,} calls "
-        "(max_calls). The program ran on unrecorded, and that time counts as other."
-    ]
+def _notes(journal: Journal) -> Iterator[str]:
+    yield from journal.notes
+    if journal.cut:
+        yield notes.cut(max(journal.cut.start - journal.start, 0), journal.options.max_calls)
+    if journal.unsynced:
+        yield notes.unsynced(journal.unsynced)
 
 
 def _join_argument_runs(calls: list[Call]) -> list[Call]:
@@ -233,7 +233,7 @@ def _continues(last: Call, call: Call) -> bool:
         last.op == call.op == Op.SET_ARGUMENTS
         and last.place == call.place
         and not (last.error or call.error)
-        and call.start - last.end < _RUN_GAP_NS
+        and call.start - last.end < ARGUMENT_GAP_NS
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from offload_nb.capture.opencl.portable import memory, programs
+from offload_nb.capture.opencl.portable import memory, programs, progress, waits
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command
 from offload_nb.capture.opencl.portable.objects import watch_event
@@ -87,6 +87,8 @@ class Enqueue:
             if tracked.shadow and self.relayed:
                 result = _relay(state, tracked, call, command, enqueue)
             else:
+                if wait_for and progress.awaits_user_event(command):
+                    state.fence(call, tracked.flush_ahead)
                 command.timed = tracked.profiles
                 result = enqueue(queue)
         except KeyboardInterrupt:  # raised as a blocking call returns, and its event is lost
@@ -108,7 +110,9 @@ class Enqueue:
         made.call.command = command
         if isinstance(event, cl.NannyEvent) and not blocking:
             watch_event(event, command)
-        state.after_enqueue(command, made.tracked, blocking)
+        if not blocking and any(journal.options.sync for journal in state.journals):
+            waits.sync(state, command, made.tracked)
+        progress.harvest()
 
     def _replace(
         self, args: tuple[Any, ...], kwargs: Arguments, queue: Any, wait_for: list[Any]

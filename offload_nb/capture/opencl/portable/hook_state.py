@@ -7,10 +7,9 @@ import itertools
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, ClassVar
 
-from offload_nb.capture.opencl.portable import progress, raw
+from offload_nb.capture.opencl.portable import progress
 from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, this_thread
 from offload_nb.capture.opencl.portable.queues import TrackedQueue
 from offload_nb.capture.opencl.portable.raw import cl
@@ -21,16 +20,6 @@ from offload_nb.model import Flag, Op, Phase, Role
 Arguments = dict[str, Any]
 Hook = Callable[["HookState", Callable[..., Any], tuple[Any, ...], Arguments], Any]
 """Makes a call to pyopencl for the user: `hook(state, function, args, kwargs)`."""
-
-HELD = (
-    "Some commands were not waited for: an unset user event held them, or work from outside the "
-    f"recording that took more than {progress.PATIENCE_S} s."
-)
-UNSYNCED = (
-    "Despite sync, some commands were not finished at once, because a user event was unset or "
-    "earlier work was stuck, and finishing might have hung."
-)
-FORKED = "The program forked. Work in child processes is not recorded."
 
 
 class HookState:
@@ -122,7 +111,7 @@ class HookState:
             if tracked.info not in journal.earlier:
                 journal.earlier[tracked.info] = None
                 with suppress(cl.Error):  # the user's own call will report a broken queue
-                    journal.earlier[tracked.info] = self.fence(call, _mark_earlier_work, tracked)
+                    journal.earlier[tracked.info] = self.fence(call, tracked.mark_earlier_work)
         return tracked
 
     def register(self, command: Command, event: Any) -> None:
@@ -153,99 +142,8 @@ class HookState:
             self._buffers[address] = next(self._buffer_ids)
         return self._buffers[address]
 
-    def after_enqueue(self, command: Command, tracked: TrackedQueue, blocking: bool) -> None:
-        if not blocking and any(journal.options.sync for journal in self.journals):
-            call = self.call("clWaitForEvents", Op.WAIT, Phase.SYNC)
-            call.flags = Flag.FORCED
-            raw.flush(tracked.queue)
-            self.make(call, self._force, call, command)
-        progress.harvest()
-
-    def _force(self, call: Call, command: Command) -> None:
-        _await(call, [command])
-        if not call.awaits:
-            _disown(call)
-            self.note(UNSYNCED)
-
-    def drain(self, journal: Journal) -> None:
-        """The final wait. To a recording around this one, it is a wait that we forced."""
-        call = Call("clWaitForEvents", Op.WAIT, Phase.SYNC, this_thread(), None, start=now())
-        call.flags = Flag.FORCED
-        queues = [
-            tracked for tracked in tuple(self._queues.values()) if tracked.info in journal.earlier
-        ]
-        waiting = [command for command in commands_in(journal) if command.event is not None]
-        if journal.cut:
-            waiting += filter(None, map(_mark_earlier_work, queues))
-        if all(map(progress.has_ended, reversed(waiting))):
-            return
-        try:
-            for tracked in queues:
-                raw.flush(tracked.queue)
-            _await(call, waiting)
-            if any(c.role == Role.WORK for c in progress.unfinished(waiting)):
-                journal.note(HELD)
-        finally:
-            call.end = now()
-            self.forget(journal)
-            # Earlier work that we gave up on took this time. Other recordings may see it end
-            # later, so to them the wait must not claim to have outlasted it.
-            stuck = _outwaited(waiting)
-            journal.final_wait = replace(call, awaits=call.awaits + stuck)
-            if stuck:
-                _disown(call)
-            for other in self.journals:
-                other.calls.append(call)
-
-
-def commands_in(journal: Journal) -> list[Command]:
-    made = [call.command for call in tuple(journal.calls) if call.queue]
-    return [command for command in (*journal.earlier.values(), *made) if command]
-
-
-def _await(call: Call, commands: list[Command]) -> None:
-    ended = []
-    try:
-        for command in commands:
-            if progress.wait_for(command):
-                ended.append(command)
-    finally:
-        call.awaits = tuple(ended)
-
-
-def _outwaited(commands: list[Command]) -> tuple[Command, ...]:
-    """The earlier work that still holds any of these, though we waited for it."""
-    holders = dict.fromkeys(holder for command in commands for holder in command.held_by)
-    return tuple(
-        holder
-        for holder in holders
-        if holder.role == Role.EARLIER and holder.awaited_since and holder.event is not None
-    )
-
-
-def _disown(call: Call) -> None:
-    """A wait that we forced and then gave up is our own cost, and none of the program's."""
-    call.op, call.phase, call.flags, call.awaits = Op.OTHER, Phase.PROFILER, 0, ()
-
-
-def _mark_earlier_work(tracked: TrackedQueue) -> Command | None:
-    """A command that ends when all that the queue now holds has ended."""
-    if not tracked.has_markers:
-        return None
-    command = Command("earlier work", Role.EARLIER, Phase.OTHER, tracked.info)
-    command.timed = tracked.profiles or tracked.shadow is not None
-    queue = tracked.shadow.queue if tracked.shadow else tracked.queue
-    if tracked.shadow:  # NVIDIA's driver times a marker only if it has no wait list
-        fence = tracked.fence_in()
-        command.fences = (fence, raw.barrier(queue, [fence]))
-    event = raw.marker(queue, None)
-    progress.follow(command, event)
-    raw.flush(queue)
-    if tracked.was_idle(command.fences[0] if command.fences else event):
-        return None
-    command.held_by = (command,)
-    tracked.hold(command)
-    return command
+    def queues_in(self, journal: Journal) -> list[TrackedQueue]:
+        return [queue for queue in tuple(self._queues.values()) if queue.info in journal.earlier]
 
 
 def _code(error: Any) -> int:

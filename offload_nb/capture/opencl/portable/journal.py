@@ -103,6 +103,7 @@ class Journal:
     calls: list[Call] = field(default_factory=list)
     counted: int = 0  # the user's calls
     cut: Call | None = None  # the first call past `max_calls`
+    unsynced: int = 0  # commands that `sync` could not finish
     final_wait: Call | None = None
     earlier: dict[QueueInfo, Command | None] = field(default_factory=dict)  # of each queue in use
     unfinished: set[Command] = field(default_factory=set)  # when this recording ended
@@ -111,3 +112,7 @@ class Journal:
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def commands(self) -> list[Command]:
+        made = [call.command for call in tuple(self.calls) if call.queue]
+        return [command for command in (*self.earlier.values(), *made) if command]

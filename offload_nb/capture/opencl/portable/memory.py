@@ -1,6 +1,5 @@
 """Facts about the memory that a call touches."""
 
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from offload_nb.capture.opencl.portable.journal import Call
 from offload_nb.capture.opencl.portable.raw import cl
+from offload_nb.capture.opencl.sampling import fingerprint
 from offload_nb.model import Flag
 
 PINNED_MARK = "_offload_nb_pinned"
-_SAMPLES, _SAMPLE_BYTES = 64, 64
 
 
 def as_bytes(host: Any) -> Any:
@@ -30,7 +29,7 @@ def describe_host(call: Call, host: Any, *, settled: bool) -> None:
     if any(getattr(owner, PINNED_MARK, False) for owner in _owners(host)):
         call.flags |= Flag.PINNED
     if settled:
-        call.fingerprint = _fingerprint(data[: call.bytes])
+        call.fingerprint = fingerprint(data[: call.bytes])
 
 
 def is_shared(pointer: Any) -> bool:
@@ -44,11 +43,3 @@ def _owners(host: Any) -> Iterator[Any]:
     while host is not None:
         yield host
         host = host.base if isinstance(host, np.ndarray) else None
-
-
-def _fingerprint(data: Any) -> int:
-    if len(data) <= _SAMPLES * _SAMPLE_BYTES:
-        return zlib.crc32(data)
-    stride = len(data) // _SAMPLES
-    samples = data[: stride * _SAMPLES].reshape(_SAMPLES, stride)[:, :_SAMPLE_BYTES]
-    return zlib.crc32(data[-_SAMPLE_BYTES:], zlib.crc32(samples.tobytes()))

@@ -148,7 +148,10 @@ def _linked(state: HookState, call: Call, given: Arguments) -> None:
 def _new_kernel(state: HookState, call: Call, given: Arguments) -> None:
     """Its resources wait for a launch: its local memory depends on its arguments."""
     kernel = given["result"] or given["self"]
-    device = kernel.context.devices[0]
+    try:
+        device = kernel.context.devices[0]
+    except cl.Error:  # Intel's CPU runtime rejects a context that was dropped
+        return
     call.subject = programs.identify_kernel(state, kernel, device, describe_device(device))
 
 

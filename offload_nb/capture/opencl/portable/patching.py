@@ -13,8 +13,9 @@ from functools import cache, wraps
 from types import ModuleType
 from typing import Any
 
+from offload_nb.capture.opencl import notes
 from offload_nb.capture.opencl.portable import enqueues, objects, progress
-from offload_nb.capture.opencl.portable.hook_state import FORKED, Hook, HookState, commands_in
+from offload_nb.capture.opencl.portable.hook_state import Hook, HookState
 from offload_nb.capture.opencl.portable.journal import Journal, this_thread
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
@@ -27,14 +28,13 @@ _attached: list[Journal] = []
 _undo = ExitStack()
 
 
-def attach(journal: Journal) -> HookState:
+def attach(journal: Journal) -> None:
     with _lock:
         if HookState.current is None:
             _patch()
             HookState.current = HookState()
         _attached.append(journal)
         HookState.current.journals += (journal,)
-        return HookState.current
 
 
 def detach(journal: Journal) -> None:
@@ -46,7 +46,7 @@ def detach(journal: Journal) -> None:
             state, HookState.current = HookState.current, None
             _undo.close()
             state.close()
-    journal.unfinished = set(progress.unfinished(commands_in(journal)))
+    journal.unfinished = set(progress.unfinished(journal.commands()))
     progress.harvest_all()
 
 
@@ -140,7 +140,7 @@ def sees_constructors() -> bool:
 
 def _note_fork() -> None:
     if HookState.current:
-        HookState.current.note(FORKED)
+        HookState.current.note(notes.FORKED)
 
 
 def _stop_in_child() -> None:

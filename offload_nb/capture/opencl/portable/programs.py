@@ -1,6 +1,7 @@
 """What tells one program or kernel from another."""
 
 import hashlib
+import itertools
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,8 @@ from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.model import Program
 
 _KEPT_AS = "_offload_nb_info"
+_PROGRAM_KEPT_AS = "_offload_nb_program"
+_unknown_programs = itertools.count()
 _RESOURCES = {
     "local_mem_bytes": cl.kernel_work_group_info.LOCAL_MEM_SIZE,
     "private_mem_bytes": cl.kernel_work_group_info.PRIVATE_MEM_SIZE,
@@ -36,10 +39,21 @@ def program_digest(state: HookState, program: Any) -> str:
 
 
 def identify_kernel(state: HookState, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:
-    program, options = kernel.program, ""
+    """Intel's CPU runtime rejects a program that was dropped, so the answer is kept."""
+    known: dict[int, Program] = vars(kernel).setdefault(_PROGRAM_KEPT_AS, {})
+    if info.address not in known:
+        known[info.address] = _program_of(state, kernel, device)
+    return KernelInfo(kernel.function_name, known[info.address], info)
+
+
+def _program_of(state: HookState, kernel: Any, device: Any) -> Program:
+    try:
+        program, options = kernel.program, ""
+    except cl.Error:  # it must not pass for another kernel of its name
+        return Program(digest([f"unknown {next(_unknown_programs)}"]), "")
     with suppress(cl.Error, UnicodeError):
         options = program.get_build_info(device, cl.program_build_info.OPTIONS)
-    return KernelInfo(kernel.function_name, Program(program_digest(state, program), options), info)
+    return Program(program_digest(state, program), options)
 
 
 def describe_kernel(state: HookState, kernel: Any, device: Any, info: DeviceInfo) -> KernelInfo:

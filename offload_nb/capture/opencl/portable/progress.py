@@ -74,14 +74,24 @@ def unfinished(commands: Iterable[Command]) -> list[Command]:
     return [c for c in commands if not has_ended(c) and c.state == State.UNFINISHED]
 
 
-def wait_for(command: Command) -> bool:
+def awaits_user_event(command: Command) -> bool:
+    return any(_is_unset(holder) for other in command.after for holder in other.held_by)
+
+
+def wait_for(command: Command, began: int) -> bool:
     """Whether it ended. Polling keeps this interruptible, and lets it give up."""
-    began = now()
     while not has_ended(command) and command.state == State.UNFINISHED:
         if any(map(_is_stuck, command.held_by)):
             return False
+        # A driver may let a user event hold commands that do not depend on it.
+        if now() - began > PATIENCE_S * 1e9 and any(map(_is_unset, tuple(_in_flight))):
+            return False
         time.sleep(min((now() - began) / 100e9, 0.001))
     return True
+
+
+def _is_unset(command: Command) -> bool:
+    return command.role == Role.USER_EVENT and not has_ended(command)
 
 
 def _is_stuck(holder: Command) -> bool:

@@ -7,17 +7,19 @@ That way the user's queue alone decides the order, at all times. An out-of-order
 untimed: drivers let a marker wait for more than its list, which would serialise or hang it.
 """
 
+import gc
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
-from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.portable import raw
+from offload_nb.capture.opencl import devices, notes
+from offload_nb.capture.opencl.portable import progress, raw
 from offload_nb.capture.opencl.portable.journal import Command, DeviceInfo, QueueInfo
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
-from offload_nb.model import Role, State
+from offload_nb.model import Phase, Role, State
 
 _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
@@ -29,14 +31,17 @@ _REFUSED = (
     "A queue was made without profiling, and the driver refused to time it, so the device time "
     "of its commands is missing."
 )
+_NO_CONTEXT = (
+    "A queue was made without profiling, and the driver refused to time it because the program has "
+    "dropped its Context. To get device times, keep the Context in a variable."
+)
 _RELAYED = (
     "A queue was made without profiling, so the portable recorder fenced each of its commands to "
-    "time it, which adds latency; its maps and unmaps have no device time. To avoid both, create "
-    "the queue with PROFILING_ENABLE."
+    f"time it, which adds latency; its maps and unmaps have no device time. {notes.USE_PROFILING}"
 )
 _UNORDERED = (
     "The portable recorder cannot time an out-of-order queue that was made without profiling, so "
-    "the device time of its commands is missing. Create it with PROFILING_ENABLE."
+    f"the device time of its commands is missing. {notes.USE_PROFILING}"
 )
 
 
@@ -70,34 +75,69 @@ class TrackedQueue:
         self.needs_shadow = self.has_markers and self.info.in_order and not self.profiles
         self._holding_all: tuple[Command, ...] = ()
         self._holding_next: tuple[Command, ...] = ()
-
-    @property
-    def caveat(self) -> str:
-        """What the user should know, if this queue was made without profiling."""
-        if self.shadow:
-            return _RELAYED
-        return _REFUSED if self.info.in_order else _UNORDERED
+        # Oclgrind runs commands inside clFlush, with all that they need from other queues.
+        self._runs_in_flush = self.info.device.description.platform == "Oclgrind"
+        self.caveat = _REFUSED if self.info.in_order else _UNORDERED  # if it has no profiling
 
     def make_shadow(self, owner: Any) -> None:
         """Leaves `shadow` None if the driver refuses to profile."""
         shadow = _shadows.get(self.queue.int_ptr)
         self.needs_shadow = False
         if shadow is None:
-            context, properties = self.queue.context, self.queue.properties | _PROFILING
+            properties = self.queue.properties | _PROFILING
             try:
-                timed = raw.create_queue(context, self.device, properties)
-            except cl.Error:
+                timed = raw.create_queue(self.queue.context, self.device, properties)
+            except cl.Error as error:
+                if error.code == cl.status_code.INVALID_CONTEXT:  # as on Intel's CPU runtime
+                    self.caveat = _NO_CONTEXT
                 return
             shadow = ShadowQueue(self.queue, timed)
             _hide_shadow_queues()
             _shadows[timed.int_ptr] = _shadows[self.queue.int_ptr] = shadow
         setattr(owner, _KEPT_AS, shadow)
-        self.shadow = shadow
+        self.shadow, self.caveat = shadow, _RELAYED
+
+    def _submit(self, queue: Any) -> None:
+        if not self._runs_in_flush:
+            raw.flush(queue)
+
+    def flush_ahead(self) -> None:
+        """Call it before a command that a user event holds: rusticl holds its whole batch."""
+        with suppress(cl.Error):  # the user's own call will report a broken queue
+            self._submit(self.queue)
+
+    def flush_for_wait(self) -> bool:
+        """False if it was left undone, because it might never return."""
+        if self._runs_in_flush and _any_user_event_is_unset():
+            return False
+        raw.flush(self.queue)
+        if self.shadow:
+            raw.flush(self.shadow.queue)
+        return True
+
+    def mark_earlier_work(self) -> Command | None:
+        """A command that ends when all that the queue now holds has ended."""
+        if not self.has_markers:
+            return None
+        command = Command("earlier work", Role.EARLIER, Phase.OTHER, self.info)
+        command.timed = self.profiles or self.shadow is not None
+        queue = self.shadow.queue if self.shadow else self.queue
+        if self.shadow:  # NVIDIA's driver times a marker only if it has no wait list
+            fence = self.fence_in()
+            command.fences = (fence, raw.barrier(queue, [fence]))
+        event = raw.marker(queue, None)
+        progress.follow(command, event)
+        self._submit(queue)
+        if self.was_idle(command.fences[0] if command.fences else event):
+            return None
+        command.held_by = (command,)
+        self.hold(command)
+        return command
 
     def fence_in(self, after: tuple[Command, ...] = ()) -> Any:
         """An event for when the queue would let its next command start, which awaits `after`."""
         event = raw.marker(self.queue, None)
-        raw.flush(self.queue)
+        self._submit(self.queue)
         # PoCL crashes if a user event fails a command just as its fence ends, so let that end.
         if any(other.role == Role.USER_EVENT for other in after):
             give_up = now() + _SETTLE_NS
@@ -110,7 +150,7 @@ class TrackedQueue:
         """Give a relayed command its place in the user's queue. `event` is None if it was lost."""
         assert self.shadow
         event = event or raw.marker(self.shadow.queue, None)
-        raw.flush(self.shadow.queue)
+        self._submit(self.shadow.queue)
         return raw.marker(self.queue, [event])
 
     def was_idle(self, marker: Any) -> bool:
@@ -137,6 +177,13 @@ class TrackedQueue:
         self._holding_all = _unfinished(*self._holding_all, *command.held_by)
         if self.info.in_order or command.role in (Role.BARRIER, Role.EARLIER):
             self._holding_next = _unfinished(*self._holding_next, *command.held_by)
+
+
+def _any_user_event_is_unset() -> bool:
+    """OpenCL cannot list them, and one may be from before the recording."""
+    status = cl.event_info.COMMAND_EXECUTION_STATUS
+    events = (found for found in gc.get_objects() if issubclass(type(found), cl.UserEvent))
+    return any(raw.event_info(event, status) > 0 for event in events)
 
 
 def _unfinished(*commands: Command) -> tuple[Command, ...]:

@@ -5,12 +5,8 @@ The native recorder lets the C tracer here put a traced kernel in the place of t
 on PoCL (`pocl.h`).
 """
 
+from offload_nb.capture.opencl.notes import WORKGROUPS_NEED_NATIVE as NEEDS_NATIVE
 from offload_nb.capture.opencl.workgroups.support import self_test
 from offload_nb.capture.opencl.workgroups.tracing import Tracing, start
 
 __all__ = ["NEEDS_NATIVE", "Tracing", "self_test", "start"]
-
-NEEDS_NATIVE = (
-    "Work-groups need the native recorder, and the portable one is in use. "
-    "`offload-nb doctor` says why."
-)

@@ -1,6 +1,5 @@
 #include "traced_programs.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,11 +125,11 @@ TracedProgram *traced_programs_variant(TracedProgram **list, TracedProgram *trac
     return traced ? traced : add(list, &wanted);
 }
 
-void traced_programs_release(TracedProgram **list) {
+void traced_programs_release(TracedProgram **list, bool drained) {
     while (*list) {
         TracedProgram *traced = *list;
         *list = traced->next;
-        if (traced->program)
+        if (traced->program && (drained || traced->target.method == METHOD_POCL))
             traced->cl.ReleaseProgram(traced->program);
         free(traced);
     }

@@ -2,6 +2,8 @@
  * source, so it is the same code whatever has since become of headers and folders. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "driver.h"
 
 typedef enum { METHOD_NONE, METHOD_PTX, METHOD_POCL } Method;
@@ -31,4 +33,4 @@ TracedProgram *traced_programs_find(TracedProgram **list, const Driver *, cl_pro
 /* The same program for a target that differs only in its variant. */
 TracedProgram *traced_programs_variant(TracedProgram **list, TracedProgram *traced, int variant);
 
-void traced_programs_release(TracedProgram **list);
+void traced_programs_release(TracedProgram **list, bool drained);

@@ -2,6 +2,7 @@
 #include "tracer.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "grid.h"
 #include "refusals.h"
@@ -195,6 +196,7 @@ Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, siz
         return NULL;
     tracer->api = (TracerApi){kernel_created, argument_set, before_launch, after_launch};
     tracer->room = cap;
+    tracer->process = getpid();
     tracer->glob = strdup(glob);
     pthread_mutex_init(&tracer->lock, NULL);
     pthread_mutex_init(&tracer->kernels.lock, NULL);
@@ -205,11 +207,12 @@ Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, siz
     return NULL;
 }
 
-void tracer_free(Tracer *tracer, bool release_objects) {
+void tracer_free(Tracer *tracer, bool drained) {
     pocl_free(&tracer->log);
-    if (release_objects) {
-        traced_programs_release(&tracer->programs);
-        stamp_buffers_release(&tracer->stamp_buffers);
+    if (getpid() == tracer->process) { /* a forked child must not touch the parent's driver */
+        traced_programs_release(&tracer->programs, drained);
+        if (drained)
+            stamp_buffers_release(&tracer->stamp_buffers);
     }
     while (tracer->refused) {
         Refused *refused = tracer->refused;

@@ -2,6 +2,8 @@
  * one. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "bytes.h"
 #include "kernels.h"
 #include "pocl.h"
@@ -27,6 +29,7 @@ typedef struct Refused {
 
 typedef struct {
     TracerApi api; /* first, as its address is the tracer's */
+    pid_t process;
     char *glob;
     Bytes capabilities; /* of Capability */
     Kernels kernels;
@@ -44,5 +47,6 @@ typedef struct {
 
 Tracer *tracer_new(const char *glob, uint32_t cap, const void *capabilities, size_t bytes);
 
-/* Releasing what an unfinished launch still uses can block, so that is left to the process. */
-void tracer_free(Tracer *, bool release_objects);
+/* On NVIDIA, releasing what an unfinished launch uses can block, so unless all have ended
+ * (`drained`), that is left to the process. */
+void tracer_free(Tracer *, bool drained);

@@ -26,6 +26,8 @@ _LARGEST_CAP = 100_000_000  # the tracer counts in 32 bits, and reserves address
 _NAMES_SHOWN = 5
 _UNKNOWN_DEVICE = Support(refusal="sub-devices are not supported")
 
+_Gathered = tuple[bytes, list[tuple[bytes, str | None, int, int]], list[bytes], bytes, bytes, int]
+
 
 class Tracing:
     """`api` goes to the recorder's hooks; `finish` completes what they recorded."""
@@ -35,6 +37,7 @@ class Tracing:
         self._cap = min(int(options.max_workgroups), _LARGEST_CAP)
         self._support = {device.int_ptr: support(device) for device in devices.available()}
         self._process = os.getpid()
+        self._gathered: _Gathered | None = None
         self.api: object | None = None
         if extension():
             from offload_nb.capture.opencl.workgroups import _tracer
@@ -43,6 +46,14 @@ class Tracing:
             glob = self._glob.encode(errors="replace").replace(b"\0", b"\n")  # no name has either
             self.api = _tracer.start(glob, self._cap, methods.tobytes())
 
+    def gather(self, drained: bool) -> None:
+        """Take the stamps, and free what was made. Unless all has ended, this can be slow."""
+        if self.api is not None:
+            from offload_nb.capture.opencl.workgroups import _tracer
+
+            api, self.api = self.api, None
+            self._gathered = _tracer.finish(api, drained)
+
     def finish(self, recording: Recording, row_of: Callable[[Column], Column]) -> Recording:
         """The recording, still on the devices' clocks, with its work-groups.
 
@@ -50,14 +61,11 @@ class Tracing:
         """
         if os.getpid() != self._process:  # a forked child must not touch the parent's driver
             return recording
-        if self.api is None:
+        self.gather(drained=not (recording.commands.state == State.UNFINISHED).any())
+        if self._gathered is None:
             note = f"No work-groups were traced, because {NOT_BUILT}."
             return replace(recording, notes=(*recording.notes, note))
-        from offload_nb.capture.opencl.workgroups import _tracer
-
-        api, self.api = self.api, None
-        drained = not (recording.commands.state == State.UNFINISHED).any()
-        launches, refusals, buffers, log, loads, seen = _tracer.finish(api, drained)
+        launches, refusals, buffers, log, loads, seen = self._gathered
         traced = np.frombuffer(launches, harvest.TRACED).copy()
         traced["command"] = row_of(traced["command"])
         traced = traced[traced["command"] != MISSING]

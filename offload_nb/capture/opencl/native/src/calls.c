@@ -9,9 +9,6 @@
 enum { ALWAYS_SAMPLED = 64, SAMPLING_PERIOD = 31 };
 #define SAMPLE_CAP (200 * MICROSECONDS)
 
-/* Time between the calls of a run counts as theirs, so a long gap ends the run. */
-#define ARGUMENT_GAP (250 * MICROSECONDS)
-
 struct Thread {
     JournalId journal;
     int32_t row;

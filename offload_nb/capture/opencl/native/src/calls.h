@@ -11,6 +11,9 @@
 
 #include "journal.h"
 
+/* Time between the calls of a run counts as theirs, so a long gap ends the run. */
+#define ARGUMENT_GAP (250 * MICROSECONDS)
+
 typedef struct Thread Thread;
 
 typedef struct {

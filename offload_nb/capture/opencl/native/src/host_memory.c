@@ -54,6 +54,17 @@ static bool read_warily(struct iovec *into, const struct iovec *pieces, int coun
 #endif
 }
 
+/* As in sampling.py. The words are hashed one by one, so that NumPy can do it as quickly. */
+static int64_t hash_sample(const char *bytes, size_t length, size_t whole_size) {
+    uint64_t sum = whole_size, key = 0;
+    for (size_t at = 0; at < length; at += sizeof sum) {
+        uint64_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        sum += hash_word(0, hash_word(key += HASH_SEED, word));
+    }
+    return (int64_t)(sum & INT64_MAX);
+}
+
 static int64_t fingerprint(Span span, bool may_be_freed) {
     char bytes[PIECES * PIECE_SIZE];
     struct iovec pieces[PIECES];
@@ -63,7 +74,8 @@ static int64_t fingerprint(Span span, bool may_be_freed) {
         return NONE;
     for (int i = 0; i < count && !may_be_freed; i++)
         memcpy(bytes + i * PIECE_SIZE, pieces[i].iov_base, pieces[i].iov_len);
-    return (int64_t)(hash_bytes(HASH_SEED + span.size, bytes, sample.iov_len) >> 1);
+    memset(bytes + sample.iov_len, 0, -sample.iov_len % sizeof(uint64_t));
+    return hash_sample(bytes, sample.iov_len, span.size);
 }
 
 /* Needs the lock. */

@@ -7,6 +7,7 @@
 #include <Python.h>
 
 #include "backlog.h"
+#include "calls.h"
 #include "drivers.h"
 #include "gates.h"
 #include "lifecycle.h"
@@ -266,7 +267,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_hooks", .m_s
 
 PyMODINIT_FUNC PyInit__hooks(void) {
     PyObject *module = PyModule_Create(&definition);
-    if (module && PyModule_AddIntConstant(module, "EARLIER_PATIENCE_NS", EARLIER_PATIENCE))
+    if (module && (PyModule_AddIntConstant(module, "EARLIER_PATIENCE_NS", EARLIER_PATIENCE) ||
+                   PyModule_AddIntConstant(module, "ARGUMENT_GAP_NS", ARGUMENT_GAP)))
         Py_CLEAR(module);
     if (module)
         recorder_guard_forks();
