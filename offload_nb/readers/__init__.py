@@ -7,10 +7,10 @@ from typing import IO, Any
 from offload_nb.errors import FileError
 from offload_nb.model import Run, TraceData
 from offload_nb.readers import exported, source
+from offload_nb.readers.assembling.recording import build_recording
 from offload_nb.readers.formats import FORMATS
-from offload_nb.readers.lines import Line, number_lines, strip_prefixes, unwrap
-from offload_nb.readers.recording import build_recording
-from offload_nb.readers.report import Format, Report
+from offload_nb.readers.parsing.lines import Line, number_lines, strip_prefixes, unwrap
+from offload_nb.readers.parsing.report import Format, Report
 
 PASTED = "the cell"
 """The name of a report that is in no file."""

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from offload_nb.views import workgroups
+from offload_nb.views.workgroups import page
 from tests.workgroups.build import disc
 
 pytestmark = pytest.mark.browser
@@ -84,7 +84,7 @@ def test_dragging_zooms_to_times_and_units(groups):
 
 
 def test_a_file_without_room_for_the_groups_keeps_their_summary(open_export, monkeypatch):
-    monkeypatch.setattr(workgroups, "_EXPORTED_GROUPS", 100)
+    monkeypatch.setattr(page, "_EXPORTED_GROUPS", 100)
     root = click_kernel(open_export(disc()).view())
     expect(root).to_contain_text("1,024 work-groups")
     expect(root).to_contain_text("too many to draw")

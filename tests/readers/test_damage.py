@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 import offload_nb as onb
 from offload_nb import storage
 from offload_nb.analysis.trace import TABLES
-from offload_nb.readers import json_events, source
+from offload_nb.readers import source
 from offload_nb.readers.formats import FORMATS
+from offload_nb.readers.parsing import json_events
 from tests.readers.fixtures import EXPECTED, LOGS, recording_of, text_of, trace_of
 
 SPLINTERS = [

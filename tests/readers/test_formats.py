@@ -6,7 +6,7 @@ import pytest
 import offload_nb as onb
 from offload_nb.model import Phase
 from offload_nb.readers.formats import FORMATS
-from offload_nb.readers.names import command_phase, host_phase
+from offload_nb.readers.parsing.names import command_phase, host_phase
 from tests.readers.fixtures import (
     EXPECTED,
     LOGS,

@@ -10,7 +10,7 @@ import textwrap
 import pytest
 
 from offload_nb import readers
-from offload_nb.readers import quantities
+from offload_nb.readers.parsing import quantities
 from tests.readers.fixtures import EXPECTED, complaints, figures, recording_of, text_of
 
 TABLES = [name for name in EXPECTED if name.endswith(".csv")]

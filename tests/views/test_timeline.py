@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from offload_nb.model import MISSING, Phase
 from offload_nb.views.trace import breakdown
-from offload_nb.views.trace.choice import Choice
 from offload_nb.views.trace.lanes import MAX_LANES, stack
+from offload_nb.views.trace.selection import Choice
 from offload_nb.views.trace.timeline import Timeline
 from offload_nb.views.trace.tracks import Track
 from tests.build import MS, analysis_of

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from offload_nb.errors import OptionError
 from offload_nb.views import wire
-from offload_nb.views.workgroups import WorkgroupsPage, stack
+from offload_nb.views.workgroups.page import WorkgroupsPage, stack
 from tests.build import analysis_of
 from tests.workgroups.build import recording_of
 

@@ -4,12 +4,12 @@ from decimal import Decimal
 from typing import Any
 
 from offload_nb.model import Phase
-from offload_nb.readers.json_events import events_in
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import host_phase, transfer_phase
-from offload_nb.readers.quantities import bounded, count, nanoseconds
-from offload_nb.readers.report import Event, Format, Report, Row, Side, Size
-from offload_nb.readers.tables import work_items
+from offload_nb.readers.parsing.json_events import events_in
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.names import host_phase, transfer_phase
+from offload_nb.readers.parsing.quantities import bounded, count, nanoseconds
+from offload_nb.readers.parsing.report import Event, Format, Report, Row, Side, Size
+from offload_nb.readers.parsing.tables import work_items
 
 _SIGNATURE = Signature(r'"traceEvents"\s*+:|"ph"\s*+:\s*+"X"', '"traceevents"', '"ph"')
 _COPIES = {"gpu_memcpy", "memcpy"}

@@ -3,9 +3,9 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count, nanoseconds
-from offload_nb.readers.report import Format, Report, Row, Side
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count, nanoseconds
+from offload_nb.readers.parsing.report import Format, Report, Row, Side
 
 TOTAL, EXECUTION, ON_DEVICE = "Offload Total", "Kernel Execution", "Kernel Execution on Device"
 

@@ -3,9 +3,9 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count, nanoseconds
-from offload_nb.readers.report import Format, Region, Report, Row, Side
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count, nanoseconds
+from offload_nb.readers.parsing.report import Format, Region, Report, Row, Side
 
 TOTAL, WAIT = "total offload time", "wait compute"
 TARGET_TOTAL, ENTRY, COMPUTE = "total time", "entry time", "compute"

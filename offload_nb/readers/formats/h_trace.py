@@ -3,9 +3,9 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count
-from offload_nb.readers.report import Format, Report, Row
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count
+from offload_nb.readers.parsing.report import Format, Report, Row
 
 _SIGNATURE = Signature(r"HOST:\s++(?:Offload\s++function|Total\s++\w++\s++data)\s", "host:")
 _FUNCTION = re.compile(r"Offload function (\S+), is_empty=([01]),")

@@ -3,12 +3,12 @@
 import re
 
 from offload_nb.model import FAMILIES
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import command_phase, host_phase, size_in
-from offload_nb.readers.quantities import nanoseconds
-from offload_nb.readers.report import Format, Row, Side
-from offload_nb.readers.tables import TableReader, summary_row
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.names import command_phase, host_phase, size_in
+from offload_nb.readers.parsing.quantities import nanoseconds
+from offload_nb.readers.parsing.report import Format, Row, Side
+from offload_nb.readers.parsing.tables import TableReader, summary_row
 
 _SECTION = r"(Host|Device)\s++Performance\s++Timing\s++Results"
 _HEADER = r"Function\s++Name\W++Calls"

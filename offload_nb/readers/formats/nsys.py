@@ -3,11 +3,11 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import CUDA_CALL, cuda_phase, host_phase
-from offload_nb.readers.report import Event, Format, Row
-from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.names import CUDA_CALL, cuda_phase, host_phase
+from offload_nb.readers.parsing.report import Event, Format, Row
+from offload_nb.readers.parsing.tables import TableReader, dimensions, summary_row, work_items
 
 _UNIT = r"\s?\((?:\w?s|\w?sec)\)"
 _HEADER = Signature(

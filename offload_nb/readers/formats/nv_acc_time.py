@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count, nanoseconds
-from offload_nb.readers.report import Format, Region, Report, Row
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count, nanoseconds
+from offload_nb.readers.parsing.report import Format, Region, Report, Row
 
 _TITLE = re.compile(r"Accelerator\s++Kernel\s++Timing\s++data")
 _SIGNATURE = Signature(_TITLE.pattern + r"|devicenum=[0-9]", "accelerator", "devicenum")

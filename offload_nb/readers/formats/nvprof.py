@@ -3,12 +3,12 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers import quantities
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import CUDA_CALL, cuda_phase, host_phase, transfer_phase
-from offload_nb.readers.report import Event, Format, Report, Row, Size
-from offload_nb.readers.tables import TableReader, dimensions, summary_row, work_items
+from offload_nb.readers.parsing import quantities
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.names import CUDA_CALL, cuda_phase, host_phase, transfer_phase
+from offload_nb.readers.parsing.report import Event, Format, Report, Row, Size
+from offload_nb.readers.parsing.tables import TableReader, dimensions, summary_row, work_items
 
 _SECTION = r"==[=0-9]{0,12}==\s++([A-Za-z\s]{0,30}result|API\s++calls):"
 _HEADER = (

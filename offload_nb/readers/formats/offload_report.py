@@ -4,9 +4,9 @@ import re
 from collections import Counter
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count, nanoseconds
-from offload_nb.readers.report import Format, Region, Report, Row
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count, nanoseconds
+from offload_nb.readers.parsing.report import Format, Region, Report, Row
 
 _SIGNATURE = Signature(r"\[Offload\]\s*+\[(?:MIC|HOST)", "[offload]")
 _ENTRY = re.compile(r"\[(?:MIC ?[0-9]*+|HOST)\] ?(?:\[Tag ?([0-9]++)\] ?)?\[([^]]++)\] ?(.*)")

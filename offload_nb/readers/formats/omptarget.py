@@ -3,9 +3,9 @@
 import re
 
 from offload_nb.model import FAMILIES, Phase
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import count, is_number, nanoseconds
-from offload_nb.readers.report import Format, Report, Row
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import count, is_number, nanoseconds
+from offload_nb.readers.parsing.report import Format, Report, Row
 
 _SIGNATURE = Signature(
     r"LIBOMPTARGET_PLUGIN_PROFILE\s*+\(|Host\s++Time\s*+\([mu]sec\)", "libomptarget", "sec)"

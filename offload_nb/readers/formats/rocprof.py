@@ -3,11 +3,11 @@
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.names import host_phase, transfer_phase
-from offload_nb.readers.report import Event, Format, Row, Side, Size
-from offload_nb.readers.tables import TableReader, dimensions, summary_row
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.names import host_phase, transfer_phase
+from offload_nb.readers.parsing.report import Event, Format, Row, Side, Size
+from offload_nb.readers.parsing.tables import TableReader, dimensions, summary_row
 
 _HEADER = Signature(
     r"TotalDurationNs|BeginNs|Start_Timestamp|Duration\s*+\([num]?s(?:ec)?\)\W++Av",

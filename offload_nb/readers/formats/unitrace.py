@@ -3,11 +3,11 @@
 import re
 
 from offload_nb.readers.formats.intercept import call_row
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.quantities import nanoseconds
-from offload_nb.readers.report import Format, Row, Side
-from offload_nb.readers.tables import TableReader
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.quantities import nanoseconds
+from offload_nb.readers.parsing.report import Format, Row, Side
+from offload_nb.readers.parsing.tables import TableReader
 
 _SECTION = r"===\s++(?:Device|API)\s++Timing|===\s++Kernel\s++Submission"
 _HEADER = r'(?:Kernel|Function)"? *+[,;\t]\s*+"?(?:Calls|Compiled|SIMD)\b'

@@ -9,7 +9,8 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences, sweep
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
-from offload_nb.views.comparison import charts, still
+from offload_nb.views.comparison import charts
+from offload_nb.views.comparison import static as comparison_static
 from offload_nb.views.group.page import GroupPage
 from offload_nb.views.page import Answer
 from offload_nb.views.text import groups
@@ -32,7 +33,7 @@ class ComparisonPage(GroupPage):
         return groups.comparison_report(self.ranking)
 
     def static_html(self) -> str:
-        return still.html(self)
+        return comparison_static.html(self)
 
     def sentences(self) -> Iterator[str]:
         ranking = self.ranking

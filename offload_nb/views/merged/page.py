@@ -6,7 +6,7 @@ from functools import cached_property
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.views.group.page import GroupPage
-from offload_nb.views.merged import still
+from offload_nb.views.merged import static as merged_static
 from offload_nb.views.merged.timelines import Timelines
 from offload_nb.views.page import Answer
 from offload_nb.views.text import groups
@@ -20,7 +20,7 @@ _EXPORTED_SPANS = 60_000
 
 
 class MergedPage(GroupPage):
-    module = "job/page.js"
+    module = "merged/page.js"
     questions = ("frame",)
 
     def __init__(self, job: MergedAnalysis) -> None:
@@ -32,7 +32,7 @@ class MergedPage(GroupPage):
         return groups.job_report(self.job)
 
     def static_html(self) -> str:
-        return still.html(self)
+        return merged_static.html(self)
 
     def sentences(self) -> Iterator[str]:
         count = formatting.counted(len(self.job.labels), "process", "processes")

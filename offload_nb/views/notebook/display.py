@@ -65,7 +65,7 @@ def current_kernel() -> Any:
 
 def _host(page: TopPage) -> "Host":
     with interrupts.deferred():
+        from offload_nb.views.notebook.trace_widget import TraceWidget
         from offload_nb.views.notebook.widget import Host
-        from offload_nb.views.trace.widget import TraceWidget
 
     return TraceWidget(page) if isinstance(page, TracePage) else Host(page)

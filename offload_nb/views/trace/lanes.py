@@ -10,7 +10,7 @@ from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
 from offload_nb.model.columns import Column, column
-from offload_nb.views.trace.choice import own_commands
+from offload_nb.views.trace.selection import own_commands
 
 MAX_LEVELS = 8
 """The last level of a lane takes all that the others have no room for."""

@@ -14,9 +14,10 @@ from offload_nb.model import MISSING
 from offload_nb.views import static, text
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.text import sections
-from offload_nb.views.trace import breakdown, detail, sheets, source, still
-from offload_nb.views.trace.choice import Choice, command_facts
+from offload_nb.views.trace import breakdown, detail, source, tables
+from offload_nb.views.trace import static as trace_static
 from offload_nb.views.trace.rows import Rows
+from offload_nb.views.trace.selection import Choice, command_facts
 from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
@@ -55,7 +56,7 @@ class TracePage(TopPage):
         return "\n".join([opening, "", *sections.phases(self.profile), static.CUT_SHORT])
 
     def static_html(self) -> str:
-        return still.html(self.profile, self._timeline if self.interactive else None)
+        return trace_static.html(self.profile, self._timeline if self.interactive else None)
 
     def summary(self) -> Answer:
         profile, run, timeline = self.profile, self._run, self._timeline
@@ -76,7 +77,7 @@ class TracePage(TopPage):
             ],
             "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
-            "tables": sheets.available(profile),
+            "tables": tables.available(profile),
             "predicts": run.has_shares,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }
@@ -138,7 +139,7 @@ class TracePage(TopPage):
         run, timeline = self._run, self._timeline
         spans = max(int(_EXPORTED_SPANS * share), EXACT_SPANS)
         rows, details = max(int(_EXPORTED_ROWS * share), 10), int(_EXPORTED_DETAILS * share)
-        names = [*sheets.available(self.profile), "runs"]
+        names = [*tables.available(self.profile), "runs"]
         longest = np.argsort(-run.device_ns, kind="stable")[:details].tolist()
         longest += self._traced[:_EXPORTED_LAUNCHES]
         calls = run.recording.calls
@@ -164,14 +165,14 @@ class TracePage(TopPage):
 
     def _rows_of(self, name: str) -> Rows:
         if name not in self._rows:
-            self._rows[name] = Rows(sheets.build(self.profile, name))
+            self._rows[name] = Rows(tables.build(self.profile, name))
         return self._rows[name]
 
     def _page_of_run(self, i: int) -> "TracePage":
         return TracePage(TraceAnalysis(self.profile.data.only(i)))
 
     def _page_of_groups(self, command: int) -> Page:
-        from offload_nb.views.workgroups import WorkgroupsPage
+        from offload_nb.views.workgroups.page import WorkgroupsPage
 
         return WorkgroupsPage(self._run, command)
 

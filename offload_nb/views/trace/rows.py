@@ -12,8 +12,8 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import Phase
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
-from offload_nb.views.trace.choice import Choice
-from offload_nb.views.trace.sheets import Sheet
+from offload_nb.views.trace.selection import Choice
+from offload_nb.views.trace.tables import Sheet
 
 _TITLES = {
     **RATE_COLUMNS,

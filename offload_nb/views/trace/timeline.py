@@ -10,8 +10,8 @@ from offload_nb.model import MISSING, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
 from offload_nb.views.trace import tracks
-from offload_nb.views.trace.choice import Choice, at, launch_facts
 from offload_nb.views.trace.lanes import Lane, Spans, find_lanes
+from offload_nb.views.trace.selection import Choice, at, launch_facts
 from offload_nb.views.trace.tracks import Pieces, Track
 
 EXACT_SPANS = 2_000

@@ -1,7 +1,7 @@
 // Small pieces that every page uses.
 
 import { asPercent, button, fill, h, press } from "./dom.js";
-import { duration } from "./words.js";
+import { duration } from "./formatting.js";
 
 /** @param {string} verdict @param {string} detail @param {...Child} beside */
 export function header(verdict, detail, ...beside) {

@@ -2,7 +2,7 @@
 
 import { actionable, button, h } from "./dom.js";
 import { splitBar, sum, swatch } from "./parts.js";
-import { abridged } from "./words.js";
+import { abridged } from "./formatting.js";
 
 const MAX_CELL_LENGTH = 120;
 

@@ -2,7 +2,7 @@
 
 import { button } from "./dom.js";
 import { clamp, fractionAt, onKeys } from "./input.js";
-import { fixed, instant, timeUnit } from "./words.js";
+import { fixed, instant, timeUnit } from "./formatting.js";
 
 const MIN_SPAN_NS = 20;
 

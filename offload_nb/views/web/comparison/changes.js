@@ -2,10 +2,10 @@
 
 import { asPercent, h, refill } from "../dom.js";
 import { swatch } from "../parts.js";
-import { titleBar } from "../roster/frame.js";
-import { largest } from "../roster/lineup.js";
+import { titleBar } from "../group/page.js";
+import { largest } from "../group/rows.js";
 import { table } from "../table.js";
-import { ABSENT, counted, duration } from "../words.js";
+import { ABSENT, counted, duration } from "../formatting.js";
 
 const MAX_PHASES = 6;
 

@@ -1,8 +1,8 @@
 // The columns of a comparison's rows, and how a speed-up is put in words.
 
 import { h } from "../dom.js";
-import { labelColumn } from "../roster/lineup.js";
-import { ABSENT, duration, number } from "../words.js";
+import { labelColumn } from "../group/rows.js";
+import { ABSENT, duration, number } from "../formatting.js";
 import { runsColumn } from "./runs.js";
 
 /** @param {Context} context @param {ComparisonSummary} summary @returns {LineupColumn[]} */

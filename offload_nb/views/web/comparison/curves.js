@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
-import { describeRow, toggleRow } from "../roster/frame.js";
+import { describeRow, toggleRow } from "../group/page.js";
 import { figuresOf } from "./columns.js";
 
 const HEIGHT_PX = 250;

@@ -2,10 +2,10 @@
 
 import { fill, h } from "../dom.js";
 import { toggle } from "../parts.js";
-import { describeRow, failures, frame, titleBar } from "../roster/frame.js";
-import { heatKey, heatMap } from "../roster/heat.js";
-import { lineup } from "../roster/lineup.js";
-import { duration } from "../words.js";
+import { describeRow, failures, frame, titleBar } from "../group/page.js";
+import { heatKey, heatMap } from "../group/heat_map.js";
+import { lineup } from "../group/rows.js";
+import { duration } from "../formatting.js";
 import { changes } from "./changes.js";
 import { columnsOf, figuresOf } from "./columns.js";
 import { curves } from "./curves.js";

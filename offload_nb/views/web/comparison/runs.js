@@ -1,10 +1,10 @@
 // Every run as a dot, on one scale for all rows. A click opens that run.
 
 import { asPercent, h, press } from "../dom.js";
-import { openRun, runOpenIn } from "../roster/frame.js";
-import { largest } from "../roster/lineup.js";
-import { rove } from "../roster/roving.js";
-import { duration, fixed } from "../words.js";
+import { openRun, runOpenIn } from "../group/page.js";
+import { largest } from "../group/rows.js";
+import { rove } from "../group/roving_tabindex.js";
+import { duration, fixed } from "../formatting.js";
 
 const LEVELS = [0, -1, 1];
 const DOT_SHARE = 0.035; // of the strip's width

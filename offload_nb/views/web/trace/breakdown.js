@@ -2,8 +2,8 @@
 
 import { asPercent, button, h, refill } from "../dom.js";
 import { sum, swatch, toggle } from "../parts.js";
-import { counted, duration, percent, size } from "../words.js";
-import { choose } from "./choice.js";
+import { counted, duration, percent, size } from "../formatting.js";
+import { choose } from "./selection.js";
 
 const MAX_BARS = 5;
 const MIN_BAR_SHARE = 0.01;

@@ -3,8 +3,8 @@
 import { asPercent, h } from "../dom.js";
 import { clamp, fractionAt, onKeys, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
-import { abridged, counted, duration, rate, size } from "../words.js";
-import { MISSING, choose, isPicked, pick } from "./choice.js";
+import { abridged, counted, duration, rate, size } from "../formatting.js";
+import { MISSING, choose, isPicked, pick } from "./selection.js";
 
 const REACH_PX = 3;
 

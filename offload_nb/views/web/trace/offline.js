@@ -1,6 +1,6 @@
 // The answers of an exported file, from what `TracePage.prepare` put in it.
 
-import { MISSING, matches } from "./choice.js";
+import { MISSING, matches } from "./selection.js";
 
 /**
  * @typedef {{frame: Frame, tables: Record<string, TablePage>, source: Listing, phases: string[],

@@ -2,8 +2,8 @@
 
 import { emptyColumns } from "../plot.js";
 import { inkOn } from "../theme.js";
-import { abridged, duration } from "../words.js";
-import { IDS, MISSING, chosenPhase } from "./choice.js";
+import { abridged, duration } from "../formatting.js";
+import { IDS, MISSING, chosenPhase } from "./selection.js";
 
 export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
 const LABEL_FIELDS = ["x", "y", "text", "text_color"];

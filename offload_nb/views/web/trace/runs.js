@@ -1,8 +1,8 @@
 // Every run as a dot on a scale of wall time. A click opens that run.
 
 import { asPercent, button, h, press } from "../dom.js";
-import { duration } from "../words.js";
-import { NOTHING } from "./choice.js";
+import { duration } from "../formatting.js";
+import { NOTHING } from "./selection.js";
 
 const ROWS = [0, -1, 1];
 const DOT_SHARE = 0.05; // of the scale's width

@@ -2,8 +2,8 @@
 
 import { actionable, fill, h } from "../dom.js";
 import { splitBar, sum } from "../parts.js";
-import { duration } from "../words.js";
-import { MISSING, choose, chosenPhase } from "./choice.js";
+import { duration } from "../formatting.js";
+import { MISSING, choose, chosenPhase } from "./selection.js";
 
 /** @param {HTMLElement} el @param {Trace} trace */
 export async function source(el, trace) {

@@ -3,8 +3,8 @@
 import { button, fill, h } from "../dom.js";
 import { clamp } from "../input.js";
 import { Plot, watchWidth } from "../plot.js";
-import { counted } from "../words.js";
-import { IDS, filtersOf } from "./choice.js";
+import { counted } from "../formatting.js";
+import { IDS, filtersOf } from "./selection.js";
 import { addGestures } from "./gestures.js";
 import { addJoins } from "./joins.js";
 import { overview } from "./overview.js";

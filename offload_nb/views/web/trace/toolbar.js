@@ -1,8 +1,8 @@
 // Above the timeline: what is selected, each with a way to undo it, and the zoom buttons.
 
 import { button, h, refill } from "../dom.js";
-import { abridged, instant } from "../words.js";
-import { FILTERS, choose } from "./choice.js";
+import { abridged, instant } from "../formatting.js";
+import { FILTERS, choose } from "./selection.js";
 
 const HINT = "drag to select · Ctrl+wheel to zoom · Shift+drag to pan · click for details";
 

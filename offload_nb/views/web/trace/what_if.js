@@ -2,7 +2,7 @@
 
 import { asPercent, button, fill, h } from "../dom.js";
 import { swatch } from "../parts.js";
-import { duration, number } from "../words.js";
+import { duration, number } from "../formatting.js";
 
 const FAMILIES = ["kernel", "transfer", "host"];
 

@@ -3,7 +3,7 @@
 import { asPercent, fill, h } from "../dom.js";
 import { clamp, fractionAt } from "../input.js";
 import { Plot, watchWidth } from "../plot.js";
-import { duration, fixed } from "../words.js";
+import { duration, fixed } from "../formatting.js";
 import { eachFrame } from "./pointing.js";
 import { inFlight } from "./raster.js";
 

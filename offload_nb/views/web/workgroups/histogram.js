@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { Plot } from "../plot.js";
-import { counted, duration, fixed, timeUnit } from "../words.js";
+import { counted, duration, fixed, timeUnit } from "../formatting.js";
 import { SHADES, cssColor } from "./colors.js";
 import { onBox, pointIn } from "./pointing.js";
 

@@ -4,7 +4,7 @@
 import { asPercent, fill, h } from "../dom.js";
 import { clamp } from "../input.js";
 import { watchWidth } from "../plot.js";
-import { percent } from "../words.js";
+import { percent } from "../formatting.js";
 import { putPixels } from "./colors.js";
 import { addPointing, eachFrame, outline } from "./pointing.js";
 import { LaneLayout, rasterize } from "./raster.js";

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { clamp } from "../input.js";
 import { watchWidth } from "../plot.js";
-import { fixed } from "../words.js";
+import { fixed } from "../formatting.js";
 import { greyPixel, pixel, putPixels } from "./colors.js";
 import { addPointing, eachFrame, outline } from "./pointing.js";
 

@@ -3,7 +3,7 @@
 import { button, h, refill } from "../dom.js";
 import { onKeys } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
-import { counted, duration, fixed } from "../words.js";
+import { counted, duration, fixed } from "../formatting.js";
 import { Zoom } from "../zoom.js";
 import { cssColor } from "./colors.js";
 import { flight } from "./flight.js";

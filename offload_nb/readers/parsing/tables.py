@@ -9,10 +9,10 @@ from collections.abc import Hashable, Iterator
 from typing import ClassVar
 
 from offload_nb.model import Phase
-from offload_nb.readers import quantities
-from offload_nb.readers.header import Cells, Header
-from offload_nb.readers.lines import Line, Signature
-from offload_nb.readers.report import Report, Row, Side, Size
+from offload_nb.readers.parsing import quantities
+from offload_nb.readers.parsing.header import Cells, Header
+from offload_nb.readers.parsing.lines import Line, Signature
+from offload_nb.readers.parsing.report import Report, Row, Side, Size
 
 MAX_WRAPS = 12  # how many more lines a wrapped row may take
 MAX_ROW_LENGTH = 100_000  # characters; a longer line is reported as unreadable

@@ -1,4 +1,4 @@
-// What the user has singled out, as choice.py reads it. `pick` is one clicked span.
+// What the user has singled out, as selection.py reads it. `pick` is one clicked span.
 
 export const MISSING = -1;
 export const IDS = /** @type {const} */ (["site", "kernel", "shape"]);

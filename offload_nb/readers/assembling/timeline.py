@@ -19,7 +19,7 @@ from offload_nb.model import (
 )
 from offload_nb.model.numbering import Numbering
 from offload_nb.model.tracks import pack
-from offload_nb.readers.report import Event, Row, Size
+from offload_nb.readers.parsing.report import Event, Row, Size
 
 Timed = list[tuple[Event, Row]]
 

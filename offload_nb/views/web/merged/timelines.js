@@ -4,9 +4,9 @@ import { button, fill, h, press } from "../dom.js";
 import { clamp, fractionAt, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
-import { titleBar, toggleRow } from "../roster/frame.js";
+import { titleBar, toggleRow } from "../group/page.js";
 import { COLUMN_PX, Painter, addLayers, covers } from "../trace/paint.js";
-import { counted, duration, instant } from "../words.js";
+import { counted, duration, instant } from "../formatting.js";
 import { Zoom } from "../zoom.js";
 
 const AXIS_PX = 20;

@@ -4,7 +4,7 @@ import functools
 import re
 
 from offload_nb.model import Phase
-from offload_nb.readers.quantities import count
+from offload_nb.readers.parsing.quantities import count
 
 CUDA_CALL = re.compile(r"cu(?:da)?[A-Z]\w*+")
 _UPLOAD = re.compile(r"[HM](?:to|2)[DA](?![a-z])|(?i:host.?to.?(?:device|array))|EnqueueWrite")

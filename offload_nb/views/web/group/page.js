@@ -3,7 +3,7 @@
 import { button, fill, h } from "../dom.js";
 import { onKeys } from "../input.js";
 import { header, sum, swatch } from "../parts.js";
-import { counted, duration, fixed, percent } from "../words.js";
+import { counted, duration, fixed, percent } from "../formatting.js";
 
 const SHOWN_LINES = 2;
 const DESCRIBED_PHASES = 4;

@@ -1,4 +1,4 @@
-// Figures as analysis/words.py writes them.
+// Figures as analysis/formatting.py writes them.
 
 export const ABSENT = "–";
 

@@ -3,8 +3,8 @@
 import { button, h, press, refill } from "../dom.js";
 import { pager, splitBar, sum, swatch, toggle } from "../parts.js";
 import { table } from "../table.js";
-import { duration, fixed, percent } from "../words.js";
-import { failure, titleBar, toggleRow } from "./frame.js";
+import { duration, fixed, percent } from "../formatting.js";
+import { failure, titleBar, toggleRow } from "./page.js";
 
 const LEAST_SHARE = 0.005; // of some row, for a phase to be in the legend
 const WIDE_RANGE = 30; // beyond this factor, the short bars would be too short to read

@@ -12,7 +12,7 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
-from offload_nb.views.trace.choice import Choice, call_facts, command_facts, phase_bits
+from offload_nb.views.trace.selection import Choice, call_facts, command_facts, phase_bits
 
 _TIMES = ("count", "total_ms", "median_ms", "min_ms", "max_ms")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from offload_nb.model import Phase
-from offload_nb.readers.lines import Line, Signature
+from offload_nb.readers.parsing.lines import Line, Signature
 
 MAX_QUOTED_LINES = 5
 MAX_LISTED_RANGES = 200

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from offload_nb.model import FAMILIES, KernelTotal, Phase, PhaseTotal, RegionTotal, Timer, Totals
-from offload_nb.readers.quantities import LARGEST
-from offload_nb.readers.report import Region, Row
+from offload_nb.readers.parsing.quantities import LARGEST
+from offload_nb.readers.parsing.report import Region, Row
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -4,8 +4,8 @@ import { h, refill } from "../dom.js";
 import { pager } from "../parts.js";
 import { same } from "../store.js";
 import { table } from "../table.js";
-import { counted, fixed } from "../words.js";
-import { FILTERS, MISSING, choose, filtersOf, isPicked, pick } from "./choice.js";
+import { counted, fixed } from "../formatting.js";
+import { FILTERS, MISSING, choose, filtersOf, isPicked, pick } from "./selection.js";
 import { openRun } from "./runs.js";
 
 const PAGE_ROWS = 12;

@@ -1,4 +1,4 @@
-// The answers of views/job/page.py. Times are ns.
+// The answers of views/merged/page.py. Times are ns.
 
 interface ProcessRow extends RosterRow {
   ns: number | null;

@@ -2,9 +2,9 @@
 
 import { h } from "../dom.js";
 import { tabs } from "../parts.js";
-import { failures, frame } from "../roster/frame.js";
-import { labelColumn, lineup } from "../roster/lineup.js";
-import { duration } from "../words.js";
+import { failures, frame } from "../group/page.js";
+import { labelColumn, lineup } from "../group/rows.js";
+import { duration } from "../formatting.js";
 import { phaseMap } from "./phase_map.js";
 import { timelines } from "./timelines.js";
 

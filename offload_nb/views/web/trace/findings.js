@@ -1,8 +1,8 @@
 // Findings and notes: the first few on the first screen, and all of them in a panel.
 
 import { button, fill, h, press } from "../dom.js";
-import { duration } from "../words.js";
-import { MISSING, choose, pick } from "./choice.js";
+import { duration } from "../formatting.js";
+import { MISSING, choose, pick } from "./selection.js";
 
 const TOP_FINDINGS = 3;
 const TOP_NOTES = 2;

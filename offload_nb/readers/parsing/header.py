@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
-from offload_nb.readers import quantities
+from offload_nb.readers.parsing import quantities
 
 NAME_COLUMNS = ("name", "functionname", "kernelname", "kernel", "function", "operation", "range")
 _FIGURES = {

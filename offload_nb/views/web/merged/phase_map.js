@@ -2,10 +2,10 @@
 
 import { fill, h } from "../dom.js";
 import { swatch, toggle } from "../parts.js";
-import { describeRow, titleBar } from "../roster/frame.js";
-import { heatKey, heatMap } from "../roster/heat.js";
-import { largest, presentPhases } from "../roster/lineup.js";
-import { duration } from "../words.js";
+import { describeRow, titleBar } from "../group/page.js";
+import { heatKey, heatMap } from "../group/heat_map.js";
+import { largest, presentPhases } from "../group/rows.js";
+import { duration } from "../formatting.js";
 
 /** @type {[string, string][]} */
 const MEASURES = [

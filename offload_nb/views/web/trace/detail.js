@@ -2,8 +2,8 @@
 
 import { button, fill, h } from "../dom.js";
 import { swatch } from "../parts.js";
-import { counted, duration, rate, size } from "../words.js";
-import { MISSING, pick } from "./choice.js";
+import { counted, duration, rate, size } from "../formatting.js";
+import { MISSING, pick } from "./selection.js";
 
 /** @param {HTMLElement} el @param {Trace} trace */
 export function card(el, trace) {

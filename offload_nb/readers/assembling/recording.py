@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from offload_nb.errors import FileError
 from offload_nb.model import Device, Phase, Recording, Totals
-from offload_nb.readers.report import Report, Row
-from offload_nb.readers.sums import add_up, without_repeats
-from offload_nb.readers.timeline import add_timeline
+from offload_nb.readers.assembling.sums import add_up, without_repeats
+from offload_nb.readers.assembling.timeline import add_timeline
+from offload_nb.readers.parsing.report import Report, Row
 
 CHECK_TOLERANCE = 0.001  # how far rounding may put the rows from a total that the log states
 

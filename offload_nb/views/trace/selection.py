@@ -1,4 +1,4 @@
-"""What the user has singled out. `matches` in choice.js applies the same rule."""
+"""What the user has singled out. `matches` in selection.js applies the same rule."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields

@@ -1,4 +1,4 @@
-// The answers of views/roster.py. Times are ns.
+// The answers of views/group/page.py. Times are ns.
 
 interface RosterRow {
   label: string;

@@ -13,8 +13,8 @@ from decimal import Decimal
 from typing import Any
 
 from offload_nb.errors import FileError
-from offload_nb.readers.lines import Line
-from offload_nb.readers.report import Report
+from offload_nb.readers.parsing.lines import Line
+from offload_nb.readers.parsing.report import Report
 
 MAX_DEPTH = 100
 

@@ -4,9 +4,9 @@ import { h } from "../dom.js";
 import { clamp } from "../input.js";
 import { tooltip } from "../parts.js";
 import { watchWidth } from "../plot.js";
-import { toggleRow } from "./frame.js";
-import { largest } from "./lineup.js";
-import { rove } from "./roving.js";
+import { toggleRow } from "./page.js";
+import { largest } from "./rows.js";
+import { rove } from "./roving_tabindex.js";
 
 const CHARACTER_PX = 6.8;
 const MAX_LABEL_LENGTH = 14;

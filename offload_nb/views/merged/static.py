@@ -6,7 +6,7 @@ from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.views import static
 from offload_nb.views.group import static as group_static
-from offload_nb.views.trace.still import picture
+from offload_nb.views.trace.static import picture
 
 if TYPE_CHECKING:
     from offload_nb.views.merged.page import MergedPage

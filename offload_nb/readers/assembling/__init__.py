@@ -1,0 +1,1 @@
+"""From a `Report` to a `Recording`: its sums and its timeline."""
