@@ -45,9 +45,9 @@ for step in range(1 + 2 * rank):
 queue.finish()"""
 
 SIMULATED = """client.cluster.stop_cluster_sync()
-from tests.views.groups import job
+from tests.views.groups import ranks
 
-job(64, late=37, failed=[9])"""
+ranks(64, late=37, failed=[9])"""
 
 STEPS = [
     (SETUP, None),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from offload_nb.cluster import engine
-from offload_nb.cluster.client import run_job
+from offload_nb.cluster.client import run_on_engines
 from offload_nb.results.merged import MergedTrace
 from offload_nb.running.measuring import MeasureOptions, plan_for
 
@@ -26,4 +26,4 @@ def measure_on(
     """
     plan = plan_for(fn, repeat, warmup, options)
     # ipyparallel can send a notebook's function only as an argument of its own, hence the `**`.
-    return MergedTrace(run_job(view, plan, engine.run_function, fn=fn, **options).job)
+    return MergedTrace(run_on_engines(view, plan, engine.run_function, fn=fn, **options).merged)

@@ -47,32 +47,34 @@ class Engine:
 
 
 @dataclass(frozen=True)
-class JobOutcome:
-    job: MergedData
+class MergedOutcome:
+    merged: MergedData
     interrupt: KeyboardInterrupt | None
 
 
-def run_job(
+def run_on_engines(
     view: Any, plan: Plan, function: Callable[..., bytes], /, **arguments: Any
-) -> JobOutcome:
+) -> MergedOutcome:
     """Call `function` on each engine once for each run of the plan."""
-    crew = _Crew(view)
+    cluster = _Engines(view)
     interrupt = None
     try:
-        crew.call(engine.prepare)
-        crew.compare_clocks()
+        cluster.call(engine.prepare)
+        cluster.compare_clocks()
         with Progress(len(plan.rounds)) as progress:
             for warmup in plan.rounds:
-                crew.run(warmup, function, arguments)
+                cluster.run(warmup, function, arguments)
                 progress.update()
     except KeyboardInterrupt as error:
         interrupt = error
-        crew.interrupt()
+        cluster.interrupt()
         print("Interrupted: keeping the runs that had finished.", file=sys.stderr)
-    return JobOutcome(_assemble(crew.engines, plan, interrupted=interrupt is not None), interrupt)
+    return MergedOutcome(
+        _assemble(cluster.engines, plan, interrupted=interrupt is not None), interrupt
+    )
 
 
-class _Crew:
+class _Engines:
     def __init__(self, view: Any) -> None:
         if not (hasattr(view, "client") and hasattr(view, "targets")):
             raise OptionError(f"A {type(view).__name__} is not an ipyparallel view. {HOW_TO_START}")
@@ -97,9 +99,9 @@ class _Crew:
 
     def run(self, warmup: bool, function: Callable[..., bytes], arguments: dict[str, Any]) -> None:
         for member, reply in self._replies(lambda view: view.apply_async(function, **arguments)):
-            measurement = storage.read(io.BytesIO(reply.get()), f"engine {member.id}")
-            assert isinstance(measurement, TraceData)
-            member.runs.append(replace(measurement.runs[0], warmup=warmup))
+            data = storage.read(io.BytesIO(reply.get()), f"engine {member.id}")
+            assert isinstance(data, TraceData)
+            member.runs.append(replace(data.runs[0], warmup=warmup))
 
     def interrupt(self) -> None:
         for member, reply in self._pending:
@@ -159,10 +161,10 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Merged
 
 def _process(member: Engine, engines: list[Engine], plan: Plan) -> MergedProcess:
     label = f"engine {member.id}"
-    measurement = TraceData(tuple(member.runs), label, plan.ignore) if member.runs else None
-    if measurement is None or member.error is not None or all(run.warmup for run in member.runs):
-        return MergedProcess(label, measurement, error=member.error or "KeyboardInterrupt")
-    shown = TraceAnalysis(measurement).index
+    data = TraceData(tuple(member.runs), label, plan.ignore) if member.runs else None
+    if data is None or member.error is not None or all(run.warmup for run in member.runs):
+        return MergedProcess(label, data, error=member.error or "KeyboardInterrupt")
+    shown = TraceAnalysis(data).index
     starts = [start for other in engines if (start := other.start_ns(shown)) is not None]
     start = member.start_ns(shown)
-    return MergedProcess(label, measurement, start and start - min(starts), member.clock_error_ns)
+    return MergedProcess(label, data, start and start - min(starts), member.clock_error_ns)

@@ -7,7 +7,7 @@ from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb.cluster import engine
-from offload_nb.cluster.client import HOW_TO_START, run_job
+from offload_nb.cluster.client import HOW_TO_START, run_on_engines
 from offload_nb.errors import OptionError
 from offload_nb.magics.cell import Cell, Source
 from offload_nb.magics.planning import make_plan
@@ -19,8 +19,8 @@ def time_on_engines(
     shell: InteractiveShell, flags: argparse.Namespace, source: Source, cell: Cell
 ) -> tuple[MergedTrace, Outcome]:
     plan = make_plan(shell, flags, cell, {})  # a mistake shows here, once, not on every engine
-    done = run_job(_view(shell, flags.view), plan, run_on_engine, source=source, flags=flags)
-    return MergedTrace(done.job), Outcome(error=done.interrupt)
+    done = run_on_engines(_view(shell, flags.view), plan, run_on_engine, source=source, flags=flags)
+    return MergedTrace(done.merged), Outcome(error=done.interrupt)
 
 
 def run_on_engine(source: Source, flags: argparse.Namespace) -> bytes:

@@ -1,4 +1,4 @@
-"""Other runtimes' timer reports, read as measurements. See docs/logs.md."""
+"""Other runtimes' timer reports, read as traces. See docs/logs.md."""
 
 import os
 from pathlib import PurePath
@@ -30,8 +30,8 @@ def read(file: str | os.PathLike[str] | IO[Any]) -> TraceData:
 def read_text(text: str, name: str) -> TraceData:
     """Read a log that is already text. Errors and the label call it `name`."""
     source.check_size(len(text), name)
-    if (measurement := exported.find(text, name)) is not None:
-        return measurement
+    if (trace := exported.find(text, name)) is not None:
+        return trace
     report = _choose(_reports(source.plain(text), name), name)
     return TraceData((Run(build_recording(report, name)),), label=PurePath(name).name)
 

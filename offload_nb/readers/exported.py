@@ -12,7 +12,7 @@ _SAVED = re.compile(r'"offload_nb_saved"\s*+:\s*+"([^"]*+)"')
 
 
 def find(text: str, name: str) -> TraceData | None:
-    """The measurement that `to_perfetto` wrote, if this is one such file."""
+    """The trace that `to_perfetto` wrote, if this is one such file."""
     found = _SAVED.findall(text)
     if len(found) != 1:
         return None

@@ -18,8 +18,8 @@ class Comparison(Group):
 
     _analysis: ComparisonAnalysis
 
-    def __init__(self, study: ComparisonData) -> None:
-        super().__init__(study, ComparisonAnalysis(study))
+    def __init__(self, data: ComparisonData) -> None:
+        super().__init__(data, ComparisonAnalysis(data))
 
     @property
     def best(self) -> "pd.Series[Any]":

@@ -15,11 +15,11 @@ class MergedTrace(Group):
 
     _analysis: MergedAnalysis
 
-    def __init__(self, job: MergedData) -> None:
-        super().__init__(job, MergedAnalysis(job))
+    def __init__(self, data: MergedData) -> None:
+        super().__init__(data, MergedAnalysis(data))
 
     def __str__(self) -> str:
-        return groups.job_report(self._analysis)
+        return groups.merged_report(self._analysis)
 
 
 def merge(traces: Mapping[str, Trace] | Sequence[Trace]) -> MergedTrace:

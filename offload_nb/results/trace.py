@@ -1,4 +1,4 @@
-"""`Trace`: the public face of one measurement."""
+"""`Trace`: the public face of the runs of one piece of code."""
 
 import copy
 import operator
@@ -26,8 +26,8 @@ class Trace(Result):
     _analysis: TraceAnalysis
 
     def __init__(self, source: TraceData | TraceAnalysis) -> None:
-        profile = source if isinstance(source, TraceAnalysis) else TraceAnalysis(source)
-        super().__init__(profile.data, profile)
+        analysis = source if isinstance(source, TraceAnalysis) else TraceAnalysis(source)
+        super().__init__(analysis.data, analysis)
 
     def _table(self, name: str) -> pd.DataFrame:
         return self._analysis.table(name).copy()

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 # The plot whose element is in the same lanes as this surface.
 _PLOT = """
-    const [kit] = globalThis[Symbol.for("offload_nb.kits")].values();
-    const plot = kit.Bokeh.index.roots.find((view) => surface.parentElement.contains(view.el));
+    const [assets] = globalThis[Symbol.for("offload_nb.assets")].values();
+    const plot = assets.Bokeh.index.roots.find((view) => surface.parentElement.contains(view.el));
 """
 
 
@@ -22,7 +22,7 @@ def rows(view):
 
 
 def chips(view):
-    return view.locator(".chosen button")
+    return view.locator(".selected button")
 
 
 def marked_line(view):
@@ -88,5 +88,5 @@ def lit_colors(view):
 
 
 def bokeh_documents(page):
-    kits = "globalThis[Symbol.for('offload_nb.kits')].values()"
-    return page.evaluate(f"[...{kits}][0].Bokeh.documents.length")
+    installed = "globalThis[Symbol.for('offload_nb.assets')].values()"
+    return page.evaluate(f"[...{installed}][0].Bokeh.documents.length")

@@ -275,9 +275,9 @@ _CONFIGURE = """(notebookStartsKernel, without) => {
 }"""
 
 
-def _painted(host):
+def _painted(view):
     expect(
-        host.and_(host.page.locator("[data-painted]")).or_(host.get_by_role("alert"))
+        view.and_(view.page.locator("[data-painted]")).or_(view.get_by_role("alert"))
     ).to_be_attached()
-    assert host.get_by_role("alert").all_inner_texts() == []
-    return host
+    assert view.get_by_role("alert").all_inner_texts() == []
+    return view

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.browser
 
 
 def rows(view):
-    return view.locator(".lineup tbody tr")
+    return view.locator(".group-rows tbody tr")
 
 
 def opened(view):
@@ -42,10 +42,10 @@ def test_two_traces_show_their_runs_and_changes_and_a_dot_opens_its_run(show):
     expect(opened(view)).to_contain_text("Wall 50.0 ms")
 
     view.locator(".legend").get_by_role("button", name="download").click()
-    expect(view.locator(".lineup .figure")).to_have_text(["14.0 ms", "5.00 ms"])
+    expect(view.locator(".group-rows .figure")).to_have_text(["14.0 ms", "5.00 ms"])
     view.page.keyboard.press("Escape")
     expect(view.locator(".opened-trace")).to_be_hidden()
-    expect(view.locator(".lineup .figure")).to_have_count(0)
+    expect(view.locator(".group-rows .figure")).to_have_count(0)
 
 
 def test_a_sweep_shows_its_crossover_and_a_point_opens(show):
@@ -99,7 +99,7 @@ def test_more_parameters_are_a_ranked_table(show):
 
 def test_a_log_is_compared_by_busy_time(open_export):
     view = open_export(onb.compare(trace_of(log()), trace_of(serial()))).view()
-    expect(view.locator(".lineup h3")).to_have_text("Where the busy time went")
+    expect(view.locator(".group-rows h3")).to_have_text("Where the busy time went")
     expect(view.locator(".metric")).to_have_text(["40.0 ms", "90.0 ms"])
     expect(view.locator(".changes tr", has_text="compile").locator("td").last).to_have_text("–")
 

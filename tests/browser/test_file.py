@@ -122,9 +122,9 @@ def test_the_browser_writes_figures_as_the_text_report_does(open_export):
     file.view()
     values = [None, 0, 0.004, 0.37, 0.997, 1, 17, 999.7, 1536, 21_449_000, 2**26, 7.7e12]
     script = """async ([name, values]) => {
-        const [kit] = globalThis[Symbol.for("offload_nb.kits")].values();
-        const words = await kit.load("formatting.js");
-        return values.map((value) => words[name](value));
+        const [assets] = globalThis[Symbol.for("offload_nb.assets")].values();
+        const formatting = await assets.load("formatting.js");
+        return values.map((value) => formatting[name](value));
     }"""
     for write in (formatting.duration, formatting.size, formatting.number, formatting.percent):
         given = values[:6] if write is formatting.percent else values

@@ -24,7 +24,7 @@ def hover(view, label, fraction):
 
 
 def test_the_straggler_is_named_and_the_lanes_line_up(open_export):
-    view = open_export(groups.job(3, failed=[2])).view()
+    view = open_export(groups.ranks(3, failed=[2])).view()
     expect(rows(view).nth(1)).to_contain_text("rank 1stragglerkernel +20.0 ms42.0 ms")
     expect(rows(view).nth(2)).to_contain_text("failed: EngineError: the engine died")
     expect(view.locator(".clock")).to_contain_text("±150 µs")
@@ -58,7 +58,9 @@ def test_zooming_in_brings_single_spans(show):
 
 
 def test_many_processes_are_a_heat_map_that_survives_a_reload(open_notebook):
-    notebook = open_notebook(["from tests.views.groups import job\njob(64, late=37, failed=[9])"])
+    notebook = open_notebook(
+        ["from tests.views.groups import ranks\nranks(64, late=37, failed=[9])"]
+    )
     view = notebook.run_all().view(0)
     expect(view.locator(".cells button")).to_have_count(64 * 4)
     expect(view.locator(".failures")).to_contain_text("rank 9 failed: EngineError")
@@ -85,6 +87,6 @@ def test_users_text_stays_text(open_export):
     file = open_export(onb.merge({HOSTILE: trace, "plain": trace}))
     view = file.view()
     expect(hover(view, HOSTILE, 0.5)).to_contain_text(HOSTILE)
-    expect(view.locator(".roster .notes")).to_contain_text(HOSTILE)
+    expect(view.locator(".group .notes")).to_contain_text(HOSTILE)
     assert file.page.locator("img[src=x]").count() == 0
     assert file.page.evaluate("window.hacked") is None

@@ -43,8 +43,8 @@ def test_rocprof_host_rows_are_no_kernels(name):
 
 
 def test_rocprof_markers_are_told_by_their_file():
-    measurement = readers.read_text(STATISTICS + "time_step,1,500\n", "7_marker_api_stats.csv")
-    totals = measurement.runs[0].recording.totals
+    trace = readers.read_text(STATISTICS + "time_step,1,500\n", "7_marker_api_stats.csv")
+    totals = trace.runs[0].recording.totals
     assert [(timer.name, timer.side) for timer in totals.timers] == [("time_step", "host")]
     assert not totals.kernels
 

@@ -1,4 +1,4 @@
-"""Hand-made comparisons and jobs, for the views' tests and the pictures in the docs."""
+"""Hand-made comparisons and merged traces, for the views' tests and the pictures in the docs."""
 
 import itertools
 import math
@@ -87,7 +87,7 @@ def tiles(widths=(2, 4, 8, 16, 32, 64), heights=(1, 4, 16, 32), **more):
     return swept(times, once=len(widths) > 6, x=widths, y=heights, **more)
 
 
-def job(count, *, late=1, failed=()):
+def ranks(count, *, late=1, failed=()):
     """Ranks that start up to 3 ms apart; the kernel of rank `late` takes 30 ms rather than 10."""
     rng = np.random.default_rng(0)
     processes = []

@@ -29,17 +29,17 @@ def test_outside_a_kernel_show_prints_the_report(capsys):
 
 
 def test_the_static_output_carries_the_report_and_the_notes():
-    profile = analysis_of(serial(notes=("Releases were not seen.",)))
-    output = static.output(TracePage(profile))
-    assert output["text/plain"] == TracePage(profile).text()
-    for expected in (profile.verdict, formatting.millis(40), "Releases were not seen.", "<img"):
+    analysis = analysis_of(serial(notes=("Releases were not seen.",)))
+    output = static.output(TracePage(analysis))
+    assert output["text/plain"] == TracePage(analysis).text()
+    for expected in (analysis.verdict, formatting.millis(40), "Releases were not seen.", "<img"):
         assert expected in output["text/html"]
 
 
 def test_the_text_of_a_very_long_trace_stops_after_the_ledger():
-    profile = analysis_of(many(250_000))
-    lines = TracePage(profile).static_text().splitlines()
-    assert profile.verdict in lines[0]
+    analysis = analysis_of(many(250_000))
+    lines = TracePage(analysis).static_text().splitlines()
+    assert analysis.verdict in lines[0]
     assert any(line.startswith("kernel") and "250,000" in line for line in lines)
     assert lines[-1] == static.CUT_SHORT
 
@@ -108,7 +108,7 @@ def request(number, cell=None, deleted=()):
 
 
 def test_widgets_are_closed_when_their_cell_is_run_again_or_deleted():
-    kept, widgets = open_widgets.Shelf(), [Mock() for _ in range(5)]
+    kept, widgets = open_widgets.OpenWidgets(), [Mock() for _ in range(5)]
     requests = [request(1, "a"), request(1, "a"), request(2, "b"), request(3, "a")]
     for widget, each in zip(widgets, requests, strict=False):
         kept.add(widget, each)
@@ -118,7 +118,7 @@ def test_widgets_are_closed_when_their_cell_is_run_again_or_deleted():
 
 
 def test_without_cell_ids_the_oldest_widgets_are_closed():
-    kept, widgets = open_widgets.Shelf(), [Mock() for _ in range(open_widgets.CAPACITY + 3)]
+    kept, widgets = open_widgets.OpenWidgets(), [Mock() for _ in range(open_widgets.CAPACITY + 3)]
     for number, widget in enumerate(widgets):
         kept.add(widget, request(number))
     assert [widget.close.called for widget in widgets] == [True] * 3 + [

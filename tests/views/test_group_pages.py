@@ -146,7 +146,7 @@ def test_a_heat_map_puts_each_row_at_its_values():
 
 
 def test_lanes_are_shifted_by_the_starts_and_state_the_clock_error():
-    summary = page_of(groups.job(3, failed=[2])).summary()
+    summary = page_of(groups.ranks(3, failed=[2])).summary()
     assert [lane["row"] for lane in summary["lanes"]] == [0, 1]
     assert summary["end"] == 43 * MS
     assert summary["clock"] == "each clock aligned to within ±150 µs"
@@ -162,14 +162,14 @@ def test_files_have_an_unknown_clock_error_and_a_log_has_no_lane():
 
 
 def test_many_processes_get_lanes_for_the_few_that_stand_for_them():
-    assert len(page_of(groups.job(15)).summary()["lanes"]) == 15
-    lanes = page_of(groups.job(16, late=9)).summary()["lanes"]
+    assert len(page_of(groups.ranks(15)).summary()["lanes"]) == 15
+    lanes = page_of(groups.ranks(16, late=9)).summary()["lanes"]
     assert lanes[0] == {"row": 9, "role": "straggler"}
     assert [lane["role"] for lane in lanes[-2:]] == ["median", "fastest"]
 
 
 def test_a_file_holds_the_rows_that_matter_most():
-    assert page_of(groups.job(40, late=37)).exported_children()[0] == "37"
+    assert page_of(groups.ranks(40, late=37)).exported_children()[0] == "37"
     sweep = groups.tiles()
     exported = page_of(sweep).exported_children()
     assert exported[:2] == [str(sweep.best.name), "0"]
@@ -178,14 +178,14 @@ def test_a_file_holds_the_rows_that_matter_most():
 
 def test_a_failed_row_cannot_be_opened():
     with pytest.raises(onb.OffloadError, match="no part"):
-        page_of(groups.job(2, failed=[0])).child("0")
+        page_of(groups.ranks(2, failed=[0])).child("0")
 
 
 def test_static_outputs_name_the_answer_and_the_failures():
     html = page_of(groups.pair()).static_html()
     assert "2.00× faster · best" in html
     assert "upload −12.0 ms" in html
-    html = page_of(groups.job(20, late=7, failed=[3])).static_html()
+    html = page_of(groups.ranks(20, late=7, failed=[3])).static_html()
     assert "straggler: kernel +20.0 ms" in html
     assert "the engine died" in html
     assert "±150 µs" in html
@@ -205,7 +205,7 @@ def test_large_and_hostile_results_fit_the_static_output():
     assert_shows(groups.tiles(range(1, 21), range(1, 16)))
 
 
-MEASUREMENTS = st.sampled_from(
+TRACES = st.sampled_from(
     [
         None,
         *(TraceData((Run(groups.offload(host=0, k=ms)),)) for ms in (0, 1e-6, 3, 1e6)),
@@ -218,7 +218,7 @@ VALUES = st.one_of(st.integers(-2, 9), st.floats(), st.sampled_from([None, "a", 
 
 @settings(max_examples=30)
 @given(
-    st.lists(st.tuples(MEASUREMENTS, st.integers(0, 3) | VALUES, st.booleans()), min_size=1),
+    st.lists(st.tuples(TRACES, st.integers(0, 3) | VALUES, st.booleans()), min_size=1),
     st.sampled_from(["wall", "kernel"]),
     st.booleans(),
 )
@@ -232,10 +232,10 @@ def test_any_sweep_can_be_shown(points, metric, second):
 
 @settings(max_examples=20)
 @given(
-    st.lists(st.tuples(MEASUREMENTS, st.none() | st.integers(0, 10**12)), min_size=1, max_size=4),
+    st.lists(st.tuples(TRACES, st.none() | st.integers(0, 10**12)), min_size=1, max_size=4),
     st.sampled_from([1, 16]),
 )
-def test_any_job_can_be_shown(members, copies):
+def test_any_merged_trace_can_be_shown(members, copies):
     processes = (
         MergedProcess("p", data, at, error=None if data else "died") for data, at in members
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from offload_nb.model import MISSING, Phase
 from offload_nb.views.trace import breakdown
 from offload_nb.views.trace.lanes import MAX_LANES, stack
-from offload_nb.views.trace.selection import Choice
+from offload_nb.views.trace.selection import Selection
 from offload_nb.views.trace.timeline import Timeline
 from offload_nb.views.trace.tracks import Track
 from tests.build import MS, analysis_of
@@ -56,7 +56,7 @@ def test_binned_pieces_have_a_line_only_if_all_their_spans_are_on_it():
     timeline = Timeline(run)
     window = (0, timeline.end_ns)
     assert (timeline.frame(window, 50)["lanes"][-1]["site"] == MISSING).all()
-    queue = timeline.frame(window, 50, Choice(site=1))["lanes"][-1]
+    queue = timeline.frame(window, 50, Selection(site=1))["lanes"][-1]
     assert queue["busy"][queue["site"] == 1].sum() == run.device_ns[run.command_site == 1].sum()
 
 

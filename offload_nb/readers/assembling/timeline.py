@@ -47,16 +47,18 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
 
     calls: dict[str, Any] = _common_columns(host, origin, names) | {
         "op": [Op.ENQUEUE if event.link in links else Op.OTHER for event, _ in host],
-        "thread": [threads[lane] for lane in _host_lanes(host)],
+        "thread": [threads[runs_on] for runs_on in _thread_names(host)],
     }
     commands: dict[str, Any] = _common_columns(device, origin, names) | {
         "call": [callers.get(event.link, MISSING) for event, _ in device],
-        "queue": [queues[event.device, event.lane] for event, _ in device],
+        "queue": [queues[event.device, event.runs_on] for event, _ in device],
         "kernel": [kernel(event, row) for event, row in device],
         "shape": [shape(event) for event, _ in device],
     }
     # A log does not say whether a stream keeps order, and its events may overlap.
-    lanes = tuple(Queue(devices[name], False, lane or None) for name, lane in queues.items())
+    queue_list = tuple(
+        Queue(devices[name], False, runs_on or None) for name, runs_on in queues.items()
+    )
     return replace(
         recording,
         calls=Calls(**calls),
@@ -64,7 +66,7 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
         shapes=Shapes(*np.array(shapes.items(), np.int64).T),
         names=names.items(),
         threads=threads.items() or recording.threads,
-        queues=lanes,
+        queues=queue_list,
         devices=tuple(Device(name or "device") for name in devices.items()),
         kernels=tuple(Kernel(name, device=device) for name, device in kernels.items()),
     )
@@ -80,17 +82,17 @@ def _common_columns(timed: Timed, origin: int, names: Numbering[str]) -> dict[st
     }
 
 
-def _host_lanes(host: Timed) -> list[str]:
-    """Each call's thread. A thread's calls may not overlap, so one that does gets a lane apart."""
+def _thread_names(host: Timed) -> list[str]:
+    """Each call's thread. A thread's calls may not overlap, so one that does gets another."""
     threads: dict[str, list[int]] = {}
     for at, (event, _) in enumerate(host):
-        threads.setdefault(event.lane or "host", []).append(at)
+        threads.setdefault(event.runs_on or "host", []).append(at)
     spans = [(event.start, event.start + (row.ns or 0)) for event, row in host]
-    lanes = [""] * len(host)
+    names = [""] * len(host)
     for thread, calls in threads.items():
         for at, track in zip(calls, pack(spans[at] for at in calls), strict=True):
-            lanes[at] = f"{thread} ({track + 1})" if track else thread
-    return lanes
+            names[at] = f"{thread} ({track + 1})" if track else thread
+    return names
 
 
 def _padded(size: Size) -> Size:

@@ -60,11 +60,11 @@ def _place(event: Any, args: Any, row: Row, part: str) -> Event:
     link = f"{part} {args['correlation']}" if "correlation" in args else ""
     if row.side == "host":
         return Event(start, f"thread {_text(event.get('tid', ''))}", link=link)
-    lane = _text(args.get("stream", event.get("tid", ""))).removeprefix("stream ")
+    runs_on = _text(args.get("stream", event.get("tid", ""))).removeprefix("stream ")
     device = _text(args.get("device", event.get("pid", "")))
     grid, block = _size(args.get("grid")), _size(args.get("block"))
     size = work_items(grid, block) if len(grid) == len(block) else ()
-    return Event(start, f"stream {lane}", f"GPU {device}", link, size, block)
+    return Event(start, f"stream {runs_on}", f"GPU {device}", link, size, block)
 
 
 def _text(value: Any) -> str:
@@ -88,10 +88,10 @@ def _mark_nested_calls(rows: list[Row]) -> None:
     busy_until: dict[tuple[str, str], int] = {}
     for event, row in sorted(calls, key=lambda call: (call[0].start, -(call[1].ns or 0))):
         end = event.start + (row.ns or 0)
-        if end < busy_until.get((row.scope, event.lane), 0):
+        if end < busy_until.get((row.scope, event.runs_on), 0):
             row.phase = row.event = None
         else:
-            busy_until[row.scope, event.lane] = end
+            busy_until[row.scope, event.runs_on] = end
 
 
 FORMAT = Format("chrome", "Chrome trace JSON", _SIGNATURE, read)

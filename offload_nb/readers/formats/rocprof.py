@@ -126,9 +126,9 @@ def _event(cells: Cells, row: Row, start: int) -> Event:
         return Event(start, f"thread {cells.text('threadid', 'tid')}".strip(), link=link)
     agent = "sourceagentid" if row.phase is Phase.DOWNLOAD else "destinationagentid"
     device = cells.text("agentid", "gpuid", agent)
-    lane = f"queue {cells.text('queueid')}".strip() if row.phase is Phase.KERNEL else "copies"
+    runs_on = f"queue {cells.text('queueid')}".strip() if row.phase is Phase.KERNEL else "copies"
     sizes = _size(cells, "gridsize", "grd"), _size(cells, "workgroupsize", "wgr")
-    return Event(start, lane, f"Agent {device}" if device.isdigit() else device, link, *sizes)
+    return Event(start, runs_on, f"Agent {device}" if device.isdigit() else device, link, *sizes)
 
 
 def _size(cells: Cells, key: str, old_key: str) -> Size:

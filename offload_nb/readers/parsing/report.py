@@ -19,7 +19,7 @@ class Event(NamedTuple):
     """When and where a row ran, in a log with timestamps."""
 
     start: int  # nanoseconds on the log's own clock
-    lane: str = ""  # its thread or stream
+    runs_on: str = ""  # its thread or stream
     device: str = ""
     link: str = ""  # shared by a host call and the device work it started
     global_size: Size = ()

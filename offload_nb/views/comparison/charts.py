@@ -18,15 +18,15 @@ _BELOW = -0.1  # where zero goes on a logarithmic scale: off the bottom
 _COST_COLORS = {**FAMILY_COLORS, "overhead": FAMILY_COLORS["dispatch"]}
 
 
-def heat_map(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
+def heat_map(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
     """For two parameters: `cells` has the row of each pair of values, line by line."""
-    if len(parameters) != 2 or ranking.best is None:
+    if len(parameters) != 2 or comparison.best is None:
         return None
     across, down = sorted(parameters, key=lambda parameter: -len(parameter.values))
     rows = {pair: row for row, pair in enumerate(zip(down.places, across.places, strict=True))}
-    if len(rows) < len(ranking.labels) or len(across.values) * len(down.values) > _MAX_CELLS:
+    if len(rows) < len(comparison.labels) or len(across.values) * len(down.values) > _MAX_CELLS:
         return None
-    times = ranking.medians[ranking.medians > 0]
+    times = comparison.medians[comparison.medians > 0]
     scale = scales.Scale(times.min(), times.max(), log=True)
     return {
         "across": {"name": across.name, "labels": across.labels},
@@ -34,31 +34,31 @@ def heat_map(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> An
         "cells": [
             [rows.get((i, j)) for j in range(len(across.values))] for i in range(len(down.values))
         ],
-        "heat": [0 if ms == 0 else scale(ms) for ms in ranking.medians],
+        "heat": [0 if ms == 0 else scale(ms) for ms in comparison.medians],
         "ends": [formatting.millis(times.min()), formatting.millis(times.max())],
     }
 
 
-def curves(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
+def curves(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answer | None:
     """Along a numeric parameter: the metric and its costs, or a curve per value of a second one.
 
     Positions run from 0 to 1. `x` and `y` have an entry per row, and so has a curve's own `y`.
     """
     numeric = [parameter for parameter in parameters if parameter.numeric]
-    if not numeric or len(parameters) > 2 or ranking.best is None:
+    if not numeric or len(parameters) > 2 or comparison.best is None:
         return None
     along = max(numeric, key=lambda parameter: len(parameter.values))
     other = next((parameter for parameter in parameters if parameter is not along), None)
     if len(along.values) < 3 or (other and len(other.values) > _MAX_CURVES):
         return None
-    costs = {} if other else _visible_costs(ranking)
+    costs = {} if other else _visible_costs(comparison)
     x_scale = scales.for_values(along.values)
     y_scale = scales.for_times(
-        (ms for samples in ranking.samples for ms in samples),
+        (ms for samples in comparison.samples for ms in samples),
         (ms for times in costs.values() for ms in times),
     )
     x = [x_scale(along.values[place]) or 0 for place in along.places]
-    y = [y_scale(ms) for ms in ranking.medians]
+    y = [y_scale(ms) for ms in comparison.medians]
     rows = sorted(range(len(x)), key=x.__getitem__)
     if other:
         lines = [
@@ -66,16 +66,16 @@ def curves(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answ
             for i, label in enumerate(other.labels)
         ]
     else:
-        lines = [_curve(ranking.metric.title, rows, y)]
+        lines = [_curve(comparison.metric.title, rows, y)]
         for cost, times in costs.items():
             own = [_BELOW if y_scale.log and ms == 0 else y_scale(ms) for ms in times]
             lines.append(_curve(cost, rows, own, _COST_COLORS[cost]))
     return {
         "x": x,
         "y": y,
-        "samples": [list(map(y_scale, samples)) for samples in ranking.samples],
+        "samples": [list(map(y_scale, samples)) for samples in comparison.samples],
         "curves": [line for line in lines if any(at is not None for at in line["y"])],
-        "bands": [] if other else _bands(sweep.regimes(ranking, along), x),
+        "bands": [] if other else _bands(sweep.regimes(comparison, along), x),
         "along": along.name + (" (log scale)" if x_scale.log else ""),
         "log": y_scale.log,
         "xTicks": _parameter_ticks(along, x_scale),
@@ -83,8 +83,8 @@ def curves(ranking: ComparisonAnalysis, parameters: Sequence[Parameter]) -> Answ
     }
 
 
-def _visible_costs(ranking: ComparisonAnalysis) -> dict[str, list[float]]:
-    costs = sweep.costs_ms(ranking)
+def _visible_costs(comparison: ComparisonAnalysis) -> dict[str, list[float]]:
+    costs = sweep.costs_ms(comparison)
     matters = costs.gt(costs.sum(axis=1) / 100, axis=0).any()
     return {cost: costs[cost].tolist() for cost in sweep.COSTS if matters[cost]}
 

@@ -22,25 +22,34 @@ class ComparisonPage(GroupPage):
     module = "comparison/page.js"
     questions = ("changes",)
 
-    def __init__(self, ranking: ComparisonAnalysis) -> None:
-        super().__init__(ranking)
-        self.ranking = ranking
-        self.parameters = sweep.varied(ranking)
-        self.curves = charts.curves(ranking, self.parameters)
-        self.heat_map = charts.heat_map(ranking, self.parameters)
+    def __init__(self, comparison: ComparisonAnalysis) -> None:
+        super().__init__(comparison)
+        self.comparison = comparison
+        self.parameters = sweep.varied(comparison)
+        self.curves = charts.curves(comparison, self.parameters)
+        self.heat_map = charts.heat_map(comparison, self.parameters)
 
     def text(self) -> str:
-        return groups.comparison_report(self.ranking)
+        return groups.comparison_report(self.comparison)
 
     def static_html(self) -> str:
-        return comparison_static.html(self)
+        return comparison_static.html(
+            self,
+            self.comparison,
+            varied=len(self.parameters),
+            heat_map=self.heat_map,
+            curves=self.curves,
+            rival=self.rival,
+        )
 
     def sentences(self) -> Iterator[str]:
-        ranking = self.ranking
-        count = formatting.counted(len(ranking.labels), "point" if ranking.params else "trace")
-        runs = {len(samples) for samples in ranking.samples if samples}
+        comparison = self.comparison
+        count = formatting.counted(
+            len(comparison.labels), "point" if comparison.params else "trace"
+        )
+        runs = {len(samples) for samples in comparison.samples if samples}
         each = f", {formatting.counted(min(runs), 'run')} each" if len(runs) == 1 else ""
-        failed = sum(error is not None for error in ranking.errors)
+        failed = sum(error is not None for error in comparison.errors)
         yield f"{count}{self._on_devices()}{each}{f'; {failed:,} failed' if failed else ''}."
         yield from self._answers[1:]
 
@@ -51,28 +60,28 @@ class ComparisonPage(GroupPage):
     @cached_property
     def _answers(self) -> list[str]:
         """In a sweep of sizes the smallest wins, and the crossover is the news."""
-        ranking = self.ranking
-        if (crossover := sweep.crossover(ranking)) is None:
-            return [ranking.verdict]
-        first = sweep.regimes(ranking, self.parameters[0])[0]
+        comparison = self.comparison
+        if (crossover := sweep.crossover(comparison)) is None:
+            return [comparison.verdict]
+        first = sweep.regimes(comparison, self.parameters[0])[0]
         places = self.parameters[0].places
-        grows = first.cost == "overhead" and places[ranking.order[0]] <= places[first.last]
-        return [crossover, ranking.verdict] if grows else [ranking.verdict, crossover]
+        grows = first.cost == "overhead" and places[comparison.order[0]] <= places[first.last]
+        return [crossover, comparison.verdict] if grows else [comparison.verdict, crossover]
 
     def leading_rows(self) -> list[int]:
-        best, *others = self.ranking.order
+        best, *others = self.comparison.order
         return list(dict.fromkeys([best, 0, *others]))
 
     @cached_property
     def rival(self) -> int | None:
         """The row that is set against the baseline until the user opens another."""
-        profiles = self.ranking.traces
-        rivals = (row for row in self.ranking.order if row and profiles[0] and profiles[row])
+        traces = self.comparison.traces
+        rivals = (row for row in self.comparison.order if row and traces[0] and traces[row])
         return next(rivals, None)
 
     def summary(self) -> Answer:
-        summary, ranking = super().summary(), self.ranking
-        table = ranking.table
+        summary, comparison = super().summary(), self.comparison
+        table = comparison.table
         rates = [name for name in RATE_COLUMNS if name in table]
         for row, figures in enumerate(table.to_dict("records")):
             summary["rows"][row] |= {
@@ -83,8 +92,8 @@ class ComparisonPage(GroupPage):
                 "runs": self._describe_runs(row),
             }
         return summary | {
-            "metric": ranking.metric.title,
-            "best": ranking.best,
+            "metric": comparison.metric.title,
+            "best": comparison.best,
             "rates": [RATE_COLUMNS[name] for name in rates],
             "parameters": [
                 {"name": p.name, "labels": p.labels, "places": p.places} for p in self.parameters
@@ -95,10 +104,10 @@ class ComparisonPage(GroupPage):
         }
 
     def changes(self, row: int) -> Answer:
-        kernels = differences.by_kernel(self.ranking, row)
+        kernels = differences.by_kernel(self.comparison, row)
         return {
             "row": row,
-            "phases": _describe_changes(differences.by_phase(self.ranking, row)),
+            "phases": _describe_changes(differences.by_phase(self.comparison, row)),
             "kernels": _describe_changes(kernels.head(_MAX_KERNELS)),
             "moreKernels": max(len(kernels) - _MAX_KERNELS, 0),
         }
@@ -107,12 +116,12 @@ class ComparisonPage(GroupPage):
         return {key: self.changes(int(key)) for key in self.exported_children()}
 
     def _describe_runs(self, row: int) -> list[Answer]:
-        if (profile := self.ranking.traces[row]) is None:
+        if (trace := self.comparison.traces[row]) is None:
             return []
-        times = map(self.ranking.metric.of, profile.analyses)
+        times = map(self.comparison.metric.of, trace.analyses)
         return [
-            {"ns": ms and ms * 1e6, "warmup": run.warmup, "opens": i == profile.index}
-            for i, (run, ms) in enumerate(zip(profile.data.runs, times, strict=True))
+            {"ns": ms and ms * 1e6, "warmup": run.warmup, "opens": i == trace.index}
+            for i, (run, ms) in enumerate(zip(trace.data.runs, times, strict=True))
         ]
 
 

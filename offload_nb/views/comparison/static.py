@@ -1,7 +1,6 @@
 """The static output of a comparison: verdict, chart, breakdowns and the largest changes."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -10,11 +9,9 @@ from offload_nb.analysis.comparing import differences
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.views import static
 from offload_nb.views.group import static as group_static
+from offload_nb.views.group.page import GroupPage
 from offload_nb.views.group.static import WIDTH, label
 from offload_nb.views.page import Answer
-
-if TYPE_CHECKING:
-    from offload_nb.views.comparison.page import ComparisonPage
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 60, WIDTH - 130, 20, 220
 _MAX_POINTS = 150  # of a curve
@@ -23,50 +20,59 @@ _MAX_FAILURES = 3
 _DASHES = ("none", "7 4", "2 3", "9 3 2 3", "14 4", "4 7")
 
 
-def html(page: "ComparisonPage") -> str:
-    ranking = page.ranking
+def html(
+    page: GroupPage,
+    comparison: ComparisonAnalysis,
+    *,
+    varied: int,
+    heat_map: Answer | None,
+    curves: Answer | None,
+    rival: int | None,
+) -> str:
+    """`varied` is the number of parameters that vary."""
     chart = ""
-    if page.heat_map:
-        chart = _heat_map(page.heat_map, ranking.metric.title)
-    elif page.curves:
-        about = f"Curves of {ranking.metric.title} along {page.curves['along']}"
-        chart = static.image(_curves(page.curves), about)
-    changes = "" if page.parameters or page.rival is None else _changes(ranking, page.rival)
+    if heat_map:
+        chart = _heat_map(heat_map, comparison.metric.title)
+    elif curves:
+        about = f"Curves of {comparison.metric.title} along {curves['along']}"
+        chart = static.image(_curves(curves), about)
+    changes = "" if varied or rival is None else _changes(comparison, rival)
 
     def parts(count: int) -> list[str]:
-        captions = {row: _caption(ranking, row) for row in _rows(page, count)}
-        return [chart, group_static.breakdowns(ranking, captions), changes]
+        captions = {
+            row: _caption(comparison, row) for row in _rows(page, comparison, varied, count)
+        }
+        return [chart, group_static.breakdowns(comparison, captions), changes]
 
     return group_static.html(page, parts)
 
 
-def _rows(page: "ComparisonPage", count: int) -> list[int]:
+def _rows(page: GroupPage, comparison: ComparisonAnalysis, varied: int, count: int) -> list[int]:
     """All in their own order, or else the best, the baseline and the first failures."""
-    ranking = page.ranking
-    if len(ranking.labels) <= count:
-        return ranking.order if len(page.parameters) > 1 else list(range(len(ranking.labels)))
-    failed = [row for row, error in enumerate(ranking.errors) if error is not None]
-    leading = page.leading_rows()
+    if len(comparison.labels) <= count:
+        return comparison.order if varied > 1 else list(range(len(comparison.labels)))
+    failed = [row for row, error in enumerate(comparison.errors) if error is not None]
+    leading = list(page.leading_rows())
     chosen = list(dict.fromkeys([*leading[:2], *failed[:_MAX_FAILURES], *leading]))[:count]
-    return [row for row in ranking.order if row in chosen]
+    return [row for row in comparison.order if row in chosen]
 
 
-def _caption(ranking: ComparisonAnalysis, row: int) -> str:
-    speedup, significant = (ranking.table[name][row] for name in ("speedup", "significant"))
-    said = [formatting.millis(ranking.medians[row])]
+def _caption(comparison: ComparisonAnalysis, row: int) -> str:
+    speedup, significant = (comparison.table[name][row] for name in ("speedup", "significant"))
+    said = [formatting.millis(comparison.medians[row])]
     if row == 0:
         said.append("baseline")
     elif speedup > 0:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
         said.append(f"{formatting.factor(max(speedup, 1 / speedup))} {way}{noise}")
-    return " · ".join(said + ["best"] * (row == ranking.best))
+    return " · ".join(said + ["best"] * (row == comparison.best))
 
 
-def _changes(ranking: ComparisonAnalysis, row: int) -> str:
-    lines = [group_static.title(f"{ranking.labels[row]} against {ranking.labels[0]}")]
+def _changes(comparison: ComparisonAnalysis, row: int) -> str:
+    lines = [group_static.title(f"{comparison.labels[row]} against {comparison.labels[0]}")]
     for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
-        changes = find(ranking, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
+        changes = find(comparison, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
         said = [
             f"{static.text(str(name), 60)} {'+' if ms > 0 else '−'}{formatting.millis(abs(ms))}"
             for name, ms in changes.head(_MAX_CHANGES).items()

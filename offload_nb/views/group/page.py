@@ -15,13 +15,13 @@ _EXPORTED_CALLS = 50_000
 
 
 class GroupPage(TopPage):
-    def __init__(self, roster: GroupAnalysis) -> None:
-        self.roster = roster
+    def __init__(self, group: GroupAnalysis) -> None:
+        self.group = group
         self._open: tuple[str, Page] | None = None
 
     @property
     def title(self) -> str:
-        return self.roster.label or self.verdict
+        return self.group.label or self.verdict
 
     @abstractmethod
     def sentences(self) -> Iterable[str]:
@@ -33,24 +33,24 @@ class GroupPage(TopPage):
 
     @property
     def verdict(self) -> str:
-        return self.roster.verdict
+        return self.group.verdict
 
     @property
     def headline(self) -> str:
-        label = self.roster.label
+        label = self.group.label
         return (f"{label}: " if label else "") + " ".join(self.sentences())
 
     def summary(self) -> Answer:
-        roster = self.roster
-        splits = (roster.breakdown_ms * 1e6).to_numpy().tolist()
+        group = self.group
+        splits = (group.breakdown_ms * 1e6).to_numpy().tolist()
         return {
             "verdict": self.verdict,
             "headline": self.headline,
-            "notes": roster.notes,
-            "busy": roster.uses_busy,
+            "notes": group.notes,
+            "busy": group.uses_busy,
             "rows": [
                 {"label": label, "error": error, "split": split}
-                for label, error, split in zip(roster.labels, roster.errors, splits, strict=True)
+                for label, error, split in zip(group.labels, group.errors, splits, strict=True)
             ],
             "exported": self._exported,
         }
@@ -58,8 +58,8 @@ class GroupPage(TopPage):
     def child(self, key: str) -> Page:
         """The key is the number of a row."""
         if self._open is None or self._open[0] != key:
-            profile = self.roster.traces[int(key)]
-            self._open = key, super().child(key) if profile is None else TracePage(profile)
+            trace = self.group.traces[int(key)]
+            self._open = key, super().child(key) if trace is None else TracePage(trace)
         return self._open[1]
 
     def exported_children(self) -> list[str]:
@@ -70,10 +70,10 @@ class GroupPage(TopPage):
         rows: list[int] = []
         runs = calls = 0
         for row in self.leading_rows():
-            if (profile := self.roster.traces[row]) is None:
+            if (trace := self.group.traces[row]) is None:
                 continue
-            runs += len(profile.analyses)
-            calls += sum(len(run.recording.calls) for run in profile.analyses)
+            runs += len(trace.analyses)
+            calls += sum(len(run.recording.calls) for run in trace.analyses)
             if len(rows) >= 2 and (runs > _EXPORTED_RUNS or calls > _EXPORTED_CALLS):
                 break
             rows.append(row)
@@ -81,7 +81,7 @@ class GroupPage(TopPage):
 
     def _on_devices(self) -> str:
         """The end of a sentence, like " on NVIDIA H100"."""
-        recordings = (p.run.recording for p in self.roster.traces if p is not None)
+        recordings = (p.run.recording for p in self.group.traces if p is not None)
         names = list(dict.fromkeys(device.name for r in recordings for device in r.devices))
         if len(names) > 2:
             return f" on {formatting.counted(len(names), 'kind')} of device"

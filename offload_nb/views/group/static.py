@@ -25,7 +25,7 @@ def html(page: GroupPage, parts: Callable[[int], Sequence[str]]) -> str:
     """`parts` is given a number of rows to show: as many as there is room for."""
     heading = static.heading(page.verdict, page.headline)
     for count in range(_MAX_ROWS, -1, -1):
-        whole = "".join([heading, *parts(count), static.notes(page.roster.notes)])
+        whole = "".join([heading, *parts(count), static.notes(page.group.notes)])
         if len(whole.encode()) <= static.MAX_BYTES:
             break
     return whole
@@ -35,27 +35,27 @@ def title(text: str) -> str:
     return f'<div style="margin-top:8px"><b>{static.text(text)}</b></div>'
 
 
-def breakdowns(roster: GroupAnalysis, captions: Mapping[int, str]) -> str:
+def breakdowns(group: GroupAnalysis, captions: Mapping[int, str]) -> str:
     """A stacked bar for each of these rows, or its error; then the colours, and what is left."""
-    phases = roster.breakdown_ms.loc[list(captions)].fillna(0)
+    phases = group.breakdown_ms.loc[list(captions)].fillna(0)
     shares = phases / (phases.sum(axis=1).max() or 1)
-    longest = max((len(roster.labels[row]) for row in captions), default=0)
+    longest = max((len(group.labels[row]) for row in captions), default=0)
     width = min(max(longest + 1, 14), 34)  # percent, and a character takes about one
     lines = []
     for (row, caption), own in zip(captions.items(), shares.to_numpy(), strict=True):
-        if (error := roster.errors[row]) is not None:
+        if (error := group.errors[row]) is not None:
             failure = f'<span style="color:{FAILED}">failed:</span> {static.text(error, 200)}'
-            lines.append(f"<div>{static.text(roster.labels[row], 120)} {failure}</div>")
+            lines.append(f"<div>{static.text(group.labels[row], 120)} {failure}</div>")
             continue
         parts = zip(own, PHASE_COLORS.values(), strict=True)
         visible = [(share, color) for share, color in parts if share >= _LEAST_SHARE]
-        lines.append(static.bars([static.Bar(roster.labels[row], visible, caption)], width))
+        lines.append(static.bars([static.Bar(group.labels[row], visible, caption)], width))
     key = [
         f'<span style="color:{color}">■</span> {phase.label}'
         for phase, color in PHASE_COLORS.items()
         if (shares[phase.label] >= _LEAST_SHARE).any()
     ]
-    if rest := len(roster.labels) - len(captions):
+    if rest := len(group.labels) - len(captions):
         key.append(static.muted(f"({formatting.counted(rest, 'more row')} in the table)"))
     return "".join(lines) + f"<div>{' &nbsp; '.join(key)}</div>"
 

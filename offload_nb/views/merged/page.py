@@ -23,34 +23,36 @@ class MergedPage(GroupPage):
     module = "merged/page.js"
     questions = ("frame",)
 
-    def __init__(self, job: MergedAnalysis) -> None:
-        super().__init__(job)
-        self.job = job
-        self.many = len(job.labels) >= MANY
+    def __init__(self, merged: MergedAnalysis) -> None:
+        super().__init__(merged)
+        self.merged = merged
+        self.many = len(merged.labels) >= MANY
 
     def text(self) -> str:
-        return groups.job_report(self.job)
+        return groups.merged_report(self.merged)
 
     def static_html(self) -> str:
-        return merged_static.html(self)
+        return merged_static.html(
+            self, self.merged, self.timelines, clock=self.clock, many=self.many
+        )
 
     def sentences(self) -> Iterator[str]:
-        count = formatting.counted(len(self.job.labels), "process", "processes")
+        count = formatting.counted(len(self.merged.labels), "process", "processes")
         yield f"{count}{self._on_devices()}."
-        if len(totals := self.job.totals_ms) > 1:
+        if len(totals := self.merged.totals_ms) > 1:
             low, high = formatting.millis(totals.min()), formatting.millis(totals.max())
             middle = f", with a median of {formatting.millis(totals.median())}" * (len(totals) > 2)
-            times = "Busy times" if self.job.uses_busy else "Wall times"
+            times = "Busy times" if self.merged.uses_busy else "Wall times"
             yield f"{times} run from {low} to {high}{middle}."
 
     def leading_rows(self) -> list[int]:
-        notable = [*self._roles, *self.job.totals_ms.index, *range(len(self.job.labels))]
+        notable = [*self._roles, *self.merged.totals_ms.index, *range(len(self.merged.labels))]
         return list(dict.fromkeys(notable))
 
     @property
     def clock(self) -> str:
         """How far the lanes can be trusted to line up."""
-        errors = [p.offset_error_ns for p in self.job.data.processes if p.offset_ns is not None]
+        errors = [p.offset_error_ns for p in self.merged.data.processes if p.offset_ns is not None]
         known = [ns for ns in errors if ns is not None]
         if not known or len(known) < len(errors):
             return "placed by wall-clock starts, with an unknown error"
@@ -58,18 +60,18 @@ class MergedPage(GroupPage):
 
     @cached_property
     def timelines(self) -> Timelines:
-        every = dict.fromkeys(range(len(self.job.labels)), "")
-        return Timelines(self.job, self._roles if self.many else every)
+        every = dict.fromkeys(range(len(self.merged.labels)), "")
+        return Timelines(self.merged, self._roles if self.many else every)
 
     @cached_property
     def _roles(self) -> dict[int, str]:
         """The processes that stand for all, each with the reason."""
-        job, by_time = self.job, self.job.totals_ms.index.tolist()
+        merged, by_time = self.merged, self.merged.totals_ms.index.tolist()
         if not by_time:
             return {}
-        ends = job.table["start_ns"].astype(float) / 1e6 + job.table["wall_ms"]
+        ends = merged.table["start_ns"].astype(float) / 1e6 + merged.table["wall_ms"]
         candidates = [
-            *([(job.straggler.row, "straggler")] if job.straggler else []),
+            *([(merged.straggler.row, "straggler")] if merged.straggler else []),
             (by_time[0], "slowest"),
             *([(int(ends.argmax()), "last to end")] if ends.notna().any() else []),
             (by_time[-1], "fastest"),
@@ -80,15 +82,15 @@ class MergedPage(GroupPage):
         return {row: roles[row] for row in by_time if row in roles}
 
     def summary(self) -> Answer:
-        summary, job, timelines = super().summary(), self.job, self.timelines
-        for row, process in enumerate(job.data.processes):
-            ms = job.totals_ms.get(row)
+        summary, merged, timelines = super().summary(), self.merged, self.timelines
+        for row, process in enumerate(merged.data.processes):
+            ms = merged.totals_ms.get(row)
             summary["rows"][row] |= {"ns": ms and ms * 1e6, "start": process.offset_ns}
-        late = job.straggler
+        late = merged.straggler
         return summary | {
             "many": self.many,
             "straggler": late and {"row": late.row, "phase": late.phase, "ns": late.phase_ms * 1e6},
-            "usual": (job.breakdown_ms.median() * 1e6).tolist(),
+            "usual": (merged.breakdown_ms.median() * 1e6).tolist(),
             "clock": self.clock,
             "end": timelines.end_ns,
             "lanes": [

@@ -1,49 +1,48 @@
 """The static output of merged processes: verdict, breakdowns or a heat map, and timelines."""
 
-from typing import TYPE_CHECKING
-
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.views import static
 from offload_nb.views.group import static as group_static
+from offload_nb.views.group.page import GroupPage
+from offload_nb.views.merged.timelines import Timelines
 from offload_nb.views.trace.static import picture
-
-if TYPE_CHECKING:
-    from offload_nb.views.merged.page import MergedPage
 
 _MAX_COLUMNS = 128
 _MAX_FAILURES = 3
 _LEAST_SHARE = 0.005
 
 
-def html(page: "MergedPage") -> str:
-    job = page.job
-    heat = _heat_map(job) if page.many else ""
-    lanes = picture(page.timelines)
+def html(
+    page: GroupPage, merged: MergedAnalysis, timelines: Timelines, *, clock: str, many: bool
+) -> str:
+    leading = list(page.leading_rows())
+    heat = _heat_map(merged) if many else ""
+    lanes = picture(timelines)
     if lanes:
-        lanes += f"<div>{static.muted(f'Timelines: {page.clock}.')}</div>"
-    failed = [row for row, error in enumerate(job.errors) if error is not None]
-    rows = [*page.leading_rows()[:3], *failed[:_MAX_FAILURES]]
+        lanes += f"<div>{static.muted(f'Timelines: {clock}.')}</div>"
+    failed = [row for row, error in enumerate(merged.errors) if error is not None]
+    rows = [*leading[:3], *failed[:_MAX_FAILURES]]
 
     def parts(count: int) -> list[str]:
-        every = not page.many and count >= len(job.labels)
-        shown = range(len(job.labels)) if every else (rows if page.many else page.leading_rows())
-        captions = {row: _caption(job, row) for row in shown[:count]}
-        return [heat, group_static.breakdowns(job, captions), lanes if count else ""]
+        every = not many and count >= len(merged.labels)
+        shown = range(len(merged.labels)) if every else (rows if many else leading)
+        captions = {row: _caption(merged, row) for row in shown[:count]}
+        return [heat, group_static.breakdowns(merged, captions), lanes if count else ""]
 
     return group_static.html(page, parts)
 
 
-def _caption(job: MergedAnalysis, row: int) -> str:
-    time, late = formatting.millis(job.totals_ms.get(row)), job.straggler
+def _caption(merged: MergedAnalysis, row: int) -> str:
+    time, late = formatting.millis(merged.totals_ms.get(row)), merged.straggler
     if late is None or late.row != row:
         return time
     return f"{time} · straggler: {late.phase} +{formatting.millis(late.phase_ms)}"
 
 
-def _heat_map(job: MergedAnalysis) -> str:
+def _heat_map(merged: MergedAnalysis) -> str:
     """Where processes outnumber the columns, a column shows the longest of its neighbours."""
-    phases = job.breakdown_ms
+    phases = merged.breakdown_ms
     phases = phases.loc[:, phases.gt(_LEAST_SHARE * phases.sum(axis=1), axis=0).any()]
     if phases.empty:
         return ""
@@ -55,4 +54,4 @@ def _heat_map(job: MergedAnalysis) -> str:
     ]
     pooled = f"; a column is the longest of {width} processes" * (width > 1)
     about = f"Time by process and phase: from 0, faintest, to {formatting.millis(longest)}{pooled}."
-    return group_static.heat_map(heat, list(phases.columns), job.labels[::width], about)
+    return group_static.heat_map(heat, list(phases.columns), merged.labels[::width], about)

@@ -15,15 +15,15 @@ _EXACT_SPANS = 1_000  # a lane with more visible spans is binned
 
 
 class Timelines:
-    def __init__(self, job: MergedAnalysis, roles: Mapping[int, str]) -> None:
+    def __init__(self, merged: MergedAnalysis, roles: Mapping[int, str]) -> None:
         """For those of these rows that have events and a start; each has a reason to be shown."""
         self.rows: list[int] = []
         self.lanes: list[Lane] = []
         for row, role in roles.items():
-            profile, offset = job.traces[row], job.data.processes[row].offset_ns
-            if profile and offset is not None and len(spans := _spans(profile.run, offset)):
+            trace, offset = merged.traces[row], merged.data.processes[row].offset_ns
+            if trace and offset is not None and len(spans := _spans(trace.run, offset)):
                 self.rows.append(row)
-                self.lanes.append(Lane("ledger", job.labels[row], role, spans))
+                self.lanes.append(Lane("ledger", merged.labels[row], role, spans))
         self.end_ns = max([1, *(int(lane.spans.end.max()) for lane in self.lanes)])
         self._tracks = [
             list(tracks.split(lane.spans.start, lane.spans.end, lane.spans.phase))

@@ -11,17 +11,17 @@ from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.views import export, static
 from offload_nb.views.comparison.page import ComparisonPage
 from offload_nb.views.merged.page import MergedPage
-from offload_nb.views.notebook.open_widgets import Shelf
+from offload_nb.views.notebook.open_widgets import OpenWidgets
 from offload_nb.views.page import TopPage
 from offload_nb.views.trace.page import TracePage
 
 if TYPE_CHECKING:
-    from offload_nb.views.notebook.widget import Host
+    from offload_nb.views.notebook.widget import PageWidget
 
 Subject = TraceAnalysis | ComparisonAnalysis | MergedAnalysis
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
-_shelf = Shelf()
+_open_widgets = OpenWidgets()
 
 
 def show(subject: Subject) -> None:
@@ -35,14 +35,14 @@ def show(subject: Subject) -> None:
     # A fallback inside the widget's own output would never show, so it is an output of its own.
     display(static.output(page), raw=True)
     if page.interactive:
-        host = _host(page)
-        _shelf.add(host, kernel.get_parent())
-        view = {"version_major": 2, "version_minor": 0, "model_id": host.model_id}
+        made = _widget_of(page)
+        _open_widgets.add(made, kernel.get_parent())
+        view = {"version_major": 2, "version_minor": 0, "model_id": made.model_id}
         display({_WIDGET_MIME: view, "text/plain": ""}, raw=True)
 
 
-def widget(subject: Subject) -> "Host":
-    return _host(page_of(subject))
+def widget(subject: Subject) -> "PageWidget":
+    return _widget_of(page_of(subject))
 
 
 def write_html(subject: Subject, path: str | os.PathLike[str]) -> None:
@@ -63,9 +63,9 @@ def current_kernel() -> Any:
     return ipython and getattr(ipython.get_ipython(), "kernel", None)
 
 
-def _host(page: TopPage) -> "Host":
+def _widget_of(page: TopPage) -> "PageWidget":
     with interrupts.deferred():
         from offload_nb.views.notebook.trace_widget import TraceWidget
-        from offload_nb.views.notebook.widget import Host
+        from offload_nb.views.notebook.widget import PageWidget
 
-    return TraceWidget(page) if isinstance(page, TracePage) else Host(page)
+    return TraceWidget(page) if isinstance(page, TracePage) else PageWidget(page)

@@ -18,7 +18,7 @@ class _Entry(NamedTuple):
     request: str | None
 
 
-class Shelf:
+class OpenWidgets:
     def __init__(self) -> None:
         self._entries: deque[_Entry] = deque()
 

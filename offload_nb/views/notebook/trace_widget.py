@@ -9,15 +9,15 @@ import traitlets
 
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.errors import OptionError
-from offload_nb.views.notebook.widget import Host
+from offload_nb.views.notebook.widget import PageWidget
 from offload_nb.views.trace.page import TracePage
 
 
-class ChoiceError(OptionError, traitlets.TraitError):
+class SelectionError(OptionError, traitlets.TraitError):
     """A trait was given a value that selects nothing."""
 
 
-class TraceWidget(Host):
+class TraceWidget(PageWidget):
     """The view of a trace. `phase` and `window` can be read, set and observed."""
 
     phase = traitlets.Any(None, help="The selected phase's name, or None.").tag(sync=True)
@@ -36,7 +36,7 @@ class TraceWidget(Host):
         phase = proposal["value"]
         if phase is None or (isinstance(phase, str) and phase in PHASE_LABELS):
             return phase
-        raise ChoiceError(
+        raise SelectionError(
             f"There is no phase {phase!r}: choose from {', '.join(PHASE_LABELS)}, or None."
         )
 
@@ -49,7 +49,7 @@ class TraceWidget(Host):
         finite = all(isinstance(end, Real) and math.isfinite(end) for end in ends)
         if len(ends) == 2 and finite and 0 <= round(ends[0]) < round(ends[1]):
             return round(ends[0]), round(ends[1])
-        raise ChoiceError(
+        raise SelectionError(
             f"Cannot use {window!r} as a window: give (start_ns, end_ns), "
             "with 0 <= start_ns < end_ns, or None."
         )

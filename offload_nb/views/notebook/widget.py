@@ -16,7 +16,7 @@ from offload_nb.views import bundle, wire
 from offload_nb.views.page import Page
 
 
-class Host(anywidget.AnyWidget):
+class PageWidget(anywidget.AnyWidget):
     _esm = bundle.LOADER
     _comm_id = traitlets.Unicode().tag(sync=True)
     _digest = traitlets.Unicode().tag(sync=True)
@@ -34,8 +34,8 @@ class Host(anywidget.AnyWidget):
         self._page = page
         self.on_msg(self._reply)
         # A question would wait behind the next running cell, or disturb its timing.
-        if not Host._bundle_pushed:
-            Host._bundle_pushed = True
+        if not PageWidget._bundle_pushed:
+            PageWidget._bundle_pushed = True
             self._deliver("bundle", bundle.contents())
         self._deliver("opening", opening)
 

@@ -13,16 +13,16 @@ from offload_nb.model.tracks import pack
 from offload_nb.views.perfetto.spans import Lane, Span, lanes_of
 
 
-def write(profile: TraceAnalysis, path: str | os.PathLike[str]) -> None:
+def write(trace: TraceAnalysis, path: str | os.PathLike[str]) -> None:
     """Write the events of the run that the tables describe, and beside them the saved trace.
 
     Events alone could not bring back wait lists, source lines or the other runs.
     """
     saved = io.BytesIO()
-    storage.write(profile.data, saved)
+    storage.write(trace.data, saved)
     with replacing(path) as file:
         file.write(b'{"displayTimeUnit":"ns","traceEvents":[')
-        for number, event in enumerate(_events(lanes_of(profile.run))):
+        for number, event in enumerate(_events(lanes_of(trace.run))):
             file.write((",\n" if number else "\n").encode() + event.encode())
         file.write(b'\n],"offload_nb_saved":"' + base64.b64encode(saved.getvalue()) + b'"}\n')
 

@@ -13,39 +13,39 @@ _TOP_FINDINGS = 3
 _TOP_TIMERS = 30
 
 
-def report(profile: TraceAnalysis) -> str:
-    """The verdict and the ledger, then whichever details this profile calls for."""
-    label = f"{profile.label}: " if profile.label else ""
-    opening = formatting.plain(f"{label}{explain.headline(profile)} {profile.verdict}")
-    remarks = _wrap(remark.text for remark in explain.remarks(profile))
-    notes = _wrap(f"Note: {note}" for note in profile.notes)
-    if profile.run.host_only and not len(profile.run.recording.regions):
+def report(trace: TraceAnalysis) -> str:
+    """The verdict and the ledger, then whichever details this trace calls for."""
+    label = f"{trace.label}: " if trace.label else ""
+    opening = formatting.plain(f"{label}{explain.headline(trace)} {trace.verdict}")
+    remarks = _wrap(remark.text for remark in explain.remarks(trace))
+    notes = _wrap(f"Note: {note}" for note in trace.notes)
+    if trace.run.host_only and not len(trace.run.recording.regions):
         return "\n".join([opening, *remarks, *notes])
     parts = [
         [opening],
-        sections.phases(profile),
-        [] if profile.run.has_ledger else sections.timers(profile, limit=_TOP_TIMERS),
-        sections.kernels(profile),
-        sections.launches(profile),
-        sections.waits(profile),
-        sections.regions(profile),
-        sections.lines(profile),
-        workgroups.report_lines(profile.table("balance")),
-        sections.predictions(profile),
-        _wrap(_findings(profile)),
+        sections.phases(trace),
+        [] if trace.run.has_ledger else sections.timers(trace, limit=_TOP_TIMERS),
+        sections.kernels(trace),
+        sections.launches(trace),
+        sections.waits(trace),
+        sections.regions(trace),
+        sections.lines(trace),
+        workgroups.report_lines(trace.table("balance")),
+        sections.predictions(trace),
+        _wrap(_findings(trace)),
         remarks + notes,
     ]
     return "\n\n".join("\n".join(part) for part in parts if part)
 
 
-def timers_report(profile: TraceAnalysis) -> str:
+def timers_report(trace: TraceAnalysis) -> str:
     """The classic table of timers, each indented under its parent."""
-    return "\n".join(sections.timers(profile)) or "No offload timers ran."
+    return "\n".join(sections.timers(trace)) or "No offload timers ran."
 
 
-def _findings(profile: TraceAnalysis) -> Iterator[str]:
+def _findings(trace: TraceAnalysis) -> Iterator[str]:
     """The largest savings, and every warning."""
-    table = profile.table("findings")
+    table = trace.table("findings")
     is_warning = table["saving_ms"].isna()
     shown = table[is_warning | (table["saving_ms"].notna().cumsum() <= _TOP_FINDINGS)]
     for finding in shown.to_dict("records"):

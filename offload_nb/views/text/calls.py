@@ -14,9 +14,9 @@ from offload_nb.views.text.table import render
 _DIRECTIONS = {Phase.UPLOAD: "host to device", Phase.DOWNLOAD: "device to host"}
 
 
-def calls_report(profile: TraceAnalysis) -> str:
+def calls_report(trace: TraceAnalysis) -> str:
     """Every call in order, with each transfer's direction and bytes, and where regions start."""
-    run = profile.run
+    run = trace.run
     if not len(run.recording.calls):
         return "No calls were recorded."
     header, *lines = render(["start ms", "ms", "at", "call", ""], _rows(run), left={2, 3, 4})

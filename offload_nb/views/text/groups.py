@@ -16,14 +16,14 @@ from offload_nb.views.text.table import render
 Columns = dict[str, list[str]]
 
 
-def comparison_report(ranking: ComparisonAnalysis) -> str:
-    table = ranking.table
+def comparison_report(comparison: ComparisonAnalysis) -> str:
+    table = comparison.table
     columns = {
-        f"{ranking.metric.title} ms": _numbers(table["metric_ms"]),
-        "runs": [str(len(samples)) for samples in ranking.samples],
+        f"{comparison.metric.title} ms": _numbers(table["metric_ms"]),
+        "runs": [str(len(samples)) for samples in comparison.samples],
         "range ms": [
             "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else formatting.ABSENT
-            for s in ranking.samples
+            for s in comparison.samples
         ],
         "speed-up": [formatting.ABSENT if pd.isna(s) else f"{s:,.2f}×" for s in table["speedup"]],
         "significant": [
@@ -33,31 +33,31 @@ def comparison_report(ranking: ComparisonAnalysis) -> str:
     for name, title in RATE_COLUMNS.items():
         if name in table:
             columns[title] = _numbers(table[name])
-    columns |= _family_columns(ranking.breakdown_ms)
-    report = _report(ranking, columns, marked=ranking.best, mark="best")
-    crossover = sweep.crossover(ranking)
+    columns |= _family_columns(comparison.breakdown_ms)
+    report = _report(comparison, columns, marked=comparison.best, mark="best")
+    crossover = sweep.crossover(comparison)
     return report if crossover is None else f"{report}\n{formatting.plain(crossover)}"
 
 
-def job_report(job: MergedAnalysis) -> str:
-    starts = job.table["start_ns"].astype(float) / 1e6
-    columns = {"start ms": _numbers(starts), "wall ms": _numbers(job.table["wall_ms"])}
-    columns |= _family_columns(job.breakdown_ms)
-    if (job.table["profiler_ms"] > job.table["wall_ms"] / 100).any():
-        columns["profiler"] = _numbers(job.table["profiler_ms"])
-    late = None if job.straggler is None else job.straggler.row
-    return _report(job, columns, marked=late, mark="straggler")
+def merged_report(merged: MergedAnalysis) -> str:
+    starts = merged.table["start_ns"].astype(float) / 1e6
+    columns = {"start ms": _numbers(starts), "wall ms": _numbers(merged.table["wall_ms"])}
+    columns |= _family_columns(merged.breakdown_ms)
+    if (merged.table["profiler_ms"] > merged.table["wall_ms"] / 100).any():
+        columns["profiler"] = _numbers(merged.table["profiler_ms"])
+    late = None if merged.straggler is None else merged.straggler.row
+    return _report(merged, columns, marked=late, mark="straggler")
 
 
-def _report(roster: GroupAnalysis, columns: Columns, *, marked: int | None, mark: str) -> str:
-    labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(roster.labels)]
-    columns = {roster.label or "": labels, **columns}
+def _report(group: GroupAnalysis, columns: Columns, *, marked: int | None, mark: str) -> str:
+    labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(group.labels)]
+    columns = {group.label or "": labels, **columns}
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    failures = zip(roster.labels, roster.errors, strict=True)
+    failures = zip(group.labels, group.errors, strict=True)
     remarks = [f"{label} failed: {error}" for label, error in failures if error is not None]
-    remarks += [f"Note: {note}" for note in roster.notes]
+    remarks += [f"Note: {note}" for note in group.notes]
     lines = [
-        formatting.plain(roster.verdict),
+        formatting.plain(group.verdict),
         *render(list(columns), rows),
         *map(formatting.plain, remarks),
     ]

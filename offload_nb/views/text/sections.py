@@ -21,8 +21,8 @@ _NAME_WIDTH = 40
 _NOTABLE = 0.02
 
 
-def phases(profile: TraceAnalysis) -> list[str]:
-    table = profile.table("phases").reset_index()
+def phases(trace: TraceAnalysis) -> list[str]:
+    table = trace.table("phases").reset_index()
     figures = table[["wall_ms", "busy_ms", "count", "bytes"]].astype(float)
     table = table[(figures > 0).any(axis="columns")]
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -45,9 +45,9 @@ def phases(profile: TraceAnalysis) -> list[str]:
     )
 
 
-def timers(profile: TraceAnalysis, limit: int | None = None) -> list[str]:
+def timers(trace: TraceAnalysis, limit: int | None = None) -> list[str]:
     """The totals, each indented under its parent."""
-    table = profile.table("timers")
+    table = trace.table("timers")
     table = table[table["region"].isna()]
     lineage: dict[object, tuple[int, ...]] = {}
     for position, (row, parent) in enumerate(table["parent"].items()):
@@ -69,17 +69,17 @@ def timers(profile: TraceAnalysis, limit: int | None = None) -> list[str]:
     )
 
 
-def kernels(profile: TraceAnalysis) -> list[str]:
+def kernels(trace: TraceAnalysis) -> list[str]:
     return _section(
         ["kernel", "count", "total ms", "median ms", "min ms", "max ms"],
-        profile.table("kernels").reset_index(),
+        trace.table("kernels").reset_index(),
         lambda row: [_name(row["kernel"]), *_statistics(row)],
     )
 
 
-def launches(profile: TraceAnalysis) -> list[str]:
+def launches(trace: TraceAnalysis) -> list[str]:
     """Kernels that were launched with several ranges, quickest first: a tuning loop's result."""
-    table = profile.table("launches")
+    table = trace.table("launches")
     tuned = table[table.duplicated(["kernel", "global_size"], keep=False)]
     return _section(
         ["kernel", "global", "local", "count", "total ms", "median ms", "min ms", "max ms"],
@@ -94,14 +94,14 @@ def launches(profile: TraceAnalysis) -> list[str]:
     )
 
 
-def waits(profile: TraceAnalysis) -> list[str]:
+def waits(trace: TraceAnalysis) -> list[str]:
     """The waits of each line, taken together."""
-    table = profile.table("waits")
+    table = trace.table("waits")
     groups = table.groupby(["name", "kind", "file", "line"], dropna=False, sort=False)
     sums = groups[["wait_ms", *PHASE_COLUMNS]].sum().assign(count=groups.size()).reset_index()
     return _section(
         ["wait", "at", "count", "ms", "spent on"],
-        _notable(profile, sums, "wait_ms"),
+        _notable(trace, sums, "wait_ms"),
         lambda row: [
             _name(row["name"])
             + ("" if row["kind"] in ("wait", "blocking") else f" ({row['kind']})"),
@@ -114,10 +114,10 @@ def waits(profile: TraceAnalysis) -> list[str]:
     )
 
 
-def regions(profile: TraceAnalysis) -> list[str]:
-    if not profile.run.repeats_regions and not len(profile.run.recording.regions):
+def regions(trace: TraceAnalysis) -> list[str]:
+    if not trace.run.repeats_regions and not len(trace.run.recording.regions):
         return []
-    every, region = profile.table("regions"), ["name", "file", "line"]
+    every, region = trace.table("regions"), ["name", "file", "line"]
     table = outermost(every)
     groups = table.groupby(region, dropna=False, sort=False)
     summary = groups[["total_ms", "device_ms", *PHASE_COLUMNS]].sum(min_count=1)
@@ -141,10 +141,10 @@ def regions(profile: TraceAnalysis) -> list[str]:
     )
 
 
-def lines(profile: TraceAnalysis) -> list[str]:
+def lines(trace: TraceAnalysis) -> list[str]:
     return _section(
         ["line", "wall ms", "spent on", "source"],
-        _notable(profile, profile.table("lines"), "wall_ms"),
+        _notable(trace, trace.table("lines"), "wall_ms"),
         lambda row: [
             _place(row),
             _ms(row["wall_ms"]),
@@ -155,14 +155,14 @@ def lines(profile: TraceAnalysis) -> list[str]:
     )
 
 
-def predictions(profile: TraceAnalysis) -> list[str]:
+def predictions(trace: TraceAnalysis) -> list[str]:
     """What halving the largest families would gain."""
-    shares = profile.table("phases")["share"].drop("profiler")
+    shares = trace.table("phases")["share"].drop("profiler")
     by_family = shares.groupby({phase.label: phase.family for phase in Phase})
     largest = by_family.sum().drop("other").nlargest(2)
     gains = []
     for family in largest.index[largest >= 5 * _NOTABLE]:
-        wall_ms, _, speedup = profile.what_if({family: 0.5})
+        wall_ms, _, speedup = trace.what_if({family: 0.5})
         if speedup is not None:
             gains.append(f"half the {family} time, {formatting.millis(wall_ms)} ({speedup:.2f}×)")
     return [f"Estimated wall time with {'; with '.join(gains)}."] if gains else []
@@ -182,8 +182,8 @@ def _section(
     return shown if len(table) <= limit else [*shown, f"and {len(table) - limit:,} more"]
 
 
-def _notable(profile: TraceAnalysis, table: pd.DataFrame, column: str) -> pd.DataFrame:
-    notable = table[table[column] >= _NOTABLE * (profile.wall_ms or 0)]
+def _notable(trace: TraceAnalysis, table: pd.DataFrame, column: str) -> pd.DataFrame:
+    notable = table[table[column] >= _NOTABLE * (trace.wall_ms or 0)]
     return notable.sort_values(column, ascending=False, kind="stable")
 
 

@@ -17,7 +17,7 @@ from offload_nb.views.text import sections
 from offload_nb.views.trace import breakdown, detail, source, tables
 from offload_nb.views.trace import static as trace_static
 from offload_nb.views.trace.rows import Rows
-from offload_nb.views.trace.selection import Choice, command_facts
+from offload_nb.views.trace.selection import Selection, command_facts
 from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
@@ -35,40 +35,40 @@ class TracePage(TopPage):
     module = "trace/page.js"
     questions = ("frame", "breakdown", "table", "detail", "source", "what_if")
 
-    def __init__(self, profile: TraceAnalysis) -> None:
-        self.profile = profile
-        self._run = profile.run
+    def __init__(self, trace: TraceAnalysis) -> None:
+        self.trace = trace
+        self._run = trace.run
         self._rows: dict[str, Rows] = {}
         self._open: dict[str, tuple[str, Page]] = {}  # the last child of each kind
         self.interactive = not self._run.host_only or len(self._run.recording.regions) > 0
 
     @property
     def title(self) -> str:
-        return self.profile.label or explain.headline(self.profile)
+        return self.trace.label or explain.headline(self.trace)
 
     def text(self) -> str:
-        return text.report(self.profile)
+        return text.report(self.trace)
 
     def static_text(self) -> str:
         if len(self._run.recording.commands) < _LONG_COMMANDS:
             return self.text()
-        opening = formatting.plain(f"{explain.headline(self.profile)} {self.profile.verdict}")
-        return "\n".join([opening, "", *sections.phases(self.profile), static.CUT_SHORT])
+        opening = formatting.plain(f"{explain.headline(self.trace)} {self.trace.verdict}")
+        return "\n".join([opening, "", *sections.phases(self.trace), static.CUT_SHORT])
 
     def static_html(self) -> str:
-        return trace_static.html(self.profile, self._timeline if self.interactive else None)
+        return trace_static.html(self.trace, self._timeline if self.interactive else None)
 
     def summary(self) -> Answer:
-        profile, run, timeline = self.profile, self._run, self._timeline
+        trace, run, timeline = self.trace, self._run, self._timeline
         return {
-            "label": profile.label,
-            "headline": explain.headline(profile),
-            "verdict": profile.verdict,
-            "notes": profile.notes,
-            "remarks": [remark._asdict() for remark in explain.remarks(profile)],
+            "label": trace.label,
+            "headline": explain.headline(trace),
+            "verdict": trace.verdict,
+            "notes": trace.notes,
+            "remarks": [remark._asdict() for remark in explain.remarks(trace)],
             "findings": self._describe_findings(),
             "runs": self._describe_runs(),
-            "median": profile.index,
+            "median": trace.index,
             "breakdown": breakdown.whole(run),
             "end": timeline.end_ns,
             "lanes": [
@@ -77,14 +77,14 @@ class TracePage(TopPage):
             ],
             "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
-            "tables": tables.available(profile),
+            "tables": tables.available(trace),
             "predicts": run.has_shares,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }
 
     def frame(self, window: Sequence[int], columns: int, state: Mapping[str, Any]) -> Answer:
         columns = min(max(columns, 1), MAX_COLUMNS)
-        return self._timeline.frame((window[0], window[1]), columns, Choice.from_state(state))
+        return self._timeline.frame((window[0], window[1]), columns, Selection.from_state(state))
 
     def breakdown(self, window: Sequence[int], metric: str) -> Answer:
         return breakdown.within(self._run, window[0], window[1], metric)
@@ -92,7 +92,7 @@ class TracePage(TopPage):
     def table(
         self, name: str, state: Mapping[str, Any], sort: list[Any] | None, first: int, count: int
     ) -> Answer:
-        return self._rows_of(name).page(Choice.from_state(state), sort, first, count)
+        return self._rows_of(name).page(Selection.from_state(state), sort, first, count)
 
     def detail(self, call: int, command: int) -> Answer:
         return detail.describe(self._run, self._timeline.lanes, call, command)
@@ -105,18 +105,18 @@ class TracePage(TopPage):
 
     def selection(self, state: Mapping[str, Any]) -> pd.DataFrame:
         """The commands that this state of the view singles out."""
-        if state.get("run") not in (None, self.profile.index):
+        if state.get("run") not in (None, self.trace.index):
             return self._page_of_run(state["run"]).selection({**state, "run": None})
-        commands, run, pick = self.profile.table("commands"), self._run, state.get("pick")
+        commands, run, pick = self.trace.table("commands"), self._run, state.get("pick")
         rows = commands.index.to_numpy()
         if not pick:
-            chosen = Choice.from_state(state).matches(command_facts(run, rows), len(rows))
+            selected = Selection.from_state(state).matches(command_facts(run, rows), len(rows))
         elif pick["command"] != MISSING:
-            chosen = rows == pick["command"]
+            selected = rows == pick["command"]
         else:  # a call stands for what it enqueued, or waited for
             enqueued = run.recording.commands.call[rows] == pick["call"]
-            chosen = enqueued | (run.held_up[rows] == pick["call"])
-        return commands.take(np.flatnonzero(chosen))
+            selected = enqueued | (run.held_up[rows] == pick["call"])
+        return commands.take(np.flatnonzero(selected))
 
     def child(self, key: str) -> Page:
         """`run:3` is another run, and `groups:7` the work-groups of a command."""
@@ -129,7 +129,7 @@ class TracePage(TopPage):
         return self._open[kind][1]
 
     def exported_children(self) -> list[str]:
-        runs = [i for i in range(len(self.profile.analyses)) if i != self.profile.index]
+        runs = [i for i in range(len(self.trace.analyses)) if i != self.trace.index]
         return [
             *(f"run:{i}" for i in runs[:_EXPORTED_RUNS]),
             *(f"groups:{row}" for row in self._traced[:_EXPORTED_LAUNCHES]),
@@ -139,7 +139,7 @@ class TracePage(TopPage):
         run, timeline = self._run, self._timeline
         spans = max(int(_EXPORTED_SPANS * share), EXACT_SPANS)
         rows, details = max(int(_EXPORTED_ROWS * share), 10), int(_EXPORTED_DETAILS * share)
-        names = [*tables.available(self.profile), "runs"]
+        names = [*tables.available(self.trace), "runs"]
         longest = np.argsort(-run.device_ns, kind="stable")[:details].tolist()
         longest += self._traced[:_EXPORTED_LAUNCHES]
         calls = run.recording.calls
@@ -165,11 +165,11 @@ class TracePage(TopPage):
 
     def _rows_of(self, name: str) -> Rows:
         if name not in self._rows:
-            self._rows[name] = Rows(tables.build(self.profile, name))
+            self._rows[name] = Rows(tables.build(self.trace, name))
         return self._rows[name]
 
     def _page_of_run(self, i: int) -> "TracePage":
-        return TracePage(TraceAnalysis(self.profile.data.only(i)))
+        return TracePage(TraceAnalysis(self.trace.data.only(i)))
 
     def _page_of_groups(self, command: int) -> Page:
         from offload_nb.views.workgroups.page import WorkgroupsPage
@@ -188,11 +188,11 @@ class TracePage(TopPage):
                 "call": finding.calls[0] if len(finding.calls) else MISSING,
                 "command": finding.commands[0] if len(finding.commands) else MISSING,
             }
-            for finding in self.profile.findings
+            for finding in self.trace.findings
         ]
 
     def _describe_runs(self) -> list[Answer]:
         return [
             {"wall": run.recording.wall_ns, "warmup": run.warmup, "error": run.error}
-            for run in self.profile.data.runs
+            for run in self.trace.data.runs
         ]

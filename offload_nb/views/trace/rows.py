@@ -1,4 +1,4 @@
-"""Some rows of a sheet, written out for table.js."""
+"""Some rows of a table, written out for table.js."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,8 +12,8 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.model import Phase
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
-from offload_nb.views.trace.selection import Choice
-from offload_nb.views.trace.tables import Sheet
+from offload_nb.views.trace.selection import Selection
+from offload_nb.views.trace.tables import LinkedTable
 
 _TITLES = {
     **RATE_COLUMNS,
@@ -30,63 +30,69 @@ _SORTED_BY = {"where": "line", "split": None, "global_size": None, "local_size":
 
 
 class Rows:
-    def __init__(self, sheet: Sheet) -> None:
-        self._sheet = sheet
-        self._columns = [name for name in sheet.columns if self._has_values(name)]
+    def __init__(self, table: LinkedTable) -> None:
+        self._table = table
+        self._columns = [name for name in table.columns if self._has_values(name)]
         self._orders: dict[tuple[str, bool], Column] = {}
 
-    def page(self, choice: Choice, sort: Sequence[Any] | None, first: int, count: int) -> Answer:
-        """The chosen rows from `first` on; `sort` is a column and whether it descends."""
+    def page(
+        self, selection: Selection, sort: Sequence[Any] | None, first: int, count: int
+    ) -> Answer:
+        """The selected rows from `first` on; `sort` is a column and whether it descends."""
         order = self._order(sort)
-        chosen = order[self._sheet.chosen(choice)[order]]
-        first = max(0, min(first, (len(chosen) - 1) // count * count))
-        return {**self._write(chosen[first : first + count]), "first": first, "total": len(chosen)}
+        selected = order[self._table.selected(selection)[order]]
+        first = max(0, min(first, (len(selected) - 1) // count * count))
+        return {
+            **self._write(selected[first : first + count]),
+            "first": first,
+            "total": len(selected),
+        }
 
     def leading(self, count: int) -> Answer:
         """The first rows of the whole table and of each phase, for a file to filter by itself."""
         order = self._order(None)
         kept = np.arange(len(order)) < count
-        if "phases" in self._sheet.facts:
-            phases = self._sheet.facts["phases"][order]
+        if "phases" in self._table.facts:
+            phases = self._table.facts["phases"][order]
             for phase in Phase:
                 kept[np.flatnonzero(phases & (1 << phase))[:count]] = True
         return {**self._write(order[kept]), "first": 0, "total": int(kept.sum())}
 
     def _order(self, sort: Sequence[Any] | None) -> Column:
-        name, descending = sort or (self._sheet.longest, True)
+        name, descending = sort or (self._table.longest, True)
         if name not in self._columns:
-            return np.arange(len(self._sheet.frame))
+            return np.arange(len(self._table.frame))
         if (name, descending) not in self._orders:
-            values = self._sheet.frame[_SORTED_BY.get(name) or name].reset_index(drop=True)
+            values = self._table.frame[_SORTED_BY.get(name) or name].reset_index(drop=True)
             ordered = values.sort_values(ascending=not descending, kind="stable")
             self._orders[name, descending] = ordered.index.to_numpy()
         return self._orders[name, descending]
 
     def _has_values(self, name: str) -> bool:
-        frame = self._sheet.frame
+        frame = self._table.frame
         if name == "split":
             return bool(frame[list(PHASE_COLUMNS)].notna().any(axis=None))
         name = "file" if name == "where" else name
         return name in frame and bool(frame[name].notna().any())
 
     def _write(self, rows: Column) -> Answer:
-        sheet, frame = self._sheet, self._sheet.frame.iloc[rows]
+        table, frame = self._table, self._table.frame.iloc[rows]
         cells = zip(*(_cells(frame, name) for name in self._columns), strict=True)
-        facts = {name: values[rows].tolist() for name, values in sheet.facts.items()}
+        facts = {name: values[rows].tolist() for name, values in table.facts.items()}
         return {
             "columns": [self._heading(name) for name in self._columns],
             "rows": [
                 {"cells": row, "facts": {name: values[i] for name, values in facts.items()}}
                 for i, row in enumerate(cells)
             ],
-            "length": len(sheet.frame),
-            "longest": sheet.longest,
-            "selects": sheet.selects,
-            "sums": sheet.members is not None,
+            "length": len(table.frame),
+            "longest": table.longest,
+            "selects": table.selects,
+            "sums": table.members is not None,
         }
 
     def _heading(self, name: str) -> Answer:
-        frame = self._sheet.frame
+        frame = self._table.frame
         numeric = name in frame and pd.api.types.is_numeric_dtype(frame[name])
         title = name.removesuffix("_ms").removesuffix("_ns").replace("_", " ")
         return {

@@ -13,8 +13,8 @@ from offload_nb.model.columns import Column
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Each field that is set narrows the choice."""
+class Selection:
+    """Each field that is set narrows the selection."""
 
     phase: str | None = None
     window: Sequence[int] | None = None  # start and end
@@ -33,19 +33,19 @@ class Choice:
         return {name: value for name, value in ids.items() if value is not None}
 
     def matches(self, facts: Mapping[str, Column], length: int) -> Column:
-        """Which things are chosen. A fact that they do not have rules none out.
+        """Which things are selected. A fact that they do not have rules none out.
 
         The facts are `phases` (a bit for each), `start`, `end`, `site`, `kernel` and `shape`.
         """
-        chosen = np.ones(length, bool)
+        selected = np.ones(length, bool)
         if self.phase is not None and "phases" in facts:
-            chosen &= facts["phases"] & (1 << Phase[self.phase.upper()]) != 0
+            selected &= facts["phases"] & (1 << Phase[self.phase.upper()]) != 0
         if self.window is not None and "start" in facts:
-            chosen &= (facts["end"] > self.window[0]) & (facts["start"] < self.window[1])
+            selected &= (facts["end"] > self.window[0]) & (facts["start"] < self.window[1])
         for name, value in self.keys.items():
             if name in facts:
-                chosen &= facts[name] == value
-        return chosen
+                selected &= facts[name] == value
+        return selected
 
 
 def phase_bits(phase: Column) -> Column:

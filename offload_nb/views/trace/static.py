@@ -31,19 +31,19 @@ class Drawable(Protocol):
     def frame(self, window: tuple[int, int], columns: int) -> Answer: ...
 
 
-def html(profile: TraceAnalysis, timeline: Timeline | None) -> str:
+def html(trace: TraceAnalysis, timeline: Timeline | None) -> str:
     """Without a timeline, the one line that a host-only trace gets."""
-    label = f"{profile.label}: " if profile.label else ""
-    remarks = {remark.topic: remark.text for remark in explain.remarks(profile)}
-    about = f"{label}{explain.headline(profile)} {remarks.get('spread', '')}"
-    parts = [static.heading(profile.verdict, about.strip())]
+    label = f"{trace.label}: " if trace.label else ""
+    remarks = {remark.topic: remark.text for remark in explain.remarks(trace)}
+    about = f"{label}{explain.headline(trace)} {remarks.get('spread', '')}"
+    parts = [static.heading(trace.verdict, about.strip())]
     if timeline is not None:
-        parts += [static.bars(_bars(profile)), picture(timeline), *_findings(profile)]
-    return "".join([*parts, static.notes(profile.notes)])
+        parts += [static.bars(_bars(trace)), picture(timeline), *_findings(trace)]
+    return "".join([*parts, static.notes(trace.notes)])
 
 
-def _bars(profile: TraceAnalysis) -> Iterator[static.Bar]:
-    phases, shares = profile.table("phases"), profile.run.has_shares
+def _bars(trace: TraceAnalysis) -> Iterator[static.Bar]:
+    phases, shares = trace.table("phases"), trace.run.has_shares
     times = phases["wall_ms" if shares else "busy_ms"]
     for name, ms in times[times > 0].sort_values(ascending=False, kind="stable").items():
         share = formatting.percent(phases["share"][str(name)]) if shares else "busy"
@@ -53,9 +53,9 @@ def _bars(profile: TraceAnalysis) -> Iterator[static.Bar]:
         )
 
 
-def _findings(profile: TraceAnalysis) -> Iterator[str]:
-    sites = profile.run.recording.sites
-    for finding in profile.findings[:_TOP_FINDINGS]:
+def _findings(trace: TraceAnalysis) -> Iterator[str]:
+    sites = trace.run.recording.sites
+    for finding in trace.findings[:_TOP_FINDINGS]:
         time = formatting.duration(finding.ns)
         lead = f"Warning ({time})" if finding.warning else f"Save about {time}"
         if finding.site != MISSING:

@@ -12,36 +12,36 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
-from offload_nb.views.trace.selection import Choice, call_facts, command_facts, phase_bits
+from offload_nb.views.trace.selection import Selection, call_facts, command_facts, phase_bits
 
 _TIMES = ("count", "total_ms", "median_ms", "min_ms", "max_ms")
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class LinkedTable:
     """`where` stands for the file and line, and `split` for a bar of the `<phase>_ms` columns."""
 
     frame: pd.DataFrame
     columns: tuple[str, ...]
     longest: str | None = None  # the column that it is sorted by at first
-    facts: dict[str, Column] = field(default_factory=dict)  # see `Choice.matches`
+    facts: dict[str, Column] = field(default_factory=dict)  # see `Selection.matches`
     selects: tuple[str, ...] = ()  # what a click on a row sets; these mark rows and hide none
     members: dict[str, Column] | None = None  # the facts of the events that its rows sum up
 
-    def chosen(self, choice: Choice) -> Column:
-        unset: dict[str, None] = {key: None for key in self.selects if hasattr(choice, key)}
-        choice = replace(choice, **unset)
-        chosen = choice.matches(self.facts, len(self.frame))
-        if self.members is not None and (choice.window or choice.keys):
-            events = replace(choice, phase=None).matches(self.members, len(self.members["site"]))
+    def selected(self, selection: Selection) -> Column:
+        unset: dict[str, None] = {key: None for key in self.selects if hasattr(selection, key)}
+        selection = replace(selection, **unset)
+        selected = selection.matches(self.facts, len(self.frame))
+        if self.members is not None and (selection.window or selection.keys):
+            events = replace(selection, phase=None).matches(self.members, len(self.members["site"]))
             for key in self.selects:
-                chosen &= np.isin(self.facts[key], self.members[key][events])
-        return chosen
+                selected &= np.isin(self.facts[key], self.members[key][events])
+        return selected
 
 
-def available(profile: TraceAnalysis) -> list[str]:
+def available(trace: TraceAnalysis) -> list[str]:
     """The tables that have rows, found without building the long ones."""
-    run, recording = profile.run, profile.run.recording
+    run, recording = trace.run, trace.run.recording
     stated = recording.totals
     moves = run.table("phases").loc[["upload", "download", "copy"], "count"].sum()
     has_rows = {
@@ -58,52 +58,52 @@ def available(profile: TraceAnalysis) -> list[str]:
     return [name for name, present in has_rows.items() if present]
 
 
-def build(profile: TraceAnalysis, name: str) -> Sheet:
-    return _SHEETS[name](profile.run, profile.table(name))
+def build(trace: TraceAnalysis, name: str) -> LinkedTable:
+    return _TABLES[name](trace.run, trace.table(name))
 
 
-def _commands(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _commands(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     frame = table.assign(device_ms=_ms(table["end_ns"] - table["start_ns"]))
     if (frame["status"] == "complete").all():
         frame = frame.drop(columns="status")
     columns = ("name", "phase", "queue", "start_ns", "device_ms", "bytes", "global_size")
     facts = command_facts(run, table.index.to_numpy())
-    return Sheet(frame, (*columns, "status", "where"), "device_ms", facts, ("pick",))
+    return LinkedTable(frame, (*columns, "status", "where"), "device_ms", facts, ("pick",))
 
 
-def _calls(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _calls(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     frame = table.assign(call_ms=_ms(table["end_ns"] - table["start_ns"]))
     columns = ("name", "phase", "thread", "start_ns", "call_ms", "bytes", "error", "where")
-    return Sheet(frame, columns, "call_ms", call_facts(run, np.arange(len(table))), ("pick",))
+    return LinkedTable(frame, columns, "call_ms", call_facts(run, np.arange(len(table))), ("pick",))
 
 
-def _kernels(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _kernels(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     frame = table.reset_index()
     columns = ("kernel", *_TIMES, "local_mem_bytes", "private_mem_bytes", "max_group_size")
-    return _of_launches(run, Sheet(frame, columns, "total_ms"), {})
+    return _of_launches(run, LinkedTable(frame, columns, "total_ms"), {})
 
 
-def _launches(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _launches(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     shapes = run.recording.shapes
     known = zip(*ranges(shapes, np.arange(len(shapes))).values(), strict=True)
     shape = _positions(known, zip(table["global_size"], table["local_size"], strict=True))
-    sheet = Sheet(table, ("kernel", "global_size", "local_size", *_TIMES), "total_ms")
-    return _of_launches(run, sheet, {"shape": shape})
+    linked = LinkedTable(table, ("kernel", "global_size", "local_size", *_TIMES), "total_ms")
+    return _of_launches(run, linked, {"shape": shape})
 
 
-def _of_launches(run: RunAnalysis, sheet: Sheet, ids: dict[str, Column]) -> Sheet:
+def _of_launches(run: RunAnalysis, linked: LinkedTable, ids: dict[str, Column]) -> LinkedTable:
     """Link rows that sum up launches. A log may state the sums and have no launches."""
-    facts = {"phases": phase_bits(np.full(len(sheet.frame), Phase.KERNEL))}
+    facts = {"phases": phase_bits(np.full(len(linked.frame), Phase.KERNEL))}
     if not len(run.launched):
-        return replace(sheet, facts=facts)
+        return replace(linked, facts=facts)
     names, codes = run.command_labels(run.launched)
     code_of = {names[code]: code for code in pd.unique(codes).tolist()}
-    ids = {"kernel": np.array([code_of.get(n, MISSING) for n in sheet.frame["kernel"]]), **ids}
+    ids = {"kernel": np.array([code_of.get(n, MISSING) for n in linked.frame["kernel"]]), **ids}
     members = command_facts(run, run.launched)
-    return replace(sheet, facts=facts | ids, selects=tuple(ids), members=members)
+    return replace(linked, facts=facts | ids, selects=tuple(ids), members=members)
 
 
-def _transfers(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _transfers(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     call, command = _ids(table["call"]), _ids(table["command"])
     facts = {name: np.full(len(table), MISSING) for name in call_facts(run, call[:0])}
     for rows, known in (
@@ -113,17 +113,17 @@ def _transfers(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
         for name, values in known.items():
             facts[name][rows] = values
     columns = ("phase", "bytes", "call_ms", "device_ms", "gb_per_s", "where")
-    return Sheet(table, columns, "bytes", facts, ("pick",))
+    return LinkedTable(table, columns, "bytes", facts, ("pick",))
 
 
-def _waits(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _waits(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     facts = call_facts(run, _ids(table["call"])) | {"phases": _phases_in(table)}
     del facts["kernel"], facts["shape"]
     columns = ("name", "kind", "where", "wait_ms", "split")
-    return Sheet(table, columns, "wait_ms", facts, ("pick",))
+    return LinkedTable(table, columns, "wait_ms", facts, ("pick",))
 
 
-def _lines(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _lines(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     sites = [(site.file, site.line) for site in run.recording.sites]
     site = _positions(sites, zip(table["file"], _ids(table["line"]).tolist(), strict=True))
     facts = {"phases": _phases_in(table), "site": site}
@@ -133,31 +133,31 @@ def _lines(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
     ]
     members = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     columns = ("where", "source", "wall_ms", "split")
-    return Sheet(table, columns, "wall_ms", facts, ("site",), members)
+    return LinkedTable(table, columns, "wall_ms", facts, ("site",), members)
 
 
-def _regions(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _regions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     columns = ("name", "where", "activation", "total_ms", "device_ms", "split")
-    sheet = Sheet(table, columns, facts={"phases": _phases_in(table)})
+    linked = LinkedTable(table, columns, facts={"phases": _phases_in(table)})
     if table["start_ns"].isna().any():
-        return sheet
+        return linked
     times = {"start": _ids(table["start_ns"]), "end": _ids(table["end_ns"])}
-    return replace(sheet, facts=sheet.facts | times, selects=("window",))
+    return replace(linked, facts=linked.facts | times, selects=("window",))
 
 
-def _timers(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _timers(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     depth: list[int] = []
     for parent in _ids(table["parent"]).tolist():
         depth.append(depth[parent] + 1 if 0 <= parent < len(depth) else 0)
     names = ["\u2003" * d + name for d, name in zip(depth, table["name"], strict=True)]
-    return Sheet(table.assign(name=names), ("name", "side", "region", "ms", "count"))
+    return LinkedTable(table.assign(name=names), ("name", "side", "region", "ms", "count"))
 
 
-def _runs(run: RunAnalysis, table: pd.DataFrame) -> Sheet:
+def _runs(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     kind = np.where(table["warmup"], "warm-up", "measured")
     frame = table.assign(run=table.index, kind=kind)
     columns = ("run", "kind", "wall_ms", "split", *RATE_COLUMNS, "error")
-    return Sheet(frame, columns, facts={"run": np.arange(len(table))}, selects=("run",))
+    return LinkedTable(frame, columns, facts={"run": np.arange(len(table))}, selects=("run",))
 
 
 def _ms(ns: "pd.Series[int]") -> Column:
@@ -178,7 +178,7 @@ def _phases_in(table: pd.DataFrame) -> Column:
     return bits
 
 
-_SHEETS: dict[str, Callable[[RunAnalysis, pd.DataFrame], Sheet]] = {
+_TABLES: dict[str, Callable[[RunAnalysis, pd.DataFrame], LinkedTable]] = {
     "commands": _commands,
     "calls": _calls,
     "kernels": _kernels,

@@ -11,7 +11,7 @@ from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
 from offload_nb.views.trace import tracks
 from offload_nb.views.trace.lanes import Lane, Spans, find_lanes
-from offload_nb.views.trace.selection import Choice, at, launch_facts
+from offload_nb.views.trace.selection import Selection, at, launch_facts
 from offload_nb.views.trace.tracks import Pieces, Track
 
 EXACT_SPANS = 2_000
@@ -30,11 +30,11 @@ class Timeline:
         self,
         window: tuple[int, int],
         columns: int,
-        choice: Choice | None = None,
+        selection: Selection | None = None,
         exact_spans: int = EXACT_SPANS,
     ) -> Answer:
-        """The pieces of each lane. Those of several spans have ids only if they are chosen."""
-        keys = choice.keys if choice else {}
+        """The pieces of each lane. Those of several spans have ids only if they are selected."""
+        keys = selection.keys if selection else {}
         lanes = []
         for lane, own in zip(self.lanes, self._tracks(keys), strict=True):
             exact, pieces = tracks.thin(own, window, columns, exact_spans)
@@ -42,7 +42,7 @@ class Timeline:
         return {"window": window, "columns": columns, "lanes": lanes}
 
     def _tracks(self, keys: dict[str, int]) -> list[list[Track]]:
-        """Split so that the spans of a piece are all chosen, or none is."""
+        """Split so that the spans of a piece are all selected, or none is."""
         if not keys:
             return self._plain_tracks
         if self._by_keys is None or self._by_keys[0] != keys:

@@ -5,17 +5,17 @@ import { button, h } from "./dom.js";
 import { Theme } from "./theme.js";
 
 /**
- * @param {{el: HTMLElement, kit: Kit, ask: Ask, store: Store, signal: AbortSignal, live: boolean,
+ * @param {{el: HTMLElement, assets: Assets, ask: Ask, store: Store, signal: AbortSignal, live: boolean,
  *   fallback: HTMLElement | null, opening: Opening}} options
  */
-export function start({ el, kit, ask, store, signal, live, fallback, opening }) {
+export function start({ el, assets, ask, store, signal, live, fallback, opening }) {
   const body = h("div");
   const errors = h("div");
   const status = h("div.status", { role: "status" });
   const root = h("div.view", {}, errors, body, status);
   // A shadow root keeps the notebook's styles out, and ours in.
   const shadow = el.shadowRoot ?? el.attachShadow({ mode: "open" });
-  shadow.replaceChildren(h("style", {}, kit.css), root);
+  shadow.replaceChildren(h("style", {}, assets.css), root);
   root.classList.toggle("unpainted", fallback !== null);
 
   /** @param {unknown} error */
@@ -26,7 +26,7 @@ export function start({ el, kit, ask, store, signal, live, fallback, opening }) 
     root.classList.remove("unpainted");
   };
   const theme = new Theme(root, signal);
-  const shared = { kit, live, theme, fail, ask: withPatience(ask, status) };
+  const shared = { assets, live, theme, fail, ask: withPatience(ask, status) };
   const context = new Context(shared, [], store, signal);
 
   signal.addEventListener("abort", () => {

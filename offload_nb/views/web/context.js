@@ -10,7 +10,7 @@ export class Context {
     this.#path = path;
     this.store = store;
     this.signal = signal;
-    this.kit = shared.kit;
+    this.assets = shared.assets;
     this.theme = shared.theme;
     /** False in an exported file. */
     this.live = shared.live;
@@ -107,7 +107,7 @@ export class Context {
 
   /** @param {HTMLElement} el @param {Opening} opening */
   async mount(el, { module, summary }) {
-    const page = await this.kit.load(module);
+    const page = await this.assets.load(module);
     if (this.signal.aborted) return;
     el.replaceChildren();
     await page.mount(el, summary, this);

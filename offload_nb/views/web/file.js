@@ -4,8 +4,8 @@ import { start } from "./app.js";
 import { Store } from "./store.js";
 import { unpack } from "./wire.js";
 
-/** @param {HTMLElement} el @param {HTMLElement} fallback @param {Kit} kit @param {{tree: unknown, buffers: string[]}} payload */
-export function open(el, fallback, kit, payload) {
+/** @param {HTMLElement} el @param {HTMLElement} fallback @param {Assets} assets @param {{tree: unknown, buffers: string[]}} payload */
+export function open(el, fallback, assets, payload) {
   const tree = unpack(payload.tree, payload.buffers.map(decode));
 
   /** @type {Ask} */
@@ -13,13 +13,13 @@ export function open(el, fallback, kit, payload) {
     const node = path.reduce((parent, key) => parent?.children[key], tree);
     if (!node) throw new Error("This part was too large for the file. Open it in a notebook.");
     if (question === "opening") return node.opening;
-    const { offline } = await kit.load(node.opening.module);
+    const { offline } = await assets.load(node.opening.module);
     return offline[question](node.prepared, args, node.opening.summary);
   };
 
   const { signal } = new AbortController();
   const store = new Store({});
-  return start({ el, kit, ask, store, signal, live: false, fallback, opening: tree.opening });
+  return start({ el, assets, ask, store, signal, live: false, fallback, opening: tree.opening });
 }
 
 /** @param {string} base64 */

@@ -3,19 +3,19 @@
 
 /** @type {any} */
 const page = globalThis;
-/** @type {Map<string, Kit>} */
-const kits = (page[Symbol.for("offload_nb.kits")] ??= new Map());
+/** @type {Map<string, Assets>} */
+const installed = (page[Symbol.for("offload_nb.assets")] ??= new Map());
 
 const RELATIVE_IMPORT = /^(import\s[^;]*?from\s)"(\.[^"]+)";/gm;
 
 /** @param {string} digest @param {Bundle} bundle */
 export function install(digest, bundle) {
-  if (!kits.has(digest)) kits.set(digest, createKit(bundle));
-  return kits.get(digest);
+  if (!installed.has(digest)) installed.set(digest, createAssets(bundle));
+  return installed.get(digest);
 }
 
-/** @param {Bundle} bundle @returns {Kit} */
-function createKit({ bokeh, modules, css, phases, families }) {
+/** @param {Bundle} bundle @returns {Assets} */
+function createAssets({ bokeh, modules, css, phases, families }) {
   // A private root leaves the user's own `window.Bokeh` alone. Bokeh's listener on
   // `visualViewport` would keep every plot alive, so it gets none.
   const root = { Bokeh: undefined };
@@ -65,13 +65,13 @@ export default () => {
 
   /** @param {Model} model @param {HTMLElement} el @param {AbortSignal} signal */
   const start = async (model, el, signal) => {
-    if (!opening) await reopenComm(model).catch(() => {}); // other hosts have other models
+    if (!opening) await reopenComm(model).catch(() => {}); // other front ends have other models
     const digest = model.get("_digest");
-    if (!kits.has(digest)) install(digest, (await send(model, { question: "bundle" })).value);
-    const kit = /** @type {Kit} */ (kits.get(digest));
-    const { host } = await kit.load("widget.js");
+    if (!installed.has(digest)) install(digest, (await send(model, { question: "bundle" })).value);
+    const assets = /** @type {Assets} */ (installed.get(digest));
+    const { attach } = await assets.load("widget.js");
     const ask = (/** @type {object} */ request) => send(model, request);
-    if (!signal.aborted) await host({ el, kit, model, send: ask, opening, signal });
+    if (!signal.aborted) await attach({ el, assets, model, send: ask, opening, signal });
   };
 
   return {

@@ -15,13 +15,13 @@ export function swatch(color) {
 
 /**
  * A bar of the time in each phase.
- * @param {Kit} kit @param {(number | null)[]} split ns, a value per phase
+ * @param {Assets} assets @param {(number | null)[]} split ns, a value per phase
  * @param {number} full the time that fills the bar
  */
-export function splitBar(kit, split, full) {
+export function splitBar(assets, split, full) {
   // Slivers would stripe the bar with colours that take no time; the largest part always shows.
   const least = Math.min(full / 200, Math.max(...split.map(Number)));
-  const parts = kit.phases.map(({ name, color }, i) => {
+  const parts = assets.phases.map(({ name, color }, i) => {
     const ns = split[i];
     if (!ns || ns < least) return null;
     const style = { width: asPercent(ns / full), background: color };
@@ -45,8 +45,8 @@ export function toggle(context, key, options) {
     button(value, () => context.set({ [key]: value }), { title }),
   );
   context.watch([key], () => {
-    const chosen = context.state[key] ?? options[0][0];
-    buttons.forEach((el, i) => press(el, options[i][0] === chosen));
+    const selected = context.state[key] ?? options[0][0];
+    buttons.forEach((el, i) => press(el, options[i][0] === selected));
   });
   return h("span.toggle", { role: "group", "aria-label": key }, buttons);
 }

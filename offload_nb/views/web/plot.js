@@ -12,7 +12,7 @@ export class Plot {
   constructor(context, options) {
     this.#context = context;
     /** Bokeh's model classes. */
-    this.Models = context.kit.Bokeh.Models;
+    this.Models = context.assets.Bokeh.Models;
     this.model = new this.Models.Plot({
       sizing_mode: "stretch_width",
       x_range: new this.Models.Range1d(),
@@ -85,8 +85,8 @@ export class Plot {
 
   /** Draw it in an element that is in the document. @param {HTMLElement} el */
   async show(el) {
-    const { kit, signal } = this.#context;
-    const { Bokeh } = kit;
+    const { assets, signal } = this.#context;
+    const { Bokeh } = assets;
     if (signal.aborted) return;
     const doc = new (Bokeh.require("document").Document)();
     if (doc.config) doc.config.notifications = null;

@@ -1,4 +1,4 @@
-// What the user has chosen, as JSON. The parts of a view never call each other: one sets a key
+// What the user has selected, as JSON. The parts of a view never call each other: one sets a key
 // here, and the others watch it.
 
 export class Store {

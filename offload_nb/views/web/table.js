@@ -7,11 +7,11 @@ import { abridged } from "./formatting.js";
 const MAX_CELL_LENGTH = 120;
 
 /**
- * @param {Kit} kit @param {TableColumn[]} columns @param {{cells: any[]}[]} rows
+ * @param {Assets} assets @param {TableColumn[]} columns @param {{cells: any[]}[]} rows
  * @param {{sort?: Sort | null, onSort?: (sort: Sort) => void, onRow?: (row: number) => void,
  *   marked?: (row: number) => boolean}} [options]
  */
-export function table(kit, columns, rows, { sort, onSort, onRow, marked } = {}) {
+export function table(assets, columns, rows, { sort, onSort, onRow, marked } = {}) {
   const split = columns.findIndex(({ kind }) => kind === "split");
   const longest = split < 0 ? 0 : Math.max(...rows.map(({ cells }) => sum(cells[split] ?? [])));
 
@@ -27,8 +27,8 @@ export function table(kit, columns, rows, { sort, onSort, onRow, marked } = {}) 
   /** @param {any} value @param {number} i */
   const cell = (value, i) => {
     const { kind } = columns[i];
-    if (kind === "split") return h("td.split-cell", {}, splitBar(kit, value ?? [], longest));
-    const phase = kind === "phase" && kit.phases.find(({ name }) => name === value);
+    if (kind === "split") return h("td.split-cell", {}, splitBar(assets, value ?? [], longest));
+    const phase = kind === "phase" && assets.phases.find(({ name }) => name === value);
     const long = typeof value === "string" && value.length > MAX_CELL_LENGTH;
     if (long) return h(`td.${kind}`, { title: value }, abridged(value, MAX_CELL_LENGTH));
     return h(`td.${kind}`, {}, phase && swatch(phase.color), value);

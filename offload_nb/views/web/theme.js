@@ -15,7 +15,7 @@ export class Theme {
       if (root.isConnected && this.#read()) this.#listeners.forEach((listener) => listener());
     };
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", update, { signal });
-    // Hosts name their theme on the body, and its style sheet may load after that.
+    // Front ends name their theme on the body, and its style sheet may load after that.
     const renamed = new MutationObserver(update);
     renamed.observe(document.body, { attributes: true });
     document.addEventListener("load", update, { capture: true, signal });

@@ -22,13 +22,13 @@ interface Bundle extends Look {
   modules: Record<string, string>;
 }
 
-interface Kit extends Look {
+interface Assets extends Look {
   Bokeh: any;
   load(module: string): Promise<any>;
 }
 
 interface Shared {
-  kit: Kit;
+  assets: Assets;
   live: boolean;
   theme: import("./theme.js").Theme;
   ask: Ask;

@@ -7,10 +7,10 @@ import { unpack } from "./wire.js";
 const SAVE_DELAY_MS = 120;
 
 /**
- * @param {{el: HTMLElement, kit: Kit, model: Model, send: (request: object) => Promise<Reply>,
+ * @param {{el: HTMLElement, assets: Assets, model: Model, send: (request: object) => Promise<Reply>,
  *   opening?: Reply, signal: AbortSignal}} widget
  */
-export async function host({ el, kit, model, send, opening, signal }) {
+export async function attach({ el, assets, model, send, opening, signal }) {
   /** @type {Ask} */
   const ask = async (path, question, args) => read(await send({ path, question, arguments: args }));
   const first = opening ? read(opening) : await ask([], "opening", {});
@@ -20,7 +20,7 @@ export async function host({ el, kit, model, send, opening, signal }) {
   el.dataset.lmSuppressShortcuts = "true";
   const store = mirror(model, signal);
   const fallback = findFallback(el);
-  const view = start({ el, kit, ask, store, signal, live: true, fallback, opening: first });
+  const view = start({ el, assets, ask, store, signal, live: true, fallback, opening: first });
   listen(model, "msg:custom", signal, (message) => {
     if (message.id === "observer") view.context.fail(message.error);
   });

@@ -28,14 +28,19 @@ export function changes(context, summary) {
 }
 
 /** @param {Context} context @param {ComparisonSummary} summary @param {Changes} answer */
-function content({ kit }, { rows }, { row, phases, kernels, moreKernels }) {
+function content({ assets }, { rows }, { row, phases, kernels, moreKernels }) {
   const most = largest([...phases, ...kernels].map(({ change }) => Math.abs(change ?? 0)));
   /** @param {string} name */
-  const colorOf = (name) => kit.phases.find((phase) => phase.name === name)?.color ?? "";
+  const colorOf = (name) => assets.phases.find((phase) => phase.name === name)?.color ?? "";
   /** @param {string} title @param {Change[]} list @param {(name: string) => string} color @param {string | false} more */
   const side = (title, list, color, more) => {
     const cells = list.map((change) => ({ cells: cellsOf(change, color(change.name), most) }));
-    return h("div", {}, table(kit, headings(title), cells), more && h("div.muted.more", {}, more));
+    return h(
+      "div",
+      {},
+      table(assets, headings(title), cells),
+      more && h("div.muted.more", {}, more),
+    );
   };
   const sides = [
     side("phase", folded(phases), colorOf, false),
@@ -43,7 +48,7 @@ function content({ kit }, { rows }, { row, phases, kernels, moreKernels }) {
       side(
         "kernel (busy time)",
         kernels,
-        () => kit.families.kernel,
+        () => assets.families.kernel,
         moreKernels > 0 && `and ${counted(moreKernels, "kernel")} that changed less`,
       ),
   ];

@@ -5,7 +5,7 @@ import { labelColumn } from "../group/rows.js";
 import { ABSENT, duration, number } from "../formatting.js";
 import { runsColumn } from "./runs.js";
 
-/** @param {Context} context @param {ComparisonSummary} summary @returns {LineupColumn[]} */
+/** @param {Context} context @param {ComparisonSummary} summary @returns {RowsColumn[]} */
 export function columnsOf(context, summary) {
   const { rows, best } = summary;
   /** @param {number} row */
@@ -43,7 +43,7 @@ export function figuresOf({ rows, metric, best }, row) {
   return [`${metric} ${duration(rows[row].ns)}`, row === best && " · best", compared];
 }
 
-/** @param {ComparisonSummary} summary @returns {LineupColumn[]} */
+/** @param {ComparisonSummary} summary @returns {RowsColumn[]} */
 function parameterColumns({ parameters }) {
   return parameters.map(({ name, labels, places }) => ({
     name: `parameter ${name}`,

@@ -158,7 +158,7 @@ function addGestures(context, summary, { x, y }, surface, within) {
   surface.addEventListener("pointermove", (event) => {
     const row = nearest(event);
     hovered(row);
-    tip.show(event, describeRow(context.kit, summary.rows[row], figuresOf(summary, row)));
+    tip.show(event, describeRow(context.assets, summary.rows[row], figuresOf(summary, row)));
   });
   surface.addEventListener("pointerleave", () => {
     hovered(null);

@@ -2,9 +2,9 @@
 
 import { fill, h } from "../dom.js";
 import { toggle } from "../parts.js";
-import { describeRow, failures, frame, titleBar } from "../group/page.js";
+import { describeRow, failures, groupPage, titleBar } from "../group/page.js";
 import { heatKey, heatMap } from "../group/heat_map.js";
-import { lineup } from "../group/rows.js";
+import { groupRows } from "../group/rows.js";
 import { duration } from "../formatting.js";
 import { changes } from "./changes.js";
 import { columnsOf, figuresOf } from "./columns.js";
@@ -21,14 +21,14 @@ export async function mount(el, summary, context) {
   const charted = summary.curves || summary.heatMap;
   const pageRows = charted ? (rows.length <= 10 ? 10 : 8) : rows.length <= 16 ? 16 : 14;
   const ranked = parameters.length > 1 || (rows.length > pageRows && !summary.curves);
-  const table = lineup(context, summary, columnsOf(context, summary), {
+  const table = groupRows(context, summary, columnsOf(context, summary), {
     pageRows,
     sort: ranked ? ["metric", false] : null,
     hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
   });
   const chart = charted && h("section.chart");
   const sections = [chart, table, rows.length > pageRows && failures(rows)];
-  frame(el, summary, context, h("div.comparison", {}, sections, changes(context, summary)));
+  groupPage(el, summary, context, h("div.comparison", {}, sections, changes(context, summary)));
   if (chart) await drawChart(chart, summary, context);
 }
 
@@ -80,6 +80,6 @@ function sweepMap(context, summary, { across, down, cells, heat }) {
     corner: down.name,
     name: across.name,
     cells: cells.map((line) => line.map(cell)),
-    describe: ({ row }) => describeRow(context.kit, rows[row], figuresOf(summary, row)),
+    describe: ({ row }) => describeRow(context.assets, rows[row], figuresOf(summary, row)),
   });
 }

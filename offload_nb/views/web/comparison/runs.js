@@ -11,7 +11,7 @@ const DOT_SHARE = 0.035; // of the strip's width
 const MEASURED_SHARE = 0.86; // the rest is for warm-ups that are off the scale
 const FAR_APART = 8; // medians further apart would push each row's runs into one spot
 
-/** @param {Context} context @param {ComparisonSummary} summary @returns {LineupColumn} */
+/** @param {Context} context @param {ComparisonSummary} summary @returns {RowsColumn} */
 export function runsColumn(context, { rows }) {
   const medians = extent(rows.map(({ ns }) => ns));
   const relative = rows.length > 2 && medians[1] > FAR_APART * medians[0];

@@ -1,6 +1,6 @@
 // The answers of views/comparison/page.py. Times are ns.
 
-interface ComparedRow extends RosterRow {
+interface ComparedRow extends GroupRow {
   /** The median of the metric. */
   ns: number | null;
   speedup: number | null;
@@ -10,7 +10,7 @@ interface ComparedRow extends RosterRow {
   runs: { ns: number | null; warmup: boolean; opens: boolean }[];
 }
 
-interface ComparisonSummary extends RosterSummary {
+interface ComparisonSummary extends GroupSummary {
   rows: ComparedRow[];
   metric: string;
   best: number | null;

@@ -15,7 +15,7 @@ const LINE_PX = { least: 5, most: 26 };
 const ROOM_PX = 250;
 
 /**
- * @param {Context} context @param {RosterSummary} summary
+ * @param {Context} context @param {GroupSummary} summary
  * @param {{down: Child[], across: string[], corner: string, name: string,
  *   cells: (HeatCell | null)[][], describe: (cell: HeatCell, line: number) => Child}} map
  */
@@ -78,7 +78,7 @@ export function heatKey(low, high) {
   return h("span.heat-key.muted", {}, low, h("span.ramp"), high);
 }
 
-/** @param {HeatCell} cell @param {RosterRow} row */
+/** @param {HeatCell} cell @param {GroupRow} row */
 function cellButton({ heat, text, label, marked }, { error }) {
   const el = h("button", { type: "button", "aria-label": label }, error == null ? text : "failed");
   el.classList.add(

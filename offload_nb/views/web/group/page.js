@@ -1,4 +1,4 @@
-// What surrounds the rows of a comparison or a job: the verdict, the notes and the opened trace.
+// What surrounds the rows of a comparison or a merged trace: the verdict, the notes and the opened trace.
 
 import { button, fill, h } from "../dom.js";
 import { onKeys } from "../input.js";
@@ -9,17 +9,17 @@ const SHOWN_LINES = 2;
 const DESCRIBED_PHASES = 4;
 
 /**
- * Put a page's own sections in their frame.
- * @param {HTMLElement} el @param {RosterSummary} summary @param {Context} context @param {...Child} sections
+ * Put a page's own sections between the verdict and the notes.
+ * @param {HTMLElement} el @param {GroupSummary} summary @param {Context} context @param {...Child} sections
  */
-export function frame(el, summary, context, ...sections) {
+export function groupPage(el, summary, context, ...sections) {
   const top = header(summary.verdict, summary.headline);
-  const overview = h("div.roster", {}, top, sections, notes(summary.notes));
+  const overview = h("div.group", {}, top, sections, notes(summary.notes));
   onKeys(overview, { Escape: () => context.set({ open: null, phase: null }) });
   fill(el, overview, opened(summary, context));
 }
 
-/** Open a row, or close it if it is open. @param {Context} context @param {RosterSummary} summary @param {number} row */
+/** Open a row, or close it if it is open. @param {Context} context @param {GroupSummary} summary @param {number} row */
 export function toggleRow(context, { rows }, row) {
   if (rows[row].error == null) context.set({ open: context.state.open === row ? null : row });
 }
@@ -42,7 +42,7 @@ export function titleBar(title, hint, ...controls) {
   return h("div.bar", {}, h("h3", {}, title), h("span.muted.spacer.hint", {}, hint), controls);
 }
 
-/** A tooltip's content. @param {Kit} kit @param {RosterRow} row @param {Child} [figures] */
+/** A tooltip's content. @param {Assets} assets @param {GroupRow} row @param {Child} [figures] */
 export function describeRow({ phases }, { label, error, split }, figures) {
   const name = h("div", {}, h("b", {}, label));
   if (error != null) return [name, failure(error)];
@@ -62,7 +62,7 @@ export function failure(error, who) {
   return h("div.failure", { title: error }, who, h("b", {}, "failed: "), error);
 }
 
-/** Each distinct error once, for rows that are not all on show. @param {RosterRow[]} rows */
+/** Each distinct error once, for rows that are not all on show. @param {GroupRow[]} rows */
 export function failures(rows) {
   /** @type {Map<string, string[]>} */
   const groups = new Map();
@@ -89,7 +89,7 @@ function notes(sentences) {
   return h("div.notes", {}, firstFew(lines, "more note"));
 }
 
-/** @param {RosterSummary} summary @param {Context} context */
+/** @param {GroupSummary} summary @param {Context} context */
 function opened({ rows, exported }, context) {
   const el = h("section.opened-trace");
   const next = context.slot();

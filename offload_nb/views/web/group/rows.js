@@ -10,10 +10,10 @@ const LEAST_SHARE = 0.005; // of some row, for a phase to be in the legend
 const WIDE_RANGE = 30; // beyond this factor, the short bars would be too short to read
 
 /**
- * @param {Context} context @param {RosterSummary} summary @param {LineupColumn[]} columns
+ * @param {Context} context @param {GroupSummary} summary @param {RowsColumn[]} columns
  * @param {{pageRows: number, sort?: Sort | null, hint: string}} options
  */
-export function lineup(context, summary, columns, { pageRows, sort = null, hint }) {
+export function groupRows(context, summary, columns, { pageRows, sort = null, hint }) {
   const { rows } = summary;
   const totals = rows.map(({ split }) => sum(split)).filter((ns) => ns > 0);
   const wide =
@@ -39,7 +39,7 @@ export function lineup(context, summary, columns, { pageRows, sort = null, hint 
       const kind = /** @type {TableColumn["kind"]} */ (leads ? "text" : "number");
       return { name, title, kind, sortable: key && rows.length > 2 };
     });
-    const el = table(context.kit, headings, cells, {
+    const el = table(context.assets, headings, cells, {
       sort: state.sort ?? sort,
       onSort: (by) => context.set({ sort: by, first: null }),
       onRow: (i) => toggleRow(context, summary, shown[i]),
@@ -51,7 +51,7 @@ export function lineup(context, summary, columns, { pageRows, sort = null, hint 
   };
   context.watch(["sort", "first", "bars", "phase", "open"], draw);
   const title = `Where the ${summary.busy ? "busy" : "wall"} time went`;
-  return h("section.lineup", {}, titleBar(title, hint, toggle(context, "bars", scales)), body);
+  return h("section.group-rows", {}, titleBar(title, hint, toggle(context, "bars", scales)), body);
 }
 
 /** An error takes the place of a row's figures. @param {HTMLElement} el */
@@ -63,7 +63,7 @@ function widenFailures(el) {
   }
 }
 
-/** A column of the rows' labels. @param {RosterSummary} summary @param {(row: number) => Child} tag @returns {LineupColumn} */
+/** A column of the rows' labels. @param {GroupSummary} summary @param {(row: number) => Child} tag @returns {RowsColumn} */
 export function labelColumn({ rows }, tag) {
   /** @param {number} row */
   const cell = (row) => [h("span.name", { title: rows[row].label }, rows[row].label), tag(row)];
@@ -75,7 +75,7 @@ export function largest(values) {
   return values.reduce((most, value) => Math.max(most, value), -Infinity);
 }
 
-/** Rows without a value come last either way. @param {number} count @param {LineupColumn[]} columns @param {Sort | null} sort */
+/** Rows without a value come last either way. @param {number} count @param {RowsColumn[]} columns @param {Sort | null} sort */
 function sorted(count, columns, sort) {
   const rows = Array.from({ length: count }, (_, row) => row);
   const key = columns.find(({ name }) => name === sort?.[0])?.key;
@@ -86,11 +86,11 @@ function sorted(count, columns, sort) {
 
 /**
  * With a phase selected, that phase alone: its bars then start at the same place.
- * @param {Context} context @param {RosterSummary} summary @param {boolean} shares @param {number[]} shown
- * @returns {LineupColumn}
+ * @param {Context} context @param {GroupSummary} summary @param {boolean} shares @param {number[]} shown
+ * @returns {RowsColumn}
  */
-function barColumn({ kit, state }, { rows }, shares, shown) {
-  const phase = kit.phases.findIndex(({ name }) => name === state.phase);
+function barColumn({ assets, state }, { rows }, shares, shown) {
+  const phase = assets.phases.findIndex(({ name }) => name === state.phase);
   /** @param {number} row */
   const partsOf = (row) => rows[row].split.map((ns, i) => (phase < 0 || i === phase ? ns : null));
   const longest = largest(shown.map((row) => sum(partsOf(row))));
@@ -100,22 +100,22 @@ function barColumn({ kit, state }, { rows }, shares, shown) {
     if (error != null) return h("div.stack", {}, failure(error));
     const ns = split[phase];
     const figure = shares ? percent(ns == null ? null : ns / (sum(split) || 1)) : duration(ns);
-    const bar = splitBar(kit, partsOf(row), shares ? sum(split) : longest);
+    const bar = splitBar(assets, partsOf(row), shares ? sum(split) : longest);
     return h("div.stack", {}, bar, phase >= 0 && h("span.figure", {}, figure));
   };
   return { name: "bars", title: "", leads: true, cell };
 }
 
-/** The positions of the phases that matter in some row. @param {Kit} kit @param {RosterRow[]} rows */
+/** The positions of the phases that matter in some row. @param {Assets} assets @param {GroupRow[]} rows */
 export function presentPhases({ phases }, rows) {
   const least = rows.map(({ split }) => LEAST_SHARE * sum(split));
   return [...phases.keys()].filter((i) => rows.some(({ split }, r) => (split[i] ?? 0) > least[r]));
 }
 
-/** @param {Context} context @param {RosterRow[]} rows */
+/** @param {Context} context @param {GroupRow[]} rows */
 function legend(context, rows) {
-  const buttons = presentPhases(context.kit, rows).map((i) => {
-    const { name, color } = context.kit.phases[i];
+  const buttons = presentPhases(context.assets, rows).map((i) => {
+    const { name, color } = context.assets.phases[i];
     const chosen = context.state.phase === name;
     const el = button([swatch(color), name], () => context.set({ phase: chosen ? null : name }), {
       "data-key": `phase ${name}`,

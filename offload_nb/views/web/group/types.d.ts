@@ -1,24 +1,24 @@
 // The answers of views/group/page.py. Times are ns.
 
-interface RosterRow {
+interface GroupRow {
   label: string;
   error: string | null;
   /** An entry per phase. */
   split: (number | null)[];
 }
 
-interface RosterSummary {
+interface GroupSummary {
   verdict: string;
   headline: string;
   notes: string[];
   /** Whether the phases are busy times. */
   busy: boolean;
-  rows: RosterRow[];
+  rows: GroupRow[];
   /** The rows that an exported file can open. */
   exported: number[];
 }
 
-interface LineupColumn {
+interface RowsColumn {
   name: string;
   title: string;
   /** To the left of the bars, and aligned as text. */

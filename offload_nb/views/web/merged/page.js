@@ -2,8 +2,8 @@
 
 import { h } from "../dom.js";
 import { tabs } from "../parts.js";
-import { failures, frame } from "../group/page.js";
-import { labelColumn, lineup } from "../group/rows.js";
+import { failures, groupPage } from "../group/page.js";
+import { labelColumn, groupRows } from "../group/rows.js";
 import { duration } from "../formatting.js";
 import { phaseMap } from "./phase_map.js";
 import { timelines } from "./timelines.js";
@@ -13,13 +13,13 @@ export const offline = {
   frame: (prepared) => prepared,
 };
 
-/** @param {HTMLElement} el @param {JobSummary} summary @param {Context} context */
+/** @param {HTMLElement} el @param {MergedSummary} summary @param {Context} context */
 export async function mount(el, summary, context) {
   const whole = context.live ? summary.frame : await context.ask("frame");
   const lanes = summary.lanes.length ? timelines(context, summary, whole) : null;
   /** @param {Context} own */
   const table = (own) =>
-    lineup(own, summary, columnsOf(summary), {
+    groupRows(own, summary, columnsOf(summary), {
       pageRows: summary.many ? 10 : summary.rows.length,
       sort: summary.many ? ["time", true] : null,
       hint: "click a process to open it",
@@ -27,16 +27,21 @@ export async function mount(el, summary, context) {
   const more =
     summary.many && tabs(context, { "all processes": (to, own) => to.append(table(own)) });
   const top = summary.many ? [phaseMap(context, summary), failures(summary.rows)] : table(context);
-  frame(el, summary, context, h("div.job", {}, top, lanes?.el, more && [more.bar, more.body]));
+  groupPage(
+    el,
+    summary,
+    context,
+    h("div.merged", {}, top, lanes?.el, more && [more.bar, more.body]),
+  );
   await lanes?.show();
 }
 
-/** @param {JobSummary} summary @returns {LineupColumn[]} */
+/** @param {MergedSummary} summary @returns {RowsColumn[]} */
 function columnsOf(summary) {
   const { rows, straggler, busy } = summary;
   /** @param {number} row */
   const tag = (row) => row === straggler?.row && h("span.tag.bad", {}, "straggler");
-  /** @param {"ns" | "start"} field @returns {Pick<LineupColumn, "cell" | "key">} */
+  /** @param {"ns" | "start"} field @returns {Pick<RowsColumn, "cell" | "key">} */
   const times = (field) => ({
     cell: (row) => (rows[row][field] === 0 ? "0" : duration(rows[row][field])),
     key: (row) => rows[row][field],

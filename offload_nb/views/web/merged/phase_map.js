@@ -13,9 +13,9 @@ const MEASURES = [
   ["time", "What each phase takes"],
 ];
 
-/** @param {Context} context @param {JobSummary} summary */
+/** @param {Context} context @param {MergedSummary} summary */
 export function phaseMap(context, summary) {
-  const phases = presentPhases(context.kit, summary.rows);
+  const phases = presentPhases(context.assets, summary.rows);
   if (!phases.length) return null;
   // Without a straggler the excess is noise, and the strongest colour would make much of it.
   const measures = summary.straggler ? MEASURES : MEASURES.toReversed();
@@ -33,10 +33,10 @@ export function phaseMap(context, summary) {
   return h("section", {}, bar, body);
 }
 
-/** @param {Context} context @param {JobSummary} summary @param {number[]} phases @param {boolean} excess */
+/** @param {Context} context @param {MergedSummary} summary @param {number[]} phases @param {boolean} excess */
 function draw(context, summary, phases, excess) {
   const { rows, usual, straggler } = summary;
-  const { kit } = context;
+  const { assets } = context;
   const times = phases.map((phase) =>
     rows.map(({ split }) => {
       const ns = split[phase];
@@ -46,7 +46,7 @@ function draw(context, summary, phases, excess) {
   const most = largest(times.flat().map((ns) => ns ?? 0));
   const cells = phases.map((phase, line) =>
     times[line].map((ns, row) => {
-      const { name } = kit.phases[phase];
+      const { name } = assets.phases[phase];
       const text = excess && ns != null ? (ns ? `+${duration(ns)}` : "") : duration(ns);
       const said = rows[row].error ?? `${name} ${duration(rows[row].split[phase])}`;
       const marked = row === straggler?.row && name === straggler.phase;
@@ -57,10 +57,13 @@ function draw(context, summary, phases, excess) {
   /** @param {HeatCell} cell @param {number} line */
   const describe = ({ row }, line) => {
     const phase = phases[line];
-    const own = `${kit.phases[phase].name} ${duration(rows[row].split[phase])}`;
-    return describeRow(kit, rows[row], `${own}; the median is ${duration(usual[phase])}`);
+    const own = `${assets.phases[phase].name} ${duration(rows[row].split[phase])}`;
+    return describeRow(assets, rows[row], `${own}; the median is ${duration(usual[phase])}`);
   };
-  const down = phases.map((phase) => [kit.phases[phase].name, swatch(kit.phases[phase].color)]);
+  const down = phases.map((phase) => [
+    assets.phases[phase].name,
+    swatch(assets.phases[phase].color),
+  ]);
   const across = rows.map(({ label }) => label);
   const el = heatMap(context, summary, { down, across, corner: "", name: "", cells, describe });
   return { el, most };

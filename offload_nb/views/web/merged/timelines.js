@@ -14,7 +14,7 @@ const GAP_PX = 3;
 const LANE_PX = { least: 14, most: 24 };
 const ROOM_PX = 170;
 
-/** @param {Context} context @param {JobSummary} summary @param {Frame} whole the finest frame of all the time */
+/** @param {Context} context @param {MergedSummary} summary @param {Frame} whole the finest frame of all the time */
 export function timelines(context, summary, whole) {
   const { lanes, rows } = summary;
   const zoom = new Zoom(context, [0, summary.end]);
@@ -47,7 +47,7 @@ export function timelines(context, summary, whole) {
   return { el, show };
 }
 
-/** @param {Context} context @param {JobSummary} summary @param {number} pitch */
+/** @param {Context} context @param {MergedSummary} summary @param {number} pitch */
 function laneNames(context, summary, pitch) {
   const { lanes, rows, straggler } = summary;
   const names = lanes.map(({ row, role }) => {
@@ -107,7 +107,7 @@ function addSpans(plot, context, { zoom, whole, pitch, surface }) {
 }
 
 /**
- * @param {Context} context @param {JobSummary} summary
+ * @param {Context} context @param {MergedSummary} summary
  * @param {{zoom: Zoom, frame: () => Frame, pitch: number, surface: HTMLElement, within: HTMLElement}} lanes
  */
 function addGestures(context, summary, { zoom, frame, pitch, surface, within }) {
@@ -124,7 +124,7 @@ function addGestures(context, summary, { zoom, frame, pitch, surface, within }) 
     const [lane, ns] = [laneAt(event), zoom.at(fractionAt(surface, event))];
     const when = h("span.muted", {}, ` at ${instant(ns, zoom.span / surface.clientWidth)}`);
     const name = h("div", {}, h("b", {}, rows[lanes[lane].row].label), when);
-    tip.show(event, name, describe(context.kit, frame().lanes[lane], ns));
+    tip.show(event, name, describe(context.assets, frame().lanes[lane], ns));
   });
   for (const name of ["pointerleave", "wheel"]) surface.addEventListener(name, tip.hide);
   onPointer(surface, {
@@ -133,7 +133,7 @@ function addGestures(context, summary, { zoom, frame, pitch, surface, within }) 
   });
 }
 
-/** The pieces at an instant. @param {Kit} kit @param {Pieces} pieces @param {number} ns */
+/** The pieces at an instant. @param {Assets} assets @param {Pieces} pieces @param {number} ns */
 function describe({ phases }, { start, end, busy, count, phase }, ns) {
   return Array.from(start, (from, i) => {
     if (ns < from || ns >= end[i]) return null;

@@ -1,11 +1,11 @@
 // The answers of views/merged/page.py. Times are ns.
 
-interface ProcessRow extends RosterRow {
+interface ProcessRow extends GroupRow {
   ns: number | null;
   start: number | null;
 }
 
-interface JobSummary extends RosterSummary {
+interface MergedSummary extends GroupSummary {
   rows: ProcessRow[];
   many: boolean;
   /** `ns` is what its phase takes beyond the median of the others. */

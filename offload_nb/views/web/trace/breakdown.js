@@ -3,7 +3,7 @@
 import { asPercent, button, h, refill } from "../dom.js";
 import { sum, swatch, toggle } from "../parts.js";
 import { counted, duration, percent, size } from "../formatting.js";
-import { choose } from "./selection.js";
+import { setSelection } from "./selection.js";
 
 const MAX_BARS = 5;
 const MIN_BAR_SHARE = 0.01;
@@ -93,7 +93,7 @@ function rows(trace, shown, metric) {
   const { context, summary } = trace;
   const whole = summary.breakdown;
   const overall = whole[metric] ?? [];
-  const phases = context.kit.phases
+  const phases = context.assets.phases
     .map((phase, i) => ({ ...phase, i, ns: shown[metric]?.[i] ?? null }))
     .filter(({ i, ns }) => ns || overall[i] || whole.count?.[i])
     .sort((a, b) => (b.ns ?? -1) - (a.ns ?? -1));
@@ -140,10 +140,10 @@ function rows(trace, shown, metric) {
 
 /** Select a phase, and open a table that lists it. @param {Trace} trace @param {string} phase */
 function select({ context, summary }, phase) {
-  if (context.state.phase === phase) return choose(context, { phase: null });
+  if (context.state.phase === phase) return setSelection(context, { phase: null });
   const { tab, tabOfPhase } = context.state;
   const fitting = (TABLES[phase] ?? ["calls"]).find((name) => summary.tables.includes(name));
   // A panel that the user opened stays; one that the last phase opened follows this one.
-  if (!fitting || (tab && tab !== tabOfPhase)) return choose(context, { phase });
-  choose(context, { phase, tab: fitting, tabOfPhase: fitting });
+  if (!fitting || (tab && tab !== tabOfPhase)) return setSelection(context, { phase });
+  setSelection(context, { phase, tab: fitting, tabOfPhase: fitting });
 }

@@ -23,7 +23,7 @@ export function card(el, trace) {
     const content = [
       title(trace, detail, span),
       where && h("div.where", {}, where),
-      command && life(context.kit, command),
+      command && life(context.assets, command),
       command && relations(trace, detail),
     ];
     fill(el, h("section.card", { "aria-live": "polite" }, content), groups);
@@ -62,21 +62,21 @@ function title({ context, zoom }, { call, command }, span) {
   return h(
     "div.title",
     {},
-    h("b", {}, swatch(context.kit.phases[span.phase].color), span.name),
+    h("b", {}, swatch(context.assets.phases[span.phase].color), span.name),
     h("span.spacer", {}, figures.filter(Boolean).join(" · ")),
     shown && button("zoom to it", () => zoom.frame(shown.start, shown.end), { class: "link" }),
     button("✕", () => context.set({ pick: null }), { "aria-label": "Close" }),
   );
 }
 
-/** Queued, submitted and running, as one bar. @param {Kit} kit @param {NonNullable<Detail["command"]>} command */
-function life(kit, { queued, submit, start, end, phase }) {
+/** Queued, submitted and running, as one bar. @param {Assets} assets @param {NonNullable<Detail["command"]>} command */
+function life(assets, { queued, submit, start, end, phase }) {
   if (start === MISSING || queued === MISSING) return null;
   const sent = submit === MISSING ? start : submit;
   const stages = [
     { name: "queued", ns: sent - queued, color: "var(--line)" },
     { name: "submitted", ns: submit === MISSING ? null : start - sent, color: "var(--muted)" },
-    { name: "running", ns: end - start, color: kit.phases[phase].color },
+    { name: "running", ns: end - start, color: assets.phases[phase].color },
   ];
   const parts = stages.map(({ ns, color }) =>
     ns ? h("span", { style: { flexGrow: ns, background: color } }) : null,

@@ -2,7 +2,7 @@
 
 import { button, fill, h, press } from "../dom.js";
 import { duration } from "../formatting.js";
-import { MISSING, choose, pick } from "./selection.js";
+import { MISSING, setSelection, pick } from "./selection.js";
 
 const TOP_FINDINGS = 3;
 const TOP_NOTES = 2;
@@ -66,8 +66,9 @@ function finding(trace, { rule, evidence, fix, ns, warning, site, call, command 
     site === MISSING ? context.state.finding === rule : context.state.site === site;
 
   const select = () => {
-    if (isSelected()) return choose(context, { finding: null, site: null });
-    if (site !== MISSING) return choose(context, { site, tab: context.state.tab ?? "source" });
+    if (isSelected()) return setSelection(context, { finding: null, site: null });
+    if (site !== MISSING)
+      return setSelection(context, { site, tab: context.state.tab ?? "source" });
     context.set({ finding: rule });
     if (call !== MISSING || command !== MISSING) pick(trace, call, command);
   };

@@ -4,7 +4,7 @@ import { asPercent, h } from "../dom.js";
 import { clamp, fractionAt, onKeys, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { abridged, counted, duration, rate, size } from "../formatting.js";
-import { MISSING, choose, isPicked, pick } from "./selection.js";
+import { MISSING, setSelection, isPicked, pick } from "./selection.js";
 
 const REACH_PX = 3;
 
@@ -49,7 +49,7 @@ export function addGestures(trace, { surface, within, bands, frame }) {
 /** @param {Context} context @param {number} from @param {number} to */
 function brush(context, from, to) {
   const [start, end] = [Math.round(Math.min(from, to)), Math.round(Math.max(from, to))];
-  if (start < end) choose(context, { window: [start, end] });
+  if (start < end) setSelection(context, { window: [start, end] });
 }
 
 /** The selected window, as a box that veils what is outside it. @param {Trace} trace */
@@ -93,7 +93,7 @@ function find(frame, bands, ns, y, reach) {
 /** @param {Trace} trace @param {Hit} hit */
 function describe({ context, summary }, { lane, pieces, i }) {
   const { kind } = summary.lanes[lane];
-  const phase = context.kit.phases[pieces.phase[i]];
+  const phase = context.assets.phases[pieces.phase[i]];
   const [ns, bytes, count] = [pieces.busy[i], pieces.bytes[i], pieces.count[i]];
   const name = pieces.names[pieces.name[i]];
   const mark = kind !== "regions" && swatch(phase.color);
@@ -128,7 +128,7 @@ function describe({ context, summary }, { lane, pieces, i }) {
 /** @param {Trace} trace @param {Hit | null} hit */
 function activate(trace, hit) {
   const { context, summary, zoom } = trace;
-  if (!hit) return choose(context, { window: null });
+  if (!hit) return setSelection(context, { window: null });
   const { lane, pieces, i } = hit;
   const [start, end, call, command] = [pieces.start, pieces.end, pieces.call, pieces.command].map(
     (values) => values[i],
@@ -136,7 +136,7 @@ function activate(trace, hit) {
   if (pieces.count[i] > 1) zoom.show(start - zoom.span / 40, end + zoom.span / 40);
   else if (summary.lanes[lane].kind === "regions") brush(context, start, end);
   else if (call !== MISSING || command !== MISSING) pick(trace, call, command);
-  else choose(context, { phase: context.state.phase === "host" ? null : "host" });
+  else setSelection(context, { phase: context.state.phase === "host" ? null : "host" });
 }
 
 /** Pick the command after, or before, the picked one. @param {Trace} trace @param {Frame} frame @param {1 | -1} direction */

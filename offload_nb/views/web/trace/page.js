@@ -10,7 +10,7 @@ import { card } from "./detail.js";
 import { NOTHING } from "./selection.js";
 import { answers } from "./offline.js";
 import { runDots } from "./runs.js";
-import { sheet } from "./tables.js";
+import { linkedTable } from "./tables.js";
 import { source } from "./source.js";
 import { timeline } from "./timeline.js";
 import { whatIf } from "./what_if.js";
@@ -115,11 +115,11 @@ function panels(trace, ofRuns) {
   /** @param {string} name @param {(el: HTMLElement, trace: Trace) => unknown} draw */
   const add = (name, draw) => (made[name] = (el, context) => draw(el, { ...trace, context }));
   if (summary.sites.length) add("source", source);
-  for (const name of summary.tables) add(name, (el, own) => sheet(el, own, name));
+  for (const name of summary.tables) add(name, (el, own) => linkedTable(el, own, name));
   if (ofRuns) {
     add("runs", (el, own) => {
       const context = ofRuns.context.until(own.context.signal);
-      return sheet(el, { ...own, context, summary: ofRuns.summary }, "runs");
+      return linkedTable(el, { ...own, context, summary: ofRuns.summary }, "runs");
     });
   }
   if (summary.predicts && trace.context.live) add("what if", whatIf);

@@ -3,7 +3,7 @@
 import { emptyColumns } from "../plot.js";
 import { inkOn } from "../theme.js";
 import { abridged, duration } from "../formatting.js";
-import { IDS, MISSING, chosenPhase } from "./selection.js";
+import { IDS, MISSING, selectedPhase } from "./selection.js";
 
 export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
 const LABEL_FIELDS = ["x", "y", "text", "text_color"];
@@ -43,7 +43,7 @@ export class Painter {
     for (let i = 0; i < start.length; i++) if (end[i] >= from && start[i] <= to) visible.push(i);
     const crowded = visible.length > this.#width || visible.some((i) => count[i] > 1);
     const isLit = kind === "regions" ? () => true : this.#litTest(pieces, byIds);
-    const phases = this.#context.kit.phases.length;
+    const phases = this.#context.assets.phases.length;
     const columns = Math.ceil(this.#width / COLUMN_PX);
 
     /** For each level, the share of each column that each look fills. @type {Float32Array[][]} */
@@ -57,7 +57,7 @@ export class Painter {
         this.#spread(pieces, i, ((shares[level[i]] ??= [])[look] ??= new Float32Array(columns)));
       }
     }
-    // Short and chosen spans come last, so that nothing covers them.
+    // Short and selected spans come last, so that nothing covers them.
     own.sort((a, b) => +isLit(a) - +isLit(b) || end[b] - start[b] - (end[a] - start[a]));
     for (const i of own) this.#span(pieces, i, kind, levelBounds(band, level[i]), isLit(i));
     shares.forEach((looks, depth) => this.#stack(looks, kind, levelBounds(band, depth), columns));
@@ -66,7 +66,7 @@ export class Painter {
   /** @param {Pieces} pieces @param {boolean} byIds @returns {(i: number) => boolean} */
   #litTest(pieces, byIds) {
     const { state } = this.#context;
-    const phase = chosenPhase(this.#context);
+    const phase = selectedPhase(this.#context);
     const ids = IDS.filter((id) => byIds && state[id] != null);
     return (i) =>
       (phase === MISSING || pieces.phase[i] === phase) &&
@@ -90,8 +90,8 @@ export class Painter {
 
   /** @param {Pieces} pieces @param {number} i @param {string} kind @param {Interval} bounds @param {boolean} lit */
   #span(pieces, i, kind, [top, bottom], lit) {
-    const { kit, theme } = this.#context;
-    const phase = kit.phases[pieces.phase[i]];
+    const { assets, theme } = this.#context;
+    const phase = assets.phases[pieces.phase[i]];
     let left = Math.max(this.#x(pieces.start[i]), EDGE_PX);
     let right = Math.min(this.#x(pieces.end[i]), this.#width);
     if (right - left < MIN_BOX_PX) {
@@ -121,7 +121,7 @@ export class Painter {
    * @param {Float32Array[]} looks @param {string} kind @param {Interval} bounds @param {number} columns
    */
   #stack(looks, kind, [top, bottom], columns) {
-    const { phases } = this.#context.kit;
+    const { phases } = this.#context.assets;
     const height = bottom - top;
     const px = (/** @type {number} */ share) => share && Math.max(share * height, MIN_PART_PX);
     const total = new Float32Array(columns);
@@ -174,7 +174,7 @@ export function levelBounds({ top, height, levelHeight }, level) {
   return [top + level * levelHeight, top + (level + 1) * levelHeight - gap];
 }
 
-/** @param {string} kind of the lane @param {Kit["phases"][0]} phase @param {boolean} lit */
+/** @param {string} kind of the lane @param {Assets["phases"][0]} phase @param {boolean} lit */
 function lookOf(kind, { name, color }, lit) {
   if (kind === "regions") return REGION;
   // A thread that waits is idle, and most of that time is charged to other phases.

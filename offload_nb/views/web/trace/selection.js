@@ -10,8 +10,8 @@ export function filtersOf(state) {
   return Object.fromEntries(FILTERS.map((key) => [key, state[key] ?? null]));
 }
 
-/** Narrow the choice, which lets go of the picked span. @param {Context} context @param {State} changes */
-export function choose(context, changes) {
+/** Narrow the selection, which lets go of the picked span. @param {Context} context @param {State} changes */
+export function setSelection(context, changes) {
   context.set({ pick: null, ...changes });
 }
 
@@ -28,11 +28,11 @@ export function isPicked({ pick }, { call, command }) {
 }
 
 /** The selected phase's position, or MISSING. @param {Context} context */
-export function chosenPhase({ kit, state }) {
-  return kit.phases.findIndex(({ name }) => name === state.phase);
+export function selectedPhase({ assets, state }) {
+  return assets.phases.findIndex(({ name }) => name === state.phase);
 }
 
-/** Whether a row is chosen. A fact that it lacks rules nothing out. @param {Facts} facts @param {State} state @param {number} phase */
+/** Whether a row is selected. A fact that it lacks rules nothing out. @param {Facts} facts @param {State} state @param {number} phase */
 export function matches(facts, state, phase) {
   const { window } = state;
   if (phase !== MISSING && "phases" in facts && !(facts.phases & (1 << phase))) return false;

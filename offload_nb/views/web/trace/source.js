@@ -3,7 +3,7 @@
 import { actionable, fill, h } from "../dom.js";
 import { splitBar, sum } from "../parts.js";
 import { duration } from "../formatting.js";
-import { MISSING, choose, chosenPhase } from "./selection.js";
+import { MISSING, setSelection, selectedPhase } from "./selection.js";
 
 /** @param {HTMLElement} el @param {Trace} trace */
 export async function source(el, trace) {
@@ -22,7 +22,7 @@ export async function source(el, trace) {
     rows.push({ el, time, split, site });
     if (site === null) return el;
     return actionable(el, () =>
-      choose(context, { site: context.state.site === site ? null : site }),
+      setSelection(context, { site: context.state.site === site ? null : site }),
     );
   };
   const sections = files.map(({ name, lines }) => [
@@ -42,11 +42,11 @@ export async function source(el, trace) {
   fill(el, list);
 
   context.watch(["phase"], () => {
-    const phase = chosenPhase(context);
+    const phase = selectedPhase(context);
     for (const { time, split } of rows) {
       const shown = (split ?? []).map((ns, i) => (phase === MISSING || phase === i ? ns : 0));
       const total = sum(shown);
-      fill(time, total > 0 && [splitBar(context.kit, shown, longest), duration(total)]);
+      fill(time, total > 0 && [splitBar(context.assets, shown, longest), duration(total)]);
     }
   });
 

@@ -5,13 +5,13 @@ import { pager } from "../parts.js";
 import { same } from "../store.js";
 import { table } from "../table.js";
 import { counted, fixed } from "../formatting.js";
-import { FILTERS, MISSING, choose, filtersOf, isPicked, pick } from "./selection.js";
+import { FILTERS, MISSING, setSelection, filtersOf, isPicked, pick } from "./selection.js";
 import { openRun } from "./runs.js";
 
 const PAGE_ROWS = 12;
 
 /** @param {HTMLElement} el @param {Trace} trace @param {string} name */
-export function sheet(el, trace, name) {
+export function linkedTable(el, trace, name) {
   const { context } = trace;
   /** @type {TablePage | undefined} */
   let page;
@@ -21,7 +21,7 @@ export function sheet(el, trace, name) {
   const draw = () => {
     if (!page) return;
     const { columns, rows, selects, longest } = page;
-    const shown = table(context.kit, columns, rows, {
+    const shown = table(context.assets, columns, rows, {
       sort: sort ?? (longest ? [longest, true] : null),
       onSort: context.live ? (order) => load(0, (sort = order)) : undefined,
       onRow: selects.length ? (i) => select(trace, selects, rows[i]) : undefined,
@@ -78,14 +78,14 @@ function select(trace, selects, { facts, cells }) {
   const { context, summary } = trace;
   if (selects.includes("run")) return openRun(context, summary, facts.run);
   if (isSelected(trace, selects, facts)) {
-    return choose(context, Object.fromEntries(selects.map((key) => [key, null])));
+    return setSelection(context, Object.fromEntries(selects.map((key) => [key, null])));
   }
   if (selects.includes("pick")) return pick(trace, facts.call, facts.command);
   if (selects.includes("window")) {
-    return facts.start < facts.end && choose(context, { window: [facts.start, facts.end] });
+    return facts.start < facts.end && setSelection(context, { window: [facts.start, facts.end] });
   }
   if (selects.includes("site"))
-    return facts.site !== MISSING && choose(context, { site: facts.site });
+    return facts.site !== MISSING && setSelection(context, { site: facts.site });
   const kernelLabel = cells.slice(0, "shape" in facts ? 2 : 1).join(" ");
-  choose(context, { kernel: facts.kernel, shape: facts.shape ?? null, kernelLabel });
+  setSelection(context, { kernel: facts.kernel, shape: facts.shape ?? null, kernelLabel });
 }

@@ -2,35 +2,35 @@
 
 import { button, h, refill } from "../dom.js";
 import { abridged, instant } from "../formatting.js";
-import { FILTERS, choose } from "./selection.js";
+import { FILTERS, setSelection } from "./selection.js";
 
 const HINT = "drag to select · Ctrl+wheel to zoom · Shift+drag to pan · click for details";
 
 /** @param {Trace} trace */
 export function toolbar(trace) {
   const { context, zoom } = trace;
-  const chosen = h("span.chosen");
+  const selected = h("span.selected");
   const fit = button("fit", () => zoom.frame(.../** @type {Interval} */ (context.state.window)), {
     title: "Zoom to the selected window",
   });
 
   context.watch(FILTERS, () => {
-    const chips = describeChoice(trace).map(([label, keys]) =>
+    const chips = describeSelection(trace).map(([label, keys]) =>
       button(
         [h("span", {}, abridged(label, 60)), " ✕"],
-        () => choose(context, Object.fromEntries(keys.map((key) => [key, null]))),
+        () => setSelection(context, Object.fromEntries(keys.map((key) => [key, null]))),
         { title: `Deselect ${label}`, "data-key": keys[0] },
       ),
     );
-    refill(chosen, chips.length ? chips : h("span.muted.hint", {}, HINT));
+    refill(selected, chips.length ? chips : h("span.muted.hint", {}, HINT));
     fit.hidden = !context.state.window;
   });
   const buttons = h("span.toggle", {}, fit, zoom.buttons());
-  return h("div.bar", {}, h("h3", {}, "Timeline"), chosen, buttons);
+  return h("div.bar", {}, h("h3", {}, "Timeline"), selected, buttons);
 }
 
-/** A label for each thing chosen, and the keys that hold it. @param {Trace} trace */
-function describeChoice({ context, summary }) {
+/** A label for each thing selected, and the keys that hold it. @param {Trace} trace */
+function describeSelection({ context, summary }) {
   const { phase, window, site, kernel, kernelLabel } = context.state;
   /** @type {[string, string[]][]} */
   const parts = [];

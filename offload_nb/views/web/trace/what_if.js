@@ -16,7 +16,7 @@ export function whatIf(el, { context, summary }) {
     const input = /** @type {HTMLInputElement} */ (
       h("input", { type: "range", min: 0, max: 2, step: 0.05, "aria-label": `${family} time` })
     );
-    const color = context.kit.families[family];
+    const color = context.assets.families[family];
     const value = h("span.muted");
     input.addEventListener("input", () => {
       context.set({ factors: { ...factors(), [family]: input.valueAsNumber } });

@@ -36,7 +36,7 @@ export function pixel(shade, opacity) {
   return WORDS[shade] | ((255 * opacity) << 24);
 }
 
-/** For the groups that a choice leaves out. @param {number} opacity */
+/** For the groups that a selection leaves out. @param {number} opacity */
 export function greyPixel(opacity) {
   return GREY_WORD | ((255 * opacity) << 24);
 }

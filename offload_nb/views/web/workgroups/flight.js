@@ -29,7 +29,7 @@ export function flight({ context, summary, groups, tip }, zoom) {
 
   const plot = new Plot(context, { height: HEIGHT_PX, min_border_top: AXIS_PX });
   const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, surface.clientWidth) });
-  const look = { y1: 0, fill_color: context.kit.families.kernel, fill_alpha: 0.55 };
+  const look = { y1: 0, fill_color: context.assets.families.kernel, fill_alpha: 0.55 };
   const area = plot.glyph("VArea", ["x", "y2"], look);
   let levels = new Float64Array(1);
 

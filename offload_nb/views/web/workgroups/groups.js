@@ -1,5 +1,5 @@
-// The groups of a launch: their shades, their places on the map, and which of them are chosen.
-// The store's `band` (of shades) and `area` (of the map) make the choice.
+// The groups of a launch: their shades, their places on the map, and which of them are selected.
+// The store's `band` (of shades) and `area` (of the map) make the selection.
 
 import { SHADES } from "./colors.js";
 
@@ -34,8 +34,8 @@ export class Groups {
     this.shade = this.#shades();
     this.layout = layOut(shape);
     this.cell = this.#cells();
-    this.chosen = new Uint8Array(this.count).fill(1);
-    this.chosenCount = this.count;
+    this.selected = new Uint8Array(this.count).fill(1);
+    this.selectedCount = this.count;
   }
 
   /** @param {number} shade */
@@ -56,8 +56,8 @@ export class Groups {
   }
 
   /** @param {Interval | null} band @param {Area | null} area */
-  choose(band, area) {
-    const { shade, cell, chosen } = this;
+  select(band, area) {
+    const { shade, cell, selected } = this;
     const { columns, rows } = this.layout;
     const [low, high] = band ?? [0, SHADES];
     const [left, right, top, bottom] = area ?? [0, columns, 0, rows];
@@ -66,9 +66,9 @@ export class Groups {
       const x = cell[i] % columns;
       const y = (cell[i] - x) / columns;
       const inside = x >= left && x <= right && y >= top && y <= bottom;
-      count += chosen[i] = inside && shade[i] >= low && shade[i] < high ? 1 : 0;
+      count += selected[i] = inside && shade[i] >= low && shade[i] < high ? 1 : 0;
     }
-    this.chosenCount = count;
+    this.selectedCount = count;
   }
 
   #shades() {

@@ -1,4 +1,4 @@
-// The spread of durations. Its bars are the key to the colours, and choose groups by duration.
+// The spread of durations. Its bars are the key to the colours, and select groups by duration.
 
 import { h } from "../dom.js";
 import { Plot } from "../plot.js";
@@ -32,7 +32,7 @@ export function histogram({ context, groups, tip }) {
   const fields = ["left", "right", "top"];
   const flat = { bottom: 0, line_color: null };
   const all = plot.glyph("Quad", fields, { ...flat, fill_color: "#878e98", fill_alpha: 0.25 });
-  const chosen = plot.glyph("Quad", [...fields, "fill_color"], flat);
+  const selected = plot.glyph("Quad", [...fields, "fill_color"], flat);
 
   const totals = countBins(groups, false);
   const tallest = Math.max(...totals);
@@ -62,7 +62,7 @@ export function histogram({ context, groups, tip }) {
   });
 
   const show = () => {
-    context.watch(["band", "area"], () => (chosen.data = bars(countBins(groups, true))));
+    context.watch(["band", "area"], () => (selected.data = bars(countBins(groups, true))));
     return plot.show(canvas);
   };
   return { el, show };
@@ -73,10 +73,11 @@ export function describeBand(groups, band) {
   return band.map((shade) => duration(groups.durationAt(shade))).join(" to ");
 }
 
-/** @param {Groups} groups @param {boolean} onlyChosen */
-function countBins({ shade, chosen, count }, onlyChosen) {
+/** @param {Groups} groups @param {boolean} onlySelected */
+function countBins({ shade, selected, count }, onlySelected) {
   const counts = new Uint32Array(BINS);
-  for (let i = 0; i < count; i++) counts[(shade[i] / BIN_SHADES) | 0] += onlyChosen ? chosen[i] : 1;
+  for (let i = 0; i < count; i++)
+    counts[(shade[i] / BIN_SHADES) | 0] += onlySelected ? selected[i] : 1;
   return [...counts];
 }
 

@@ -67,7 +67,7 @@ function caption({ shape, layout }) {
 }
 
 /** A pixel that holds several groups shows the slowest. @param {Groups} groups @param {number} width @param {number} height */
-function paint({ cell, shade, chosen, count, layout }, width, height) {
+function paint({ cell, shade, selected, count, layout }, width, height) {
   const { columns, rows } = layout;
   const [EMPTY, GREY, FIRST_SHADE] = [0, 1, 2];
   const codes = new Uint32Array(width * height);
@@ -75,7 +75,7 @@ function paint({ cell, shade, chosen, count, layout }, width, height) {
     const column = cell[i] % columns;
     const y = ((((cell[i] - column) / columns) * height) / rows) | 0;
     const p = y * width + (((column * width) / columns) | 0);
-    codes[p] = Math.max(codes[p], chosen[i] ? FIRST_SHADE + shade[i] : GREY);
+    codes[p] = Math.max(codes[p], selected[i] ? FIRST_SHADE + shade[i] : GREY);
   }
   return codes.map((code) =>
     code >= FIRST_SHADE ? pixel(code - FIRST_SHADE, 1) : greyPixel(code === EMPTY ? 0 : 0.25),

@@ -1,4 +1,4 @@
-// The work-groups of one launch: lanes, a histogram and a map, which share one choice.
+// The work-groups of one launch: lanes, a histogram and a map, which share one selection.
 
 import { button, h, refill } from "../dom.js";
 import { onKeys } from "../input.js";
@@ -12,7 +12,7 @@ import { describeBand, histogram } from "./histogram.js";
 import { lanes } from "./lanes.js";
 import { map } from "./map.js";
 
-const NOTHING_CHOSEN = { band: null, area: null, pick: null };
+const NOTHING_SELECTED = { band: null, area: null, pick: null };
 const HINT = "Drag on the lanes to zoom, and on the histogram or the map to choose groups";
 
 export const offline = {
@@ -22,12 +22,12 @@ export const offline = {
 
 /** @param {HTMLElement} el @param {GroupsSummary} summary @param {Context} context */
 export async function mount(el, summary, context) {
-  const chosen = h("span.chips");
+  const selected = h("span.chips");
   const clock = summary.resolution ? ` The clock ticks every ${duration(summary.resolution)}.` : "";
   const root = h(
     "section.workgroups",
     {},
-    h("div.bar", {}, h("h3", {}, "Work-groups"), chosen),
+    h("div.bar", {}, h("h3", {}, "Work-groups"), selected),
     h("div.sentence", {}, summary.sentence, h("span.muted", {}, clock)),
   );
   el.append(root);
@@ -49,10 +49,10 @@ export async function mount(el, summary, context) {
     hover: (event, row) => (row < 0 ? tip.hide() : tip.show(event, describe(groups, row))),
   };
   const zoom = new Zoom(context, [0, groups.span]);
-  // First, since the panels' watchers read the choice.
-  context.watch(["band", "area"], () => groups.choose(context.state.band, context.state.area));
-  context.watch(["band", "area", "pick", "zoom", "units"], () => refill(chosen, chips(launch)));
-  onKeys(root, { Escape: () => context.set(NOTHING_CHOSEN) });
+  // First, since the panels' watchers read the selection.
+  context.watch(["band", "area"], () => groups.select(context.state.band, context.state.area));
+  context.watch(["band", "area", "pick", "zoom", "units"], () => refill(selected, chips(launch)));
+  onKeys(root, { Escape: () => context.set(NOTHING_SELECTED) });
 
   const inTime = [flight(launch, zoom), lanes(launch, zoom)];
   const aside = [histogram(launch), map(launch)];
@@ -62,7 +62,7 @@ export async function mount(el, summary, context) {
   root.classList.add("drawn");
 }
 
-/** What is chosen and zoomed, each as a button that undoes it. @param {Launch} launch @returns {Child} */
+/** What is selected and zoomed, each as a button that undoes it. @param {Launch} launch @returns {Child} */
 function chips({ context, groups }) {
   const { band, area, pick, zoom, units } = context.state;
   /** @param {Child} label @param {State} undo */
@@ -73,7 +73,7 @@ function chips({ context, groups }) {
     band && chip(describeBand(groups, band), { band: null }),
     area && chip("part of the map", { area: null }),
     (band || area) &&
-      h("span.count", {}, `${fixed(groups.chosenCount, 0)} of ${counted(groups.count, "group")}`),
+      h("span.count", {}, `${fixed(groups.selectedCount, 0)} of ${counted(groups.count, "group")}`),
     pick != null && chip(describe(groups, pick), { pick: null }),
   ];
   return shown.some(Boolean) ? shown : h("span.muted", {}, HINT);

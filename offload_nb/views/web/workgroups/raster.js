@@ -3,8 +3,8 @@
 
 import { greyPixel, pixel } from "./colors.js";
 
-/** A few chosen groups must show among a million. */
-const LEAST_CHOSEN_OPACITY = 0.75;
+/** A few selected groups must show among a million. */
+const LEAST_SELECTED_OPACITY = 0.75;
 
 /** Where the groups of these units and times lie in a box of this size. */
 export class LaneLayout {
@@ -62,7 +62,7 @@ export class LaneLayout {
 /** @param {LaneLayout} layout in device pixels */
 export function rasterize(layout) {
   const { groups, width, height, range, units, perNs, lanePx, levelPx } = layout;
-  const { start, duration, unit, level, shade, chosen } = groups;
+  const { start, duration, unit, level, shade, selected } = groups;
   const [cover, shades, greyCover] = [0, 1, 2].map(() => new Float32Array(width * height));
   const tall = levelPx >= 4 ? levelPx - 1 : levelPx >= 2 ? levelPx * 0.7 : levelPx;
   for (let i = 0; i < groups.count; i++) {
@@ -73,8 +73,8 @@ export function rasterize(layout) {
     const right = Math.min(from + wide - (wide >= 4 && levelPx >= 2 ? 1 : 0), width);
     const top = (unit[i] - units[0]) * lanePx + level[i] * levelPx;
     const bottom = Math.min(top + tall, height);
-    const target = chosen[i] ? cover : greyCover;
-    const own = chosen[i] * shade[i];
+    const target = selected[i] ? cover : greyCover;
+    const own = selected[i] * shade[i];
     for (let y = top | 0; y < bottom && left < right; y++) {
       const rowShare = Math.min(y + 1, bottom) - Math.max(y, top);
       for (let x = left | 0; x < right; x++) {
@@ -84,7 +84,7 @@ export function rasterize(layout) {
       }
     }
   }
-  const least = groups.chosenCount < groups.count ? LEAST_CHOSEN_OPACITY : 0;
+  const least = groups.selectedCount < groups.count ? LEAST_SELECTED_OPACITY : 0;
   const pixels = new Uint32Array(width * height);
   for (let p = 0; p < pixels.length; p++) {
     const opacity = Math.min(Math.max(Math.sqrt(cover[p]), least), 1);
