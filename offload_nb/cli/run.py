@@ -4,8 +4,8 @@ import argparse
 import builtins
 import importlib.util
 import os
+import re
 import runpy
-import socket
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -16,15 +16,13 @@ from typing import TYPE_CHECKING
 from offload_nb.cli import complain
 from offload_nb.errors import OffloadError, OptionError
 from offload_nb.files import check_distinct, check_writable
+from offload_nb.running import ranks
 from offload_nb.running.record import record
 from offload_nb.running.until_exit import UntilExit
 from offload_nb.tracebacks import users_frames
 
 if TYPE_CHECKING:
     from offload_nb.results.trace import Trace
-
-# Slurm comes last: under mpirun inside a job, all the ranks of a node may share its number.
-RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
 # What `python -m` calls. runpy's public functions take `__main__` away when the program's body
 # ends, though its threads and exit handlers may still need it, as to pickle a checkpoint.
@@ -35,9 +33,15 @@ def main(options: argparse.Namespace) -> int:
     save, html = _output_path(options.save), _output_path(options.html)
     start = _module(options.module + options.script) if options.module else _script(options.script)
     check_distinct([save, html], inputs=sys.argv[:1])
-    label = Path(sys.argv[0]).name if _rank() is None else f"rank {_rank()}"
+    report = partial(
+        _report,
+        calls=options.calls,
+        save=None if save is None else ranks.Output(save, _label_of_trace),
+        html=None if html is None else ranks.Output(html, _label_of_page),
+    )
+    label = Path(sys.argv[0]).name if ranks.rank() is None else f"rank {ranks.rank()}"
     recorder = record(label=label, sync=options.sync, workgroups=options.workgroups)
-    recording = UntilExit(recorder, partial(_report, calls=options.calls, save=save, html=html))
+    recording = UntilExit(recorder, report)
     try:
         start()
     except (Exception, KeyboardInterrupt) as error:
@@ -81,28 +85,33 @@ def _pose_as(command: list[str], folder: Path) -> ModuleType:
     return module
 
 
-def _rank() -> str | None:
-    return next((os.environ[name] for name in RANK_VARIABLES if os.environ.get(name)), None)
-
-
 def _output_path(pattern: str | None) -> Path | None:
-    if pattern is None:
-        return None
-    fields = {"rank": _rank() or "0", "host": socket.gethostname(), "pid": str(os.getpid())}
-    for name, value in fields.items():
-        pattern = pattern.replace(f"{{{name}}}", value)
-    return check_writable(pattern).absolute()  # the program may change directory
+    return None if pattern is None else check_writable(ranks.fill_in(pattern))
 
 
-def _report(trace: "Trace", *, calls: bool, save: Path | None, html: Path | None) -> None:
+def _label_of_trace(path: Path) -> str | None:
+    from offload_nb import storage
+
+    return storage.load(path).label
+
+
+def _label_of_page(path: Path) -> str | None:
+    with path.open(errors="replace") as page:
+        title = re.search(r"<title>(.*?)</title>", page.read(4096))
+    return title[1] if title else None
+
+
+def _report(
+    trace: "Trace", *, calls: bool, save: ranks.Output | None, html: ranks.Output | None
+) -> None:
     from offload_nb.views.text.calls import calls_report
 
     if calls:
         print(calls_report(trace._analysis), file=sys.stderr)
     print(trace, file=sys.stderr)
-    for write, path in ((trace.save, save), (trace.to_html, html)):
+    for writer, output in ((trace.save, save), (trace.to_html, html)):
         try:
-            if path is not None:
-                write(path)
+            if output is not None:
+                output.write(writer)
         except OffloadError as error:
             complain(error)

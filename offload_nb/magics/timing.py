@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -16,6 +17,7 @@ from offload_nb.magics.parallel import time_on_engines
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.result import Result
 from offload_nb.results.trace import Trace
+from offload_nb.running.ranks import Output
 from offload_nb.running.series import Outcome, run_series, run_sweep
 
 
@@ -28,6 +30,7 @@ def time_code(
     source = locate(shell, line, statement if body is None else body, is_cell=body is not None)
     names = shell.user_ns if local_ns is None else local_ns
     cell = Cell(shell, source, names)
+    output = None if flags.save is None else Output(Path(flags.save).expanduser())
     result: Result | None
     if flags.px or flags.view:
         result, outcome = time_on_engines(shell, flags, source, cell)
@@ -35,6 +38,8 @@ def time_code(
         result, outcome = _time_here(shell, flags, cell, names)
     if result is not None:
         _deliver(shell, flags, result, is_cell_value=source.ends_cell)
+        if output is not None:
+            output.write(result.save)
     value = result if flags.output else outcome.value
     return replace(outcome, value=None if cell.silenced else value)
 
@@ -49,6 +54,8 @@ def read_pasted_log(shell: InteractiveShell, line: str, text: str) -> Trace | No
     measurement = readers.read_text(f"\n{text}", readers.PASTED)
     trace = Trace(replace(measurement, label=flags.label))
     _deliver(shell, flags, trace, is_cell_value=True)
+    if flags.save is not None:
+        trace.save(flags.save)
     return trace if flags.output else None
 
 
@@ -87,7 +94,7 @@ def _time_here(
 def _deliver(
     shell: InteractiveShell, flags: argparse.Namespace, result: Result, *, is_cell_value: bool
 ) -> None:
-    """Hand over the result in every way asked for; those that cannot fail come first."""
+    """Hand over the result in the ways that cannot fail. Saving comes after them."""
     recent.remember(result)
     if flags.variable is not None:
         shell.user_ns[flags.variable] = result
@@ -95,8 +102,6 @@ def _deliver(
         result.show()
     if flags.output and is_cell_value:
         _keep_from_display(shell, result)
-    if flags.save is not None:
-        result.save(flags.save)
 
 
 def _keep_from_display(shell: InteractiveShell, result: Result) -> None:
