@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.unbuilt import why_unbuilt
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -31,7 +32,7 @@ def _attach_all() -> str | None:
     try:
         import_module("offload_nb.capture.opencl.native._hooks")
     except ModuleNotFoundError:
-        return f"its C extension was not built ({_REINSTALL})"
+        return why_unbuilt()
     except ImportError as error:
         return f"its C extension does not load ({error})"
     from offload_nb.capture.opencl.native import journal
