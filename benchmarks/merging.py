@@ -32,9 +32,11 @@ cpu = time.thread_time() - cpu"""
 
 @cache
 def one_recording():
-    queue = cl.CommandQueue(cl.Context([default_device()]))
-    kernel = cl.Program(queue.context, "kernel void tick(global int *n) { *n += 1; }").build().tick
-    counter, host = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4), np.zeros(1, np.int32)
+    context = cl.Context([default_device()])
+    queue = cl.CommandQueue(context)
+    program = cl.Program(context, "kernel void tick(global int *n) { *n += 1; }").build()
+    kernel = program.tick
+    counter, host = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4), np.zeros(1, np.int32)
     with onb.record() as recorder:
         for _ in range(COMMANDS // 10):
             for _ in range(9):

@@ -34,11 +34,12 @@ BATCH = 250  # launches between finishes, so that the driver's own backlog stays
 
 class Bench:
     def __init__(self, device):
-        context = cl.Context([device])
+        self.context = context = cl.Context([device])
         profiling = cl.command_queue_properties.PROFILING_ENABLE
         self.plain = cl.CommandQueue(context)
         self.profiling = cl.CommandQueue(context, properties=profiling)
-        self.kernel = cl.Kernel(cl.Program(context, SOURCE).build(), "spin")
+        self.program = cl.Program(context, SOURCE).build()
+        self.kernel = cl.Kernel(self.program, "spin")
         self.kernel.set_scalar_arg_dtypes([None, np.uint32])
         self.state = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
         self.launch_with_arguments(self.plain, 1)

@@ -48,9 +48,11 @@ kernel void barriers(global float *values, uint rounds) {
 
 class Bench:
     def __init__(self):
-        self.queue = cl.CommandQueue(cl.Context([default_device()]))
-        self.kernels = cl.Program(self.queue.context, SOURCE).build().all_kernels()
-        self.values = cl.Buffer(self.queue.context, cl.mem_flags.READ_WRITE, 4 << 24)
+        self.context = cl.Context([default_device()])
+        self.queue = cl.CommandQueue(self.context)
+        self.program = cl.Program(self.context, SOURCE).build()
+        self.kernels = self.program.all_kernels()
+        self.values = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 << 24)
         cl.enqueue_copy(self.queue, self.values, np.ones(1 << 24, np.float32))
 
     def trace(self, kernel, groups, rounds, traced=True, local=128):

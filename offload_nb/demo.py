@@ -21,8 +21,10 @@ STEPS = 4
 
 
 def profile() -> Trace:
-    queue = cl.CommandQueue(cl.Context([default_device()]))
-    smooth = cl.Program(queue.context, SOURCE).build().smooth
+    context = cl.Context([default_device()])
+    queue = cl.CommandQueue(context)
+    program = cl.Program(context, SOURCE).build()
+    smooth = program.smooth
     signal = np.random.default_rng(0).random(1 << 23, dtype=np.float32)
     _smooth_repeatedly(queue, smooth, signal)  # so that the profile is not one of compilation
     with record(label="demo") as recorder:
