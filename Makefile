@@ -12,6 +12,7 @@ demo: env
 	$(BIN)/offload-nb demo
 
 test: env
+	$(BIN)/offload-nb install-cpu --if-needed
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 lint: env

@@ -13,6 +13,11 @@ from offload_nb.errors import FileError
 _ACL = "system.posix_acl_access"
 
 
+def cache_folder() -> Path:
+    """Where the user's downloads and self-tests are kept. Raises RuntimeError without a home."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "offload_nb").absolute()
+
+
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Refuse a hopeless path, before the work whose result should go there."""
     target = Path(path).expanduser()

@@ -13,7 +13,7 @@ from tests.synthetic import trace
 PROGRAM = """\
 import sys, threading
 import numpy as np, pyopencl as cl, pyopencl.array as cla
-queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+context = cl.create_some_context(interactive=False); queue = cl.CommandQueue(context)
 print(__name__, sys.argv[1:])
 cla.to_device(queue, np.ones(256, np.float32)).get()
 """
@@ -153,7 +153,8 @@ def test_demo(cli):
 def test_doctor(cli):
     code, said, _ = cli("doctor")
     assert code == 0
-    assert {line.split()[0] for line in said.splitlines()} == {"ok"}
+    assert "ok   recorder" in said
+    assert "FAIL" not in said
 
 
 @pytest.mark.parametrize("name", ["demo", "doctor"])

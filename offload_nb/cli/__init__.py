@@ -20,7 +20,8 @@ _FILE = "a saved trace or another runtime's log; - reads standard input"
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        code: int = importlib.import_module(f"{__name__}.{options.command}").main(options)
+        module = importlib.import_module(f"{__name__}.{options.command.replace('-', '_')}")
+        code: int = module.main(options)
         if not sys.stdout.closed:  # a program under `run` may close it
             sys.stdout.flush()
     except OffloadError as error:
@@ -56,6 +57,9 @@ def _parser() -> argparse.ArgumentParser:
     _declare_report(command("report", "report on a saved trace or a log; merge several"))
     _declare_compare(command("compare", "set two traces or logs side by side"))
     command("doctor", "check the driver, compiler, a launch, timestamps and the recorder")
+    command("install-cpu", "give this environment a CPU device: conda-forge's PoCL").add_argument(
+        "--if-needed", action="store_true", help="only if no device can run a kernel"
+    )
     command("demo", "profile a small built-in program")
     _declare_lab(command("lab", "copy the notebooks to a folder, and open them in JupyterLab"))
     return parser
@@ -100,4 +104,4 @@ def _declare_lab(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where the notebooks go (%(default)s); files already there are left alone",
     )
-    add("--no-open", action="store_true", help="only copy them")
+    add("--no-open", action="store_true", help="do not start JupyterLab")

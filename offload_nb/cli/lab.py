@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from offload_nb.capture.opencl.devices import default_device
 from offload_nb.cli import complain
+from offload_nb.cli.install_cpu import ensure_device
 from offload_nb.errors import FileError, OffloadError
 
 _PACKAGE = Path(__file__).parent.parent
@@ -21,8 +21,8 @@ def main(options: argparse.Namespace) -> int:
     copied, kept = copy_notebooks(folder)
     print(f"Copied {copied} files to {folder}; left alone {kept} that were already there.")
     try:
-        default_device()
-    except OffloadError as error:
+        ensure_device()
+    except OffloadError as error:  # the lessons' recorded traces need no device
         complain(error)
     if options.no_open:
         return 0

@@ -15,19 +15,29 @@ from offload_nb.workshop.grading import NotYetError
 DATA = Path(__file__).with_name("data")
 
 
+class _Queue(cl.CommandQueue):
+    """Holds its context: Intel's runtime rejects one that only a queue refers to."""
+
+    def __init__(self, context: cl.Context) -> None:
+        super().__init__(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self._context = context
+
+
 def open_queue() -> cl.CommandQueue:
-    """A profiling queue in a new context, on a GPU if there is one and else on the CPU."""
-    context = cl.Context([devices.default_device()])
-    return cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    """A profiling queue in a new context, on a device that works: a GPU if there is one."""
+    return _Queue(cl.Context([devices.default_device()]))
 
 
 def preflight() -> None:
     """Try the device, a kernel, timestamps and the views, and name the fix for each failure."""
     failed = []
     for result in doctor.checks():
-        print(f"{'ok' if result.ok else 'FAILED':6} {result.name}: {result.detail}")
-        if not result.ok:
+        status = "FAILED" if result.fails else "ok" if result.ok else "warn"
+        print(f"{status:6} {result.name}: {result.detail}")
+        if result.fails:
             failed.append(f"{result.name}: {result.fix}")
+        elif result.fix:
+            print(f"{'':6} {result.fix}")
     if failed:
         raise NotYetError("This machine is not ready yet.", *failed)
     print("This machine is ready.")

@@ -3,7 +3,7 @@
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture.opencl import devices, doctor
+from offload_nb.capture.opencl import devices, doctor, probe
 
 STEPS = ["driver", "compiler", "launch", "timestamps", "recorder"]
 
@@ -18,8 +18,13 @@ def test_devices_says_what_can_be_measured(device, recorder):
 
 def test_a_working_machine_passes_every_check():
     checks = list(doctor.checks())
-    assert [check.name for check in checks[:5]] == STEPS
-    assert [check for check in checks if not check.ok] == []
+    assert {check.name for check in checks if check.ok} == set(STEPS)
+    assert [check for check in checks if check.fails] == []
+
+
+def test_stamps_that_never_advance_are_placeholders(device, monkeypatch):
+    monkeypatch.setattr(probe, "_time_upload", lambda queue: (2, 3))
+    assert "placeholders" in probe.why_untimed(device)
 
 
 def test_no_device_fails_the_first_check(monkeypatch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 
 HOW_TO_GET_ONE = (
     "For a GPU, install its vendor's OpenCL driver. To use the CPU, run "
-    "`pip install 'offload-nb[cpu]'` on Linux x86-64, or `conda install -c conda-forge pocl` "
-    "elsewhere. Then restart Python; `offload-nb doctor` checks the result."
+    "`pip install 'offload-nb[cpu]'` and `offload-nb install-cpu` on Linux, or "
+    "`conda install -c conda-forge pocl` elsewhere. Then restart Python; `offload-nb doctor` "
+    "checks the result."
 )
 NO_DEVICE = f"No OpenCL device was found. {HOW_TO_GET_ONE}"
 
@@ -38,11 +40,20 @@ def available() -> list[cl.Device]:
 
 
 def default_device() -> cl.Device:
-    """A GPU if there is one, or else the first device."""
+    """The device that PYOPENCL_CTX names, or else one that works: a GPU if there is one."""
     found = available()
     if not found:
         raise OffloadError(NO_DEVICE)
-    return next((device for device in found if kind_of(device) == "gpu"), found[0])
+    import pyopencl as cl
+
+    from offload_nb.capture.opencl.best_device import best_of
+
+    if not os.environ.get("PYOPENCL_CTX"):
+        return best_of(found)
+    try:
+        return cl.choose_devices(interactive=False)[0]
+    except (cl.Error, RuntimeError) as error:
+        raise OffloadError(f"PYOPENCL_CTX names no device ({error}). Unset it.") from None
 
 
 def describe(device: cl.Device) -> Device:
