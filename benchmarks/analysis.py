@@ -87,7 +87,7 @@ def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True, wide
         queue=np.append(np.repeat(queue, len(loop)), range(queues)),
     )
     if wide:
-        calls.queue[calls.op == Op.FINISH] = MISSING
+        calls = replace(calls, queue=np.where(calls.op == Op.FINISH, MISSING, calls.queue))
     commands = Commands(
         call=turn * len(loop) + 1,
         phase=np.full(n, Phase.KERNEL),
