@@ -16,15 +16,14 @@ def find_finished(recording: Recording, graph: CommandGraph, finishes: Column) -
         return finishes[:0], finishes[:0]
     calls = recording.calls
     wide = calls.queue[finishes] == MISSING
-    pairs = [_of_queues(recording, graph, finishes[~wide])]
-    finishes = finishes[wide]
-    if len(finishes):
-        # One number stands for a process and a device, or a process and all its devices.
-        stride = len(recording.devices) + 1
-        scope = calls.process[finishes] * stride + calls.device[finishes] + 1
-        of_process = graph.process * stride
-        for scopes in (of_process, of_process + graph.device + 1):
-            pairs += _of_scopes(recording, graph, finishes, scope, scopes)
+    pairs = [] if wide.all() else [_of_queues(recording, graph, finishes[~wide])]
+    whole_process = calls.device[finishes] == MISSING
+    # One number stands for a process and a device, or a process and all its devices.
+    stride = len(recording.devices) + 1
+    for chosen, device in ((whole_process, MISSING), (~whole_process, graph.device)):
+        if len(rows := finishes[wide & chosen]):
+            scope = calls.process[rows] * stride + calls.device[rows] + 1
+            pairs += _of_scopes(recording, graph, rows, scope, graph.process * stride + device + 1)
     call, command = zip(*pairs, strict=True)
     return np.concatenate(call), np.concatenate(command)
 
