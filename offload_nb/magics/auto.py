@@ -43,7 +43,8 @@ class AutoTimer:
 
     def _ending(self, result: ExecutionResult | None) -> "RecordedBlock | None":
         """By its text, since IPython makes a new `info` if it is interrupted between steps."""
-        return self._recorder if result is None or result.info.raw_cell == self._cell else None
+        info = result and result.info
+        return self._recorder if not info or info.raw_cell == self._cell else None
 
     def _clean_up(self, result: ExecutionResult | None) -> None:
         """IPython goes on to this callback even if an interrupt cut `_after` short."""

@@ -12,6 +12,9 @@ import numpy as np
 from offload_nb.model.columns import BUFFERS, Column, Table, column
 from offload_nb.model.phases import Phase
 
+NOT_RECORDED = "not recorded"
+"""The name of the one call that covers the rest of the run, after a recorder's limit."""
+
 
 class Op(IntEnum):
     """What a host call does, whichever runtime it belongs to."""

@@ -10,9 +10,9 @@ from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.waits import WaitKind, claim_commands, find_waits
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
+from offload_nb.model.events import NOT_RECORDED
 
 # A recorder that reaches its limit books the rest of the run as one call of this name.
-_NOT_RECORDED = "not recorded"
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,9 +129,9 @@ class Ledger:
     def cut_at(self) -> int | None:
         """When a recorder reached its limit, if one did."""
         calls, names = self.recording.calls, self.recording.names
-        if _NOT_RECORDED not in names:
+        if NOT_RECORDED not in names:
             return None
-        rest = is_any(calls.op, Op.OTHER) & (calls.name == names.index(_NOT_RECORDED))
+        rest = is_any(calls.op, Op.OTHER) & (calls.name == names.index(NOT_RECORDED))
         return int(calls.start[rest].min()) if rest.any() else None
 
     @cached_property

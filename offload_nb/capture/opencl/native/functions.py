@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offload_nb.capture.opencl.native import _hooks
-from offload_nb.model import Op, Phase, Role
+from offload_nb.model import Op, Phase, Role, events
 
 
 class Meaning(NamedTuple):
@@ -45,9 +45,9 @@ def _meaning(name: str) -> Meaning:
 
 
 # These are all indexed by a call's `function`. The last is not the extension's.
-NAMES = (*_hooks.function_names(), "not recorded")
+NAMES = (*_hooks.function_names(), events.NOT_RECORDED)
 OPS, PHASES, ROLES = np.array([_meaning(name) for name in NAMES], np.int8).T.copy()
 
-NOT_RECORDED = NAMES.index("not recorded")
+NOT_RECORDED = NAMES.index(events.NOT_RECORDED)
 FINAL_WAIT = NAMES.index("final wait")
 SVM_COPY = NAMES.index("clEnqueueSVMMemcpy")

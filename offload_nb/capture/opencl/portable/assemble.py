@@ -40,6 +40,7 @@ from offload_nb.model import (
     State,
     Table,
 )
+from offload_nb.model.events import NOT_RECORDED
 from offload_nb.model.numbering import Numbering
 
 AnyTable = TypeVar("AnyTable", bound=Table)
@@ -192,9 +193,7 @@ def _in_order(journal: Journal) -> list[Call]:
     if journal.cut:  # what came after is unknown, and must not pass for host time
         until = journal.final_wait.start if journal.final_wait else journal.end
         since = min(max([journal.start, journal.cut.start, *(c.end for c in calls)]), until)
-        calls.append(
-            Call("not recorded", Op.OTHER, Phase.OTHER, journal.thread, None, since, until)
-        )
+        calls.append(Call(NOT_RECORDED, Op.OTHER, Phase.OTHER, journal.thread, None, since, until))
     if journal.final_wait:
         calls.append(replace(journal.final_wait, flags=Flag.FINAL))
     calls.sort(key=lambda call: call.start)
