@@ -38,9 +38,10 @@ class BuildWithNotebooks(build_py):
 
 
 extensions = []
-if sys.platform != "win32":
-    extensions.append(optional_extension("native._hooks", OPENCL / "native/src"))
 if sys.platform == "linux":
+    extensions.append(optional_extension("native._hooks", OPENCL / "native/src"))
+    # A plain library, for ICD loaders to open: Python never imports it.
+    extensions.append(optional_extension("native.layer._layer", OPENCL / "native/layer"))
     extensions.append(optional_extension("workgroups._tracer", OPENCL / "workgroups"))
 
 setup(ext_modules=extensions, cmdclass={"build_py": BuildWithNotebooks})

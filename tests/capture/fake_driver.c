@@ -98,7 +98,8 @@ static int get_info(Object *object, uint32_t query, size_t room, void *out, size
     // clang-format off
     switch (query) {
     case 0x0900: return TEXT("FULL_PROFILE");
-    case 0x0901: case 0x102F: return TEXT("OpenCL 1.2 fake");               /* version */
+    case 0x0901: case 0x102F:                                               /* version */
+        return fault("old") ? TEXT("OpenCL 1.1 fake") : TEXT("OpenCL 1.2 fake");
     case 0x0902: case 0x0903: case 0x102B: case 0x102C: return TEXT("Fake"); /* name, vendor */
     case 0x0904: case 0x1030: return TEXT("cl_khr_icd");                    /* extensions */
     case 0x0920: return TEXT("FAKE");                                       /* ICD suffix */
@@ -233,6 +234,15 @@ static int wait_for_events(uint32_t count, Object **events) {
     return 0;
 }
 
+/* An extension function that enqueues, with only the argument that matters here. */
+static int fill_slowly(Object *queue) {
+    return enqueue(queue, WRITE, KERNEL_NS, 0, NULL, NULL);
+}
+
+static Slot get_extension(Object *owner, const char *name) {
+    return strcmp(name, "clEnqueueMemFillINTEL") == 0 ? (Slot)fill_slowly : NULL;
+}
+
 Slot clGetExtensionFunctionAddress(const char *name) {
     if (strcmp(name, "clIcdGetPlatformIDsKHR") == 0)
         return (Slot)get_platforms;
@@ -260,6 +270,7 @@ __attribute__((constructor)) static void fill_table(void) {
     FILL(write_buffer, 49);
     FILL(launch, 59);
     FILL(mark, 105, 106);
+    FILL(get_extension, 107);
     FILL(succeed, 6, 7, 10, 11, 17, 18, 28, 29, 36, 37, 43, 44, 94, 95); /* retain and release */
     FILL(succeed, 30, 38, 46);                                           /* build, set, flush */
 }

@@ -59,9 +59,9 @@ def test_an_unknown_recorder_is_refused(monkeypatch):
 
 
 @pytest.mark.usefixtures("no_driver")
-def test_without_a_device_every_entry_point_says_how_to_get_one():
+def test_without_a_device_what_needs_one_says_how_to_get_one():
     remedy = r"pip install 'offload-nb\[cpu\]'"
-    assert noted(empty_trace(), devices.NO_DEVICE)
+    assert empty_trace().calls.empty
     with pytest.raises(onb.OffloadError, match=remedy):
         devices.default_device()
     with pytest.warns(UserWarning, match=remedy):

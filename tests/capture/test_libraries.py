@@ -53,6 +53,7 @@ def test_a_c_library_keeps_its_place_in_the_queue(recorder, queue, spin, saxpy):
 
 TINYGRAD = """\
 import sys, numpy as np, offload_nb as onb
+import pyopencl  # without which its loader cannot find the PoCL of the wheel
 from tinygrad import Tensor
 with onb.record() as recording:
     x = Tensor(np.arange(1000, dtype=np.float32))
@@ -77,5 +78,5 @@ def test_a_ctypes_library_is_seen_on_the_users_lines(tmp_path):
     run_python(script, saved, OFFLOAD_NB_RECORDER="native", **settings)
     trace = onb.load(saved)
     assert work(trace) == [("upload", 4000), ("download", 4000)]
-    assert launches(trace)[["file", "line"]].to_numpy().tolist() == [[str(script), 5]]
+    assert launches(trace)[["file", "line"]].to_numpy().tolist() == [[str(script), 6]]
     assert trace.commands.start_ns.notna().all()

@@ -109,7 +109,7 @@ def an_extension_function_keeps_its_place():
         assert_in_order(hooked_fill, real_fill)
         assert_in_order(real_fill, hooked_fill)
         fill(loose, other, 2).wait()
-    assert sum("extension function" in note for note in recording.notes) == 2
+    assert sum("extension function" in note for note in recording.notes) == 3
     assert (recording.commands.start[recording.commands.queue == 1] >= 0).all()
 
 

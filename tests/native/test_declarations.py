@@ -4,7 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-from offload_nb.capture.opencl.native.attach import SLOTS_BY_VERSION
 from tests.native.support import SLOTS, SOURCES
 from tests.needs import require
 
@@ -57,10 +56,11 @@ def test_the_length_of_each_versions_table():
         (2, 2): "clSetProgramSpecializationConstant",
         (3, 0): "clSetContextDestructorCallback",
     }
+    lengths = ours(r"X\((\d), (\d), (\d+)\)")
     assert_compiles(
         "".join(
-            f'_Static_assert(SLOT_OF({last[version]}) + 1 == {slots}, "{version}");\n'
-            for version, slots in SLOTS_BY_VERSION.items()
+            f'_Static_assert(SLOT_OF({last[int(major), int(minor)]}) + 1 == {slots}, "{slots}");\n'
+            for major, minor, slots in lengths
         )
     )
 

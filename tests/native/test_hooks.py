@@ -13,7 +13,7 @@ import pytest
 from offload_nb.capture.opencl import native
 from offload_nb.capture.opencl.native import _hooks, attach
 from offload_nb.model import MISSING, Flag, Op
-from tests.capture.support import line, read, run_python, zeros
+from tests.capture.support import line, read, zeros
 from tests.native.support import (
     COMPLETE,
     SLOTS,
@@ -60,25 +60,10 @@ def test_a_hook_that_is_called_late_just_forwards(device, context, queue):
     assert (read(queue, buffer) == 7).all()
 
 
-@pytest.mark.parametrize(
-    "check", ["each_loaders_table_is_hooked_under_icd2", "unused_table_fails_the_self_test"]
-)
-def test_attaching(check):
-    assert run_python("-m", "tests.native.made_up_tables", check) == "passed\n"
-
-
-@pytest.mark.parametrize(
-    ("version", "slots"),
-    [("OpenCL 1.1 old", None), ("OpenCL 1.2 x", 109), ("OpenCL 3.1", 149), ("?", None)],
-)
-def test_only_the_slots_of_the_platforms_version_are_touched(version, slots):
-    assert attach._slots(version) == slots
-
-
 def test_a_stale_extension_is_refused(monkeypatch):
     assert native.unavailable() is None
     monkeypatch.setattr(_hooks, "row_sizes", dict)
-    assert "another version" in attach._attach_all.__wrapped__()
+    assert "another version" in attach._why_not_loaded.__wrapped__()
 
 
 def test_a_hook_never_takes_the_gil(device, context, queue):

@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 
-from offload_nb.capture.opencl import devices
 from offload_nb.errors import OffloadError, OptionError
 
 VARIABLE = "OFFLOAD_NB_RECORDER"
@@ -17,14 +16,15 @@ class Choice:
 
 
 def choose() -> Choice:
-    """The recorder that the environment asks for, or else the best one that works."""
+    """The recorder that the environment asks for, or else the best one that works.
+
+    Choosing starts no driver.
+    """
     wanted = os.environ.get(VARIABLE, "").strip().lower()
     if wanted and wanted not in RECORDERS:
         raise OptionError(
             f"{VARIABLE} is {os.environ[VARIABLE]!r}. Set it to native or portable, or unset it."
         )
-    if not devices.available():
-        return Choice("portable", devices.NO_DEVICE)
     if wanted == "portable":
         return Choice("portable")
     from offload_nb.capture.opencl import native

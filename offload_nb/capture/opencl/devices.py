@@ -79,7 +79,11 @@ def table() -> pd.DataFrame:
 
 
 def kind_of(device: cl.Device) -> str | None:
-    return next((kind for bit, kind in _KINDS.items() if device.type & bit), None)
+    return kind_of_type(device.type)
+
+
+def kind_of_type(bits: int) -> str | None:
+    return next((kind for bit, kind in _KINDS.items() if bits & bit), None)
 
 
 def _is_discrete(device: cl.Device) -> bool | None:

@@ -1,7 +1,10 @@
 """The native recorder: a C extension that swaps entries of the drivers' dispatch tables.
 
 src/        the extension, `_hooks`; start with hooks.h and journal.h
-attach      finds the platforms' tables, and tests that calls go through them
+layer/      the library by which a starting ICD loader tells us of its drivers
+attach      tells whether this recorder can be used
+loaders     names the layer in the environment while a recording runs
+platforms   what the extension found, and where it may be blind
 recorder    starts and stops a recording, which is a stretch of the one journal
 final_wait  waits for the work in flight, but never for what is stuck
 journal     the extension's tables, as NumPy sees them

@@ -1,11 +1,22 @@
-from collections.abc import Callable
 from threading import Thread
 
 ARGUMENT_GAP_NS: int
 EARLIER_PATIENCE_NS: int
 
-def attach(platform: int, slots: int, submits_when_ready: bool, ask: Callable[[], object]) -> bool:
-    """Learn a platform's table. Tells whether `ask`, a call of clGetPlatformInfo, went by it."""
+def attach() -> bool:
+    """Attach to the drivers that are loaded, starting none. Tells whether any table was new."""
+
+def listen(layer: bytes) -> bool:
+    """Attach whenever a loader opens the layer at this path. Tells whether that library loads."""
+
+def is_in_loader(function: int) -> bool:
+    """Whether the function at this address is an ICD loader's."""
+
+def platforms() -> tuple[tuple[int, bytes, int, int], ...]:
+    """The handle, name and state of each one found, and whether it may be bypassed."""
+
+def device_info(device: int, query: int) -> bytes:
+    """What clGetDeviceInfo answers. Empty if it refuses."""
 
 def open(running: dict[int, Thread], kept: dict[int, Thread]) -> None:
     """Open the journal and install the hooks. `kept` receives each calling thread by its row."""

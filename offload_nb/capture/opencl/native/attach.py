@@ -1,67 +1,52 @@
-"""Find each platform's dispatch table, and test that calls really go through it."""
+"""Whether the native recorder can be used. Finding out starts no driver."""
 
-from __future__ import annotations
-
-import re
-import threading
+import ctypes
+import sys
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.unbuilt import why_unbuilt
 
-if TYPE_CHECKING:
-    import pyopencl as cl
-
-SLOTS_BY_VERSION = {(3, 0): 149, (2, 2): 146, (2, 1): 144, (2, 0): 136, (1, 2): 109}
-"""A table may end after the last function of its platform's version."""
-
 _REINSTALL = "install a C compiler and Python's headers, then reinstall offload-nb"
-_attaching = threading.Lock()
 
 
 def unavailable() -> str | None:
     """Why the native recorder cannot be used, if it cannot."""
-    with _attaching:
-        return _attach_all()
+    return _why_not_loaded() or _why_blind()
 
 
 @cache
-def _attach_all() -> str | None:
+def _why_not_loaded() -> str | None:
+    if sys.platform != "linux":
+        return "it runs only on Linux"
     try:
         import_module("offload_nb.capture.opencl.native._hooks")
     except ModuleNotFoundError:
         return why_unbuilt()
     except ImportError as error:
         return f"its C extension does not load ({error})"
-    from offload_nb.capture.opencl.native import journal
+    from offload_nb.capture.opencl.native import journal, loaders
 
-    if not journal.matches_extension():
+    if not journal.matches_extension() or not loaders.listen():
         return f"its C extension is from another version ({_REINSTALL})"
-    platforms = dict.fromkeys(device.platform for device in devices.available())
-    return next(filter(None, map(_attach, platforms)), None)
+    return None
 
 
-def _attach(platform: cl.Platform) -> str | None:
-    import pyopencl as cl
+def _why_blind() -> str | None:
+    """Where it would see nothing, the portable recorder may still see pyopencl."""
+    from offload_nb.capture.opencl.native import _hooks, platforms
 
+    binding = getattr(sys.modules.get("pyopencl._cl"), "__file__", None)
+    if binding and not _uses_loader(binding):
+        return "pyopencl is linked to a driver, and not to an ICD loader"
+    _hooks.attach()
+    refusals = [platform.refusal for platform in platforms.found()]
+    return refusals[0] if refusals and all(refusals) else None
+
+
+@cache
+def _uses_loader(library: str) -> bool:
     from offload_nb.capture.opencl.native import _hooks
 
-    name = platform.name.strip()
-    if "cl_khr_icd" not in platform.extensions.split():
-        return f"the platform {name} has no dispatch table"
-    slots = _slots(platform.version)
-    if slots is None:
-        return f"the platform {name} is older than OpenCL 1.2"
-    is_pocl = name == devices.POCL
-    works = _hooks.attach(
-        platform.int_ptr, slots, is_pocl, lambda: platform.get_info(cl.platform_info.NAME)
-    )
-    return None if works else f"its self-test failed on the platform {name}"
-
-
-def _slots(version: str) -> int | None:
-    stated = re.match(r"OpenCL (\d+)\.(\d+)", version)
-    number = (int(stated[1]), int(stated[2])) if stated else (0, 0)
-    return next((slots for since, slots in SLOTS_BY_VERSION.items() if number >= since), None)
+    function = ctypes.cast(ctypes.CDLL(library).clGetPlatformIDs, ctypes.c_void_p)
+    return _hooks.is_in_loader(function.value or 0)

@@ -20,9 +20,8 @@ _UNTIMED = {
     Timing.TIMED: "its driver gave no timestamps for them, despite profiling.",
 }
 _LOCKSTEP = (
-    "The program holds an extension function that enqueues commands. Those are not recorded, and "
-    "to keep their order every other command on queue {} was fenced, which takes time. "
-    + notes.USE_PROFILING
+    "To keep their order with any commands from extension functions, those on queue {} were "
+    "fenced one by one, which takes time. " + notes.USE_PROFILING
 )
 _SVM = (
     "{:,} of the SVM copies count as copy, not upload or download, because their memory was "

@@ -9,8 +9,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.native import _hooks, final_wait, journal
+from offload_nb.capture.opencl.native import _hooks, final_wait, journal, loaders, platforms
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import Stretch
@@ -57,6 +56,8 @@ class NativeRecorder:
             self._join()
 
     def _join(self) -> None:
+        loaders.watch()
+        _hooks.attach()
         if _running:
             _hooks.collect()  # so that only what is really in flight counts as earlier work
             _note_cuts()
@@ -95,9 +96,12 @@ class NativeRecorder:
             _note_cuts()
 
     def _keep(self, end: journal.Mark) -> None:
+        if _hooks.attach():
+            self._notes.append(platforms.STARTED_UNSEEN)
+        self._notes += platforms.blind_spots()
         stretch = Stretch.between(self._start, end)
         handles = set(stretch.queues["device"].tolist())
-        described = {handle: _describe(handle) for handle in handles}
+        described = {handle: platforms.describe_device(handle) for handle in handles}
         names = {row: thread.name for row, thread in _threads.copy().items()}
         self._seen = stretch, described, names
         if self._workgroups and not (stretch.commands["status"] == journal.PENDING).any():
@@ -129,14 +133,9 @@ def _note_cuts() -> None:
 
 
 def _close() -> None:
+    loaders.stop_watching()
     _hooks.close()
     _threads.clear()
-
-
-def _describe(handle: int) -> Device:
-    import pyopencl as cl
-
-    return devices.describe(cl.Device.from_int_ptr(handle))
 
 
 def _note_fork() -> None:
@@ -151,6 +150,8 @@ def _disown_recordings() -> None:
     _lock = threading.RLock()
     for recorder in _running:
         recorder._notes = [IN_CHILD]
+    if _running:
+        loaders.stop_watching()
     _running.clear()
     _threads.clear()
 

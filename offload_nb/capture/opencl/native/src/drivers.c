@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include "hooks.h"
+#include "journal.h"
 
 /* In slot 0 of an ICD 2 driver's own table. */
 #define ICD2_TAG ((uintptr_t)UINT64_C(0x4F50454E434C3331))
 
 Driver drivers[MAX_DRIVERS];
-static atomic_int driver_count;
+atomic_int driver_count;
+static bool hooked; /* the journal's lock guards this, and all changes to the tables */
 
 static void *const recording_hooks[SLOTS] = {
 #define CALLED(...)
@@ -80,37 +82,52 @@ static bool add_table(Driver *driver, void **entries) {
     Table *table = &driver->tables[driver->table_count++];
     table->entries = entries;
     memcpy(table->found, entries, driver->slots * sizeof *entries);
+    for (int slot = 0; slot < driver->slots; slot++)
+        if (!driver->real[slot]) /* an ICD 2 driver may leave its own table empty */
+            driver->real[slot] = entries[slot];
     install(driver, table, resident_hooks);
+    if (hooked)
+        install(driver, table, recording_hooks);
+    driver->has_new_table = true;
     return true;
 }
 
-Driver *driver_attach(cl_platform_id platform, int slots, bool submits_when_ready) {
-    Driver *driver = find(platform);
-    if (!driver) {
-        if (driver_count == MAX_DRIVERS || slots > SLOTS ||
-            !make_writable(own_table(platform), slots))
-            return NULL;
-        driver = &drivers[driver_count];
-        driver->platform = platform;
-        driver->slots = slots;
-        driver->submits_when_ready = submits_when_ready;
-        driver->tables[0].entries = own_table(platform);
-        memcpy(driver->real, dispatch_table(platform), slots * sizeof *driver->real);
-        driver_count++; /* before a hook can look for it */
-        add_table(driver, own_table(platform));
-    }
-    return add_table(driver, dispatch_table(platform)) ? driver : NULL;
+static Driver *add_driver(cl_platform_id platform, int slots, Traits traits) {
+    if (driver_count == MAX_DRIVERS || !make_writable(own_table(platform), slots))
+        return NULL;
+    Driver *driver = &drivers[driver_count];
+    driver->platform = platform;
+    driver->slots = slots;
+    driver->traits = traits;
+    driver->tables[0].entries = own_table(platform);
+    memcpy(driver->real, dispatch_table(platform), slots * sizeof *driver->real);
+    driver_count++; /* before a hook can look for it */
+    add_table(driver, own_table(platform));
+    return driver;
+}
+
+Driver *driver_attach(cl_platform_id platform, int slots, Traits traits) {
+    journal_lock();
+    Driver *driver = find(platform) ? find(platform) : add_driver(platform, slots, traits);
+    bool attached = driver && add_table(driver, dispatch_table(platform));
+    journal_unlock();
+    return attached ? driver : NULL;
+}
+
+bool driver_has_new_table(Driver *driver) {
+    driver_attach(driver->platform, driver->slots, driver->traits);
+    return atomic_exchange(&driver->has_new_table, false);
 }
 
 void drivers_hook(void) {
-    for (Driver *driver = drivers; driver < drivers + driver_count; driver++) {
-        add_table(driver, dispatch_table(driver->platform)); /* another loader may have come */
+    hooked = true;
+    for (Driver *driver = drivers; driver < drivers + driver_count; driver++)
         for (int i = 0; i < driver->table_count; i++)
             install(driver, &driver->tables[i], recording_hooks);
-    }
 }
 
 void drivers_unhook(void) {
+    hooked = false;
     for (Driver *driver = drivers; driver < drivers + driver_count; driver++)
         for (Table *table = driver->tables; table < driver->tables + driver->table_count; table++)
             for (int slot = 0; slot < SLOTS; slot++)

@@ -17,18 +17,28 @@ typedef struct {
     void *found[SLOTS]; /* as they were before we came */
 } Table;
 
+/* How a driver differs from the others. */
+typedef struct {
+    bool submits_when_ready;   /* a command stays CL_QUEUED until all that it waits for has ended */
+    bool stalls_on_user_event; /* an unset one also holds commands that do not wait for it */
+    bool runs_in_flush;        /* so a flush never returns behind an unset user event */
+    bool lists_extensions_on_heap; /* so one copy of each function's address is its own */
+} Traits;
+
 /* Under ICD 2 each loader that knows of it calls through a table of its own, at the object's second
  * word. An older loader in the same process still calls through the driver's. We hook them all. */
 typedef struct {
     cl_platform_id platform;
     Table tables[MAX_TABLES]; /* the first is the driver's own */
     int table_count, slots;
-    void *real[SLOTS];       /* NULL where it has no function */
-    bool submits_when_ready; /* a command stays CL_QUEUED until all that it waits for has ended */
-    atomic_bool bypassed;    /* the program holds a function that takes a queue past the table */
+    void *real[SLOTS]; /* NULL where it has no function */
+    Traits traits;
+    atomic_bool has_new_table;
+    atomic_bool bypassed; /* the program may hold a function that takes a queue past the table */
 } Driver;
 
 extern Driver drivers[MAX_DRIVERS];
+extern atomic_int driver_count;
 
 /* The driver's own function: `REAL(driver, clFlush)(queue)`. */
 #define REAL(driver, name) ((name##_fn *)(driver)->real[SLOT_##name])
@@ -46,10 +56,14 @@ Driver *driver_of(const void *object);
 bool driver_knows(const void *object);
 
 /* Learns a platform's table, whose first `slots` entries exist. NULL if it cannot be hooked. */
-Driver *driver_attach(cl_platform_id, int slots, bool submits_when_ready);
+Driver *driver_attach(cl_platform_id, int slots, Traits);
+
+/* Hooks the table of a loader that has come since. Tells of each table once. */
+bool driver_has_new_table(Driver *);
 
 /* The table that the platform's loader calls through. */
 void **dispatch_table(cl_platform_id);
 
+/* Tables that are found in between are hooked at once. These need the journal's lock. */
 void drivers_hook(void);
 void drivers_unhook(void);

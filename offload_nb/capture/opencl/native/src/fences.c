@@ -60,7 +60,7 @@ static bool ends_within(cl_event marker, int64_t patience) {
 }
 
 bool marker_shows_idle(cl_event marker) {
-    if (driver_of(marker)->submits_when_ready)
+    if (driver_of(marker)->traits.submits_when_ready)
         return event_status(marker) < CL_QUEUED;
     return ends_within(marker, 50 * MICROSECONDS);
 }

@@ -1,6 +1,5 @@
 /* Contexts and queues, and the three hooks that stay in place for the sake of twins. */
-#include <string.h>
-
+#include "extensions.h"
 #include "hooks.h"
 #include "host_memory.h"
 #include "routes.h"
@@ -146,8 +145,7 @@ cl_int hook_clGetEventInfo(cl_event event, cl_uint property, size_t size, void *
 
 void *hook_clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {
     void *function = DIRECT(clGetExtensionFunctionAddressForPlatform, platform, name);
-    if (function && strstr(name, "Enqueue") &&
-        !atomic_exchange(&driver_of(platform)->bypassed, true))
-        routes_note_bypass();
+    if (function)
+        extensions_note_fetched(driver_of(platform), name);
     return function;
 }

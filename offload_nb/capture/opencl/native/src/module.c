@@ -11,6 +11,7 @@
 #include "drivers.h"
 #include "gates.h"
 #include "lifecycle.h"
+#include "platforms.h"
 #include "routes.h"
 #include "stacks.h"
 #include "tracer.h"
@@ -25,32 +26,50 @@ static void without_gil(void (*action)(void)) {
     PyEval_RestoreThread(state);
 }
 
-static bool probe_was_called;
-
-static cl_int probe(cl_platform_id platform, cl_uint property, size_t size, void *value,
-                    size_t *size_out) {
-    probe_was_called = true;
-    return DIRECT(clGetPlatformInfo, platform, property, size, value, size_out);
+PROCEDURE(attach) {
+    PyThreadState *state = PyEval_SaveThread();
+    bool any_new = platforms_attach();
+    PyEval_RestoreThread(state);
+    return PyBool_FromLong(any_new);
 }
 
-FUNCTION(attach) {
+FUNCTION(listen) {
+    const char *layer;
+    return PyArg_ParseTuple(args, "y", &layer) ? PyBool_FromLong(platforms_listen(layer)) : NULL;
+}
+
+FUNCTION(is_in_loader) {
+    void *function = PyLong_AsVoidPtr(args);
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(is_in_loader(function));
+}
+
+PROCEDURE(platforms) {
+    Platform found[MAX_PLATFORMS];
+    PyObject *rows = PyTuple_New(platforms_list(found));
+    for (Py_ssize_t i = 0; rows && i < PyTuple_GET_SIZE(rows); i++) {
+        bool bypassed = found[i].driver && found[i].driver->bypassed;
+        PyObject *row = Py_BuildValue("Kyii", (unsigned long long)KEY(found[i].handle),
+                                      found[i].name, found[i].state, bypassed);
+        if (row)
+            PyTuple_SET_ITEM(rows, i, row);
+        else
+            Py_CLEAR(rows);
+    }
+    return rows;
+}
+
+FUNCTION(device_info) {
     unsigned long long address;
-    int slots, submits_when_ready;
-    PyObject *ask;
-    if (!PyArg_ParseTuple(args, "KipO", &address, &slots, &submits_when_ready, &ask))
+    cl_uint property;
+    if (!PyArg_ParseTuple(args, "KI", &address, &property))
         return NULL;
-    cl_platform_id platform = (cl_platform_id)(uintptr_t)address;
-    if (!driver_attach(platform, slots, submits_when_ready))
-        Py_RETURN_FALSE;
-    probe_was_called = false;
-    void **entry = &dispatch_table(platform)[SLOT_clGetPlatformInfo], *found = *entry;
-    *entry = probe;
-    PyObject *answer = PyObject_CallNoArgs(ask);
-    *entry = found;
-    if (!answer)
-        return NULL;
-    Py_DECREF(answer);
-    return PyBool_FromLong(probe_was_called);
+    char value[1024];
+    size_t size;
+    cl_device_id device = (cl_device_id)(uintptr_t)address;
+    PyThreadState *state = PyEval_SaveThread();
+    cl_int error = DIRECT(clGetDeviceInfo, device, property, sizeof value, value, &size);
+    PyEval_RestoreThread(state);
+    return PyBytes_FromStringAndSize(value, error ? 0 : (Py_ssize_t)size);
 }
 
 FUNCTION(open) {
@@ -241,7 +260,11 @@ PROCEDURE(row_sizes) {
     { #name, py_##name, kind, NULL }
 
 static PyMethodDef methods[] = {
-    METHOD(attach, METH_VARARGS),
+    METHOD(attach, METH_NOARGS),
+    METHOD(listen, METH_VARARGS),
+    METHOD(is_in_loader, METH_O),
+    METHOD(platforms, METH_NOARGS),
+    METHOD(device_info, METH_VARARGS),
     METHOD(open, METH_VARARGS),
     METHOD(unhook, METH_NOARGS),
     METHOD(close, METH_NOARGS),

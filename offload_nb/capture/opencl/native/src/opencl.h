@@ -30,6 +30,8 @@ enum {
     CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
     CL_COMPLETE = 0x0,
     CL_QUEUED = 0x3,
+    CL_PLATFORM_VERSION = 0x0901,
+    CL_PLATFORM_NAME = 0x0902,
     CL_CONTEXT_REFERENCE_COUNT = 0x1080,
     CL_CONTEXT_PLATFORM = 0x1084,
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1 << 0,
@@ -79,3 +81,6 @@ enum {
 #include "functions.def"
     SLOTS = 149
 };
+
+/* The length of the table under each version of OpenCL, newest first. */
+#define SLOTS_BY_VERSION(X) X(3, 0, 149) X(2, 2, 146) X(2, 1, 144) X(2, 0, 136) X(1, 2, 109)

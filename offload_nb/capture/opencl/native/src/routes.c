@@ -194,7 +194,9 @@ static void return_to_original(Queue *queue) {
 }
 
 void routes_open(void) {
+    journal_lock();
     drivers_hook();
+    journal_unlock();
     state = OPEN;
 }
 
@@ -203,8 +205,8 @@ void routes_close(void) {
     queues_visit(leave_twin);
     state = CLOSED;
     queues_visit(return_to_original);
-    drivers_unhook();
     journal_lock();
+    drivers_unhook();
     map_clear(&has_entered);
     journal_unlock();
 }

@@ -1,0 +1,10 @@
+/* Searching the process's writable memory for pointers, as a conservative garbage collector does.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Adds to `counts` how often each function's address is stored, as a pointer or as a Python
+ * integer. The functions' own library does not count, nor this thread's stack below `frame`.
+ * Tells whether the search came to its end: it gives up after a few seconds. */
+bool memory_count_pointers(void *const *functions, int *counts, int length, const void *frame);
