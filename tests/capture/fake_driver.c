@@ -13,7 +13,12 @@
 #define EPOCH_NS 1800000000000000000 /* like NVIDIA's: too large for a double */
 
 enum { PROFILING = 2, RUNNING = 1, COMPLETE = 0 };
-enum { NO_PROFILING_INFO = -7, INVALID_VALUE = -30, INVALID_QUEUE_PROPERTIES = -35 };
+enum {
+    NO_PROFILING_INFO = -7,
+    INVALID_VALUE = -30,
+    INVALID_CONTEXT = -34,
+    INVALID_QUEUE_PROPERTIES = -35
+};
 enum { LAUNCH = 0x11F0, READ = 0x11F3, WRITE = 0x11F4, MARKER = 0x11FE, FIRST_STAMP = 0x1280 };
 
 typedef void (*Slot)(void);
@@ -82,6 +87,8 @@ static int64_t stamp(const Object *event, uint32_t which) {
         return EPOCH_NS + time - time / 2000;
     if (event->command == MARKER && event->size && fault("stale markers"))
         return which < START ? 0 : EPOCH_NS + event->queued - KERNEL_NS;
+    if (event->command == MARKER && which == QUEUED && fault("unqueued markers"))
+        return 0;
     if (event->command == LAUNCH) {
         if (fault("zero"))
             return 0;
@@ -161,6 +168,11 @@ static Object *create_queue(Object *context, Object *on, uint64_t flags, int *er
     if (flags & PROFILING && fault("refused")) {
         if (error)
             *error = INVALID_QUEUE_PROPERTIES;
+        return NULL;
+    }
+    if (flags & PROFILING && fault("dropped context")) {
+        if (error)
+            *error = INVALID_CONTEXT;
         return NULL;
     }
     Object *queue = create(context, NULL, error);

@@ -105,8 +105,8 @@ def an_old_platform_is_left_out_with_a_note():
     assert sum("Fake is older than OpenCL 1.2" in note for note in trace.notes) == 1
 
 
-def fetch_fill():
-    """The address of the fake driver's extension function, and a queue and a buffer to use."""
+def on_fake_driver():
+    """What fetches its extension function, and a queue and a buffer to use."""
     import pyopencl as cl
 
     platform = next(each for each in cl.get_platforms() if each.name == "Fake")
@@ -117,12 +117,18 @@ def fetch_fill():
     return lambda: fetch(platform.int_ptr, b"clEnqueueMemFillINTEL"), queue, buffer
 
 
+def idle_kernel(queue):
+    import pyopencl as cl
+
+    return cl.Kernel(cl.Program(queue.context, "kernel void idle() {}").build(), "idle")
+
+
 def keeps_its_place(held_as):
     import pyopencl as cl
 
-    fetch, queue, buffer = fetch_fill()
+    fetch, queue, buffer = on_fake_driver()
     held = held_as(fetch())
-    kernel = cl.Kernel(cl.Program(queue.context, "kernel void idle() {}").build(), "idle")
+    kernel = idle_kernel(queue)
     with onb.record() as recorder:
         fill = ctypes.cast(held, ctypes.CFUNCTYPE(ctypes.c_int, POINTER))
         began = time.monotonic()
@@ -145,10 +151,30 @@ def an_extension_function_held_as_an_integer_keeps_its_place():
 def an_extension_function_that_nobody_holds_costs_nothing():
     import pyopencl as cl
 
-    _, queue, buffer = fetch_fill()
+    _, queue, buffer = on_fake_driver()
     trace = trace_of(lambda: [cl.enqueue_copy(queue, buffer, bytes(8)) for _ in range(5)])
     assert (trace.calls.name == "fence").sum() == 1
     assert not any("extension" in note for note in trace.notes)
+
+
+def a_dropped_context_is_named():
+    import pyopencl as cl
+
+    _, queue, buffer = on_fake_driver()
+    trace = trace_of(lambda: cl.enqueue_copy(queue, buffer, bytes(8)))
+    assert any("Keep the Context" in note for note in trace.notes)
+
+
+def earlier_work_is_not_dispatch():
+    import pyopencl as cl
+
+    _, queue, buffer = on_fake_driver()
+    kernel = idle_kernel(queue)
+    trace_of(lambda: None)
+    for _ in range(200):
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), None)
+    phases = trace_of(lambda: cl.enqueue_copy(queue, bytearray(8), buffer)).phases.wall_ms
+    assert phases["other"] > phases["latency"]
 
 
 if __name__ == "__main__":

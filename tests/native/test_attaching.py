@@ -1,4 +1,4 @@
-"""Finding drivers without starting them, and what was fetched from them before we came."""
+"""Finding drivers without starting them, what was fetched from them before, and their habits."""
 
 import subprocess
 from pathlib import Path
@@ -80,3 +80,14 @@ def test_an_old_platform_is_left_out_with_a_note(fake):
 )
 def test_extension_functions(name, fake):
     check(name, OCL_ICD_VENDORS=str(fake), PYOPENCL_NO_CACHE="1")
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [
+        ("dropped context", "a_dropped_context_is_named"),
+        ("unqueued markers", "earlier_work_is_not_dispatch"),
+    ],
+)
+def test_the_habits_of_intels_driver(fault, name, fake):
+    check(name, OCL_ICD_VENDORS=str(fake), FAKE_DRIVER_FAULT=fault, PYOPENCL_NO_CACHE="1")

@@ -45,6 +45,7 @@ def test_no_enqueue_or_wait_is_hooked_outside_a_recording(device, queue, spin):
         spin(queue, 0)
         assert {"clEnqueueNDRangeKernel", "clFinish"} <= hooked(device.platform)
     assert hooked(device.platform) == {
+        "clCreateUserEvent",
         "clGetEventInfo",
         "clReleaseCommandQueue",
         "clGetExtensionFunctionAddressForPlatform",

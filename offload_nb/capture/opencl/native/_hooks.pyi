@@ -45,7 +45,7 @@ def collect() -> None:
     """Read the timestamps of all commands that have ended."""
 
 def flush() -> None:
-    """Flush every queue in the journal."""
+    """Flush every queue in the journal, or else mark it as unflushed."""
 
 def mark_queues() -> None:
     """Add a command to each queue that ends when all in it has, recorded or not."""

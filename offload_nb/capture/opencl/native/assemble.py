@@ -171,8 +171,11 @@ class Assembly:
     def _stamps(self, rows: Columns, role: Column) -> dict[str, Column]:
         queued, submit, start, end = stamps = [rows[name] for name in _STAMPS]
         # An entry fence stands for all the time that it was held up.
-        entries = np.flatnonzero((rows["origin"] == Origin.ENTRY) & (queued > 0) & (queued < start))
-        submit[entries] = start[entries] = queued[entries]
+        entries = np.flatnonzero(rows["origin"] == Origin.ENTRY)
+        # Intel's markers have no `queued`.
+        since = np.where(queued[entries] > 0, queued[entries], submit[entries])
+        usable = (since > 0) & (since < start[entries])
+        submit[entries[usable]] = start[entries[usable]] = since[usable]
         user_events = np.flatnonzero(role == Role.USER_EVENT)
         is_set = end[user_events] != MISSING
         for column in (start, end):

@@ -17,6 +17,10 @@ PATIENCE_NS = _hooks.EARLIER_PATIENCE_NS
 """Work that we did not see enqueued may be a long kernel, or wait for a user event for ever."""
 
 _SLICE_NS = 20_000_000  # Python handles signals between slices
+_UNFLUSHED = (
+    "Some commands were not waited for, because a user event had not been set when the code ended "
+    "and this driver could have hung in flushing them."
+)
 
 
 def wait(start: Mark, began: int, notes: list[str]) -> None:
@@ -37,7 +41,9 @@ class _Wait:
         self._unrecorded = range(recorded.commands, end.commands)
         self._first = end.oldest
         self._commands = commands = journal.read("commands", self._first, end.commands)
-        self._in_order = journal.read("queues")["in_order"]
+        self._queues = queues = journal.read("queues")
+        self._in_order = queues["in_order"]
+        self._blocks_later = queues["in_order"] | queues["stalls"]
         self._pending = commands["status"] == PENDING
         self._wanted = self._pending & (commands["origin"] == Origin.CALL)
         self._wanted[: max(start.commands - self._first, 0)] = False
@@ -45,6 +51,9 @@ class _Wait:
     def run(self, began: int) -> None:
         held = self._held_by(self._still_pending(Origin.USER))
         self._leave_out(held, HELD_BY_USER_EVENT)
+        unflushed = np.isin(self._commands["queue"], np.flatnonzero(self._queues["unflushed"]))
+        self._leave_out(unflushed, _UNFLUSHED)
+        held |= unflushed
         awaited = self._last_wanted()
         try:
             give_up_at = began + PATIENCE_NS
@@ -108,7 +117,7 @@ class _Wait:
                 if queue >= 0:
                     stuck_queues.add(queue)
                     # An earlier barrier, which we cannot see, may shut even an out-of-order queue.
-                    if self._in_order[queue] or role in (Role.BARRIER, Role.EARLIER):
+                    if self._blocks_later[queue] or role in (Role.BARRIER, Role.EARLIER):
                         shut_queues.add(queue)
         held[np.fromiter(stuck, int) - self._first] = True
         return held

@@ -25,6 +25,7 @@ class Timing(IntEnum):
     BUSY = 1
     REFUSED = 2
     BYPASSED = 3
+    NO_CONTEXT = 4
 
 
 class PrivateFlag(IntFlag):
@@ -56,7 +57,9 @@ _ROWS = {
     "host_memory": _row(("i8", "address fingerprint"), ("i4", "call")),
     "shapes": _row(("i8", "global_x global_y global_z local_x local_y local_z")),
     "queues": _row(
-        ("P", "device"), ("i4", "first last uncollected latest timing"), ("?", "in_order lockstep")
+        ("P", "device"),
+        ("i4", "first last uncollected latest timing"),
+        ("?", "in_order lockstep stalls unflushed"),
     ),
     "programs": _row(("u8", "digest"), ("i8", "options")),
     "kernels": _row(

@@ -15,6 +15,8 @@ _UNTIMED = {
     Timing.BUSY: "it is out of order, has no profiling, and was busy with earlier work. "
     "Finish it before recording, or create it with profiling.",
     Timing.REFUSED: "its driver refused a queue with profiling.",
+    Timing.NO_CONTEXT: "it has no profiling, and this driver makes no shadow queue once the "
+    "program has dropped the Context. Keep the Context in a variable.",
     Timing.BYPASSED: "it is out of order, has no profiling, and may also get commands through "
     f"extension functions. {notes.USE_PROFILING}",
     Timing.TIMED: "its driver gave no timestamps for them, despite profiling.",

@@ -2,6 +2,7 @@
 
 #include "backlog.h"
 #include "events.h"
+#include "flushes.h"
 #include "gates.h"
 #include "host_memory.h"
 
@@ -14,6 +15,8 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
     enqueue->event = NULL;
     enqueue->needs_event = false;
     enqueue->command = enqueue->subject = enqueue->shape = NONE;
+    if (wait_count && enqueue->route.queue)
+        flush_before_waiting(enqueue->route.target);
     events_introduce(&enqueue->call, wait_count, wait_list);
 }
 
@@ -72,7 +75,7 @@ static void force_finish(const Enqueue *enqueue) {
     finish.facts.flags = FLAG_FORCED;
     call_start(&finish);
     cl_int error = CL_SUCCESS;
-    if (gates_are_open(finish.journal))
+    if (flush_is_safe(driver_of(enqueue->route.target)) && gates_are_open(finish.journal))
         error = DIRECT(clFinish, enqueue->route.target);
     else
         finish.facts.flags |= FLAG_UNSYNCED;

@@ -3,6 +3,7 @@
 #include "backlog.h"
 #include "collector.h"
 #include "drivers.h"
+#include "flushes.h"
 #include "gates.h"
 #include "queues.h"
 
@@ -41,7 +42,10 @@ static void introduce(JournalId id, cl_event event) {
         return;
     if (queue) {
         add_foreign(id, event, queue);
-    } else if (journal_lock_if(id)) {
+        return;
+    }
+    flushes_note_user_event(event);
+    if (journal_lock_if(id)) {
         if (command_of(event) == NONE)
             events_add_user_event(event, NONE);
         journal_unlock();

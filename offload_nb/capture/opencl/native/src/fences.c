@@ -2,13 +2,14 @@
 
 #include "backlog.h"
 #include "drivers.h"
+#include "flushes.h"
 
 static cl_event enqueue(clEnqueueMarkerWithWaitList_fn *function, Queue *queue, cl_command_queue on,
                         cl_event after) {
     cl_event fence;
     if (function(on, after ? 1 : 0, after ? &after : NULL, &fence) != CL_SUCCESS)
         return NULL;
-    DIRECT(clFlush, on); /* another queue may wait for it */
+    flush_if_safe(on); /* another queue may wait for it */
     queue_keep_fence(queue, fence);
     return fence;
 }

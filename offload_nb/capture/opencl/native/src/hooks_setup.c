@@ -1,5 +1,6 @@
-/* Contexts and queues, and the three hooks that stay in place for the sake of twins. */
+/* Contexts and queues, and the hooks that stay in place for the sake of twins. */
 #include "extensions.h"
+#include "flushes.h"
 #include "hooks.h"
 #include "host_memory.h"
 #include "routes.h"
@@ -103,7 +104,7 @@ static bool flush_twin_of(cl_command_queue handle) {
         queue->users++;
     journal_unlock();
     if (twin) {
-        DIRECT(clFlush, twin);
+        flush_if_safe(twin);
         route_close(&(Route){twin, queue}, LEFT_NOTHING);
     }
     return queue;

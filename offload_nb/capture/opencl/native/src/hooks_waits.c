@@ -2,6 +2,7 @@
 #include "backlog.h"
 #include "enqueue.h"
 #include "events.h"
+#include "flushes.h"
 #include "hidden.h"
 #include "hooks.h"
 #include "host_memory.h"
@@ -97,6 +98,8 @@ cl_event hook_clCreateUserEvent(cl_context context, cl_int *error_out) {
     call_begin(&call, SLOT_clCreateUserEvent);
     cl_event event = DIRECT(clCreateUserEvent, context, &error);
     call_stop(&call, error);
+    if (event)
+        flushes_note_user_event(event);
     if (event && call_lock(&call)) {
         events_add_user_event(event, call.row);
         journal_unlock();

@@ -83,7 +83,7 @@ typedef struct {
     int32_t first, last;
 } Backlog;
 
-typedef enum { TIMED, UNTIMED_BUSY, UNTIMED_REFUSED, UNTIMED_BYPASSED } Timing;
+typedef enum { TIMED, UNTIMED_BUSY, UNTIMED_REFUSED, UNTIMED_BYPASSED, UNTIMED_NO_CONTEXT } Timing;
 
 typedef struct {
     cl_device_id device; /* retained */
@@ -92,7 +92,9 @@ typedef struct {
     int32_t latest; /* of the program's commands */
     int32_t timing;
     bool in_order;
-    bool lockstep; /* each command was fenced */
+    bool lockstep;  /* each command was fenced */
+    bool stalls;    /* a command that waits holds all later ones, even out of order */
+    bool unflushed; /* by the final wait, because that might have hung */
 } QueueRow;
 
 typedef struct {

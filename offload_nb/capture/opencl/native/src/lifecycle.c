@@ -6,6 +6,7 @@
 #include "buffers.h"
 #include "collector.h"
 #include "drivers.h"
+#include "flushes.h"
 #include "gates.h"
 #include "host_memory.h"
 #include "kernels.h"
@@ -62,6 +63,7 @@ static void start_afresh(void) {
     queues_after_fork();
     backlog_after_fork();
     collector_after_fork();
+    flushes_after_fork();
     tracer_after_fork();
     forget_all(&events, &devices);
     rows_clear(&events);

@@ -63,7 +63,8 @@ static void give_row(JournalId id, Queue *queue) {
     journal_lock();
     if (journal.id == id && queue->journal != id) {
         QueueRow row = {queue->device, .backlog = {NONE, NONE}, .latest = NONE,
-                        .in_order = queue_in_order(queue)};
+                        .in_order = queue_in_order(queue),
+                        .stalls = driver_of(queue->original)->traits.stalls_on_user_event};
         queue->row = rows_append(&journal.queues, &row);
         used = queue->row != NONE;
         queue->journal = used ? id : 0;
@@ -94,11 +95,11 @@ Queue *queue_lock(JournalId id, cl_command_queue handle) {
 }
 
 /* Since OpenCL 3.0 a queue tells all its properties, such as its priority. */
-static cl_command_queue create_twin(const Queue *queue) {
+static cl_command_queue create_twin(const Queue *queue, cl_int *error) {
     Driver *driver = driver_of(queue->original);
     cl_ulong flags = queue->properties | CL_QUEUE_PROFILING_ENABLE;
     if (!REAL(driver, clCreateCommandQueueWithProperties))
-        return REAL(driver, clCreateCommandQueue)(queue->context, queue->device, flags, NULL);
+        return REAL(driver, clCreateCommandQueue)(queue->context, queue->device, flags, error);
 
     cl_ulong given[MAX_PROPERTIES] = {0}, wanted[MAX_PROPERTIES + 3] = {CL_QUEUE_PROPERTIES, flags};
     (void)QUERY(clGetCommandQueueInfo, queue->original, CL_QUEUE_PROPERTIES_ARRAY, &given);
@@ -108,14 +109,14 @@ static cl_command_queue create_twin(const Queue *queue) {
             wanted[to++] = given[from + 1];
         }
     return REAL(driver, clCreateCommandQueueWithProperties)(queue->context, queue->device, wanted,
-                                                            NULL);
+                                                            error);
 }
 
-bool queue_make_twin(Queue *queue) {
+bool queue_make_twin(Queue *queue, cl_int *error) {
     journal_lock();
     bool exists = queue->twin;
     journal_unlock();
-    cl_command_queue twin = exists ? NULL : create_twin(queue);
+    cl_command_queue twin = exists ? NULL : create_twin(queue, error);
     if (!twin)
         return exists;
     journal_lock();

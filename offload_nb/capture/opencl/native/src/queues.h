@@ -45,7 +45,7 @@ Queue *queue_lock(JournalId, cl_command_queue);
 Queue *queue_find(cl_command_queue);
 
 /* Makes sure that there is a twin, if the driver allows. */
-bool queue_make_twin(Queue *);
+bool queue_make_twin(Queue *, cl_int *error);
 
 /* Takes over a reference to a fence's event. PoCL 3.0 aborts if a failure reaches a command whose
  * event nobody holds. */

@@ -4,6 +4,7 @@
 #include "collector.h"
 #include "drivers.h"
 #include "fences.h"
+#include "flushes.h"
 #include "gates.h"
 
 /* All hooks are in place before the first call is routed, and all twins are fenced before the last
@@ -37,7 +38,10 @@ static Timing try_twin(Queue *queue, cl_event marker) {
         return UNTIMED_BYPASSED;
     if (!queue_in_order(queue) && !marker_ends_soon(marker))
         return UNTIMED_BUSY;
-    return queue_make_twin(queue) ? TIMED : UNTIMED_REFUSED;
+    cl_int error = CL_SUCCESS;
+    if (queue_make_twin(queue, &error))
+        return TIMED;
+    return error == CL_INVALID_CONTEXT ? UNTIMED_NO_CONTEXT : UNTIMED_REFUSED;
 }
 
 static void decide(JournalId id, Queue *queue, cl_event marker) {
@@ -244,8 +248,11 @@ static cl_command_queue current_target(Queue *queue) {
 }
 
 static void flush(Queue *queue) {
-    cl_command_queue target = current_target(queue);
-    DIRECT(clFlush, target);
+    bool flushed = flush_if_safe(current_target(queue));
+    if (journal_lock_if(queue->journal)) {
+        queue_at(queue->row)->unflushed = !flushed;
+        journal_unlock();
+    }
 }
 
 void routes_flush(void) {
