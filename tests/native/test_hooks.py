@@ -113,6 +113,16 @@ def test_code_that_takes_the_place_of_freed_code_has_its_own_lines(queue, statem
     assert recording.sites[own.site[0]].file == "/cell \N{SNOWMAN}.py"
 
 
+@pytest.mark.parametrize("statement", ["queue.flush()", "queue.finish()"])
+def test_long_code_has_its_lines_in_either_direction(queue, statement):
+    branches = "".join(f"    if turn == {n}: {statement}\n" for n in range(1000))
+    turns = [3, 999, 500, 0, 998, 501]
+    with recorded() as recording:
+        exec(compile(f"for turn in {turns}:\n{branches}", "/long.py", "exec"))
+    own = recording.calls.take(np.isin(recording.calls.op, (Op.FLUSH, Op.FINISH)))
+    assert lines_of(recording, own) == [turn + 2 for turn in turns]
+
+
 def test_a_deep_stack_keeps_its_innermost_line(queue):
     def descend(depth):
         return descend(depth - 1) if depth else (queue.flush(), line())[1]

@@ -9,7 +9,8 @@
 #include "journal.h"
 #include "stacks.h"
 
-enum { MAX_DEPTH = 256 }; /* the innermost frames are kept */
+enum { MAX_DEPTH = 256 };        /* the innermost frames are kept */
+enum { LONG_LINE_TABLE = 4096 }; /* bytes */
 
 typedef _PyInterpreterFrame Frame;
 
@@ -25,11 +26,16 @@ typedef _PyInterpreterFrame Frame;
 #define INSTRUCTION(frame) ((frame)->prev_instr)
 #endif
 
+typedef struct {
+    PyCodeObject *code;
+    PyCodeAddressRange lines; /* where the latest search of its line table ended */
+} Pin;
+
 /* An instruction's address names a file and a line, but only while its code object lives: IPython
  * frees each statement's, and the next takes its place. So we remember addresses only in code that
  * we have pinned with a reference, which takes a caller that happens to hold the GIL. */
-static Rows pins = ROWS_OF(PyObject *);
-static Map is_pinned;
+static Rows pins = ROWS_OF(Pin);
+static Map pin_by_code;
 static Map place_by_instruction; /* the file in the upper half, and the line in the lower */
 static Map stack_by_instructions;
 static Map stack_by_content;
@@ -41,22 +47,60 @@ bool holds_gil(void) {
     return own && own == RUNNING_THREAD();
 }
 
-static bool pin(PyCodeObject *code) {
-    if (map_get(&is_pinned, KEY(code)) != NONE)
-        return true;
-    if (!holds_gil() || rows_append(&pins, &code) == NONE)
-        return false;
-    Py_INCREF(code);
-    map_set(&is_pinned, KEY(code), true);
-    return true;
+static atomic_bool pinning_requested;
+
+static int pin_current_stack(void *Py_UNUSED(argument)) {
+    pinning_requested = false;
+    if (journal_lock_if(journal.id)) {
+        stack_current();
+        journal_unlock();
+    }
+    return 0;
 }
 
-static int64_t read_place(Frame *frame) {
+/* Long code may make all its calls without the GIL. The main thread can pin it between two. */
+static void request_pinning(const PyCodeObject *code) {
+    if (PyBytes_GET_SIZE(code->co_linetable) > LONG_LINE_TABLE &&
+        !atomic_exchange(&pinning_requested, true) && Py_AddPendingCall(pin_current_stack, NULL))
+        pinning_requested = false;
+}
+
+static Pin new_pin(PyCodeObject *code) {
+    const uint8_t *table = (const uint8_t *)PyBytes_AS_STRING(code->co_linetable);
+    return (Pin){code,
+                 {.ar_start = -1,
+                  .ar_line = -1,
+                  .opaque = {.computed_line = code->co_firstlineno,
+                             .lo_next = table,
+                             .limit = table + PyBytes_GET_SIZE(code->co_linetable)}}};
+}
+
+/* NULL if it cannot be pinned now. */
+static Pin *pin(PyCodeObject *code) {
+    int32_t index = (int32_t)map_get(&pin_by_code, KEY(code));
+    if (index != NONE)
+        return rows_at(&pins, index);
+    if (!holds_gil()) {
+        request_pinning(code);
+        return NULL;
+    }
+    Pin added = new_pin(code);
+    if ((index = rows_append(&pins, &added)) == NONE)
+        return NULL;
+    Py_INCREF(code);
+    map_set(&pin_by_code, KEY(code), index);
+    return rows_at(&pins, index);
+}
+
+/* PyCode_Addr2Line searches from the start each time, which is quadratic over long code. */
+static int64_t read_place(Frame *frame, Pin *pinned) {
     PyCodeObject *code = CODE(frame);
     PyObject *name = code->co_filename;
     int width = PyUnicode_KIND(name);
     int32_t file = journal_text(PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name) * width, width);
-    int line = PyCode_Addr2Line(code, _PyInterpreterFrame_LASTI(frame) * sizeof(_Py_CODEUNIT));
+    int offset = _PyInterpreterFrame_LASTI(frame) * (int)sizeof(_Py_CODEUNIT);
+    int line = pinned && offset >= 0 ? _PyCode_CheckLineNumber(offset, &pinned->lines)
+                                     : PyCode_Addr2Line(code, offset);
     return (int64_t)((uint64_t)file << 32 | (uint32_t)(line > 0 ? line : code->co_firstlineno));
 }
 
@@ -73,8 +117,9 @@ static int32_t intern_stack(Frame *frame, uint64_t key) {
         uint64_t instruction = KEY(INSTRUCTION(frames[depth]));
         int64_t place = map_get(&place_by_instruction, instruction);
         if (place == NONE) {
-            place = read_place(frames[depth]);
-            if (pin(CODE(frames[depth])))
+            Pin *pinned = pin(CODE(frames[depth]));
+            place = read_place(frames[depth], pinned);
+            if (pinned)
                 map_set(&place_by_instruction, instruction, place);
             else
                 all_pinned = false;
@@ -118,13 +163,13 @@ void stacks_open(PyObject *running, PyObject *kept) {
 
 void stacks_close(void) {
     Rows unpinned = pins;
-    pins = ROWS_OF(PyObject *);
-    map_clear(&is_pinned);
+    pins = ROWS_OF(Pin);
+    map_clear(&pin_by_code);
     map_clear(&place_by_instruction);
     map_clear(&stack_by_instructions);
     map_clear(&stack_by_content);
     for (int32_t i = 0; i < unpinned.count; i++)
-        Py_DECREF(*(PyObject **)rows_at(&unpinned, i));
+        Py_DECREF(((Pin *)rows_at(&unpinned, i))->code);
     rows_clear(&unpinned);
     Py_CLEAR(running_threads);
     Py_CLEAR(kept_threads);
