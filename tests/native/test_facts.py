@@ -272,5 +272,5 @@ def test_the_estimate_counts_launches_that_our_reading_slowed():
         phase=np.full(300, Phase.LAUNCH),
     )
     stretch = SimpleNamespace(threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5))
-    rows = {"flags": crowded * PrivateFlag.CROWDED.value}
+    rows = {"private_flags": crowded * PrivateFlag.CROWDED.value}
     assert cost.estimate_ns(stretch, calls, rows) == 70 + 100 * 10

@@ -21,7 +21,6 @@ from offload_nb.model import (
 )
 from offload_nb.model.columns import Column
 
-_PUBLIC_FLAGS = sum(Flag)
 _STAMPS = ("queued", "submit", "start", "end")
 
 
@@ -71,11 +70,10 @@ class Assembly:
         unended = np.flatnonzero((end < start) | (end > self._origin_ns + self._wall_ns))
         start -= self._origin_ns
         end -= self._origin_ns
-        phase = _call_phases(function, flags)
+        phase = _call_phases(function, flags, rows["private_flags"])
         # A forced finish that was given up waited for nothing of the program's.
-        skipped = np.flatnonzero(flags & PrivateFlag.UNSYNCED.value)
+        skipped = np.flatnonzero(rows["private_flags"] & PrivateFlag.UNSYNCED.value)
         op[skipped], phase[skipped], flags[skipped] = Op.OTHER, Phase.PROFILER, 0
-        flags &= _PUBLIC_FLAGS
 
         # Another recording's final wait is, to this one, a wait that we forced on the program.
         others = np.setdiff1d(np.flatnonzero(flags & Flag.FINAL), self._chosen.final_wait)
@@ -197,9 +195,9 @@ class Assembly:
         return Awaits(call=call[kept], command=command[kept])
 
 
-def _call_phases(function: Column, flags: Column) -> Column:
+def _call_phases(function: Column, flags: Column, private_flags: Column) -> Column:
     phase: Column = functions.PHASES[function]
-    ends = flags & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM)
+    ends = private_flags & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
     phase[(flags & Flag.HOST_DATA != 0) | (ends == PrivateFlag.TO_SVM)] = Phase.UPLOAD
     phase[ends == PrivateFlag.FROM_SVM] = Phase.DOWNLOAD
     return phase

@@ -16,7 +16,7 @@ def estimate_ns(stretch: Stretch, calls: Calls, rows: Columns) -> int:
     own = calls.thread == 0
     ours = np.flatnonzero(own & (calls.phase == Phase.PROFILER))
     launches = own & (calls.op == Op.ENQUEUE) & (calls.phase == Phase.LAUNCH)
-    crowded = rows["flags"] & PrivateFlag.CROWDED.value != 0
+    crowded = rows["private_flags"] & PrivateFlag.CROWDED.value != 0
     slowed = _slowing_ns(calls, *(np.flatnonzero(launches & part) for part in (crowded, ~crowded)))
     return hooks + int(_durations(calls, ours).sum()) + slowed
 

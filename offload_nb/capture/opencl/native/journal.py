@@ -29,10 +29,10 @@ class Timing(IntEnum):
 
 
 class PrivateFlag(IntFlag):
-    FROM_SVM = 256
-    TO_SVM = 512
-    UNSYNCED = 1024
-    CROWDED = 2048
+    FROM_SVM = 1
+    TO_SVM = 2
+    UNSYNCED = 4
+    CROWDED = 8
 
 
 def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:
@@ -44,8 +44,7 @@ _ROWS = {
     "calls": _row(
         ("i8", "start end bytes"),
         ("i4", "stack queue subject error thread"),
-        ("u2", "flags"),
-        ("u1", "function count"),
+        ("u1", "flags private_flags function count"),
     ),
     "commands": _row(
         ("i8", "queued submit start end"),

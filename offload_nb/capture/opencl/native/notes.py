@@ -35,10 +35,10 @@ def about(catalog: Catalog, chosen: Selection, commands: Commands) -> Iterator[s
     yield from _about_queues(catalog, commands)
     yield from _about_cut(catalog, chosen)
     calls = chosen.calls
-    if unsynced := np.count_nonzero(calls["flags"] & PrivateFlag.UNSYNCED.value):
+    if unsynced := np.count_nonzero(calls["private_flags"] & PrivateFlag.UNSYNCED.value):
         yield notes.unsynced(int(unsynced))
     copies = calls.take(np.flatnonzero(calls["function"] == functions.SVM_COPY))
-    known = copies["flags"] & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
+    known = copies["private_flags"] & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
     if unknown := np.count_nonzero((known == 0) & (copies["error"] == 0)):
         yield _SVM.format(unknown)
 

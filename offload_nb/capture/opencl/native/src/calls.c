@@ -136,6 +136,7 @@ cl_int call_close(Call *call) {
         row->subject = call->facts.subject;
         row->error = call->facts.error;
         row->flags = call->facts.flags;
+        row->private_flags = call->facts.private_flags;
         row->count++;
         if (call->weight)
             add_cost(call);

@@ -24,7 +24,7 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
 void enqueue_start(Enqueue *enqueue) {
     Call *call = &enqueue->call;
     call_start(call);
-    call->facts.flags |= journal.crowded ? FLAG_CROWDED : 0;
+    call->facts.private_flags |= journal.crowded ? PRIVATE_CROWDED : 0;
     if (!call_lock(call))
         return;
     enqueue->command = command_add(ORIGIN_CALL, call->row, call->facts.queue);
@@ -78,7 +78,7 @@ static void force_finish(const Enqueue *enqueue) {
     if (flush_is_safe(driver_of(enqueue->route.target)) && gates_are_open(finish.journal))
         error = DIRECT(clFinish, enqueue->route.target);
     else
-        finish.facts.flags |= FLAG_UNSYNCED;
+        finish.facts.private_flags |= PRIVATE_UNSYNCED;
     call_stop(&finish, error);
     host_memory_sample_downloads();
     call_close(&finish);

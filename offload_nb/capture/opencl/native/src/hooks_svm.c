@@ -12,8 +12,8 @@ static void touched(Enqueue *enqueue, const void *address, size_t size) {
 static void copied(Enqueue *enqueue, void *to, const void *from, size_t size) {
     Call *call = &enqueue->call;
     int32_t source = svm_id(call->journal, from), destination = svm_id(call->journal, to);
-    call->facts.flags |= source == NONE ? 0 : FLAG_FROM_SVM;
-    call->facts.flags |= destination == NONE ? 0 : FLAG_TO_SVM;
+    call->facts.private_flags |= source == NONE ? 0 : PRIVATE_FROM_SVM;
+    call->facts.private_flags |= destination == NONE ? 0 : PRIVATE_TO_SVM;
     call->facts.bytes = (int64_t)size;
     enqueue->subject = destination == NONE ? source : destination;
     /* An end that we do not know may still be memory that the host must not read. */

@@ -16,8 +16,8 @@
 /* What a call can be, besides the function in a slot. */
 enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_FINAL_WAIT };
 
+/* Those of `model.Flag` that the hooks set. */
 enum {
-    /* As in `model.Flag`. */
     FLAG_BLOCKING = 1,
     FLAG_HIDDEN = 2,
     FLAG_FINAL = 4,
@@ -25,20 +25,24 @@ enum {
     FLAG_HOST_DATA = 16,
     FLAG_PINNED = 32,
     FLAG_ALIAS = 64,
+};
+
+/* Those that never reach the model. */
+enum {
     /* Which ends of a copy are known to be shared virtual memory. */
-    FLAG_FROM_SVM = 256,
-    FLAG_TO_SVM = 512,
+    PRIVATE_FROM_SVM = 1,
+    PRIVATE_TO_SVM = 2,
     /* Under `sync`, but waiting for this command might have hung. */
-    FLAG_UNSYNCED = 1024,
+    PRIVATE_UNSYNCED = 4,
     /* Our own thread was in the driver too, reading timestamps. */
-    FLAG_CROWDED = 2048,
+    PRIVATE_CROWDED = 8,
 };
 
 typedef struct {
     int64_t start, end; /* `end` is NONE while it runs */
     int64_t bytes;
     int32_t stack, queue, subject, error, thread;
-    uint16_t flags;
+    uint8_t flags, private_flags;
     uint8_t function; /* a slot, or a CALL_ */
     uint8_t count;    /* of the calls that the row stands for */
 } CallRow;
@@ -147,7 +151,7 @@ typedef struct {
     _Atomic JournalId id;
     atomic_uint epoch;   /* advances whenever a recording starts */
     atomic_bool sync;    /* finish after every command */
-    atomic_bool crowded; /* see FLAG_CROWDED */
+    atomic_bool crowded; /* see PRIVATE_CROWDED */
     int64_t limit;       /* on the rows of `calls` */
     int64_t cut_at;      /* when a call first found it reached, or NONE */
 #define DECLARE(name, type) Rows name;
