@@ -81,7 +81,3 @@ class Result(ABC):
     def _ipython_display_(self) -> None:
         if Result._handled is not self:
             self.show()
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        is_whole_value = len(printer.stack) == 1 and Result._handled is not self
-        printer.text(str(self) if is_whole_value else repr(self))
