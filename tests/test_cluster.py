@@ -8,6 +8,8 @@ import pytest
 import offload_nb as onb
 from offload_nb.cluster.client import Engine
 from offload_nb.model import Recording, Run
+from tests.saved import Parts, bytes_of
+from tests.synthetic import trace
 
 pytestmark = pytest.mark.slow
 
@@ -88,6 +90,14 @@ def test_clock_offset_is_the_middle_of_the_tightest_bounds():
     run = Run(Recording(started_unix_ns=5000))
     engine = Engine(0, [run], at_least_ns=[900, 980], at_most_ns=[1020, 1300])
     assert (engine.start_ns(0), engine.clock_error_ns) == (4000, 20)
+
+
+def test_engine_that_sends_a_newer_trace_is_a_row():
+    parts, engine = Parts(bytes_of(trace(3))), Engine(0)
+    parts.recording["novelty"] = 1
+    engine.add_run(parts.packed(), warmup=False)
+    assert not engine.runs
+    assert "Upgrade" in engine.error
 
 
 def test_not_a_view():

@@ -13,7 +13,7 @@ from offload_nb import storage
 from offload_nb.analysis import formatting
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.cluster import engine
-from offload_nb.errors import OptionError, describe_error
+from offload_nb.errors import FileError, OptionError, describe_error
 from offload_nb.model import MergedData, MergedProcess, Run, TraceData
 from offload_nb.running.series import Plan
 from offload_nb.views.notebook.progress import Progress
@@ -34,6 +34,16 @@ class Engine:
     # Bounds on how far its clock is ahead of ours, one pair for each round trip.
     at_least_ns: list[int] = field(default_factory=list)
     at_most_ns: list[int] = field(default_factory=list)
+
+    def add_run(self, saved: bytes, warmup: bool) -> None:
+        """A run that cannot be read fails this engine, and leaves the others' runs whole."""
+        try:
+            data = storage.read(io.BytesIO(saved), f"engine {self.id}")
+        except FileError as error:
+            self.error = str(error)
+        else:
+            assert isinstance(data, TraceData)
+            self.runs.append(replace(data.runs[0], warmup=warmup))
 
     def start_ns(self, run: int) -> int | None:
         """When a run began, on our clock."""
@@ -99,9 +109,7 @@ class _Engines:
 
     def run(self, warmup: bool, function: Callable[..., bytes], arguments: dict[str, Any]) -> None:
         for member, reply in self._replies(lambda view: view.apply_async(function, **arguments)):
-            data = storage.read(io.BytesIO(reply.get()), f"engine {member.id}")
-            assert isinstance(data, TraceData)
-            member.runs.append(replace(data.runs[0], warmup=warmup))
+            member.add_run(reply.get(), warmup)
 
     def interrupt(self) -> None:
         for member, reply in self._pending:
