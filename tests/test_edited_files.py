@@ -222,6 +222,14 @@ def with_shapes(values):
     return archive_of('{"recording":{"shapes":"table"}}', sink.getvalue())
 
 
+def with_understated_rows():
+    """2**21 rows, which every count in the footer calls one."""
+    sink, rows = io.BytesIO(), pa.table({"global_x": np.zeros(2**21, np.int64)})
+    pq.write_table(rows, sink, compression="zstd", use_dictionary=False, row_group_size=2**21)
+    table = sink.getvalue().replace(b"\x80\x80\x80\x02", b"\x82\x80\x80\x00")
+    return archive_of('{"recording":{"shapes":"table"}}', table)
+
+
 def with_units():
     parts = Parts((HERE / "data/version-1/trace.offload").read_bytes())
     parts.table("workgroups")["unit"][0] = 2**31 - 1
@@ -237,6 +245,7 @@ def with_units():
         (lambda: archive_of("", method=zipfile.ZIP_BZIP2), "another method"),
         (lambda: with_shapes(np.zeros(8_000_000, np.int8)), "more rows"),
         (lambda: with_shapes([[0] * 1000]), "whole numbers"),
+        (with_understated_rows, "disagrees with itself"),
         (with_units, "more rows"),
     ],
 )

@@ -17,7 +17,7 @@ import numpy as np
 
 from offload_nb.model import Recording, Table
 from offload_nb.storage import integrity, parquet, versions
-from offload_nb.storage.limits import BYTES, ROWS, Usage
+from offload_nb.storage.limits import BYTES, Usage
 from offload_nb.storage.versions import NewerFileError
 
 
@@ -59,8 +59,8 @@ class Encoder:
             if (columns[spec.name] != spec.metadata["default"]).any()
         ]
         # One column has to stay, to give the number of rows.
-        data = parquet.write({name: columns[name] for name in used or list(columns)[:1]})
-        self._usage.add(ROWS, len(table))
+        kept = {name: columns[name] for name in used or list(columns)[:1]}
+        data = parquet.write(kept, self._usage)
         self._usage.add(BYTES, len(data))
         member = f"tables/{len(self._archive.filelist)}-{type(table).__name__.lower()}.parquet"
         self._archive.writestr(member, data)

@@ -19,7 +19,7 @@ class Limit(NamedTuple):
 
 # Measured times jitter, so real files stay several times below these rates.
 BYTES = Limit("unpacked bytes", 16_000_000, 250)
-VALUES = Limit("values in its manifest", 1_000_000, 16)
+VALUES = Limit("values", 1_000_000, 16)
 RECORDINGS = Limit("runs", 5_000, 1 / 8)
 ROWS = Limit("rows", 4_000_000, 32)
 
