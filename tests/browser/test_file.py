@@ -9,6 +9,7 @@ from offload_nb.analysis import formatting
 from offload_nb.model import Phase
 from offload_nb.views.palette import PHASE_COLORS
 from tests.browser import driving as d
+from tests.browser import harness
 from tests.build import MS
 from tests.views.examples import HOSTILE, crowded, hostile, log, many, serial, trace_of
 from tests.workgroups.build import disc
@@ -108,6 +109,25 @@ def test_recorded_work_groups_are_announced(open_export):
     view = open_export(disc()).view()
     view.get_by_role("button", name="Show them").click()
     expect(view.locator(".groups")).to_contain_text("1,024 work-groups")
+
+
+def test_bokeh_draws_our_tick_labels_and_keeps_to_itself(browser, tmp_path):
+    spy = """globalThis.drawn = new Set();
+        const canvas = CanvasRenderingContext2D.prototype, { fillText } = canvas;
+        canvas.fillText = function (text, ...rest) {
+            drawn.add(text);
+            return fillText.call(this, text, ...rest);
+        };
+        visualViewport.addEventListener = () => (globalThis.listens = true);"""
+    trace_of(serial()).to_html(tmp_path / "view.html")
+    file = harness.File(browser, tmp_path / "view.html")
+    file.page.add_init_script(spy)
+    file.page.reload()
+    file.view()
+    drawn, traces = file.page.evaluate("[[...drawn], [globalThis.Bokeh, globalThis.listens]]")
+    file.close()
+    assert any(re.fullmatch(r"[\d.]+ ms", text) for text in drawn)
+    assert traces == [None, None]
 
 
 def test_hostile_text_stays_text(open_export):

@@ -85,6 +85,11 @@ def test_phase_and_window_narrow_the_selection_and_can_be_observed(widget):
     assert list(widget.selection["name"]) == ["total"]
 
 
+def test_a_change_from_the_browser_keeps_the_command_clicked_with_it(widget):
+    widget.set_state({"_state": {"pick": {"call": 0, "command": 0}}, "phase": "download"})
+    assert list(widget.selection["phase"]) == ["upload"]
+
+
 def test_setting_a_trait_lets_go_of_the_clicked_command(widget):
     widget.set_state({"_state": {"pick": {"call": 0, "command": 0}}})
     assert list(widget.selection["phase"]) == ["upload"]
