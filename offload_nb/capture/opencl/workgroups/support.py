@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from offload_nb.capture.opencl import devices
 from offload_nb.errors import FileError
-from offload_nb.files import replacing
+from offload_nb.files import cache_folder, replacing
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -101,8 +101,7 @@ def _find_support(device: cl.Device, key: str) -> Support:
 
 def _certificate(key: str) -> Path:
     """Where a pass is kept. Raises RuntimeError for a user with no home."""
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache, "offload_nb", f"workgroups-{key}")
+    return cache_folder() / f"workgroups-{key}"
 
 
 def _run_trial(method: Method, key: str) -> Support:
