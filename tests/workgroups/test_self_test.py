@@ -14,6 +14,7 @@ from tests.workgroups.test_results import traced
 @pytest.fixture
 def untried(monkeypatch, tmp_path):
     monkeypatch.setattr(support, "KNOWN", {})
+    monkeypatch.setattr(support, "LISTED", [])
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
 
 
@@ -38,13 +39,24 @@ def test_a_pass_is_remembered_by_later_processes(device, monkeypatch):
 
 
 @pytest.mark.usefixtures("untried")
-def test_after_a_crash_the_original_runs_with_a_note(work, monkeypatch, tmp_path):
+@pytest.mark.parametrize("step", ["listing", "trial"])
+def test_after_a_crash_the_original_runs_with_a_note(work, device, monkeypatch, tmp_path, step):
+    if step == "trial":
+        support.LISTED.append(support.facts_of(device))
     replace_child(monkeypatch, "import os; os.kill(os.getpid(), 9)")
     trace, _ = traced(lambda: work.uneven(4, 1))
     assert trace.kernels["count"].tolist() == [1]
     assert trace.workgroups.empty
     assert any("uneven" in note and "self-test crashed" in note for note in trace.notes)
     assert not list(tmp_path.glob("offload_nb/*"))
+
+
+@pytest.mark.usefixtures("untried")
+def test_a_device_that_was_not_listed_is_looked_for_again(work):
+    support.LISTED.append(support.Facts("removed", "1", "OpenCL 3.0", support.Method.NONE))
+    trace, _ = traced(lambda: work.uneven(4, 1))
+    assert any("did not find their device" in note for note in trace.notes)
+    assert not support.LISTED
 
 
 @pytest.mark.usefixtures("untried")

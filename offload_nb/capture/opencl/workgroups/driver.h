@@ -5,6 +5,9 @@
 
 enum {
     CL_MEM_READ_WRITE = 0x1,
+    CL_DEVICE_NAME = 0x102B,
+    CL_DRIVER_VERSION = 0x102D,
+    CL_DEVICE_PARENT_DEVICE = 0x1042,
     CL_PROGRAM_BINARY_SIZES = 0x1165,
     CL_PROGRAM_BINARIES = 0x1166,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185,
@@ -19,7 +22,7 @@ enum {
     F(CreateBuffer) F(EnqueueReadBuffer) F(EnqueueWriteBuffer) F(ReleaseMemObject)                 \
     F(CreateProgramWithBinary) F(BuildProgram) F(GetProgramInfo) F(GetProgramBuildInfo)            \
     F(ReleaseProgram) F(CreateKernel) F(GetKernelInfo) F(GetKernelWorkGroupInfo) F(SetKernelArg)   \
-    F(SetKernelArgSVMPointer) F(ReleaseKernel) F(GetEventInfo) F(ReleaseEvent)
+    F(SetKernelArgSVMPointer) F(ReleaseKernel) F(GetEventInfo) F(ReleaseEvent) F(GetDeviceInfo)
 // clang-format on
 
 #define DECLARE(name) cl##name##_fn *name;

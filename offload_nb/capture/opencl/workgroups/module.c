@@ -37,8 +37,8 @@ static void append(PyObject **list, PyObject *item) {
 static PyObject *refusals(const Tracer *tracer) {
     PyObject *list = PyList_New(0);
     for (const Refused *r = tracer->refused; r && list; r = r->next)
-        append(&list, Py_BuildValue("yzNL", r->kernel, r->reason, PyLong_FromVoidPtr(r->device),
-                                    (long long)r->launches));
+        append(&list,
+               Py_BuildValue("yziL", r->kernel, r->reason, r->capability, (long long)r->launches));
     return list;
 }
 

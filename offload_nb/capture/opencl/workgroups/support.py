@@ -1,5 +1,6 @@
 """Whether a device's work-groups can be traced. Both methods lean on a driver's internals, so
-nothing is assumed: each is tried in a child process, where a crash costs nothing."""
+nothing is assumed: each is tried in a child process, where a crash costs nothing. A child lists
+the devices too, because that starts their drivers."""
 
 from __future__ import annotations
 
@@ -13,10 +14,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offload_nb.capture.opencl import devices
-from offload_nb.errors import FileError
+from offload_nb.errors import FileError, OffloadError
 from offload_nb.files import cache_folder, replacing
 
 if TYPE_CHECKING:
@@ -42,39 +43,55 @@ class Support:
     refusal: str | None = None  # in words that follow "because"
 
 
+class Facts(NamedTuple):
+    """What the self-test's result depends on, of a device."""
+
+    name: str
+    driver: str
+    platform_version: str
+    method: int
+
+
 KNOWN: dict[str, Support] = {}
 """By `identity`."""
 
 
 def self_test(device: cl.Device) -> str | None:
     """None if this device's work-groups can be traced, or else why not."""
-    refusal = support(device).refusal
+    refusal = support(facts_of(device)).refusal
     return refusal and f"Work-groups cannot be traced, because {refusal}."
 
 
-def support(device: cl.Device) -> Support:
-    key = identity(device)
+def support(facts: Facts) -> Support:
+    key = identity(facts)
     if key not in KNOWN:
-        KNOWN[key] = _find_support(device, key)
+        KNOWN[key] = _find_support(Method(facts.method), key)
     return KNOWN[key]
 
 
-def method_for(device: cl.Device) -> Method:
-    platform, kind = device.platform.name, devices.kind_of(device)
-    if platform.startswith("NVIDIA") and kind == "gpu":
-        return Method.PTX
-    if platform == devices.POCL and kind == "cpu":
-        return Method.POCL
-    return Method.NONE
+def facts_of(device: cl.Device) -> Facts:
+    methods = {("NVIDIA CUDA", "gpu"): Method.PTX, (devices.POCL, "cpu"): Method.POCL}
+    method = methods.get((device.platform.name.strip(), devices.kind_of(device) or ""), Method.NONE)
+    return Facts(device.name, device.driver_version, device.platform.version, int(method))
 
 
-def identity(device: cl.Device) -> str:
+LISTED: list[Facts] = []
+"""This machine's devices, once they have been asked for."""
+
+
+def listed() -> list[Facts]:
+    """Raises `OffloadError` if the child process fails."""
+    if not LISTED:
+        LISTED[:] = [Facts(*facts) for facts in _ask_child()["devices"]]
+    return LISTED.copy()
+
+
+def identity(facts: Facts) -> str:
     """A digest of all that the self-test's result depends on."""
     tracer = extension()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("POCL_WORK"))
-    facts = (device.platform.version, device.name, device.driver_version, settings)
     built = tracer and (str(tracer), tracer.stat().st_mtime_ns)
-    return hashlib.sha256(repr((facts, built)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((facts, settings, built)).encode()).hexdigest()[:24]
 
 
 def extension() -> Path | None:
@@ -82,21 +99,22 @@ def extension() -> Path | None:
     return Path(spec.origin) if spec and spec.origin else None
 
 
-def _find_support(device: cl.Device, key: str) -> Support:
-    method = method_for(device)
+def _find_support(method: Method, key: str) -> Support:
     if method is Method.NONE:
         return Support(refusal="that takes an NVIDIA GPU, or PoCL on a CPU")
     if extension() is None:
         return Support(refusal=NOT_BUILT)
     with suppress(OSError, RuntimeError, ValueError):
         return Support(method, int(_certificate(key).read_text()))
-    found = _run_trial(method, key)
-    if found.refusal is None:  # a failure may be a passing one, so it is not kept
-        with suppress(OSError, RuntimeError, FileError):
-            _certificate(key).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(_certificate(key)) as file:
-                file.write(str(found.resolution_ns).encode())
-    return found
+    try:
+        resolution_ns = _ask_child(key)["resolution_ns"]
+    except OffloadError as failure:  # it may be a passing one, so it is not kept
+        return Support(refusal=str(failure))
+    with suppress(OSError, RuntimeError, FileError):
+        _certificate(key).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(_certificate(key)) as file:
+            file.write(str(resolution_ns).encode())
+    return Support(method, resolution_ns)
 
 
 def _certificate(key: str) -> Path:
@@ -104,24 +122,25 @@ def _certificate(key: str) -> Path:
     return cache_folder() / f"workgroups-{key}"
 
 
-def _run_trial(method: Method, key: str) -> Support:
+def _ask_child(*arguments: str) -> Any:
+    """What `trial.py` answers. The text of an `OffloadError` from here follows "because"."""
     # The child imports what we did: this process's path, and not its own working folder.
     path = os.pathsep.join([str(Path(__file__).parents[4]), *filter(None, sys.path)])
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", f"{__package__}.trial", key],
+            [sys.executable, "-P", "-m", f"{__package__}.trial", *arguments],
             env={**os.environ, "PYTHONPATH": path},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PATIENCE_S,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Support(refusal=f"the self-test did not finish ({type(error).__name__})")
+        raise OffloadError(f"the self-test did not finish ({type(error).__name__})") from error
     for line in child.stdout.splitlines():
         with suppress(ValueError, TypeError, KeyError):  # drivers print too
             result = json.loads(line)
             if result["failure"]:
-                return Support(refusal=f"the self-test failed: {result['failure']}")
-            return Support(method, result["resolution_ns"])
+                raise OffloadError(f"the self-test failed: {result['failure']}")
+            return result
     last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return Support(refusal=f"the self-test crashed ({last_words or f'status {child.returncode}'})")
+    raise OffloadError(f"the self-test crashed ({last_words or f'status {child.returncode}'})")

@@ -11,6 +11,7 @@
 typedef struct {
     Driver cl;
     Target target;
+    int capability;
     char *name;
     uint32_t argument_count;
     cl_kernel traced_kernel;
@@ -26,12 +27,22 @@ static void argument_set(TracerApi *api, void *kernel, ArgumentKind kind, uint32
     kernels_set_argument(&((Tracer *)api)->kernels, kernel, kind, index, size, value);
 }
 
-static Method method_of(const Tracer *tracer, cl_device_id device) {
+static void find_capability(const Tracer *tracer, Attempt *attempt) {
+    const Driver *cl = &attempt->cl;
+    cl_device_id device = attempt->target.device, parent = NULL;
+    Capability own = {0};
+    cl->GetDeviceInfo(device, CL_DEVICE_NAME, sizeof own.device - 1, own.device, NULL);
+    cl->GetDeviceInfo(device, CL_DRIVER_VERSION, sizeof own.driver - 1, own.driver, NULL);
+    cl->GetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL);
+    attempt->capability = parent ? SUB_DEVICE : UNLISTED;
     const Capability *all = (const Capability *)tracer->capabilities.data;
-    for (size_t i = 0; i < tracer->capabilities.length / sizeof *all; i++)
-        if (all[i].device == (uintptr_t)device)
-            return (Method)all[i].method;
-    return METHOD_NONE;
+    for (size_t i = 0; !parent && i < tracer->capabilities.length / sizeof *all; i++) {
+        if (!strcmp(all[i].device, own.device) && !strcmp(all[i].driver, own.driver)) {
+            attempt->capability = (int)i;
+            attempt->row.method = attempt->target.method = (Method)all[i].method;
+            return;
+        }
+    }
 }
 
 /* False for a launch that is not to be traced, or that the driver is going to refuse anyway. */
@@ -53,7 +64,7 @@ static bool identify(const Tracer *tracer, const TracedLaunch *launch, Attempt *
     cl->GetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof(cl_context), &target->context, NULL);
     cl->GetCommandQueueInfo(launch->queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &target->device,
                             NULL);
-    attempt->row.method = target->method = method_of(tracer, target->device);
+    find_capability(tracer, attempt);
     return true;
 }
 
@@ -135,11 +146,11 @@ static const char *prepare(Tracer *tracer, const TracedLaunch *launch, Attempt *
 
 static void refuse(Tracer *tracer, const Attempt *attempt, const char *reason) {
     Refused **link = &tracer->refused;
-    while (*link && ((*link)->reason != reason || (*link)->device != attempt->target.device ||
+    while (*link && ((*link)->reason != reason || (*link)->capability != attempt->capability ||
                      strcmp((*link)->kernel, attempt->name)))
         link = &(*link)->next;
     if (!*link && (*link = malloc(sizeof **link + strlen(attempt->name) + 1))) {
-        **link = (Refused){.device = attempt->target.device, .reason = reason};
+        **link = (Refused){.capability = attempt->capability, .reason = reason};
         strcpy((*link)->kernel, attempt->name);
     }
     if (*link)

@@ -9,9 +9,13 @@
 #include "pocl.h"
 #include "stamp_buffers.h"
 
+/* Devices are known by name, since their driver may not have started when the tracer is made. */
 typedef struct {
-    uint64_t device, method;
+    char device[256], driver[256];
+    uint64_t method;
 } Capability;
+
+enum { UNLISTED = -1, SUB_DEVICE = -2 };
 
 typedef struct {
     int64_t command, method;
@@ -21,7 +25,7 @@ typedef struct {
 
 typedef struct Refused {
     struct Refused *next;
-    cl_device_id device;
+    int capability;     /* the position of its device's, UNLISTED or SUB_DEVICE */
     const char *reason; /* NULL if the device has no method */
     int64_t launches;
     char kernel[];

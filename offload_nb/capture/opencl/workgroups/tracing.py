@@ -8,23 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.workgroups import harvest
+from offload_nb.capture.opencl.workgroups import harvest, support
 from offload_nb.capture.opencl.workgroups.compiles import book_compiles
-from offload_nb.capture.opencl.workgroups.support import (
-    NOT_BUILT,
-    Method,
-    Support,
-    extension,
-    support,
-)
+from offload_nb.capture.opencl.workgroups.support import NOT_BUILT, Method
 from offload_nb.capture.options import Options
+from offload_nb.errors import OffloadError
 from offload_nb.model import MISSING, Phase, Recording, State
 from offload_nb.model.columns import Column
 
 _LARGEST_CAP = 100_000_000  # the tracer counts in 32 bits, and reserves addresses for them all
 _NAMES_SHOWN = 5
-_UNKNOWN_DEVICE = Support(refusal="sub-devices are not supported")
+
+# As in tracer.h.
+_CAPABILITY = np.dtype([("device", "S256"), ("driver", "S256"), ("method", "u8")])
+_UNLISTED, _SUB_DEVICE = -1, -2
 
 _Gathered = tuple[bytes, list[tuple[bytes, str | None, int, int]], list[bytes], bytes, bytes, int]
 
@@ -35,16 +32,32 @@ class Tracing:
     def __init__(self, options: Options) -> None:
         self._glob = options.workgroups if isinstance(options.workgroups, str) else "*"
         self._cap = min(int(options.max_workgroups), _LARGEST_CAP)
-        self._support = {device.int_ptr: support(device) for device in devices.available()}
         self._process = os.getpid()
         self._gathered: _Gathered | None = None
+        self._support: list[support.Support] = []
+        self._refusals: dict[int, str | None] = {
+            _UNLISTED: "a new process, in which devices are tested, did not find their device",
+            _SUB_DEVICE: "sub-devices are not supported",
+        }
         self.api: object | None = None
-        if extension():
+        if support.extension():
             from offload_nb.capture.opencl.workgroups import _tracer
 
-            methods = np.array([(k, s.method) for k, s in self._support.items()], np.uint64)
             glob = self._glob.encode(errors="replace").replace(b"\0", b"\n")  # no name has either
-            self.api = _tracer.start(glob, self._cap, methods.tobytes())
+            self.api = _tracer.start(glob, self._cap, self._capabilities())
+
+    def _capabilities(self) -> bytes:
+        try:
+            listed = support.listed()
+        except OffloadError as failure:
+            listed, self._refusals[_UNLISTED] = [], str(failure)
+        self._support = [support.support(facts) for facts in listed]
+        self._refusals |= enumerate(found.refusal for found in self._support)
+        rows = [
+            (facts.name.encode()[:255], facts.driver.encode()[:255], found.method)
+            for facts, found in zip(listed, self._support, strict=True)
+        ]
+        return np.array(rows, _CAPABILITY).tobytes()
 
     def gather(self, drained: bool) -> None:
         """Take the stamps, and free what was made. Unless all has ended, this can be slow."""
@@ -90,7 +103,7 @@ class Tracing:
         return book_compiles(recording, on_pocl, np.frombuffer(loads, harvest.POCL_LOAD))
 
     def _meta(self, traced: Column, found: harvest.Harvest) -> dict[str, Any]:
-        used = [s for s in self._support.values() if s.method in traced["method"]]
+        used = [s for s in self._support if s.method in traced["method"]]
         return {
             "resolution_ns": max((s.resolution_ns for s in used if s.resolution_ns), default=None),
             "unrecorded": found.over_cap,
@@ -98,8 +111,10 @@ class Tracing:
 
     def _refusal_notes(self, refusals: list[tuple[bytes, str | None, int, int]]) -> Iterator[str]:
         by_reason: dict[str | None, Counter[str]] = {}
-        for kernel, reason, device, launches in refusals:
-            reason = reason or self._support.get(device, _UNKNOWN_DEVICE).refusal
+        for kernel, reason, capability, launches in refusals:
+            if capability == _UNLISTED:  # the next recording looks again
+                support.LISTED.clear()
+            reason = reason or self._refusals[capability]
             by_reason.setdefault(reason, Counter())[kernel.decode(errors="replace")] += launches
         for reason, kernels in by_reason.items():
             yield f"The work-groups of {_launches_of(kernels)} were not traced, because {reason}."

@@ -29,8 +29,9 @@ kernel void trial(global uint *out, uint slow_every) {
 
 def trial(device: cl.Device) -> int:
     """The smallest step seen of the work-groups' clock, in ns. Raises if anything is amiss."""
-    queue = cl.CommandQueue(cl.Context([device]))
-    kernel = cl.Kernel(cl.Program(queue.context, _SOURCE).build(), "trial")
+    context = cl.Context([device])
+    queue = cl.CommandQueue(context)
+    kernel = cl.Kernel(cl.Program(context, _SOURCE).build(), "trial")
     expected = _launch(queue, kernel)
     session = capture.start(capture.Options(workgroups=True))
     try:
@@ -66,18 +67,23 @@ def _check(recording: Recording) -> None:
         raise OffloadError("the slow groups did not show as slow")
 
 
-def main(key: str) -> None:
-    found = {support.identity(device): device for device in devices.available()}
-    # Nothing here may start a self-test of its own.
-    support.KNOWN.update(dict.fromkeys(found, support.Support()))
-    support.KNOWN[key] = support.Support(support.method_for(found[key]))
-    try:
-        result = {"failure": None, "resolution_ns": trial(found[key])}
-    except (cl.Error, OffloadError) as error:
-        print(json.dumps({"failure": str(error).strip().rstrip(".")}), flush=True)
-    else:
-        print(json.dumps(result), flush=True)
+def main(key: str | None = None) -> None:
+    """Try the device with this identity. Without one, list them all."""
+    found = {support.facts_of(device): device for device in devices.available()}
+    result: dict[str, object] = {"failure": None, "devices": list(found)}
+    for facts, device in found.items():
+        if support.identity(facts) == key:
+            # Nothing here may start a child of its own.
+            support.LISTED[:] = [facts]
+            support.KNOWN[key] = support.Support(support.Method(facts.method))
+            try:
+                result["resolution_ns"] = trial(device)
+            except (cl.Error, OffloadError) as error:
+                result["failure"] = str(error).strip().rstrip(".")
+    if key and "resolution_ns" not in result:
+        result["failure"] = result["failure"] or "a new process does not find the device"
+    print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
