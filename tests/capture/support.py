@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,27 @@ def assert_sound(trace):
     assert (timed.start_ns.to_numpy() >= calls.start_ns[timed.call].to_numpy()).all()
     assert (timed.start_ns <= timed.end_ns).all()
     assert (timed.end_ns <= wall_ns).all()
+
+
+def assert_timed(trace, commands, device):
+    """They have device times or, where the driver has no clock, none and a note that says so."""
+    assert len(commands)
+    if device.profiling_timer_resolution:
+        assert commands.start_ns.notna().all()
+    else:
+        assert commands.start_ns.isna().all()
+        assert noted(trace, "constants or counters")
+
+
+def with_longer_kernels(check):
+    """Run `check(ms)`, which needs a kernel to outlast some step of the host's.
+
+    A loaded machine can hold up any step, so it gets two more tries, with longer kernels.
+    """
+    for ms in (60, 400):
+        with suppress(AssertionError):
+            return check(ms)
+    return check(3000)
 
 
 def line():

@@ -16,6 +16,7 @@ from offload_nb.model import (
     Device,
     Flag,
     Op,
+    Phase,
     Queue,
     Recording,
     Role,
@@ -152,6 +153,39 @@ def test_one_stray_command_does_not_move_the_others(jump):
     assert ((aligned.commands.start == MISSING) == stray).all()
     assert abs(aligned.commands.start - true.commands.start)[~stray].max() <= 2000
     assert "1 of the commands do not fit" in aligned.notes[0]
+
+
+PLACEHOLDERS = {
+    "rusticl": lambda row, stamp: 0 * row + stamp,
+    "one constant": lambda row, stamp: 0 * row + EPOCH,
+    "four small constants": lambda row, stamp: 0 * row + 10 ** (stamp + 1),
+    "a counter": lambda row, stamp: EPOCH + 4 * row + stamp,
+    "a counter of thousands": lambda row, stamp: EPOCH + 1000 * (4 * row + stamp),
+    "a counter that skips": lambda row, stamp: EPOCH + 9 * row + (0, 5, 7, 8)[stamp],
+}
+ONLY_IN_COMPANY = {
+    "four large constants": lambda row, stamp: 0 * row + EPOCH + 10**stamp,
+    "an uneven counter": lambda row, stamp: EPOCH + 10 * row + (0, 1, 3, 8)[stamp],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [*((kind, 1) for kind in PLACEHOLDERS), *((k, 20) for k in PLACEHOLDERS | ONLY_IN_COMPANY)],
+)
+def test_constants_and_counters_are_not_times(kind, count):
+    make = (PLACEHOLDERS | ONLY_IN_COMPANY)[kind]
+    stamps = {name: make(np.arange(count), stamp) for stamp, name in enumerate(STAMPS)}
+    aligned = align(with_commands(truth(STEADY[:count]), phase=[Phase.KERNEL] * count, **stamps))
+    assert all((getattr(aligned.commands, name) == MISSING).all() for name in STAMPS)
+    assert len(aligned.notes) == 1
+    assert f"{count} of the commands are constants or counters" in aligned.notes[0]
+
+
+def test_a_command_too_short_for_a_coarse_clock_is_no_placeholder():
+    true = truth([(10**6, 4000, 3000, duration, "event") for duration in (100, 500_000)])
+    raw = stamped(with_commands(true, phase=[Phase.KERNEL] * 2), lambda t: t // 1000 * 1000)
+    assert durations(align(raw)).tolist() == [0, 500_000]
 
 
 def test_an_unknown_tick_is_estimated_and_says_so():

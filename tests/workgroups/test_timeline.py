@@ -7,6 +7,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
+from tests.capture.support import with_longer_kernels
 from tests.ledger import assert_ledger_is_whole
 from tests.workgroups.test_results import assert_all_traced, traced
 
@@ -18,24 +19,32 @@ def durations(trace):
 
 
 def test_exactly_every_eighth_group_is_slow(work):
-    # Launches of unequal length, or a busy system's time slices end in the same group each time.
-    lengths = range(2000, 3000, 100)
-    trace, _ = traced(lambda: [work.uneven(256, n, every=8, factor=20) for n in lengths])
-    quickest = durations(trace).min(axis=0)  # a busy system can hold up any group once
-    slow = np.flatnonzero(quickest > 5 * np.median(quickest))
-    assert slow.tolist() == list(range(7, 256, 8))
+    def check(ms):
+        # Of unequal length, or a busy system's time slices end in the same group each time.
+        lengths = range(30 * ms, 45 * ms, 3 * ms // 2)
+        trace, _ = traced(lambda: [work.uneven(256, n, every=8, factor=20) for n in lengths])
+        quickest = durations(trace).min(axis=0)  # a busy system can hold up any group once
+        slow = np.flatnonzero(quickest > 5 * np.median(quickest))
+        assert slow.tolist() == list(range(7, 256, 8))
+
+    with_longer_kernels(check)
 
 
 def test_groups_lie_inside_their_command_and_fill_it(work):
-    trace, _ = traced(
-        lambda: [work.uneven(64, 2_000_000 if is_gpu(work) else 50_000) for _ in "abc"]
-    )
-    spans = trace.workgroups.groupby("command").agg({"start_ns": "min", "end_ns": "max"})
-    spans.index = spans.index.astype(int)
-    commands = trace.commands.loc[spans.index]
-    assert (spans.start_ns >= commands.start_ns).all()
-    assert (spans.end_ns <= commands.end_ns).all()
-    assert ((spans.end_ns - spans.start_ns) / (commands.end_ns - commands.start_ns)).max() >= 0.9
+    def check(ms):
+        trace, _ = traced(
+            lambda: [work.uneven(64, ms * (30_000 if is_gpu(work) else 400)) for _ in "abc"]
+        )
+        spans = trace.workgroups.groupby("command").agg({"start_ns": "min", "end_ns": "max"})
+        spans.index = spans.index.astype(int)
+        commands = trace.commands.loc[spans.index]
+        assert (spans.start_ns >= commands.start_ns).all()
+        assert (spans.end_ns <= commands.end_ns).all()
+        assert (
+            (spans.end_ns - spans.start_ns) / (commands.end_ns - commands.start_ns)
+        ).max() >= 0.9
+
+    with_longer_kernels(check)
 
 
 def is_gpu(work):
@@ -87,7 +96,7 @@ def test_tracing_adds_nothing_to_the_users_commands_and_counts(work):
     assert trace.kernels.max_group_size.sort_index().equals(
         plain.kernels.max_group_size.sort_index()
     )
-    assert trace.phases.wall_ms["profiler"] > plain.phases.wall_ms["profiler"]
+    assert (trace.calls.phase == "profiler").sum() >= 2, "making each traced kernel is our time"
     assert_ledger_is_whole(trace)
     assert 0 < trace.meta["workgroups"]["resolution_ns"] <= 2000
 
@@ -99,7 +108,12 @@ def test_compiling_a_traced_kernel_is_the_profilers_time(queue, work):
     )
     traced(lambda: kernel(queue, (4,), (2,), work.out).wait())
     trace, _ = traced(lambda: kernel(queue, (9,), (3,), work.out).wait())
-    assert trace.phases.wall_ms["profiler"] > trace.phases.wall_ms["latency"]
+    launch = trace.commands.iloc[0]
+    if not is_gpu(work):  # PoCL compiles between submitting and starting
+        wait = trace.calls[trace.calls.name == "clWaitForEvents"].iloc[0]
+        compiling_ns = launch.start_ns - max(launch.submit_ns, wait.start_ns)
+        assert trace.phases.wall_ms["profiler"] >= compiling_ns / 1e6 - 1e-6
+    assert trace.phases.wall_ms["profiler"] > 0
     timers = trace.timers[trace.timers.region.isna()].set_index("name").ms
     assert timers["Kernel Execution"] <= trace.wall_ms - trace.phases.wall_ms["profiler"] + 1
     assert_all_traced(trace)

@@ -110,7 +110,8 @@ class _Alignment:
 
     def _without_placeholders(self, rows: Column) -> Column:
         in_order = np.array([bool(queue.in_order) for queue in self.recording.queues])
-        false = placeholders(self.commands, rows, in_order[self.commands.queue[rows]])
+        in_order = in_order[self.commands.queue[rows]]
+        false = placeholders(self.commands, rows, in_order, self.brackets[rows])
         self._report("placeholder", rows[false])
         return rows[~false]
 

@@ -58,10 +58,10 @@ def nanoseconds(ticks: Column, origin: int, tick_ns: float) -> Column:
     return scaled
 
 
-def placeholders(commands: Commands, rows: Column, in_order: Column) -> Column:
+def placeholders(commands: Commands, rows: Column, in_order: Column, brackets: Brackets) -> Column:
     """Which of one device's commands have constants or a counter where their times belong.
 
-    Mesa's rusticl 22.3 stamps every command 0, 1, 2, 3. `in_order` is of each row's queue.
+    Mesa's rusticl 22.3 stamps every command 0, 1, 2, 3. `in_order` and `brackets` are the rows'.
     """
     queued, submit, start, end = (
         stamp[rows] for stamp in (commands.queued, commands.submit, commands.start, commands.end)
@@ -70,7 +70,10 @@ def placeholders(commands: Commands, rows: Column, in_order: Column) -> Column:
     stepped = (duration > 0) & (start - submit == duration) & (submit - queued == duration)
     # A map or a migration may have nothing to do, but these do.
     busy = work & np.isin(commands.phase[rows], (Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD))
-    if (work.any() and stepped[work].all()) or (busy.any() and (duration[busy] <= 1).all()):
+    counts = (work.any() and stepped[work].all()) or (busy.any() and (duration[busy] <= 1).all())
+    # From the end of the first wait to the last call, the device's clock must have moved on too.
+    between_ns = int(brackets.called.max() - brackets.deadline.min())
+    if counts or int(end.max() - start.min()) * LONGEST_TICK_NS < between_ns:
         return np.ones(len(rows), bool)
     false: Column = end < _EARLIEST_STAMP
     # An in-order queue cannot run two commands over the very same stretch of time.
