@@ -12,10 +12,12 @@ from pyopencl.tools import ImmediateAllocator, MemoryPool
 from offload_nb import capture
 from tests.capture.support import (
     OUT_OF_ORDER,
+    assert_timed,
     launches,
     noted,
     read,
     record,
+    with_longer_kernels,
     work,
     zeros,
 )
@@ -33,11 +35,12 @@ def names(trace, phase):
 
 def test_contexts_and_queues(device):
     with record() as recording:
-        queue = cl.CommandQueue(cl.Context([device]))
-        buffer = zeros(queue.context)
+        context = cl.Context([device])
+        queue = cl.CommandQueue(context)
+        buffer = zeros(context)
         read(queue, buffer)
     assert recording.trace.phases["count"]["init"] == 2
-    assert recording.trace.commands.start_ns.notna().all()
+    assert_timed(recording.trace, recording.trace.commands, device)
 
 
 def test_building_and_creating_kernels(context):
@@ -127,7 +130,7 @@ def test_writes_fills_copies_and_reads(context, any_queue):
         values = read(any_queue, second)
     assert values[:6].tolist() == [0, 1, 7, 7, 4, 0]
     assert work(recording.trace) == [("upload", 64), ("copy", 8), ("copy", 20), ("download", 64)]
-    assert recording.trace.commands.start_ns.notna().all()
+    assert_timed(recording.trace, recording.trace.commands, any_queue.device)
 
 
 def test_rectangles(context, queue):
@@ -195,6 +198,7 @@ def test_migration(context, queue):
     assert work(recording.trace) == [("copy", 128)]
 
 
+@pytest.mark.svm
 def test_shared_virtual_memory(context, queue, program):
     add_one = cl.Kernel(program, "add_one")  # NVIDIA's driver spoils a kernel whose SVM is freed
     result = np.empty(16, np.int32)
@@ -247,6 +251,7 @@ def test_markers_barriers_and_flushes(any_queue, spin):
     assert len(recording.trace.commands) == 3
 
 
+@pytest.mark.device_times
 def test_a_user_event_holds_a_command_back(context, any_queue, spin):
     with record() as recording:
         user_event = cl.UserEvent(context)
@@ -271,6 +276,7 @@ def test_a_failed_call_is_listed_and_makes_no_command(context, any_queue, add_on
     assert recording.trace.commands.name.tolist() == ["add_one"]
 
 
+@pytest.mark.failing_user_event
 def test_a_failed_command_is_marked(context, spin):
     queue = cl.CommandQueue(context)
     with record() as recording:
@@ -282,6 +288,7 @@ def test_a_failed_command_is_marked(context, spin):
     assert launches(recording.trace).start_ns.isna().all()
 
 
+@pytest.mark.failing_user_event
 def test_failing_a_user_event_at_once_does_not_race_with_our_fences(context, spin):
     for _ in range(300):
         queue = cl.CommandQueue(context)
@@ -292,6 +299,7 @@ def test_failing_a_user_event_at_once_does_not_race_with_our_fences(context, spi
         assert kernel.command_execution_status < 0
 
 
+@pytest.mark.out_of_order
 @pytest.mark.parametrize("properties", [OUT_OF_ORDER, OUT_OF_ORDER | PROFILING])
 def test_an_out_of_order_queue_stays_out_of_order(context, add_one, properties, recorder):
     def overtakes(patience_s):
@@ -323,19 +331,24 @@ def test_an_out_of_order_queue_stays_out_of_order(context, add_one, properties, 
         assert timed == [True, True]
 
 
+@pytest.mark.device_times
 def test_a_wait_follows_wait_lists_across_queues(queue, profiling_queue, spin):
-    host = np.empty(1, np.uint32)
-    with record() as recording:
-        kernel = spin(queue, 120)
-        queue.flush()
-        cl.enqueue_copy(profiling_queue, host, spin.state, wait_for=[kernel])
-    trace = recording.trace
-    assert trace.commands.queue.nunique() == 2
-    assert trace.waits.kernel_ms.iloc[0] > 0
+    def check(ms):
+        host = np.empty(1, np.uint32)
+        with record() as recording:
+            kernel = spin(queue, ms)
+            queue.flush()
+            cl.enqueue_copy(profiling_queue, host, spin.state, wait_for=[kernel])
+        trace = recording.trace
+        assert trace.commands.queue.nunique() == 2
+        assert trace.waits.kernel_ms.iloc[0] > 0
+
+    with_longer_kernels(check)
 
 
 def test_several_contexts(device, context):
-    queues = [cl.CommandQueue(owner) for owner in (context, cl.Context([device]))]
+    contexts = (context, cl.Context([device]))
+    queues = [cl.CommandQueue(owner) for owner in contexts]
     with record() as recording:
         for queue in queues:
             read(queue, zeros(queue.context))

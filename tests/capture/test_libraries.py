@@ -11,7 +11,7 @@ import pyopencl.array as cla
 import pytest
 
 import offload_nb as onb
-from tests.capture.support import launches, line, noted, record, run_python, work
+from tests.capture.support import assert_timed, launches, line, noted, record, run_python, work
 from tests.needs import require
 
 
@@ -45,7 +45,7 @@ def test_a_c_library_keeps_its_place_in_the_queue(recorder, queue, spin, saxpy):
     seen = launches(recording.trace).iloc[1:]
     if recorder == "native":
         assert seen[["name", "file", "line"]].to_numpy().tolist() == [["Xaxpy", __file__, where]]
-        assert seen.start_ns.notna().all()
+        assert_timed(recording.trace, seen, queue.device)
     else:
         assert seen.empty
         assert noted(recording.trace, "from C or ctypes")
@@ -70,6 +70,7 @@ def loaded_loader():
     return min((path for path in mapped if "libOpenCL" in path), key=lambda p: "pyopencl" not in p)
 
 
+@pytest.mark.tinygrad
 def test_a_ctypes_library_is_seen_on_the_users_lines(tmp_path):
     require(importlib.util.find_spec("tinygrad"), "tinygrad: pip install tinygrad")
     script, saved = tmp_path / "script.py", tmp_path / "trace.offload"

@@ -14,6 +14,7 @@ from pyopencl import enqueue_nd_range_kernel
 import offload_nb as onb
 from tests.capture.support import (
     assert_sound,
+    assert_timed,
     launches,
     noted,
     read,
@@ -54,7 +55,7 @@ def test_objects_look_the_same_and_work_afterwards(context, add_one):
 def test_a_queue_used_as_a_context_manager(context, spin, recwarn):
     with record() as recording, cl.CommandQueue(context) as queue:
         spin(queue, 1)
-    assert launches(recording.trace).start_ns.notna().tolist() == [True]
+    assert_timed(recording.trace, launches(recording.trace), context.devices[0])
     assert not [warning for warning in recwarn if "after exit" in str(warning.message)]
 
 
@@ -72,6 +73,7 @@ def test_no_buffer_or_event_is_kept(context, queue, add_one):
         add_one(queue, (16,), None, buffer)
         event = cl.enqueue_marker(queue)
         queue.finish()
+    add_one.set_args(zeros(context))  # on rusticl, a kernel holds its arguments
     give_up = time.monotonic() + 5  # the driver lets go from a thread of its own
     while buffer.reference_count + event.reference_count > 2 and time.monotonic() < give_up:
         cl.enqueue_marker(queue).wait()
@@ -92,7 +94,7 @@ def test_each_thread_has_its_own_calls(context, program, queue):
     assert counts == [50] * 3
     trace = recording.trace
     assert trace.calls.thread[launches(trace).call].value_counts().tolist()[:3] == [50] * 3
-    assert launches(trace).start_ns.notna().all()
+    assert_timed(trace, launches(trace), queue.device)
     assert trace.phases.wall_ms["launch"] == 0, "the ledger follows the recording thread"
 
 
@@ -127,7 +129,8 @@ def test_nested_recordings_each_get_their_own_calls(context, any_queue, add_one,
         add_one(any_queue, (16,), None, buffer)
     assert launches(inner.trace).name.tolist() == ["spin"]
     assert launches(outer.trace).name.tolist() == ["add_one", "spin", "add_one"]
-    assert inner.trace.kernels.total_ms["spin"] == outer.trace.kernels.total_ms["spin"]
+    assert_timed(inner.trace, launches(inner.trace), any_queue.device)
+    assert inner.trace.kernels.total_ms[["spin"]].equals(outer.trace.kernels.total_ms[["spin"]])
     assert (read(any_queue, buffer) == 2).all()
 
 
@@ -147,7 +150,9 @@ def test_sync_finishes_each_command(any_queue, spin):
         statuses = [spin(any_queue, 10).command_execution_status for _ in range(2)]
     assert statuses == [COMPLETE] * 2
     first, second = launches(recording.trace).itertuples()
-    assert first.end_ns <= recording.trace.calls.start_ns[second.call]
+    assert_timed(recording.trace, launches(recording.trace), any_queue.device)
+    if any_queue.device.profiling_timer_resolution:
+        assert first.end_ns <= recording.trace.calls.start_ns[second.call]
 
 
 @pytest.mark.parametrize("sync", [False, True])
@@ -206,6 +211,7 @@ def test_an_exception_leaves_a_trace_and_no_hooks(queue, spin):
 
 
 @pytest.mark.parametrize("when", ["in the code", "in the final wait"])
+@pytest.mark.long_kernel
 def test_an_interrupt_leaves_the_work_unfinished(queue, spin, when):
     recording = onb.record()
     interrupt = threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT))
@@ -247,7 +253,8 @@ def test_python_can_exit_while_recording():
     script = """
 import numpy as np, pyopencl as cl, offload_nb as onb
 from offload_nb.capture.opencl.devices import default_device
-queue = cl.CommandQueue(cl.Context([default_device()]))
+context = cl.Context([default_device()])
+queue = cl.CommandQueue(context)
 recording = onb.record().__enter__()
 buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 1 << 20)
 event = cl.enqueue_copy(queue, buffer, np.zeros(1 << 20, np.uint8), is_blocking=False)

@@ -7,7 +7,7 @@ import pytest
 from offload_nb import capture
 from offload_nb.capture.opencl.portable import patching, progress
 from offload_nb.model import Flag, Phase
-from tests.capture.support import launches, noted, read, record, zeros
+from tests.capture.support import launches, noted, read, record, run_python, zeros
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +25,44 @@ def test_pyopencl_is_left_as_it_was():
         assert patched_places() != before
     assert patched_places() == before
     assert patching._vectorcall(cl.Buffer) == shortcut
+
+
+def test_only_the_program_imports_pyopencl_or_starts_a_driver():
+    script = """
+import importlib.util, sys, offload_nb as onb
+def has_driver():
+    return any(name in open("/proc/self/maps").read() for name in ("pocl", "intelocl", "Rusticl"))
+finders = list(sys.meta_path)
+with onb.record():
+    pass
+assert "pyopencl" not in sys.modules and sys.meta_path == finders
+with onb.record() as outer, onb.record() as inner:
+    assert importlib.util.find_spec("pyopencl").origin and "pyopencl" not in sys.modules
+    from pyopencl import Buffer, create_some_context
+    with onb.record():
+        assert not has_driver()
+    context = create_some_context(interactive=False)
+    Buffer(context, 1, 24)
+assert sys.meta_path == finders
+assert type(sys.modules["pyopencl"].__loader__) is type(onb.__loader__)
+print([int(each.trace.phases.bytes["allocate"]) for each in (outer, inner)])
+"""
+    assert run_python("-c", script) == "[24, 24]\n"
+
+
+def test_an_unset_user_event_bounds_the_wait_for_commands_that_seem_free(
+    context, queue, add_one, monkeypatch
+):
+    buffer, user_event = zeros(context), cl.UserEvent(context)
+    try:
+        with record() as recording:
+            add_one(queue, (16,), None, buffer, wait_for=[user_event])
+            monkeypatch.setattr(progress, "PATIENCE_S", 0.02)
+            monkeypatch.setattr(progress, "_is_stuck", lambda holder: False)
+    finally:
+        user_event.set_status(cl.command_execution_status.COMPLETE)
+    assert launches(recording.trace).status.tolist() == ["unfinished"]
+    assert noted(recording.trace, "had not been set")
 
 
 def test_a_hook_that_the_user_kept_works_in_and_out_of_recordings(queue):
