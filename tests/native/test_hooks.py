@@ -11,7 +11,7 @@ import pyopencl as cl
 import pytest
 
 from offload_nb.capture.opencl import native
-from offload_nb.capture.opencl.native import _hooks, attach
+from offload_nb.capture.opencl.native import _hooks, availability
 from offload_nb.model import MISSING, Flag, Op
 from tests.capture.support import line, read, zeros
 from tests.native.support import (
@@ -64,7 +64,7 @@ def test_a_hook_that_is_called_late_just_forwards(device, context, queue):
 def test_a_stale_extension_is_refused(monkeypatch):
     assert native.unavailable() is None
     monkeypatch.setattr(_hooks, "row_sizes", dict)
-    assert "another version" in attach._why_not_loaded.__wrapped__()
+    assert "another version" in availability._why_not_loaded.__wrapped__()
 
 
 def test_a_hook_never_takes_the_gil(device, context, queue):

@@ -1,20 +1,20 @@
 """The native recorder: a C extension that swaps entries of the drivers' dispatch tables.
 
-src/        the extension, `_hooks`; start with hooks.h and journal.h
-layer/      the library by which a starting ICD loader tells us of its drivers
-attach      tells whether this recorder can be used
-loaders     names the layer in the environment while a recording runs
-platforms   what the extension found, and where it may be blind
-recorder    starts and stops a recording, which is a stretch of the one journal
-final_wait  waits for the work in flight, but never for what is stuck
-journal     the extension's tables, as NumPy sees them
-assemble    turns a stretch of them into a `Recording`, with the help of the other modules
+src/          the extension, `_hooks`; start with hooks.h and journal.h
+layer/        the library by which a starting ICD loader tells us of its drivers
+availability  tells whether this recorder can be used
+loaders       names the layer in the environment while a recording runs
+platforms     what the extension found, and where it may be blind
+recorder      starts and stops a recording, which is a stretch of the one journal
+final_wait    waits for the work in flight, but never for what is stuck
+journal       the extension's tables, as NumPy sees them
+assemble      turns a stretch of them into a `Recording`, with the help of the other modules
 """
 
 from typing import TYPE_CHECKING
 
 from offload_nb import interrupts
-from offload_nb.capture.opencl.native.attach import unavailable
+from offload_nb.capture.opencl.native.availability import unavailable
 from offload_nb.capture.options import Options
 from offload_nb.errors import OffloadError
 

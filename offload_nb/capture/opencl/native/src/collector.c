@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "backlog.h"
+#include "in_flight.h"
 #include "queues.h"
 
 #define PERIOD (10 * MILLISECONDS)

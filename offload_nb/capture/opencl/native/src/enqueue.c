@@ -1,10 +1,10 @@
 #include "enqueue.h"
 
-#include "backlog.h"
 #include "events.h"
 #include "flushes.h"
-#include "gates.h"
 #include "host_memory.h"
+#include "in_flight.h"
+#include "user_events.h"
 
 void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAMETERS) {
     call_open(&enqueue->call, slot);

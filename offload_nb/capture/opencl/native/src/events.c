@@ -1,11 +1,11 @@
 #include "events.h"
 
-#include "backlog.h"
 #include "collector.h"
 #include "drivers.h"
 #include "flushes.h"
-#include "gates.h"
+#include "in_flight.h"
 #include "queues.h"
+#include "user_events.h"
 
 int32_t events_add_user_event(cl_event event, int32_t call) {
     int32_t command = command_add(ORIGIN_USER, call, NONE);

@@ -1,8 +1,8 @@
 #include "fences.h"
 
-#include "backlog.h"
 #include "drivers.h"
 #include "flushes.h"
+#include "in_flight.h"
 
 static cl_event enqueue(clEnqueueMarkerWithWaitList_fn *function, Queue *queue, cl_command_queue on,
                         cl_event after) {

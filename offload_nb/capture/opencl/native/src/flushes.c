@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "backlog.h"
+#include "in_flight.h"
 
 static Rows user_events = ROWS_OF(cl_event); /* retained */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,8 +1,8 @@
 /* Allocating and freeing: buffers, images, pipes and shared virtual memory. */
-#include "backlog.h"
 #include "buffers.h"
 #include "hooks.h"
 #include "host_memory.h"
+#include "in_flight.h"
 
 /* The events that we hold may keep buffers alive. Before much memory changes hands we let go of
  * those that have ended, so that the program runs out of it no sooner than it would alone. */

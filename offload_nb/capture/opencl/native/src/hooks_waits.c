@@ -1,11 +1,11 @@
 /* Waiting and ordering: flushes, finishes, markers, barriers and user events. */
-#include "backlog.h"
 #include "enqueue.h"
 #include "events.h"
 #include "flushes.h"
-#include "hidden.h"
+#include "hidden_waits.h"
 #include "hooks.h"
 #include "host_memory.h"
+#include "in_flight.h"
 
 /* An extension function may have put commands in the original, so these two calls go to both. */
 static cl_int call_on_pair(int slot, cl_command_queue queue) {

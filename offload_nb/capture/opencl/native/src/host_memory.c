@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "backlog.h"
+#include "in_flight.h"
 
 /* A fingerprint covers up to 4 KiB: all there is, or evenly spaced pieces from end to end. */
 enum { PIECES = 64, PIECE_SIZE = 64, MAX_WATCHED = 64 };

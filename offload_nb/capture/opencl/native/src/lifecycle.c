@@ -2,16 +2,16 @@
 
 #include <pthread.h>
 
-#include "backlog.h"
 #include "buffers.h"
 #include "collector.h"
 #include "drivers.h"
 #include "flushes.h"
-#include "gates.h"
 #include "host_memory.h"
+#include "in_flight.h"
 #include "kernels.h"
 #include "routes.h"
 #include "tracer.h"
+#include "user_events.h"
 
 void recorder_open(void) {
     queues_sweep();

@@ -6,15 +6,15 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "backlog.h"
 #include "calls.h"
 #include "drivers.h"
-#include "gates.h"
+#include "in_flight.h"
 #include "lifecycle.h"
 #include "platforms.h"
 #include "routes.h"
 #include "stacks.h"
 #include "tracer.h"
+#include "user_events.h"
 
 #define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
 #define PROCEDURE(name)                                                                            \

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "backlog.h"
 #include "drivers.h"
+#include "in_flight.h"
 
 enum { MAX_PROPERTIES = 32 };
 

@@ -1,11 +1,11 @@
 #include "routes.h"
 
-#include "backlog.h"
 #include "collector.h"
 #include "drivers.h"
 #include "fences.h"
 #include "flushes.h"
-#include "gates.h"
+#include "in_flight.h"
+#include "user_events.h"
 
 /* All hooks are in place before the first call is routed, and all twins are fenced before the last
  * is. In between, a call that goes to a twin fences it again itself. */

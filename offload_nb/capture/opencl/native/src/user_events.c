@@ -1,6 +1,6 @@
-#include "gates.h"
+#include "user_events.h"
 
-#include "backlog.h"
+#include "in_flight.h"
 
 typedef struct {
     int32_t command;

@@ -1,4 +1,4 @@
-#include "backlog.h"
+#include "in_flight.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* pyopencl lets go of the GIL for every wait but that one. Another library might wait while it
  * holds the GIL, so we also look at who called. */
 #define _GNU_SOURCE
-#include "hidden.h"
+#include "hidden_waits.h"
 
 #include <dlfcn.h>
 #include <string.h>
