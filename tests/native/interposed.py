@@ -15,7 +15,6 @@ from tests.capture.support import OUT_OF_ORDER, read, zeros
 from tests.native.support import (
     COMPLETE,
     SLOTS,
-    closed_gate,
     dispatch_table,
     entry,
     eventually,
@@ -23,6 +22,7 @@ from tests.native.support import (
     fill_arguments,
     recorded,
     signature,
+    unset_user_event,
 )
 
 context = cl.Context([default_device()])
@@ -65,8 +65,8 @@ class StalledFill(threading.Thread):
 
 
 def a_call_that_outlives_the_recording_fences_again():
-    with closed_gate(context) as gate:
-        stalled = StalledFill(after=gate)
+    with unset_user_event(context) as user_event:
+        stalled = StalledFill(after=user_event)
         with recorded(drain=False):
             stalled.begin()
         stalled.end()
@@ -94,8 +94,8 @@ def an_extension_function_keeps_its_place():
     loose, other = cl.CommandQueue(context, properties=OUT_OF_ORDER), zeros(context)
 
     def assert_in_order(first, second):
-        with closed_gate(context) as gate:
-            first(*fill_arguments(queue, buffer, 1, after=gate))
+        with unset_user_event(context) as user_event:
+            first(*fill_arguments(queue, buffer, 1, after=user_event))
             second(*fill_arguments(queue, buffer, 2))
             queue.flush()
             time.sleep(0.05)
@@ -114,12 +114,12 @@ def an_extension_function_keeps_its_place():
 
 
 def a_failure_may_reach_the_fences():
-    gate = cl.UserEvent(context)
+    user_event = cl.UserEvent(context)
     with recorded():
-        held = fill(queue, buffer, 1, after=gate)
+        held = fill(queue, buffer, 1, after=user_event)
     with recorded():
         cl.CommandQueue(context).finish()
-    gate.set_status(-1)
+    user_event.set_status(-1)
     assert eventually(lambda: held.command_execution_status <= COMPLETE)
 
 

@@ -50,14 +50,14 @@ def eventually(condition):
 
 
 @contextmanager
-def closed_gate(context):
+def unset_user_event(context):
     """A user event that is set on the way out, if not before: a failed test must not hang."""
-    gate = cl.UserEvent(context)
+    user_event = cl.UserEvent(context)
     try:
-        yield gate
+        yield user_event
     finally:
-        if gate.command_execution_status != COMPLETE:
-            gate.set_status(COMPLETE)
+        if user_event.command_execution_status != COMPLETE:
+            user_event.set_status(COMPLETE)
 
 
 def dispatch_table(platform):

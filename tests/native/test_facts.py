@@ -12,7 +12,7 @@ from offload_nb.capture.opencl.native import cost
 from offload_nb.capture.opencl.native.journal import PrivateFlag
 from offload_nb.model import MISSING, Calls, Flag, Op, Phase, Role, State
 from tests.capture.support import read, zeros
-from tests.native.support import COMPLETE, calls_named, closed_gate, eventually, fill, recorded
+from tests.native.support import COMPLETE, calls_named, eventually, fill, recorded, unset_user_event
 
 NAMESAKE = "kernel void set(global int *x) { x[0] = %s; }"
 
@@ -30,10 +30,10 @@ def pairs(recording):
 
 
 def test_a_buffer_is_freed_by_its_last_reference(context, queue):
-    with recorded() as recording, closed_gate(context) as gate:
+    with recorded() as recording, unset_user_event(context) as user_event:
         buffer = zeros(context)
         again = cl.Buffer.from_int_ptr(buffer.int_ptr)
-        fill(queue, buffer, 1, after=gate)  # the driver holds it too, and that does not count
+        fill(queue, buffer, 1, after=user_event)  # the driver holds it too, and that does not count
         del buffer, again
     (made,) = of_op(recording, Op.ALLOCATE).subject
     assert of_op(recording, Op.FREE).subject.tolist() == [MISSING, made]
@@ -165,12 +165,12 @@ def test_an_unfinished_event_from_before_is_earlier_work(context, any_queue):
     buffer = zeros(context)
     ended = fill(any_queue, buffer, 0)
     ended.wait()
-    with closed_gate(context) as gate:
-        older = fill(any_queue, buffer, 1, after=gate)
+    with unset_user_event(context) as user_event:
+        older = fill(any_queue, buffer, 1, after=user_event)
         with recorded() as recording:
             other = cl.CommandQueue(context)
             cl.enqueue_marker(other, wait_for=[ended, older])
-            gate.set_status(COMPLETE)
+            user_event.set_status(COMPLETE)
             other.finish()
             read(other, buffer)  # something to set the device's clock by
     commands = recording.commands
@@ -183,8 +183,8 @@ def test_an_unfinished_event_from_before_is_earlier_work(context, any_queue):
 
 
 def test_a_user_event_ends_when_it_is_set(context, queue):
-    with recorded() as recording, closed_gate(context) as gate:
-        fill(queue, zeros(context), 1, after=gate)
+    with recorded() as recording, unset_user_event(context) as user_event:
+        fill(queue, zeros(context), 1, after=user_event)
     signal = of_op(recording, Op.SIGNAL)
     assert signal.start[0] <= recording.commands.end[signal.subject[0]] <= signal.end[0]
     assert pairs(recording) == [(len(recording.commands) - 1, signal.subject[0])]
@@ -202,11 +202,11 @@ def test_there_is_a_final_wait_only_with_work_in_flight(queue, spin):
 
 def test_a_nested_recording_sees_the_outer_ones_work_as_earlier(context, any_queue):
     buffer = zeros(context)
-    with recorded() as outer, closed_gate(context) as gate:
-        first = fill(any_queue, buffer, 1, after=gate)
+    with recorded() as outer, unset_user_event(context) as user_event:
+        first = fill(any_queue, buffer, 1, after=user_event)
         with recorded(sync=True) as inner:
             fill(any_queue, buffer, 2, after=first)
-            gate.set_status(COMPLETE)
+            user_event.set_status(COMPLETE)
             fill(any_queue, buffer, 3)
         fill(any_queue, buffer, 4)
     assert (read(any_queue, buffer) == 4).all()
@@ -235,8 +235,8 @@ def test_nested_recordings_have_limits_of_their_own(queue, outer_limit, inner_li
 
 def test_another_threads_wait_may_outlast_the_recording(context, queue):
     buffer = zeros(context)
-    with closed_gate(context) as gate, recorded() as recording:
-        fill(queue, buffer, 1, after=gate)
+    with unset_user_event(context) as user_event, recorded() as recording:
+        fill(queue, buffer, 1, after=user_event)
         thread = threading.Thread(target=queue.finish)
         thread.start()
         time.sleep(0.05)
@@ -263,14 +263,16 @@ def test_the_estimate_of_our_cost_grows_with_the_calls(queue):
 
 
 def test_the_estimate_counts_launches_that_our_reading_slowed():
-    crowded = np.arange(300) < 100
+    contended = np.arange(300) < 100
     start = np.arange(300) * 100
     calls = Calls(
         start=start,
-        end=start + np.where(crowded, 27, 17),
+        end=start + np.where(contended, 27, 17),
         op=np.full(300, Op.ENQUEUE),
         phase=np.full(300, Phase.LAUNCH),
     )
-    stretch = SimpleNamespace(threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5))
-    rows = {"private_flags": crowded * PrivateFlag.CROWDED.value}
-    assert cost.estimate_ns(stretch, calls, rows) == 70 + 100 * 10
+    snapshot = SimpleNamespace(
+        threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5)
+    )
+    rows = {"private_flags": contended * PrivateFlag.CONTENDED.value}
+    assert cost.estimate_ns(snapshot, calls, rows) == 70 + 100 * 10

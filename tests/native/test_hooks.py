@@ -18,7 +18,6 @@ from tests.native.support import (
     COMPLETE,
     SLOTS,
     calls_named,
-    closed_gate,
     dispatch_table,
     entry,
     eventually,
@@ -28,6 +27,7 @@ from tests.native.support import (
     lines_of,
     recorded,
     signature,
+    unset_user_event,
 )
 
 
@@ -163,8 +163,8 @@ def test_a_callback_may_call_opencl(device, context, queue):
     buffer, target, ran = zeros(context), zeros(context), []
     callback = signature(2, result=None)(lambda *_: ran.append(fill(queue, target, 5)))
     set_destructor = signature(3)(dispatch_table(device.platform)[83])
-    with recorded() as recording, closed_gate(context) as gate:
-        fill(queue, target, 1, after=gate)
+    with recorded() as recording, unset_user_event(context) as user_event:
+        fill(queue, target, 1, after=user_event)
         set_destructor(buffer.int_ptr, ctypes.cast(callback, ctypes.c_void_p), None)
         entry(device.platform, "clRetainMemObject")(buffer)
         handle = buffer.int_ptr

@@ -55,7 +55,7 @@ class Program:
         elif self.last and self.queue.properties & OUT_OF_ORDER:
             self.kept.append(cl.enqueue_barrier(self.queue))
         actions = [self.launch] * 4 + [self.copy, self.fill, self.upload, self.download]
-        actions += [self.map, self.gate, self.replace, self.wait, self.fail]
+        actions += [self.map, self.launch_held, self.replace, self.wait, self.fail]
         a, b = self.random.sample(self.buffers, 2)
         self.last = self.random.choice(actions)(a, b, wait_for)
 
@@ -92,10 +92,10 @@ class Program:
         host ^= 0x55
         return host.base.release(self.queue)
 
-    def gate(self, a, b, wait_for):
-        gate = cl.UserEvent(self.context)
-        event = self.launch(a, b, [*wait_for, gate])
-        gate.set_status(COMPLETE)
+    def launch_held(self, a, b, wait_for):
+        user_event = cl.UserEvent(self.context)
+        event = self.launch(a, b, [*wait_for, user_event])
+        user_event.set_status(COMPLETE)
         return event
 
     def replace(self, a, b, wait_for):

@@ -1,4 +1,4 @@
-"""A queue made without profiling is timed through a twin, and the program must never tell."""
+"""A queue without profiling is timed through a shadow queue, and the program must never tell."""
 
 import threading
 import time
@@ -13,12 +13,12 @@ from tests.capture.support import OUT_OF_ORDER, read, run_python, zeros
 from tests.native.support import (
     COMPLETE,
     calls_named,
-    closed_gate,
     entry,
     eventually,
     fill,
     fill_arguments,
     recorded,
+    unset_user_event,
 )
 
 
@@ -47,11 +47,11 @@ def states(recording):
 
 def test_recorded_work_waits_for_earlier_work(context, queue):
     buffer = zeros(context)
-    with closed_gate(context) as gate:
-        fill(queue, buffer, 1, after=gate)
+    with unset_user_event(context) as user_event:
+        fill(queue, buffer, 1, after=user_event)
         with recorded() as recording:
             assert is_held(fill(queue, buffer, 2))
-            gate.set_status(COMPLETE)
+            user_event.set_status(COMPLETE)
     assert (read(queue, buffer) == 2).all()
     assert np.count_nonzero(recording.commands.role == Role.EARLIER) == 1
     assert calls_named(recording, "fence").phase.tolist() == [Phase.PROFILER]
@@ -60,9 +60,9 @@ def test_recorded_work_waits_for_earlier_work(context, queue):
 @pytest.mark.parametrize("max_calls", [1, 100])
 def test_later_work_waits_for_recorded_work(context, queue, max_calls):
     buffer = zeros(context)
-    with closed_gate(context) as gate:
+    with unset_user_event(context) as user_event:
         with recorded(drain=False, max_calls=max_calls):
-            fill(queue, buffer, 1, after=gate)
+            fill(queue, buffer, 1, after=user_event)
         assert is_held(fill(queue, buffer, 2))
     assert (read(queue, buffer) == 2).all()
 
@@ -71,12 +71,12 @@ def test_each_thread_fences_at_its_first_use(device, context, queue):
     """The unhooked call stands for one that was under way when the hooks went in."""
 
     def work():
-        unhooked(*fill_arguments(queue, buffer, 1, after=gate))
+        unhooked(*fill_arguments(queue, buffer, 1, after=user_event))
         held.append(is_held(fill(queue, buffer, 2)))
 
     buffer, held = zeros(context), []
     unhooked = entry(device.platform, "clEnqueueFillBuffer")
-    with recorded(), closed_gate(context) as gate:
+    with recorded(), unset_user_event(context) as user_event:
         fill(queue, buffer, 0).wait()
         thread = threading.Thread(target=work)
         thread.start()
@@ -86,13 +86,13 @@ def test_each_thread_fences_at_its_first_use(device, context, queue):
 
 def test_finishing_covers_what_went_past_the_hooks(device, context, queue):
     buffer, unhooked = zeros(context), entry(device.platform, "clEnqueueFillBuffer")
-    with recorded(), closed_gate(context) as gate:
+    with recorded(), unset_user_event(context) as user_event:
         fill(queue, buffer, 0).wait()
-        unhooked(*fill_arguments(queue, buffer, 1, after=gate))
-        opener = threading.Timer(0.03, gate.set_status, [COMPLETE])
+        unhooked(*fill_arguments(queue, buffer, 1, after=user_event))
+        opener = threading.Timer(0.03, user_event.set_status, [COMPLETE])
         opener.start()
         queue.finish()
-        status = gate.command_execution_status
+        status = user_event.command_execution_status
         opener.join()
     assert status == COMPLETE
 
@@ -115,8 +115,8 @@ def runs_out_of_order(context):
         cl.CommandQueue(context, properties=OUT_OF_ORDER),
         (zeros(context), zeros(context)),
     )
-    with closed_gate(context) as gate:
-        fill(queue, buffers[0], 1, after=gate)
+    with unset_user_event(context) as user_event:
+        fill(queue, buffers[0], 1, after=user_event)
         free = fill(queue, buffers[1], 1)
         overtook = any(not is_held(free) for _ in range(30))
     queue.finish()
@@ -125,31 +125,33 @@ def runs_out_of_order(context):
 
 def test_a_busy_out_of_order_queue_is_left_untimed(context, loose):
     first, second, overtakes = zeros(context), zeros(context), runs_out_of_order(context)
-    with closed_gate(context) as gate:
-        fill(loose, first, 1, after=gate)
+    with unset_user_event(context) as user_event:
+        fill(loose, first, 1, after=user_event)
         with recorded() as recording:
             free = fill(loose, second, 2)
             assert not overtakes or eventually(lambda: not is_held(free))
-            gate.set_status(COMPLETE)
+            user_event.set_status(COMPLETE)
     assert recording.commands.start[-1] == MISSING
     assert any("was busy with earlier work" in note for note in recording.notes)
 
 
-def test_leaving_an_out_of_order_twin_holds_back_nothing(context, loose):
+def test_leaving_an_out_of_order_shadow_queue_holds_back_nothing(context, loose):
     first, second, overtakes = zeros(context), zeros(context), runs_out_of_order(context)
-    with closed_gate(context) as gate:
+    with unset_user_event(context) as user_event:
         with recorded():
-            fill(loose, first, 1, after=gate)
+            fill(loose, first, 1, after=user_event)
         free = fill(loose, second, 2)
         assert not overtakes or eventually(lambda: not is_held(free))
-        assert is_held(cl.enqueue_marker(loose)), "yet all that the queue holds includes the twin's"
+        assert is_held(cl.enqueue_marker(loose)), (
+            "yet all that the queue holds includes the shadow queue's"
+        )
 
 
-def test_a_barrier_on_an_out_of_order_twin_holds_afterwards(context, loose):
+def test_a_barrier_on_an_out_of_order_shadow_queue_holds_afterwards(context, loose):
     first, second = zeros(context), zeros(context)
-    with closed_gate(context) as gate:
+    with unset_user_event(context) as user_event:
         with recorded():
-            fill(loose, first, 1, after=gate)
+            fill(loose, first, 1, after=user_event)
             cl.enqueue_barrier(loose)
         assert is_held(fill(loose, second, 2))
 
@@ -163,7 +165,7 @@ def test_an_event_names_the_programs_queue_for_as_long_as_it_lives(context, queu
     assert event.command_queue == queue
 
 
-def test_a_twin_is_made_once_and_freed_with_its_queue(device):
+def test_a_shadow_queue_is_made_once_and_freed_with_its_queue(device):
     context = cl.Context([device])
     alone = context.reference_count
     queue = cl.CommandQueue(context)
@@ -194,8 +196,8 @@ def test_queues_that_come_and_go_do_not_pile_up(device):
 
 def test_an_unset_user_event_from_before_bounds_the_final_wait(context, any_queue, impatient):
     buffer = zeros(context)
-    with closed_gate(context) as gate:
-        fill(any_queue, buffer, 1, after=gate)
+    with unset_user_event(context) as user_event:
+        fill(any_queue, buffer, 1, after=user_event)
         with recorded() as recording:
             fill(any_queue, buffer, 2)
     assert states(recording) == [State.UNFINISHED]
@@ -205,8 +207,8 @@ def test_an_unset_user_event_from_before_bounds_the_final_wait(context, any_queu
 
 def test_the_final_wait_leaves_out_only_what_a_user_event_holds(context, queue, spin):
     second, third, buffer = cl.CommandQueue(context), cl.CommandQueue(context), zeros(context)
-    with closed_gate(context) as gate, recorded() as recording:
-        held = fill(queue, buffer, 1, after=gate)
+    with unset_user_event(context) as user_event, recorded() as recording:
+        held = fill(queue, buffer, 1, after=user_event)
         fill(second, buffer, 2, after=held)
         spin(third, 30)
     second.finish()

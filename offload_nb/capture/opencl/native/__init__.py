@@ -5,10 +5,10 @@ layer/        the library by which a starting ICD loader tells us of its drivers
 availability  tells whether this recorder can be used
 loaders       names the layer in the environment while a recording runs
 platforms     what the extension found, and where it may be blind
-recorder      starts and stops a recording, which is a stretch of the one journal
+recorder      starts and stops a recording, which is a part of the one journal
 final_wait    waits for the work in flight, but never for what is stuck
 journal       the extension's tables, as NumPy sees them
-assemble      turns a stretch of them into a `Recording`, with the help of the other modules
+assemble      turns a snapshot of them into a `Recording`, with the help of the other modules
 """
 
 from typing import TYPE_CHECKING

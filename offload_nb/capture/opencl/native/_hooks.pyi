@@ -22,7 +22,7 @@ def open(running: dict[int, Thread], kept: dict[int, Thread]) -> None:
     """Open the journal and install the hooks. `kept` receives each calling thread by its row."""
 
 def unhook() -> None:
-    """Collect what has ended, fence the twins and remove the hooks."""
+    """Collect what has ended, fence the shadow queues and remove the hooks."""
 
 def close() -> None:
     """Forget the journal, and release what it holds."""

@@ -1,4 +1,4 @@
-"""Turn a stretch of the journal into a `Recording`."""
+"""Turn a snapshot of the journal into a `Recording`."""
 
 import numpy as np
 
@@ -25,14 +25,14 @@ _STAMPS = ("queued", "submit", "start", "end")
 
 
 class Assembly:
-    """Uses up the stretch: its long columns become the recording's, and are changed in place."""
+    """Uses up the snapshot: its long columns become the recording's, and are changed in place."""
 
     def __init__(self, catalog: Catalog, max_calls: int, cut_at: int) -> None:
         self._catalog = catalog
-        self._stretch = stretch = catalog.stretch
+        self._snapshot = snapshot = catalog.snapshot
         self._origin_ns = catalog.timeline.origin
         self._wall_ns = catalog.timeline.wall_ns
-        self._chosen = Selection(stretch, catalog.timeline, max_calls, cut_at)
+        self._chosen = Selection(snapshot, catalog.timeline, max_calls, cut_at)
         self.command_rows = self._chosen.command_rows
 
     def recording(self) -> Recording:
@@ -43,7 +43,7 @@ class Assembly:
         queues = catalog.queues()
         return Recording(
             wall_ns=self._wall_ns,
-            overhead_ns=min(cost.estimate_ns(self._stretch, calls, chosen.calls), self._wall_ns),
+            overhead_ns=min(cost.estimate_ns(self._snapshot, calls, chosen.calls), self._wall_ns),
             calls=calls,
             commands=commands,
             depends=self._depends(),
@@ -111,7 +111,7 @@ class Assembly:
         return subject
 
     def _host_memory(self, length: int) -> dict[str, Column]:
-        rows = self._stretch.host_memory
+        rows = self._snapshot.host_memory
         call = self._chosen.call_rows(rows["call"])
         rows, call = rows[call != MISSING], call[call != MISSING]
         if not len(rows):
@@ -182,13 +182,13 @@ class Assembly:
         return dict(zip(_STAMPS, stamps, strict=True))
 
     def _depends(self) -> Depends:
-        rows = self._stretch.depends
+        rows = self._snapshot.depends
         command, on = self.command_rows(rows["waiter"]), self.command_rows(rows["command"])
         kept = (on != MISSING) & (command > on)
         return Depends(command=command[kept], on=on[kept])
 
     def _awaits(self, calls: Calls) -> Awaits:
-        rows = self._stretch.awaits
+        rows = self._snapshot.awaits
         call, command = self._chosen.call_rows(rows["waiter"]), self.command_rows(rows["command"])
         kept = np.flatnonzero((call != MISSING) & (command != MISSING))
         kept = kept[calls.op[call[kept]] == Op.WAIT]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from offload_nb.capture.opencl.native import functions
-from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.opencl.native.journal import Snapshot
 from offload_nb.capture.recorder import Timeline
 from offload_nb.capture.sites import is_user_file
 from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
@@ -35,12 +35,12 @@ class Catalog:
 
     def __init__(
         self,
-        stretch: Stretch,
+        snapshot: Snapshot,
         devices: Mapping[int, Device],
         thread_names: Mapping[int, str],
         timeline: Timeline,
     ) -> None:
-        self.stretch, self.timeline = stretch, timeline
+        self.snapshot, self.timeline = snapshot, timeline
         self._devices, self._thread_names = devices, thread_names
         self.names: Numbering[str] = Numbering()
         self.sites: Numbering[Site] = Numbering()
@@ -62,21 +62,21 @@ class Catalog:
     def site(self, stack: int) -> int:
         """Of the stack's innermost frame that is the user's."""
         while stack != MISSING:
-            stack, file, line = self.stretch.stacks[stack].item()
+            stack, file, line = self.snapshot.stacks[stack].item()
             if file not in self._files:
-                self._files[file] = self.stretch.text(file)
+                self._files[file] = self.snapshot.text(file)
             if file != MISSING and is_user_file(self._files[file]):
                 return self.sites[Site(self._files[file], line)]
         return MISSING
 
     def program(self, index: int) -> int:
-        digest, options = self.stretch.programs[index].item()
-        return self.programs[Program(f"{digest:016x}", self.stretch.text(options).strip())]
+        digest, options = self.snapshot.programs[index].item()
+        return self.programs[Program(f"{digest:016x}", self.snapshot.text(options).strip())]
 
     def kernel(self, index: int) -> int:
         """One that was only created counts as the one that it was launched as, if that is known."""
-        row = self.stretch.kernels[index]
-        name = self.stretch.text(row["name"])
+        row = self.snapshot.kernels[index]
+        name = self.snapshot.text(row["name"])
         program = None if row["program"] == MISSING else self.program(row["program"])
         device = self._device_handles[int(row["device"])] if row["device"] else None
         if (name, program, device) not in self._kernel_positions:
@@ -87,7 +87,7 @@ class Catalog:
         return self._kernel_positions[name, program, device]
 
     def queues(self) -> tuple[Queue, ...]:
-        rows = self.stretch.queues[list(self.queue_rows.items())]
+        rows = self.snapshot.queues[list(self.queue_rows.items())]
         return tuple(
             Queue(self._device_handles[handle], in_order)
             for handle, in_order in rows[["device", "in_order"]].tolist()
@@ -99,12 +99,12 @@ class Catalog:
         return tuple(self._devices.get(handle, Device("unknown")) for handle in handles)
 
     def shapes(self) -> Shapes:
-        rows = self.stretch.shapes[list(self.shape_rows.items())]
+        rows = self.snapshot.shapes[list(self.shape_rows.items())]
         return Shapes(**{name: rows[name].copy() for name in rows.dtype.names or ()})
 
     def thread(self, index: int) -> int:
         """A thread that never called with the GIL held has no name: it may not be Python's."""
-        if index == self.stretch.start.thread:
+        if index == self.snapshot.start.thread:
             return 0
-        ident = int(self.stretch.threads["ident"][index])
+        ident = int(self.snapshot.threads["ident"][index])
         return self.timeline.threads.row(ident, self._thread_names.get(index))

@@ -90,13 +90,13 @@ class _Wait:
         needed[np.unique(queues, return_index=True)[1]] = True
         return _not_ended(rows[needed] + self._first)
 
-    def _held_by(self, gates: list[int]) -> Column:
+    def _held_by(self, blockers: list[int]) -> Column:
         """Which commands cannot end before one of these does."""
         held = np.zeros(len(self._commands), bool)
-        if not gates:
+        if not blockers:
             return held
         wait_lists = self._wait_lists()
-        stuck, stuck_queues, shut_queues = set(gates), set(), set()
+        stuck, stuck_queues, shut_queues = set(blockers), set(), set()
         rows = np.flatnonzero(self._pending)
         commands = zip(
             (rows + self._first).tolist(),

@@ -32,7 +32,7 @@ class PrivateFlag(IntFlag):
     FROM_SVM = 1
     TO_SVM = 2
     UNSYNCED = 4
-    CROWDED = 8
+    CONTENDED = 8
 
 
 def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:
@@ -58,7 +58,7 @@ _ROWS = {
     "queues": _row(
         ("P", "device"),
         ("i4", "first last uncollected latest timing"),
-        ("?", "in_order lockstep stalls unflushed"),
+        ("?", "in_order fenced_each stalls unflushed"),
     ),
     "programs": _row(("u8", "digest"), ("i8", "options")),
     "kernels": _row(
@@ -143,7 +143,7 @@ def mark() -> Mark:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Snapshot:
     """A copy of the journal between two marks. Rows still refer to the journal's own indices."""
 
     start: Mark
@@ -163,7 +163,7 @@ class Stretch:
     characters: Column
 
     @classmethod
-    def between(cls, start: Mark, end: Mark) -> "Stretch":
+    def between(cls, start: Mark, end: Mark) -> "Snapshot":
         parts = ("depends", "awaits", "host_memory")
         wholes = ("shapes", "queues", "programs", "kernels", "stacks", "threads", "texts")
         return cls(

@@ -21,7 +21,7 @@ _UNTIMED = {
     f"extension functions. {notes.USE_PROFILING}",
     Timing.TIMED: "its driver gave no timestamps for them, despite profiling.",
 }
-_LOCKSTEP = (
+_FENCED_EACH = (
     "To keep their order with any commands from extension functions, those on queue {} were "
     "fenced one by one, which takes time. " + notes.USE_PROFILING
 )
@@ -48,14 +48,14 @@ def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
     queues = commands.queue[ran & ((commands.start == MISSING) | (commands.end == MISSING))]
     untimed = np.bincount(queues[queues != MISSING], minlength=len(catalog.queue_rows.items()))
     for queue, index in enumerate(catalog.queue_rows.items()):
-        row = catalog.stretch.queues[index]
+        row = catalog.snapshot.queues[index]
         if untimed[queue]:
             yield (
                 f"There is no device time for {untimed[queue]:,} of the commands on queue {queue}, "
                 f"because {_UNTIMED[Timing(row['timing'])]}"
             )
-        if row["lockstep"]:
-            yield _LOCKSTEP.format(queue)
+        if row["fenced_each"]:
+            yield _FENCED_EACH.format(queue)
 
 
 def _about_cut(catalog: Catalog, chosen: Selection) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Starting and stopping. Recordings may nest or overlap: each is a stretch of the one journal."""
+"""Starting and stopping. Recordings may nest or overlap: each is a part of the one journal."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from offload_nb.capture.opencl.native import _hooks, final_wait, journal, loaders, platforms
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
-from offload_nb.capture.opencl.native.journal import Stretch
+from offload_nb.capture.opencl.native.journal import Snapshot
 from offload_nb.capture.opencl.notes import FORKED
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timeline
@@ -37,7 +37,7 @@ class NativeRecorder:
         self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT)
         self._notes: list[str] = []
         self._cut_at = MISSING
-        self._seen: tuple[Stretch, dict[int, Device], dict[int, str]] | None = None
+        self._seen: tuple[Snapshot, dict[int, Device], dict[int, str]] | None = None
         self._workgroups: Tracing | None = None
         if options.workgroups:
             with _lock:
@@ -84,7 +84,7 @@ class NativeRecorder:
                 _close()
 
     def _leave(self, end: journal.Mark) -> None:
-        """Keep the stretch up to `end`. A failure in one step skips none of the later ones."""
+        """Keep the rows up to `end`. A failure in one step skips none of the later ones."""
         with ExitStack() as steps:  # they run last to first
             is_last = all(other is self for other in _running)
             steps.callback(_close if is_last else _configure)
@@ -99,12 +99,12 @@ class NativeRecorder:
         if _hooks.attach():
             self._notes.append(platforms.STARTED_UNSEEN)
         self._notes += platforms.blind_spots()
-        stretch = Stretch.between(self._start, end)
-        handles = set(stretch.queues["device"].tolist())
+        snapshot = Snapshot.between(self._start, end)
+        handles = set(snapshot.queues["device"].tolist())
         described = {handle: platforms.describe_device(handle) for handle in handles}
         names = {row: thread.name for row, thread in _threads.copy().items()}
-        self._seen = stretch, described, names
-        if self._workgroups and not (stretch.commands["status"] == journal.PENDING).any():
+        self._seen = snapshot, described, names
+        if self._workgroups and not (snapshot.commands["status"] == journal.PENDING).any():
             self._workgroups.gather(drained=True)
 
     def recording(self, timeline: Timeline) -> Recording:

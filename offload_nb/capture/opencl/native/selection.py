@@ -1,9 +1,9 @@
-"""Which of a stretch's calls and commands belong to a recording, and in what order."""
+"""Which of a snapshot's calls and commands belong to a recording, and in what order."""
 
 import numpy as np
 
 from offload_nb.capture.opencl.native import functions
-from offload_nb.capture.opencl.native.journal import Columns, Origin, Stretch
+from offload_nb.capture.opencl.native.journal import Columns, Origin, Snapshot
 from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Op
 from offload_nb.model.columns import Column, grouped
@@ -30,13 +30,13 @@ class Selection:
     cut_at: int | None = None  # from when calls are missing
     cut_by_limit = False  # and not for lack of memory
 
-    def __init__(self, stretch: Stretch, timeline: Timeline, max_calls: int, cut_at: int) -> None:
-        self._stretch, self._timeline = stretch, timeline
+    def __init__(self, snapshot: Snapshot, timeline: Timeline, max_calls: int, cut_at: int) -> None:
+        self._snapshot, self._timeline = snapshot, timeline
         self._choose_calls(max_calls, cut_at)
         self._choose_commands()
 
     def _choose_calls(self, max_calls: int, cut_at: int) -> None:
-        stretch, calls = self._stretch, self._stretch.calls
+        snapshot, calls = self._snapshot, self._snapshot.calls
         final = self._own_final_wait()
         count = len(calls) - len(final)
         cuts = [cut_at] if MISSING < cut_at < self._timeline.end else []
@@ -53,18 +53,18 @@ class Selection:
         if (starts[1:] < starts[:-1]).any():
             kept = kept[np.argsort(starts, kind="stable")]
         self.calls = calls.take(kept)
-        self.call_rows = Renumbering(stretch.start.calls, len(calls), kept)
-        self.final_wait = self.call_rows(final + stretch.start.calls)
+        self.call_rows = Renumbering(snapshot.start.calls, len(calls), kept)
+        self.final_wait = self.call_rows(final + snapshot.start.calls)
 
     def _own_final_wait(self) -> Column:
         """Its position, if there is one. Any other is that of a nested recording."""
-        calls = self._stretch.calls
+        calls = self._snapshot.calls
         waits = np.flatnonzero(calls["function"] == functions.FINAL_WAIT)
         return waits[calls["start"][waits] >= self._timeline.code_end][-1:]
 
     def _gap(self, calls: Columns, since: int) -> dict[str, int]:
         """A call that covers the unrecorded time, which must not pass for the host's."""
-        start, end = self._stretch.start, self._timeline.end
+        start, end = self._snapshot.start, self._timeline.end
         own_ends = calls["end"][calls["thread"] == start.thread]
         return {
             **dict.fromkeys(("bytes", "stack", "queue", "subject"), MISSING),
@@ -75,7 +75,7 @@ class Selection:
         }
 
     def _choose_commands(self) -> None:
-        start, commands = self._stretch.start, self._stretch.commands
+        start, commands = self._snapshot.start, self._snapshot.commands
         origin = commands["origin"]
         made = (self.call_rows(commands["call"]) != MISSING) & (origin != Origin.REFUSED)
         stand_ins = np.flatnonzero(self._referred_to(made) & ~made & (origin != Origin.REFUSED))
@@ -88,37 +88,37 @@ class Selection:
 
     def _in_running_order(self, rows: Column) -> Column:
         """Of two threads that enqueue at once, the one that called first may get there second."""
-        stretch, commands = self._stretch, self._stretch.commands
-        if len(stretch.threads) < 2:
+        snapshot, commands = self._snapshot, self._snapshot.commands
+        if len(snapshot.threads) < 2:
             return rows
         timed = np.minimum(commands["queued"][rows], commands["start"][rows]) > 0
         places = np.flatnonzero(timed & (commands["origin"][rows] == Origin.CALL))
         for queue, own in grouped(commands["queue"][rows[places]]):
-            if stretch.queues["in_order"][queue]:
+            if snapshot.queues["in_order"][queue]:
                 members = rows[places[own]]
                 rows[places[own]] = members[np.argsort(commands["start"][members], kind="stable")]
         return rows
 
     def _referred_to(self, made: Column) -> Column:
         """The commands that this recording's own calls and commands wait for, or set."""
-        stretch = self._stretch
-        depends, awaits = stretch.depends, stretch.awaits
+        snapshot = self._snapshot
+        depends, awaits = snapshot.depends, snapshot.awaits
         signals = functions.OPS[self.calls["function"]] == Op.SIGNAL
         named = np.concatenate(
             [
-                depends["command"][made[depends["waiter"] - stretch.start.oldest]],
+                depends["command"][made[depends["waiter"] - snapshot.start.oldest]],
                 awaits["command"][self.call_rows(awaits["waiter"]) != MISSING],
                 self.calls["subject"][signals],
             ]
         )
-        named -= stretch.start.oldest
+        named -= snapshot.start.oldest
         referred = np.zeros(len(made), bool)
         referred[named[(named >= 0) & (named < len(made))]] = True
         return referred
 
     def _first_entries(self, origin: Column, made: Column) -> list[int]:
         """The entry fences that precede all else in their queues. Others are not ours."""
-        start, queue = self._stretch.start, self._stretch.commands["queue"]
+        start, queue = self._snapshot.start, self._snapshot.commands["queue"]
         first = start.commands - start.oldest
         entries: dict[int, int] = {}
         for entry in (np.flatnonzero(origin[first:] == Origin.ENTRY) + first).tolist():

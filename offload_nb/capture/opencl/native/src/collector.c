@@ -30,9 +30,9 @@ static bool rest(void) {
 
 static void *run(void *unused) {
     while (rest()) {
-        journal.crowded = true;
-        backlog_collect();
-        journal.crowded = false;
+        journal.contended = true;
+        in_flight_collect();
+        journal.contended = false;
         queues_sweep();
     }
     return unused;

@@ -1,5 +1,5 @@
-/* A thread that empties the backlog, so that reading timestamps costs the program's threads
- * nothing, and events are let go even if the program makes no more calls. */
+/* A thread that collects the commands in flight, so that reading timestamps costs the program's
+ * threads nothing, and events are let go even if the program makes no more calls. */
 #pragma once
 
 /* There may be something to collect. The first time, this starts the thread. */

@@ -24,7 +24,7 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
 void enqueue_start(Enqueue *enqueue) {
     Call *call = &enqueue->call;
     call_start(call);
-    call->facts.private_flags |= journal.crowded ? PRIVATE_CROWDED : 0;
+    call->facts.private_flags |= journal.contended ? PRIVATE_CONTENDED : 0;
     if (!call_lock(call))
         return;
     enqueue->command = command_add(ORIGIN_CALL, call->row, call->facts.queue);
@@ -42,7 +42,7 @@ bool enqueue_stop(Enqueue *enqueue, cl_int error) {
     return !error && enqueue->command != NONE;
 }
 
-/* Hands the event to the caller and to the backlog, and tells whether the backlog has it. */
+/* Hands the event to the caller and to the list of those in flight. Tells whether it is listed. */
 static bool track(Enqueue *enqueue) {
     cl_event event = enqueue->event;
     bool failed = enqueue->call.facts.error, tracked = false;
@@ -56,7 +56,7 @@ static bool track(Enqueue *enqueue) {
         CommandRow *row = command_at(enqueue->command);
         row->subject = enqueue->subject;
         if ((tracked = owned)) {
-            backlog_add(enqueue->command, event);
+            in_flight_add(enqueue->command, event);
         } else {
             row->origin = ORIGIN_REFUSED;
             row->status = CL_COMPLETE;
@@ -75,7 +75,7 @@ static void force_finish(const Enqueue *enqueue) {
     finish.facts.flags = FLAG_FORCED;
     call_start(&finish);
     cl_int error = CL_SUCCESS;
-    if (flush_is_safe(driver_of(enqueue->route.target)) && gates_are_open(finish.journal))
+    if (flush_is_safe(driver_of(enqueue->route.target)) && finishing_is_safe(finish.journal))
         error = DIRECT(clFinish, enqueue->route.target);
     else
         finish.facts.private_flags |= PRIVATE_UNSYNCED;

@@ -12,7 +12,7 @@ int32_t events_add_user_event(cl_event event, int32_t call) {
     command_name(command, event);
     if (command != NONE) {
         command_at(command)->start = now();
-        gate_add(command);
+        blocker_add(command);
     }
     return command;
 }
@@ -25,8 +25,8 @@ static void add_foreign(JournalId id, cl_event event, cl_command_queue handle) {
         if (command_of(event) == NONE)
             command = command_add(ORIGIN_FOREIGN, NONE, queue->row);
         if (command != NONE) {
-            backlog_add(command, event);
-            gate_add(command);
+            in_flight_add(command, event);
+            blocker_add(command);
         }
         journal_unlock();
     }

@@ -1,7 +1,8 @@
 /* Extension functions that enqueue commands, such as those of USM and command buffers.
  *
  * A program calls them by address, past the dispatch table, so their commands go to its own queue
- * and not to the twin. While it may hold one the driver is `bypassed`, and each command is fenced.
+ * and not to the shadow queue. While it may hold one the driver is `bypassed`, and each command is
+ * fenced.
  */
 #pragma once
 

@@ -31,13 +31,13 @@ bool fence_hold_back(Queue *queue, cl_command_queue on, cl_event until) {
            enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, until);
 }
 
-void fence_into_twin(Queue *queue) {
-    fence_hold_back(queue, queue->twin, fence_marker(queue, queue->original));
+void fence_into_shadow(Queue *queue) {
+    fence_hold_back(queue, queue->shadow, fence_marker(queue, queue->original));
 }
 
 /* Later commands of an out-of-order queue wait for the program's own barriers and nothing else.
- * A marker holds back none of them, yet finishing the original still covers the twin. */
-void fence_out_of_twin(Queue *queue) {
+ * A marker holds back none of them, yet finishing the original still covers the shadow queue. */
+void fence_out_of_shadow(Queue *queue) {
     journal_lock();
     cl_event barrier = queue->routing.barrier;
     queue->routing.barrier = NULL;
@@ -46,7 +46,7 @@ void fence_out_of_twin(Queue *queue) {
     if (barrier)
         queue_keep_fence(queue, barrier);
 
-    cl_event marker = fence_marker(queue, queue->twin);
+    cl_event marker = fence_marker(queue, queue->shadow);
     if (queue_in_order(queue))
         fence_hold_back(queue, queue->original, marker);
     else if (is_pending(marker))

@@ -1,4 +1,4 @@
-/* The markers and barriers that order a queue and its twin. The queue keeps their events. */
+/* The markers and barriers that order a queue and its shadow queue. It keeps their events. */
 #pragma once
 
 #include "queues.h"
@@ -8,8 +8,8 @@ cl_event fence_marker(Queue *, cl_command_queue on);
 /* A barrier that holds back `on` until the event has ended. Tells whether that needed one. */
 bool fence_hold_back(Queue *, cl_command_queue on, cl_event until);
 
-void fence_into_twin(Queue *);
-void fence_out_of_twin(Queue *);
+void fence_into_shadow(Queue *);
+void fence_out_of_shadow(Queue *);
 
 /* Whether a new marker had nothing to wait for. Answers at once, or nearly. */
 bool marker_shows_idle(cl_event);

@@ -51,13 +51,13 @@ static void describe_launch(Enqueue *enqueue, cl_kernel kernel, cl_uint dimensio
 }
 
 /* The tracer's stand-in for the kernel, or NULL. Making one takes time, which is ours. */
-static cl_kernel traced_twin(Enqueue *enqueue, TracerApi *api, TracedLaunch *launch) {
+static cl_kernel traced_kernel(Enqueue *enqueue, TracerApi *api, TracedLaunch *launch) {
     Call call;
     call_begin(&call, CALL_TRACE);
-    cl_kernel twin = call.row == NONE ? NULL : api->before_launch(api, launch);
+    cl_kernel traced = call.row == NONE ? NULL : api->before_launch(api, launch);
     call_end(&call, CL_SUCCESS);
     enqueue->call.opened = now();
-    return twin;
+    return traced;
 }
 
 static void send_traced(Enqueue *e, TracerApi *api, cl_kernel kernel, cl_uint dimensions,
@@ -65,11 +65,11 @@ static void send_traced(Enqueue *e, TracerApi *api, cl_kernel kernel, cl_uint di
     cl_command_queue target = e->route.target;
     TracedLaunch launch = {
         driver_of(target)->real, target, kernel, dimensions, global, local, NULL};
-    cl_kernel twin = traced_twin(e, api, &launch);
+    cl_kernel traced = traced_kernel(e, api, &launch);
     enqueue_start(e);
-    bool sent = twin && e->command != NONE &&
-                !FORWARD(e, clEnqueueNDRangeKernel, twin, dimensions, offset, global, local);
-    if (twin)
+    bool sent = traced && e->command != NONE &&
+                !FORWARD(e, clEnqueueNDRangeKernel, traced, dimensions, offset, global, local);
+    if (traced)
         api->after_launch(api, &launch, sent ? e->command : NONE);
     enqueue_stop(
         e, sent ? CL_SUCCESS

@@ -11,7 +11,7 @@ enum { MUCH_MEMORY = 1 << 20 };
 static void allocation_begin(Call *call, int slot, int64_t size) {
     call_open(call, slot);
     if (size == NONE || size >= MUCH_MEMORY)
-        backlog_collect();
+        in_flight_collect();
     call_start(call);
 }
 
@@ -137,7 +137,7 @@ cl_int hook_clReleaseMemObject(cl_mem memory) {
     call_open(&call, SLOT_clReleaseMemObject);
     int64_t size = buffer_size(memory);
     if (size >= MUCH_MEMORY)
-        backlog_collect();
+        in_flight_collect();
     call.facts.subject = buffer_releasing(call.journal, memory);
     call.facts.bytes = call.facts.subject == NONE ? NONE : size;
     call_start(&call);

@@ -1,4 +1,4 @@
-/* Contexts and queues, and the hooks that stay in place for the sake of twins. */
+/* Contexts and queues, and the hooks that stay in place for the sake of shadow queues. */
 #include "extensions.h"
 #include "flushes.h"
 #include "hooks.h"
@@ -95,17 +95,18 @@ cl_command_queue hook_clCreateCommandQueueWithProperties(cl_context context, cl_
     return call_return(&call, queue, error_out);
 }
 
-/* A release flushes the queue, so it must flush the twin. Tells whether we hold the queue too. */
-static bool flush_twin_of(cl_command_queue handle) {
+/* A release flushes the queue, so it must flush the shadow queue. Tells whether we hold the queue
+ * too. */
+static bool flush_shadow_of(cl_command_queue handle) {
     journal_lock();
     Queue *queue = queue_find(handle);
-    cl_command_queue twin = queue ? queue->twin : NULL;
-    if (twin)
+    cl_command_queue shadow = queue ? queue->shadow : NULL;
+    if (shadow)
         queue->users++;
     journal_unlock();
-    if (twin) {
-        flush_if_safe(twin);
-        route_close(&(Route){twin, queue}, LEFT_NOTHING);
+    if (shadow) {
+        flush_if_safe(shadow);
+        route_close(&(Route){shadow, queue}, LEFT_NOTHING);
     }
     return queue;
 }
@@ -114,7 +115,7 @@ cl_int hook_clReleaseCommandQueue(cl_command_queue queue) {
     Call call;
     cl_uint held = 0;
     call_open(&call, SLOT_clReleaseCommandQueue);
-    cl_uint ours = flush_twin_of(queue);
+    cl_uint ours = flush_shadow_of(queue);
     if (!QUERY(clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT, &held) || held > ours + 1)
         call.journal = 0;
     call_start(&call);
@@ -124,7 +125,7 @@ cl_int hook_clReleaseCommandQueue(cl_command_queue queue) {
     return call_end(&call, error);
 }
 
-static void replace_twin(cl_command_queue *handle) {
+static void replace_shadow(cl_command_queue *handle) {
     journal_lock();
     const Queue *queue = queue_find(*handle);
     if (queue)
@@ -138,7 +139,7 @@ cl_int hook_clGetEventInfo(cl_event event, cl_uint property, size_t size, void *
     if (error || !value)
         return error;
     if (property == CL_EVENT_COMMAND_QUEUE)
-        replace_twin(value);
+        replace_shadow(value);
     if (property == CL_EVENT_COMMAND_EXECUTION_STATUS && *(cl_int *)value == CL_COMPLETE)
         host_memory_sample_downloads();
     return error;

@@ -6,7 +6,7 @@
 
 enum { BATCH = 256 };
 
-/* A command, taken out of its backlog to be looked at without the lock. */
+/* A command, taken out of its queue's list to be looked at without the lock. */
 typedef struct {
     int32_t command;
     cl_event event;
@@ -48,30 +48,30 @@ int32_t command_of(cl_event event) {
     return (int32_t)map_get(&command_by_event, KEY(event));
 }
 
-static void push_back(Backlog *backlog, int32_t command) {
+static void push_back(InFlight *in_flight, int32_t command) {
     command_at(command)->next = NONE;
-    *(backlog->first == NONE ? &backlog->first : &command_at(backlog->last)->next) = command;
-    backlog->last = command;
+    *(in_flight->first == NONE ? &in_flight->first : &command_at(in_flight->last)->next) = command;
+    in_flight->last = command;
 }
 
-static void push_front(Backlog *backlog, int32_t command) {
-    if (backlog->first == NONE)
-        backlog->last = command;
-    command_at(command)->next = backlog->first;
-    backlog->first = command;
+static void push_front(InFlight *in_flight, int32_t command) {
+    if (in_flight->first == NONE)
+        in_flight->last = command;
+    command_at(command)->next = in_flight->first;
+    in_flight->first = command;
 }
 
-void backlog_add(int32_t command, cl_event event) {
+void in_flight_add(int32_t command, cl_event event) {
     QueueRow *queue = queue_at(command_at(command)->queue);
     command_at(command)->event = event;
     command_name(command, event);
-    push_back(&queue->backlog, command);
+    push_back(&queue->in_flight, command);
     queue->uncollected++;
     if (command_at(command)->origin == ORIGIN_CALL)
         queue->latest = command;
 }
 
-int32_t backlog_oldest(void) {
+int32_t in_flight_oldest(void) {
     while (oldest < journal.commands.count && command_at(oldest)->status != STATUS_PENDING)
         oldest++;
     return oldest;
@@ -105,7 +105,7 @@ static bool copy_queue(int32_t queue, QueueRow *row) {
     return exists;
 }
 
-bool backlog_plainly_ended(void) {
+bool in_flight_plainly_ended(void) {
     JournalId id = journal.id;
     QueueRow row;
     for (int32_t queue = 0; copy_queue(queue, &row); queue++)
@@ -139,13 +139,13 @@ static bool read_if_ended(Reading *reading) {
     return true;
 }
 
-static int take_batch(Backlog *backlog, Reading *batch, int most) {
+static int take_batch(InFlight *in_flight, Reading *batch, int most) {
     int count = 0;
-    while (count < most && backlog->first != NONE) {
-        const CommandRow *row = command_at(backlog->first);
+    while (count < most && in_flight->first != NONE) {
+        const CommandRow *row = command_at(in_flight->first);
         batch[count++] =
-            (Reading){.command = backlog->first, .event = row->event, .status = STATUS_PENDING};
-        backlog->first = row->next;
+            (Reading){.command = in_flight->first, .event = row->event, .status = STATUS_PENDING};
+        in_flight->first = row->next;
     }
     return count;
 }
@@ -166,7 +166,7 @@ static void store(const Reading *reading) {
 static int collect_batch(int32_t queue, int most, bool in_turn) {
     Reading batch[BATCH];
     journal_lock();
-    int count = take_batch(&queue_at(queue)->backlog, batch, most), ended = 0;
+    int count = take_batch(&queue_at(queue)->in_flight, batch, most), ended = 0;
     journal_unlock();
 
     for (int i = 0; i < count && (ended == i || !in_turn); i++)
@@ -178,7 +178,7 @@ static int collect_batch(int32_t queue, int most, bool in_turn) {
         if (reading->status != STATUS_PENDING)
             store(reading);
         else
-            (in_turn ? push_front : push_back)(&queue_at(queue)->backlog, reading->command);
+            (in_turn ? push_front : push_back)(&queue_at(queue)->in_flight, reading->command);
     }
     journal_unlock();
 
@@ -201,30 +201,30 @@ static void collect(bool thorough) {
     }
 }
 
-void backlog_collect(void) {
+void in_flight_collect(void) {
     if (pthread_mutex_trylock(&collecting))
         return;
     collect(false);
-    backlog_let_go();
+    collecting_resume();
 }
 
-void backlog_collect_all(void) {
-    backlog_hold_still();
+void in_flight_collect_all(void) {
+    collecting_pause();
     collect(true);
-    backlog_let_go();
+    collecting_resume();
 }
 
-void backlog_hold_still(void) {
+void collecting_pause(void) {
     pthread_mutex_lock(&collecting);
 }
 
-void backlog_let_go(void) {
+void collecting_resume(void) {
     wait_for_borrowers();
     pthread_mutex_unlock(&collecting);
 }
 
-void backlog_close(Rows *abandoned) {
-    for (int32_t command = backlog_oldest(); command < journal.commands.count; command++)
+void in_flight_close(Rows *abandoned) {
+    for (int32_t command = in_flight_oldest(); command < journal.commands.count; command++)
         if (command_at(command)->event)
             rows_append(abandoned, &command_at(command)->event);
     map_clear(&command_by_event);
@@ -232,7 +232,7 @@ void backlog_close(Rows *abandoned) {
     oldest = 0;
 }
 
-void backlog_after_fork(void) {
+void in_flight_after_fork(void) {
     pthread_mutex_init(&collecting, NULL);
     pthread_mutex_init(&borrowing, NULL);
 }

@@ -16,9 +16,9 @@ void command_name(int32_t command, cl_event);
 /* The command that the event stands for, or NONE. */
 int32_t command_of(cl_event);
 /* Takes over a reference to the command's event. */
-void backlog_add(int32_t command, cl_event);
+void in_flight_add(int32_t command, cl_event);
 /* No command before this one is pending. */
-int32_t backlog_oldest(void);
+int32_t in_flight_oldest(void);
 
 /* These take it. */
 
@@ -26,14 +26,14 @@ cl_int event_status(cl_event);
 /* Asks the driver, unless the journal knows. */
 bool command_has_ended(JournalId, int32_t command);
 /* Whether a glance at each queue shows that all the program's commands have ended. */
-bool backlog_plainly_ended(void);
+bool in_flight_plainly_ended(void);
 /* Collects what has ended, unless another thread is already at it. */
-void backlog_collect(void);
+void in_flight_collect(void);
 /* Collects all that has ended, however long it takes. Not for a thread that holds the GIL. */
-void backlog_collect_all(void);
+void in_flight_collect_all(void);
 /* Moves the events that are left to `abandoned`, for the caller to release. Needs the lock, and
- * the backlog held still. */
-void backlog_close(Rows *abandoned);
-void backlog_hold_still(void);
-void backlog_let_go(void);
-void backlog_after_fork(void);
+ * collecting paused. */
+void in_flight_close(Rows *abandoned);
+void collecting_pause(void);
+void collecting_resume(void);
+void in_flight_after_fork(void);

@@ -1,6 +1,6 @@
 /* The tables that the hooks write and Python reads. `journal.py` mirrors the rows.
  *
- * There is one journal, open while any recording runs. A recording is a stretch of it.
+ * There is one journal, open while any recording runs. A recording is a part of it.
  *
  * One lock guards it and all other shared state. Nothing calls a driver while holding that lock:
  * drivers call back into the program while they hold locks of their own.
@@ -35,7 +35,7 @@ enum {
     /* Under `sync`, but waiting for this command might have hung. */
     PRIVATE_UNSYNCED = 4,
     /* Our own thread was in the driver too, reading timestamps. */
-    PRIVATE_CROWDED = 8,
+    PRIVATE_CONTENDED = 8,
 };
 
 typedef struct {
@@ -64,7 +64,7 @@ typedef struct {
     int32_t subject; /* a kernel or a buffer */
     int32_t shape;
     int32_t status; /* STATUS_PENDING, CL_COMPLETE or an error */
-    int32_t next;   /* in its backlog */
+    int32_t next;   /* in its queue's list of those in flight */
     int32_t origin;
 } CommandRow;
 
@@ -85,20 +85,20 @@ typedef struct {
 /* Commands that have yet to be collected, linked by `next`. */
 typedef struct {
     int32_t first, last;
-} Backlog;
+} InFlight;
 
 typedef enum { TIMED, UNTIMED_BUSY, UNTIMED_REFUSED, UNTIMED_BYPASSED, UNTIMED_NO_CONTEXT } Timing;
 
 typedef struct {
     cl_device_id device; /* retained */
-    Backlog backlog;
+    InFlight in_flight;
     int32_t uncollected;
     int32_t latest; /* of the program's commands */
     int32_t timing;
     bool in_order;
-    bool lockstep;  /* each command was fenced */
-    bool stalls;    /* a command that waits holds all later ones, even out of order */
-    bool unflushed; /* by the final wait, because that might have hung */
+    bool fenced_each; /* and not only the first and last */
+    bool stalls;      /* a command that waits holds all later ones, even out of order */
+    bool unflushed;   /* by the final wait, because that might have hung */
 } QueueRow;
 
 typedef struct {
@@ -149,11 +149,11 @@ typedef uint32_t JournalId;
 typedef struct {
     atomic_bool locked;
     _Atomic JournalId id;
-    atomic_uint epoch;   /* advances whenever a recording starts */
-    atomic_bool sync;    /* finish after every command */
-    atomic_bool crowded; /* see PRIVATE_CROWDED */
-    int64_t limit;       /* on the rows of `calls` */
-    int64_t cut_at;      /* when a call first found it reached, or NONE */
+    atomic_uint epoch;     /* advances whenever a recording starts */
+    atomic_bool sync;      /* finish after every command */
+    atomic_bool contended; /* see PRIVATE_CONTENDED */
+    int64_t limit;         /* on the rows of `calls` */
+    int64_t cut_at;        /* when a call first found it reached, or NONE */
 #define DECLARE(name, type) Rows name;
     JOURNAL_TABLES(DECLARE)
 #undef DECLARE

@@ -24,17 +24,17 @@ void recorder_open(void) {
 
 void recorder_unhook(void) {
     collector_stop();
-    backlog_collect_all(); /* a twin that is known to be idle needs no fence */
+    in_flight_collect_all(); /* a shadow queue that is known to be idle needs no fence */
     routes_close();
 }
 
 /* Needs the lock. */
 static void forget_all(Rows *events, Rows *devices) {
-    backlog_close(events);
+    in_flight_close(events);
     for (int32_t i = 0; i < journal.queues.count; i++)
         rows_append(devices, &queue_at(i)->device);
     buffers_close();
-    gates_close();
+    blockers_close();
     host_memory_close();
     kernels_close();
     journal_close();
@@ -42,11 +42,11 @@ static void forget_all(Rows *events, Rows *devices) {
 
 void recorder_close(void) {
     Rows events = ROWS_OF(cl_event), devices = ROWS_OF(cl_device_id);
-    backlog_hold_still();
+    collecting_pause();
     journal_lock();
     forget_all(&events, &devices);
     journal_unlock();
-    backlog_let_go();
+    collecting_resume();
     for (int32_t i = 0; i < events.count; i++)
         DIRECT(clReleaseEvent, *(cl_event *)rows_at(&events, i));
     for (int32_t i = 0; i < devices.count; i++)
@@ -61,7 +61,7 @@ static void start_afresh(void) {
     Rows events = ROWS_OF(cl_event), devices = ROWS_OF(cl_device_id);
     routes_after_fork();
     queues_after_fork();
-    backlog_after_fork();
+    in_flight_after_fork();
     collector_after_fork();
     flushes_after_fork();
     tracer_after_fork();

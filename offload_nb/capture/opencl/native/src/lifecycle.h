@@ -3,7 +3,7 @@
 
 void recorder_open(void);
 
-/* Fences the twins and removes the hooks. The journal can still be read. */
+/* Fences the shadow queues and removes the hooks. The journal can still be read. */
 void recorder_unhook(void);
 
 /* Lets go of all that the journal holds. */

@@ -132,7 +132,7 @@ PROCEDURE(now) {
 PROCEDURE(mark) {
     journal_lock();
     stack_current(); /* pins the callers' code, for the sake of calls made without the GIL */
-    int32_t thread = thread_row(), oldest = backlog_oldest();
+    int32_t thread = thread_row(), oldest = in_flight_oldest();
     int64_t cost = thread == NONE ? 0 : ((ThreadRow *)rows_at(&journal.threads, thread))->cost_ns;
     Journal seen = journal;
     long long time = now();
@@ -173,7 +173,7 @@ FUNCTION(read) {
 }
 
 PROCEDURE(collect) {
-    without_gil(backlog_collect_all);
+    without_gil(in_flight_collect_all);
     Py_RETURN_NONE;
 }
 
@@ -189,7 +189,7 @@ PROCEDURE(mark_queues) {
 
 PROCEDURE(plainly_ended) {
     PyThreadState *state = PyEval_SaveThread();
-    bool ended = backlog_plainly_ended();
+    bool ended = in_flight_plainly_ended();
     PyEval_RestoreThread(state);
     return PyBool_FromLong(ended);
 }

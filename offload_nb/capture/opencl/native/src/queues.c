@@ -31,8 +31,8 @@ static Queue *describe(cl_command_queue handle) {
 }
 
 static void destroy(Queue *queue) {
-    if (queue->twin)
-        DIRECT(clReleaseCommandQueue, queue->twin);
+    if (queue->shadow)
+        DIRECT(clReleaseCommandQueue, queue->shadow);
     DIRECT(clReleaseCommandQueue, queue->original);
     rows_clear(&queue->fences);
     free(queue);
@@ -62,7 +62,7 @@ static void give_row(JournalId id, Queue *queue) {
     DIRECT(clRetainDevice, queue->device); /* Python describes it later, and it may be a part */
     journal_lock();
     if (journal.id == id && queue->journal != id) {
-        QueueRow row = {queue->device, .backlog = {NONE, NONE}, .latest = NONE,
+        QueueRow row = {queue->device, .in_flight = {NONE, NONE}, .latest = NONE,
                         .in_order = queue_in_order(queue),
                         .stalls = driver_of(queue->original)->traits.stalls_on_user_event};
         queue->row = rows_append(&journal.queues, &row);
@@ -95,7 +95,7 @@ Queue *queue_lock(JournalId id, cl_command_queue handle) {
 }
 
 /* Since OpenCL 3.0 a queue tells all its properties, such as its priority. */
-static cl_command_queue create_twin(const Queue *queue, cl_int *error) {
+static cl_command_queue create_shadow(const Queue *queue, cl_int *error) {
     Driver *driver = driver_of(queue->original);
     cl_ulong flags = queue->properties | CL_QUEUE_PROFILING_ENABLE;
     if (!REAL(driver, clCreateCommandQueueWithProperties))
@@ -112,22 +112,22 @@ static cl_command_queue create_twin(const Queue *queue, cl_int *error) {
                                                             error);
 }
 
-bool queue_make_twin(Queue *queue, cl_int *error) {
+bool queue_make_shadow(Queue *queue, cl_int *error) {
     journal_lock();
-    bool exists = queue->twin;
+    bool exists = queue->shadow;
     journal_unlock();
-    cl_command_queue twin = exists ? NULL : create_twin(queue, error);
-    if (!twin)
+    cl_command_queue shadow = exists ? NULL : create_shadow(queue, error);
+    if (!shadow)
         return exists;
     journal_lock();
-    bool first = !queue->twin;
+    bool first = !queue->shadow;
     if (first) {
-        queue->twin = twin;
-        map_set(&queue_by_handle, KEY(twin), (intptr_t)queue);
+        queue->shadow = shadow;
+        map_set(&queue_by_handle, KEY(shadow), (intptr_t)queue);
     }
     journal_unlock();
     if (!first)
-        DIRECT(clReleaseCommandQueue, twin);
+        DIRECT(clReleaseCommandQueue, shadow);
     return true;
 }
 
@@ -180,21 +180,21 @@ static void unlink_queue(Queue *queue) {
         link = &(*link)->next;
     *link = queue->next;
     map_set(&queue_by_handle, KEY(queue->original), NONE);
-    map_set(&queue_by_handle, KEY(queue->twin), NONE);
+    map_set(&queue_by_handle, KEY(queue->shadow), NONE);
 }
 
 /* Returns the next queue. */
 static Queue *sweep(Queue *queue) {
     release_ended_fences(queue);
     journal_lock();
-    cl_command_queue twin = queue->twin;
+    cl_command_queue shadow = queue->shadow;
     journal_unlock();
-    bool dropped = only_we_hold(queue->original) && (!twin || only_we_hold(twin));
+    bool dropped = only_we_hold(queue->original) && (!shadow || only_we_hold(shadow));
 
     journal_lock();
     Queue *next = queue->next;
     bool idle = !queue->users && !queue->fences.count && !queue->routing.barrier;
-    bool useful = queue->twin || (journal.id && queue->journal == journal.id);
+    bool useful = queue->shadow || (journal.id && queue->journal == journal.id);
     bool done = idle && (dropped || !useful);
     if (done)
         unlink_queue(queue);

@@ -1,8 +1,8 @@
-/* The program's queues, and their twins: what we know of them, and how long we keep them.
+/* The program's queues, and their shadow queues: what we know of them, and how long we keep them.
  *
- * A queue made without profiling gives no timestamps, so its commands go to a twin that does (see
- * `routes.h`). Events of the twin outlive the recording, and must still name the original. So the
- * pair is kept, both retained, until the program holds neither.
+ * A queue made without profiling gives no timestamps, so its commands go to a shadow queue that
+ * does (see `routes.h`). Events of the shadow queue outlive the recording, and must still name the
+ * original. So the pair is kept, both retained, until the program holds neither.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ typedef struct Queue {
     cl_ulong properties;
 
     /* The lock guards the rest. */
-    cl_command_queue twin;
+    cl_command_queue shadow;
     int users;   /* calls in progress */
     Rows fences; /* our own events, until they have ended */
     struct Queue *next;
@@ -25,11 +25,11 @@ typedef struct Queue {
     JournalId journal;
     int32_t row;
     struct Routing {
-        enum { UNDECIDED, TO_ORIGINAL, TO_TWIN, LEAVING_TWIN } way;
+        enum { UNDECIDED, TO_ORIGINAL, TO_SHADOW, LEAVING_SHADOW } way;
         unsigned epoch;   /* of the latest entry fence */
         int32_t thread;   /* the latest to use it, which needs no fence */
-        bool untracked;   /* the twin has had commands that are in no backlog */
-        cl_event barrier; /* the latest on an out-of-order twin, retained */
+        bool untracked;   /* the shadow queue has had commands that we do not track */
+        cl_event barrier; /* the latest on an out-of-order shadow queue, retained */
     } routing;
 } Queue;
 
@@ -37,15 +37,15 @@ static inline bool queue_in_order(const Queue *queue) {
     return !(queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
 }
 
-/* The record of an original or a twin, with a row in that journal. On success it returns with the
- * lock held; add to `users` to keep it for longer. */
+/* The record of an original or a shadow queue, with a row in that journal. On success it returns
+ * with the lock held; add to `users` to keep it for longer. */
 Queue *queue_lock(JournalId, cl_command_queue);
 
 /* The record, if there is one. Needs the lock. */
 Queue *queue_find(cl_command_queue);
 
-/* Makes sure that there is a twin, if the driver allows. */
-bool queue_make_twin(Queue *, cl_int *error);
+/* Makes sure that there is a shadow queue, if the driver allows. */
+bool queue_make_shadow(Queue *, cl_int *error);
 
 /* Takes over a reference to a fence's event. PoCL 3.0 aborts if a failure reaches a command whose
  * event nobody holds. */

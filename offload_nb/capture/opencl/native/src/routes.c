@@ -7,15 +7,15 @@
 #include "in_flight.h"
 #include "user_events.h"
 
-/* All hooks are in place before the first call is routed, and all twins are fenced before the last
- * is. In between, a call that goes to a twin fences it again itself. */
+/* All hooks are in place before the first call is routed, and all shadow queues are fenced before
+ * the last is. In between, a call that goes to a shadow queue fences it again itself. */
 static _Atomic enum { CLOSED, OPEN, CLOSING } state;
 
 static Map has_entered; /* by queue and thread */
 
 /* Some of the program's commands go to the original unseen, so each of the others is fenced. */
-static bool in_lockstep(const Queue *queue) {
-    return queue->routing.way == TO_TWIN && driver_of(queue->original)->bypassed;
+static bool fences_each(const Queue *queue) {
+    return queue->routing.way == TO_SHADOW && driver_of(queue->original)->bypassed;
 }
 
 /* A call that began before the hooks were in place may have reached the original after another
@@ -31,26 +31,26 @@ static bool is_first_use_by_thread(Queue *queue) {
     return first;
 }
 
-/* Whether a queue made without profiling can have a twin. Fences would serialise an out-of-order
- * queue, or hang it, so that must need none. */
-static Timing try_twin(Queue *queue, cl_event marker) {
+/* Whether a queue made without profiling can have a shadow queue. Fences would serialise an
+ * out-of-order queue, or hang it, so that must need none. */
+static Timing try_shadow(Queue *queue, cl_event marker) {
     if (!queue_in_order(queue) && driver_of(marker)->bypassed)
         return UNTIMED_BYPASSED;
     if (!queue_in_order(queue) && !marker_ends_soon(marker))
         return UNTIMED_BUSY;
     cl_int error = CL_SUCCESS;
-    if (queue_make_twin(queue, &error))
+    if (queue_make_shadow(queue, &error))
         return TIMED;
     return error == CL_INVALID_CONTEXT ? UNTIMED_NO_CONTEXT : UNTIMED_REFUSED;
 }
 
 static void decide(JournalId id, Queue *queue, cl_event marker) {
     bool has_profiling = queue->properties & CL_QUEUE_PROFILING_ENABLE;
-    Timing timing = has_profiling ? TIMED : marker ? try_twin(queue, marker) : UNTIMED_REFUSED;
+    Timing timing = has_profiling ? TIMED : marker ? try_shadow(queue, marker) : UNTIMED_REFUSED;
     if (!journal_lock_if(id))
         return;
     if (queue->routing.way == UNDECIDED && state == OPEN) {
-        queue->routing.way = timing == TIMED && !has_profiling ? TO_TWIN : TO_ORIGINAL;
+        queue->routing.way = timing == TIMED && !has_profiling ? TO_SHADOW : TO_ORIGINAL;
         queue_at(queue->row)->timing = timing;
     }
     journal_unlock();
@@ -63,8 +63,8 @@ static void record_entry(JournalId id, Queue *queue, cl_event event) {
     if (journal_lock_if(id)) {
         command = command_add(ORIGIN_ENTRY, NONE, queue->row);
         if (command != NONE) {
-            backlog_add(command, event);
-            gate_add(command);
+            in_flight_add(command, event);
+            blocker_add(command);
         }
         journal_unlock();
     }
@@ -82,15 +82,15 @@ static struct Routing routing_of(Queue *queue) {
 /* A recording's first use of a queue. */
 static void enter(JournalId id, Queue *queue) {
     unsigned epoch = journal.epoch;
-    bool was_on_twin = routing_of(queue).way == TO_TWIN;
-    cl_event entry = fence_marker(queue, was_on_twin ? queue->twin : queue->original);
+    bool was_on_shadow = routing_of(queue).way == TO_SHADOW;
+    cl_event entry = fence_marker(queue, was_on_shadow ? queue->shadow : queue->original);
     bool busy = entry && !marker_shows_idle(entry);
-    if (!was_on_twin) {
+    if (!was_on_shadow) {
         decide(id, queue, entry);
-        if (routing_of(queue).way == TO_TWIN) {
-            busy &= fence_hold_back(queue, queue->twin, entry);
+        if (routing_of(queue).way == TO_SHADOW) {
+            busy &= fence_hold_back(queue, queue->shadow, entry);
             /* The original's marker has no timestamps, and on NVIDIA nor has a barrier. */
-            entry = busy ? fence_marker(queue, queue->twin) : NULL;
+            entry = busy ? fence_marker(queue, queue->shadow) : NULL;
         }
     }
     if (busy && entry)
@@ -107,7 +107,7 @@ static void fence_in(Call *call, Queue *queue, bool entering, bool joining) {
     fence.facts.queue = call->facts.queue;
     call_start(&fence);
     if (joining)
-        fence_into_twin(queue);
+        fence_into_shadow(queue);
     if (entering)
         enter(call->journal, queue);
     collector_wake();
@@ -116,7 +116,7 @@ static void fence_in(Call *call, Queue *queue, bool entering, bool joining) {
 }
 
 static cl_command_queue target_of(const Queue *queue) {
-    return queue->routing.way >= TO_TWIN ? queue->twin : queue->original;
+    return queue->routing.way >= TO_SHADOW ? queue->shadow : queue->original;
 }
 
 Route route_open(Call *call, cl_command_queue handle) {
@@ -128,10 +128,10 @@ Route route_open(Call *call, cl_command_queue handle) {
     queue->users++;
     call->facts.queue = queue->row;
     bool entering = queue->routing.epoch != journal.epoch && state == OPEN;
-    bool joining = (is_first_use_by_thread(queue) || in_lockstep(queue)) &&
-                   queue->routing.way >= TO_TWIN && queue_in_order(queue);
-    if (in_lockstep(queue))
-        queue_at(queue->row)->lockstep = true;
+    bool joining = (is_first_use_by_thread(queue) || fences_each(queue)) &&
+                   queue->routing.way >= TO_SHADOW && queue_in_order(queue);
+    if (fences_each(queue))
+        queue_at(queue->row)->fenced_each = true;
     if (entering || joining) {
         journal_unlock();
         fence_in(call, queue, entering, joining);
@@ -145,7 +145,7 @@ Route route_open(Call *call, cl_command_queue handle) {
 static void fence_out(Queue *queue) {
     Call fence;
     call_begin(&fence, CALL_FENCE);
-    fence_out_of_twin(queue);
+    fence_out_of_shadow(queue);
     call_end(&fence, CL_SUCCESS);
 }
 
@@ -156,7 +156,7 @@ void route_close(const Route *route, Left left) {
     journal_lock();
     if (left != LEFT_NOTHING && route->target != queue->original) {
         queue->routing.untracked |= left == LEFT_UNTRACKED;
-        if (queue->routing.way != TO_TWIN || in_lockstep(queue)) {
+        if (queue->routing.way != TO_SHADOW || fences_each(queue)) {
             journal_unlock();
             fence_out(queue);
             journal_lock();
@@ -179,16 +179,16 @@ void route_note_barrier(const Route *route, cl_event barrier) {
         queue_keep_fence(queue, previous);
 }
 
-static void leave_twin(Queue *queue) {
+static void leave_shadow(Queue *queue) {
     journal_lock();
-    bool on_twin = queue->routing.way == TO_TWIN;
+    bool on_shadow = queue->routing.way == TO_SHADOW;
     bool busy = queue->routing.untracked || queue->routing.barrier ||
                 (queue->journal == journal.id && queue_at(queue->row)->uncollected);
-    if (on_twin)
-        queue->routing.way = LEAVING_TWIN;
+    if (on_shadow)
+        queue->routing.way = LEAVING_SHADOW;
     journal_unlock();
-    if (on_twin && busy)
-        fence_out_of_twin(queue);
+    if (on_shadow && busy)
+        fence_out_of_shadow(queue);
 }
 
 static void return_to_original(Queue *queue) {
@@ -206,7 +206,7 @@ void routes_open(void) {
 
 void routes_close(void) {
     state = CLOSING;
-    queues_visit(leave_twin);
+    queues_visit(leave_shadow);
     state = CLOSED;
     queues_visit(return_to_original);
     journal_lock();
@@ -222,13 +222,13 @@ void routes_after_fork(void) {
 }
 
 static void prepare_for_bypass(Queue *queue) {
-    if (!driver_of(queue->original)->bypassed || routing_of(queue).way != TO_TWIN)
+    if (!driver_of(queue->original)->bypassed || routing_of(queue).way != TO_SHADOW)
         return;
     if (queue_in_order(queue)) {
-        fence_out_of_twin(queue);
+        fence_out_of_shadow(queue);
         return;
     }
-    leave_twin(queue);
+    leave_shadow(queue);
     return_to_original(queue);
     if (journal_lock_if(queue->journal)) {
         queue_at(queue->row)->timing = UNTIMED_BYPASSED;

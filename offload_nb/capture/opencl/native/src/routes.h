@@ -1,7 +1,8 @@
-/* Sending a call to a queue's twin, with fences that keep the order the program asked for.
+/* Sending a call to a queue's shadow queue, with fences that keep the order the program asked for.
  *
  * A fence is a marker on one queue of the pair, and a command on the other that waits for it.
- * One goes into the twin when a thread first uses it, and one goes out when the journal closes.
+ * One goes into the shadow queue when a thread first uses it, and one goes out when the journal
+ * closes.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ void route_close(const Route *, Left);
 /* The call enqueued this barrier. */
 void route_note_barrier(const Route *, cl_event);
 
-/* Calls are routed from `routes_open` until `routes_close`, which fences every twin. */
+/* Calls are routed from `routes_open` until `routes_close`, which fences every shadow queue. */
 void routes_open(void);
 void routes_close(void);
 void routes_after_fork(void);

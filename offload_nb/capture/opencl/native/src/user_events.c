@@ -5,51 +5,51 @@
 typedef struct {
     int32_t command;
     int64_t give_up_at;
-} Gate;
+} Blocker;
 
-static Rows user_events = ROWS_OF(Gate), earlier_work = ROWS_OF(Gate);
+static Rows user_events = ROWS_OF(Blocker), earlier_work = ROWS_OF(Blocker);
 
-void gate_add(int32_t command) {
+void blocker_add(int32_t command) {
     if (command_at(command)->origin == ORIGIN_USER)
-        rows_append(&user_events, &(Gate){command, 0});
+        rows_append(&user_events, &(Blocker){command, 0});
     else
-        rows_append(&earlier_work, &(Gate){command, now() + EARLIER_PATIENCE});
+        rows_append(&earlier_work, &(Blocker){command, now() + EARLIER_PATIENCE});
 }
 
-void gates_close(void) {
+void blockers_close(void) {
     rows_clear(&user_events);
     rows_clear(&earlier_work);
 }
 
-static bool opens(JournalId id, Gate gate) {
-    for (int64_t since = now(); !command_has_ended(id, gate.command); pause_polling(since))
-        if (now() > gate.give_up_at)
+static bool ends_in_time(JournalId id, Blocker blocker) {
+    for (int64_t since = now(); !command_has_ended(id, blocker.command); pause_polling(since))
+        if (now() > blocker.give_up_at)
             return false;
     return true;
 }
 
-static Gate *last_of(Rows *gates) {
-    return gates->count ? rows_at(gates, gates->count - 1) : NULL;
+static Blocker *last_of(Rows *blockers) {
+    return blockers->count ? rows_at(blockers, blockers->count - 1) : NULL;
 }
 
-/* Forgets each gate that has opened. */
-static bool all_open(JournalId id, Rows *gates) {
-    Gate gate = {.command = NONE};
+/* Forgets each command that has ended. */
+static bool all_ended(JournalId id, Rows *blockers) {
+    Blocker blocker = {.command = NONE};
     while (journal_lock_if(id)) {
-        if (last_of(gates) && last_of(gates)->command == gate.command)
-            gates->count--;
-        bool any = last_of(gates);
+        if (last_of(blockers) && last_of(blockers)->command == blocker.command)
+            blockers->count--;
+        bool any = last_of(blockers);
         if (any)
-            gate = *last_of(gates);
+            blocker = *last_of(blockers);
         journal_unlock();
         if (!any)
             return true;
-        if (!opens(id, gate))
+        if (!ends_in_time(id, blocker))
             return false;
     }
     return false;
 }
 
-bool gates_are_open(JournalId id) {
-    return all_open(id, &user_events) && all_open(id, &earlier_work);
+bool finishing_is_safe(JournalId id) {
+    return all_ended(id, &user_events) && all_ended(id, &earlier_work);
 }

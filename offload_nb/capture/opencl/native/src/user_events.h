@@ -7,8 +7,8 @@
 #define EARLIER_PATIENCE (10000 * MILLISECONDS)
 
 /* These need the lock. */
-void gate_add(int32_t command);
-void gates_close(void);
+void blocker_add(int32_t command);
+void blockers_close(void);
 
 /* Whether a queue can be finished with no risk of hanging. Waits for earlier work to find out. */
-bool gates_are_open(JournalId);
+bool finishing_is_safe(JournalId);
