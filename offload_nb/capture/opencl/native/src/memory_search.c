@@ -13,6 +13,7 @@
 #include "libraries.h"
 
 #define PATIENCE (3000 * MILLISECONDS)         /* of this thread's CPU time */
+#define LARGEST_MAPPING (UINT64_C(1) << 40)    /* beyond it is a sanitizer's map of the rest */
 #define PRESENT_OR_SWAPPED (UINT64_C(3) << 62) /* in an entry of /proc/self/pagemap */
 
 enum { CHUNK_BYTES = 1 << 18, SMALLEST_PAGE = 4096 };
@@ -76,7 +77,8 @@ static bool search_mapping(Search *search, const char *line) {
     char access[5];
     if (sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s", &start, &end, access) != 3)
         return false;
-    if (access[1] != 'w' || access[3] != 'p' || strstr(line, " /dev/"))
+    if (access[1] != 'w' || access[3] != 'p' || strstr(line, " /dev/") ||
+        end - start > LARGEST_MAPPING)
         return true;
     for (; start < end && cpu_time() < search->give_up_at; start += CHUNK_BYTES)
         search_chunk(search, start, end - start < CHUNK_BYTES ? end - start : CHUNK_BYTES);
