@@ -57,9 +57,8 @@ class Probe:
     def driver(self) -> str:
         if self.library is not None:
             ctypes.CDLL(self.library)  # the ICD loader would not say why it cannot load it
-            os.environ["OCL_ICD_VENDORS"] = self.library
+            os.environ["OCL_ICD_VENDORS"] = self.library  # unlike a folder, it hides all others
             os.environ.pop("OCL_ICD_FILENAMES", None)
-            os.environ.pop("PYOPENCL_HOME", None)  # where pyopencl's loader finds more drivers
         found = devices.available()
         if self.position >= len(found):
             raise OffloadError("it lists no device")
