@@ -12,8 +12,6 @@ from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
 from offload_nb.model.events import NOT_RECORDED
 
-# A recorder that reaches its limit books the rest of the run as one call of this name.
-
 
 @dataclass(frozen=True, eq=False)
 class Segments(Table):
