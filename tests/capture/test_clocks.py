@@ -188,6 +188,14 @@ def test_a_command_too_short_for_a_coarse_clock_is_no_placeholder():
     assert durations(align(raw)).tolist() == [0, 500_000]
 
 
+def test_a_blocking_write_may_return_before_it_ends():
+    true = truth([(1000, 4000, 3000, 5_000_000, "event")] * 3)
+    calls = replace(true.calls, flags=np.where(true.calls.op == Op.ENQUEUE, Flag.BLOCKING, 0))
+    aligned = align(stamped(with_commands(replace(true, calls=calls), phase=[Phase.UPLOAD] * 3)))
+    assert abs(aligned.commands.end - true.commands.end).max() <= 2000
+    assert aligned.notes == ()
+
+
 def test_an_unknown_tick_is_estimated_and_says_so():
     true = truth(STEADY)
     aligned = align(stamped(true, lambda instants: instants // 10))

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.model import MISSING, Flag, Op, Recording, Role, State
+from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role, State
 from offload_nb.model.columns import Column, grouped
 
 NEVER = 2**60
 """An instant beyond any recording, which still leaves room to add and subtract."""
+
+MAX_DRIFT = 1e-3
+"""NTP slews a host's clock by up to 500 ppm; crystals differ by far less."""
 
 Rows = Column | slice
 
@@ -73,6 +76,9 @@ def _deadlines(recording: Recording, called: Column, returned: Column) -> Column
     ended = np.where(proves, calls.end, NEVER)
     blocking = np.where(calls.flags & Flag.BLOCKING != 0, ended, NEVER)
     deadline: Column = np.append(blocking, NEVER)[commands.call]
+    # On Intel's FPGA emulator, a blocking write returns once the driver has a copy of the data.
+    outlasts = commands.end - commands.queued > (returned - called) * (1 + MAX_DRIFT)
+    deadline[outlasts & (commands.phase == Phase.UPLOAD) & (commands.queued > 0)] = NEVER
     np.minimum.at(deadline, awaits.command, ended[awaits.call])
 
     finishes = np.flatnonzero(calls.op == Op.FINISH)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.capture.opencl.clocks.brackets import NEVER, Brackets, suffix_minimum
-from offload_nb.capture.opencl.clocks.stamps import MAX_DRIFT, Stamps
+from offload_nb.capture.opencl.clocks.brackets import MAX_DRIFT, NEVER, Brackets, suffix_minimum
+from offload_nb.capture.opencl.clocks.stamps import Stamps
 from offload_nb.model.columns import Column, grouped
 
 _WAKING_NS = 10_000  # about how long after its work has ended a wait returns

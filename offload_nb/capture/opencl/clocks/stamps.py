@@ -4,12 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.capture.opencl.clocks.brackets import NEVER, Brackets, Rows
+from offload_nb.capture.opencl.clocks.brackets import MAX_DRIFT, NEVER, Brackets, Rows
 from offload_nb.model import Commands, Phase, Role
 from offload_nb.model.columns import Column
-
-MAX_DRIFT = 1e-3
-"""NTP slews a host's clock by up to 500 ppm; crystals differ by far less."""
 
 _APPLE_TICK_NS = 125 / 3
 _SLACK_NS = 1_000_000  # more than the resolution of any device's timer

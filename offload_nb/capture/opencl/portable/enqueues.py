@@ -108,7 +108,7 @@ class Enqueue:
         if self.describe:
             state.describe(made.call, self.describe, made)
         made.call.command = command
-        if isinstance(event, cl.NannyEvent) and not blocking:
+        if isinstance(event, cl.NannyEvent) and not (blocking and progress.has_ended(command)):
             watch_event(event, command)
         if not blocking and any(journal.options.sync for journal in state.journals):
             waits.sync(state, command, made.tracked)
@@ -149,7 +149,9 @@ def _relay(
     try:
         event = enqueue(tracked.shadow.queue, fence)
     finally:
-        if not (call.error or call.flags & Flag.BLOCKING):
+        # A blocking write may return as soon as the driver has a copy of the data.
+        has_ended = call.flags & Flag.BLOCKING and not (event and event.command_execution_status)
+        if not (call.error or has_ended):
             command.fences += (state.fence(call, tracked.fence_out, event),)
     return event
 
