@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture.opencl.workgroups import self_test, support
+from offload_nb.capture.opencl.workgroups import support
+from offload_nb.capture.opencl.workgroups.support import self_test
 from tests.workgroups.test_results import traced
 
 

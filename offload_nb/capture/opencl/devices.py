@@ -10,7 +10,6 @@ from offload_nb.errors import OffloadError
 from offload_nb.model import Device
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pyopencl as cl
 
 HOW_TO_GET_ONE = (
@@ -65,17 +64,6 @@ def describe(device: cl.Device) -> Device:
         compute_units=device.max_compute_units,
         discrete=_is_discrete(device),
     )
-
-
-def table() -> pd.DataFrame:
-    """Each OpenCL device, and what can be measured on it.
-
-    `timestamps` and `workgroups` come from trying, which takes a moment the first time.
-    `recorder` is the one that `record` would use, and `note` says what is missing and why.
-    """
-    from offload_nb.capture.opencl.survey import survey
-
-    return survey()
 
 
 def kind_of(device: cl.Device) -> str | None:

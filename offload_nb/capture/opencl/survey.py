@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from offload_nb.capture.opencl import devices, workgroups
+from offload_nb.capture.opencl import devices, notes
 from offload_nb.capture.opencl.choice import Choice, choose
+from offload_nb.capture.opencl.workgroups.support import self_test
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -31,10 +32,15 @@ _COLUMNS = {
 }
 
 
-def survey() -> pd.DataFrame:
+def table() -> pd.DataFrame:
+    """Each OpenCL device, and what can be measured on it.
+
+    `timestamps` and `workgroups` come from trying, which takes a moment the first time.
+    `recorder` is the one that `record` would use, and `note` says what is missing and why.
+    """
     found, choice = devices.available(), choose()
     if not found:
-        warnings.warn(devices.NO_DEVICE, stacklevel=3)
+        warnings.warn(devices.NO_DEVICE, stacklevel=2)
     rows = [_row(device, choice) for device in found]
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).rename_axis("device")
 
@@ -42,7 +48,7 @@ def survey() -> pd.DataFrame:
 def _row(device: cl.Device, choice: Choice) -> dict[str, Any]:
     untimed = _why_untimed(device)
     is_native = choice.recorder == "native"
-    untraced = workgroups.self_test(device) if is_native else workgroups.NEEDS_NATIVE
+    untraced = self_test(device) if is_native else notes.WORKGROUPS_NEED_NATIVE
     reasons = (reason.rstrip(".") + "." for reason in (choice.note, untimed, untraced) if reason)
     return {
         **asdict(devices.describe(device)),

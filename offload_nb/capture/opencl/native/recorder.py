@@ -19,7 +19,7 @@ from offload_nb.capture.recorder import Timeline
 from offload_nb.model import MISSING, Device, Recording
 
 if TYPE_CHECKING:
-    from offload_nb.capture.opencl.workgroups import Tracing
+    from offload_nb.capture.opencl.workgroups.tracing import Tracing
 
 IN_CHILD = "This process is a fork of the one that began the recording, so nothing was recorded."
 TRACER_IN_USE = "No work-groups were traced, because another recording was already tracing them."
@@ -44,12 +44,12 @@ class NativeRecorder:
                 self._prepare_workgroups()
 
     def _prepare_workgroups(self) -> None:
-        from offload_nb.capture.opencl import workgroups
+        from offload_nb.capture.opencl.workgroups.tracing import Tracing
 
         if any(other._workgroups for other in _running):
             self._notes.append(TRACER_IN_USE)
         else:
-            self._workgroups = workgroups.start(self._options)
+            self._workgroups = Tracing(self._options)
 
     def start(self) -> None:
         with _lock:

@@ -56,10 +56,10 @@ _COMMAND_COLUMNS = (
 
 
 def assemble(journal: Journal, threads: Threads) -> Recording:
-    return _Assembly(journal, threads).recording()
+    return _Rows(journal, threads).recording()
 
 
-class _Assembly:
+class _Rows:
     def __init__(self, journal: Journal, threads: Threads) -> None:
         self.journal = journal
         self.names: Numbering[str] = Numbering()

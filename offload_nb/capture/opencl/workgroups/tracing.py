@@ -27,7 +27,10 @@ _Gathered = tuple[bytes, list[tuple[bytes, str | None, int, int]], list[bytes], 
 
 
 class Tracing:
-    """`api` goes to the recorder's hooks; `finish` completes what they recorded."""
+    """`api` goes to the recorder's hooks; `finish` completes what they recorded.
+
+    The first on a machine takes a few seconds to make, for the self-tests.
+    """
 
     def __init__(self, options: Options) -> None:
         self._glob = options.workgroups if isinstance(options.workgroups, str) else "*"
@@ -140,11 +143,6 @@ class Tracing:
             f"No work-groups were traced, because no kernel matches {self._glob!r}. "
             f"The kernels launched were: {_listed(names)}."
         )
-
-
-def start(options: Options) -> Tracing:
-    """The first on a machine takes a few seconds, for the self-tests."""
-    return Tracing(options)
 
 
 def _launches_of(kernels: Counter[str]) -> str:
