@@ -83,7 +83,7 @@ def test_both_runtimes_share_one_ledger_view_and_file(toy, recorder, queue, spin
         queue.finish()
     block.trace.save(tmp_path / "both.offload")
     for trace in (block.trace, onb.load(tmp_path / "both.offload")):
-        commands = trace.commands
+        commands = trace.commands.reset_index()
         assert commands.name.tolist() == ["spin", "toyCopy", "spin"]
         assert commands.line[1] == copy_line
         assert [d["runtime"] for d in trace.meta["devices"]] == ["opencl", "toy"]

@@ -64,14 +64,14 @@ def a_driver_that_is_only_loaded_stays_unstarted():
 
 def a_driver_that_the_code_starts_is_recorded():
     os.environ["OPENCL_LAYERS"] = "the user's"
-    before = dict(os.environ)
+    before, drivers = dict(os.environ), in_environment("OCL_ICD_FILENAMES")
     trace = trace_of(upload)
     assert trace.calls.name.iloc[0] == "clCreateContext"
     assert trace.commands.name.tolist() == UPLOAD
     assert not any("driver" in note for note in trace.notes)
     assert os.environ == before
     assert in_environment("OPENCL_LAYERS") == b"the user's"
-    assert in_environment("OCL_ICD_FILENAMES") is None
+    assert in_environment("OCL_ICD_FILENAMES") == drivers
 
 
 def a_driver_that_starts_unseen_is_noted():

@@ -55,6 +55,7 @@ def test_a_loader_without_layers_is_recorded(fake):
     check(
         "a_loader_without_layers_is_recorded",
         OCL_ICD_VENDORS=str(fake),
+        OCL_ICD_FILENAMES="",
         LD_LIBRARY_PATH=str(fake),
         PLAIN_LOADER_DRIVER=str(fake / "libfake.so"),
     )
