@@ -44,7 +44,9 @@ def recreated_kernel(bench):
 
 def first_launch(bench):
     """PoCL compiles at the first launch, and NVIDIA uploads COPY_HOST_PTR's data there."""
-    unseen = SOURCE.replace("1013904223u", f"{uuid.uuid4().int % 10**9}u")
+    # Long, because PoCL 7 can compile a short kernel in less time than the rule asks for.
+    steps = "".join(f"; x = (x ^ (x >> 7)) * {uuid.uuid4().int % 10**9 | 1}u" for _ in range(400))
+    unseen = SOURCE.replace("1013904223u", f"1u{steps}")
     kernel = cl.Kernel(cl.Program(bench.context, unseen).build(), "work")
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     buffer = cl.Buffer(bench.context, flags, hostbuf=bench.data(64 * MIB))
