@@ -245,7 +245,8 @@ def test_markers_barriers_and_flushes(any_queue, spin):
         marker = cl.enqueue_marker(any_queue)
         any_queue.flush()
         cl.wait_for_events([marker])
-        assert kernel.command_execution_status == COMPLETE
+        if any_queue.device.platform.name != "rusticl":  # which may update the status later
+            assert kernel.command_execution_status == COMPLETE
     expected = ["clEnqueueBarrierWithWaitList", "clEnqueueMarkerWithWaitList", "clFlush"]
     assert names(recording.trace, "launch") == ["clEnqueueNDRangeKernel", *expected]
     assert len(recording.trace.commands) == 3

@@ -106,6 +106,7 @@ def test_ended_commands_are_let_go_while_recording(context, queue, add_one):
         for _ in range(200):
             add_one(queue, (16,), None, buffer)
         queue.finish()
+        cl.enqueue_marker(queue).wait()  # rusticl may update a status after the wait for it
         assert not progress._in_flight
 
 
