@@ -60,3 +60,15 @@ def flags_of(parser):
 def test_reference_names_everything_public(page, names):
     words = set(re.findall(r"[-\w]+", (ROOT / "docs" / page).read_text()))
     assert names - words == set()
+
+
+def test_the_architecture_page_names_files_and_tests_that_exist():
+    named = re.findall(r"`([\w./*]+)`", (ROOT / "docs/architecture.md").read_text())
+    folders = ("offload_nb", "tests", "tools", "notebooks", "benchmarks", ".ci")
+    paths = [path for folder in folders for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
+    tests = "".join(path.read_text() for path in paths if path.match("test_*.py"))
+    for name in named:
+        if name.startswith("test_"):
+            assert f"def {name}(" in tests
+        elif name.endswith(("/", ".py", ".c", ".h", ".js")) and name != "bokeh.min.js":
+            assert any(path.match(name) for path in paths), name
