@@ -20,6 +20,7 @@ import pyopencl as cl
 import offload_nb as onb
 from offload_nb import capture
 from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.best_device import default_device
 
 SOURCE = """
 kernel void spin(global uint *state, uint rounds) {
@@ -146,7 +147,7 @@ def resident_bytes():
 
 def long_run(count):
     """Bytes a launch while recording, and seconds from the end to `phases`."""
-    bench = Bench(devices.default_device())
+    bench = Bench(default_device())
     one_launch_ms(bench)  # for the imports
     before = resident_bytes()
     with onb.record() as recorder:
@@ -181,7 +182,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     rounds = parser.parse_args().rounds
-    device = devices.default_device()
+    device = default_device()
     bench = Bench(device)
     with onb.record() as recorder:
         bench.launch(bench.plain, 1)

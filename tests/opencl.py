@@ -5,6 +5,7 @@ import pyopencl as cl
 import pytest
 
 from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.best_device import default_device
 
 PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 
@@ -52,7 +53,7 @@ class Spin:
 
 @pytest.fixture(scope="session")
 def device():
-    return devices.default_device()
+    return default_device()
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import storage
 from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.best_device import default_device
 from offload_nb.model import ComparisonData
 from offload_nb.workshop.equipment import DATA
 
@@ -64,7 +65,7 @@ def main():
     parser.add_argument("lessons", nargs="*", type=Path, help="solutions to run (all)")
     parser.add_argument("--any-device", action="store_true", help="record even without a GPU")
     options = parser.parse_args()
-    device = devices.describe(devices.default_device())
+    device = devices.describe(default_device())
     if device.kind != "gpu" and not options.any_device:
         sys.exit(
             f"{device.name} is not a GPU, and the lessons say that these traces come from one."

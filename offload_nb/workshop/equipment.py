@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from offload_nb.capture.opencl import devices, doctor
+from offload_nb.capture.opencl import doctor
+from offload_nb.capture.opencl.best_device import default_device
 from offload_nb.errors import OptionError
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.loading import load
@@ -25,7 +26,7 @@ class _Queue(cl.CommandQueue):
 
 def open_queue() -> cl.CommandQueue:
     """A profiling queue in a new context, on a device that works: a GPU if there is one."""
-    return _Queue(cl.Context([devices.default_device()]))
+    return _Queue(cl.Context([default_device()]))
 
 
 def preflight() -> None:

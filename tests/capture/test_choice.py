@@ -4,7 +4,8 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture.opencl import devices, native
+from offload_nb.capture.opencl import native
+from offload_nb.capture.opencl.best_device import default_device
 from tests.capture.support import noted, record
 
 
@@ -63,7 +64,7 @@ def test_without_a_device_what_needs_one_says_how_to_get_one():
     remedy = r"pip install 'offload-nb\[cpu\]'"
     assert empty_trace().calls.empty
     with pytest.raises(onb.OffloadError, match=remedy):
-        devices.default_device()
+        default_device()
     with pytest.warns(UserWarning, match=remedy):
         table = onb.devices()
     assert table.empty

@@ -1,6 +1,7 @@
 """Choosing the device for the demo, the lessons and the tests."""
 
 import hashlib
+import os
 import platform
 import shutil
 import sys
@@ -13,6 +14,19 @@ from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.health import Health, examine
 from offload_nb.errors import OffloadError
 from offload_nb.files import cache_folder
+
+
+def default_device() -> cl.Device:
+    """The device that PYOPENCL_CTX names, or else one that works: a GPU if there is one."""
+    found = devices.available()
+    if not found:
+        raise OffloadError(devices.NO_DEVICE)
+    if not os.environ.get("PYOPENCL_CTX"):
+        return best_of(found)
+    try:
+        return cl.choose_devices(interactive=False)[0]
+    except (cl.Error, RuntimeError) as error:
+        raise OffloadError(f"PYOPENCL_CTX names no device ({error}). Unset it.") from None
 
 
 def best_of(found: list[cl.Device]) -> cl.Device:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from offload_nb.errors import OffloadError
 from offload_nb.model import Device
 
 if TYPE_CHECKING:
@@ -36,23 +34,6 @@ def available() -> list[cl.Device]:
             with suppress(cl.Error):  # a driver whose hardware is absent
                 found += platform.get_devices()
     return found
-
-
-def default_device() -> cl.Device:
-    """The device that PYOPENCL_CTX names, or else one that works: a GPU if there is one."""
-    found = available()
-    if not found:
-        raise OffloadError(NO_DEVICE)
-    import pyopencl as cl
-
-    from offload_nb.capture.opencl.best_device import best_of
-
-    if not os.environ.get("PYOPENCL_CTX"):
-        return best_of(found)
-    try:
-        return cl.choose_devices(interactive=False)[0]
-    except (cl.Error, RuntimeError) as error:
-        raise OffloadError(f"PYOPENCL_CTX names no device ({error}). Unset it.") from None
 
 
 def describe(device: cl.Device) -> Device:
