@@ -13,7 +13,7 @@ import offload_nb as onb
 from benchmarks.analysis import LAUNCHES, PROGRAMS, generate
 from offload_nb.analysis import findings
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from tests import opencl
 from tests.findings import faulty
 from tests.findings.bench import Bench

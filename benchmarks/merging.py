@@ -14,7 +14,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from offload_nb.model import Run, TraceData
 from tests.browser import harness
 

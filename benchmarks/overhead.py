@@ -20,7 +20,7 @@ import pyopencl as cl
 import offload_nb as onb
 from offload_nb import capture
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 
 SOURCE = """
 kernel void spin(global uint *state, uint rounds) {

@@ -13,7 +13,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 
 MEDIAN_TARGET = 0.05
 WORST_TARGET = 0.15

@@ -11,7 +11,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 
 SLOWDOWN_TARGET = 1.10
 TARGET_FROM_US = 20

@@ -7,7 +7,7 @@ import pyopencl as cl
 import pyopencl.array as cl_array
 from numpy.typing import NDArray
 
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from offload_nb.results.trace import Trace
 from offload_nb.running.record import record
 

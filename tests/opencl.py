@@ -5,7 +5,7 @@ import pyopencl as cl
 import pytest
 
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 
 PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 SET_UP = """
 import numpy as np, pyopencl as cl
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 queue = cl.CommandQueue(cl.Context([default_device()]))
 spin = cl.Program(queue.context, SOURCE).build().spin
 state = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4)

@@ -16,7 +16,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb import storage
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from offload_nb.model import ComparisonData
 from offload_nb.workshop.equipment import DATA
 

@@ -10,7 +10,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from offload_nb.capture.opencl import health
+from offload_nb.capture.opencl.doctor import health
 from offload_nb.cli import complain, conda_pocl
 from offload_nb.errors import FileError, OffloadError
 from offload_nb.files import cache_folder

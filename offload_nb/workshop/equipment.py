@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from offload_nb.capture.opencl import doctor
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor import checks as doctor
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from offload_nb.errors import OptionError
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.loading import load

@@ -7,7 +7,7 @@ import pyopencl as cl
 import pytest
 
 from offload_nb import capture
-from offload_nb.capture.opencl import sampling
+from offload_nb.capture.opencl import summaries
 from offload_nb.capture.opencl.native import _hooks
 from offload_nb.capture.opencl.portable import progress
 from offload_nb.model import Phase
@@ -25,7 +25,7 @@ def with_each(monkeypatch):
 
 
 def test_the_limits_in_c_are_those_in_python():
-    assert _hooks.ARGUMENT_GAP_NS == sampling.ARGUMENT_GAP_NS
+    assert _hooks.ARGUMENT_GAP_NS == summaries.ARGUMENT_GAP_NS
     assert _hooks.EARLIER_PATIENCE_NS == progress.PATIENCE_S * 10**9
 
 
@@ -50,7 +50,7 @@ def test_a_fingerprint_tells_signs_order_and_length_apart():
     values = np.arange(1.0, 65)
     flipped = [values * np.where(values <= count, -1, 1) for count in range(65)]
     arrays = [*flipped, values[::-1].copy(), np.zeros(64), np.zeros(63)]
-    assert len({sampling.fingerprint(array.view(np.uint8)) for array in arrays}) == len(arrays)
+    assert len({summaries.fingerprint(array.view(np.uint8)) for array in arrays}) == len(arrays)
 
 
 @pytest.mark.parametrize(

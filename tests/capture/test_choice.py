@@ -5,7 +5,7 @@ import pytest
 
 import offload_nb as onb
 from offload_nb.capture.opencl import native
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from tests.capture.support import noted, record
 
 

@@ -3,7 +3,9 @@
 import pytest
 
 import offload_nb as onb
-from offload_nb.capture.opencl import devices, doctor, probe
+from offload_nb.capture.opencl import devices
+from offload_nb.capture.opencl.doctor import checks as doctor
+from offload_nb.capture.opencl.doctor import probe
 
 STEPS = ["driver", "compiler", "launch", "timestamps", "recorder"]
 

@@ -252,7 +252,7 @@ def test_a_fork_is_noted_and_the_child_is_left_alone(queue, spin):
 def test_python_can_exit_while_recording():
     script = """
 import numpy as np, pyopencl as cl, offload_nb as onb
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 context = cl.Context([default_device()])
 queue = cl.CommandQueue(context)
 recording = onb.record().__enter__()

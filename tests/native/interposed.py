@@ -10,7 +10,7 @@ import time
 
 import pyopencl as cl
 
-from offload_nb.capture.opencl.best_device import default_device
+from offload_nb.capture.opencl.doctor.best_device import default_device
 from tests.capture.support import OUT_OF_ORDER, read, zeros
 from tests.native.support import (
     COMPLETE,

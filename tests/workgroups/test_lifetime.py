@@ -41,7 +41,7 @@ import sys, offload_nb as onb
 with onb.record(workgroups=True) as recording:
     assert "pyopencl" not in sys.modules and "libpocl" not in open("/proc/self/maps").read()
     import pyopencl as cl
-    from offload_nb.capture.opencl.best_device import default_device
+    from offload_nb.capture.opencl.doctor.best_device import default_device
     from tests.workgroups.workloads import Workloads
     context = cl.Context([default_device()])
     Workloads(cl.CommandQueue(context)).uneven(5, 1)

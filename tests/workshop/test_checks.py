@@ -10,7 +10,7 @@ import pytest
 
 import offload_nb as onb
 from offload_nb import workshop
-from offload_nb.capture.opencl import doctor
+from offload_nb.capture.opencl.doctor import checks as doctor
 from offload_nb.workshop.equipment import DATA
 from tools.learner_notebooks import SOLUTIONS, read, tags
 

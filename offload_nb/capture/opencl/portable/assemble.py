@@ -18,7 +18,7 @@ from offload_nb.capture.opencl.portable.journal import (
     QueueInfo,
     Thread,
 )
-from offload_nb.capture.opencl.sampling import ARGUMENT_GAP_NS
+from offload_nb.capture.opencl.summaries import ARGUMENT_GAP_NS
 from offload_nb.capture.recorder import Threads
 from offload_nb.capture.sites import Place
 from offload_nb.model import (

@@ -7,7 +7,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.portable.journal import Call
 from offload_nb.capture.opencl.portable.raw import cl
-from offload_nb.capture.opencl.sampling import fingerprint
+from offload_nb.capture.opencl.summaries import fingerprint
 from offload_nb.model import Flag
 
 PINNED_MARK = "_offload_nb_pinned"

@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 
 from offload_nb import interrupts
+from offload_nb.capture.after_import import AfterImport
 from offload_nb.capture.opencl import notes
-from offload_nb.capture.opencl.after_import import AfterImport
 from offload_nb.capture.opencl.portable.assemble import assemble
 from offload_nb.capture.opencl.portable.journal import Call, Journal, this_thread
 from offload_nb.capture.options import Options

@@ -54,7 +54,7 @@ static bool read_warily(struct iovec *into, const struct iovec *pieces, int coun
 #endif
 }
 
-/* As in sampling.py. The words are hashed one by one, so that NumPy can do it as quickly. */
+/* As in summaries.py. The words are hashed one by one, so that NumPy can do it as quickly. */
 static int64_t hash_sample(const char *bytes, size_t length, size_t whole_size) {
     uint64_t sum = whole_size, key = 0;
     for (size_t at = 0; at < length; at += sizeof sum) {

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from offload_nb.capture.opencl import devices, health
+from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.choice import VARIABLE, choose
+from offload_nb.capture.opencl.doctor import health
 from offload_nb.errors import OffloadError
 
 _FIXES = {

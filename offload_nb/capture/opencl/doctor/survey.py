@@ -63,6 +63,6 @@ def _row(device: cl.Device, choice: Choice) -> dict[str, Any]:
 
 @cache
 def _why_untimed(device: cl.Device) -> str | None:
-    from offload_nb.capture.opencl.probe import why_untimed
+    from offload_nb.capture.opencl.doctor.probe import why_untimed
 
     return why_untimed(device)

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from offload_nb import capture
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.health import STEPS
+from offload_nb.capture.opencl.doctor.health import STEPS
 from offload_nb.errors import OffloadError
 from offload_nb.model import MISSING, Phase
 

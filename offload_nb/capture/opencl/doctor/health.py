@@ -88,7 +88,7 @@ def examine_all(until: str) -> Iterator[Health]:
 
 def _run_probe(position: int, until: str, library: Path | None) -> tuple[str, str, str]:
     """The probe's output, its errors, and how it ended."""
-    home = Path(__file__).resolve().parents[3]
+    home = Path(__file__).resolve().parents[4]
     code = f"import sys; sys.path.append({str(home)!r}); import {__package__}.probe as p; "
     call = f"p.main({position}, {until!r}, {library and str(library)!r})"
     # A cached kernel would hide a missing linker.

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyopencl as cl
 
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.opencl.health import Health, examine
+from offload_nb.capture.opencl.doctor.health import Health, examine
 from offload_nb.errors import OffloadError
 from offload_nb.files import cache_folder
 

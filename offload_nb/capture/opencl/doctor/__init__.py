@@ -1,0 +1,1 @@
+"""Trying devices: `offload-nb doctor`, `onb.devices()`, and a device for the demo and lessons."""
