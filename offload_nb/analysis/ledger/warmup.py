@@ -13,8 +13,8 @@ from offload_nb.model.columns import Column
 # Far beyond any driver's ordinary launch, and beyond this recording's.
 _LEAST_NS = 1_000_000
 _TIMES_USUAL = 5
-# A CPU device's threads can wait some milliseconds for a core; its compiler takes far longer.
-LEAST_ON_CPU_NS = 25_000_000
+# A CPU device's threads can wait some milliseconds for a core; its compiler takes 20 or more.
+LEAST_ON_CPU_NS = 15_000_000
 
 
 class Warmup(NamedTuple):
