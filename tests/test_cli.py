@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -172,3 +173,10 @@ def test_lab_never_overwrites_a_learners_work(cli, tmp_path):
     tour.write_text("my work")
     assert "Copied 0 files" in cli("lab", "class", "--no-open")[1]
     assert tour.read_text() == "my work"
+
+
+def test_a_report_prints_in_an_ascii_locale():
+    log = Path(__file__).with_name("readers") / "logs" / "chrome.json"
+    done = python("-m", "offload_nb", "report", log, PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\\u2013" in done.stdout

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ _FILE = "a saved trace or another runtime's log; - reads standard input"
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if options.command != "run" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # reports are not all ASCII
     try:
         module = importlib.import_module(f"{__name__}.{options.command.replace('-', '_')}")
         code: int = module.main(options)
