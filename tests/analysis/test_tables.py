@@ -288,3 +288,12 @@ def test_tables_keep_their_columns_and_types_when_empty(offloaded, name, empty):
 def test_an_unknown_table_is_refused_with_the_known_ones(offloaded):
     with pytest.raises(OptionError, match="choose from calls"):
         offloaded.table("phase")
+
+
+def test_an_untimed_read_behind_an_untimed_kernel_has_no_busy_time(b):
+    q = b.queue()
+    b.upload(q, ms(0, 2), blocking=True)
+    b.launch(q, ms(2, 3))
+    b.download(q, ms(3, 90), blocking=True)
+    phases = analysis_of(b.recording()).table("phases").loc[["upload", "download"]]
+    assert rows(phases, "busy_ms") == [[2], [None]]

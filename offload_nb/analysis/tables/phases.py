@@ -57,6 +57,10 @@ def _busy_ns(run: RunLedger, transfers: Column) -> Column:
     kernel_ns = run.device_ns[run.launched]
     known = kernel_ns[kernel_ns != MISSING]
     busy[Phase.KERNEL] = known.sum() if len(known) or not len(kernel_ns) else MISSING
+    # An untimed transfer behind untimed work: its call holds both, and nothing tells them apart.
+    behind = run.ledger.own_transfer[run.ledger.blind]
+    behind = behind[behind != MISSING]
+    busy[commands.phase[behind[commands.end[behind] == MISSING]]] = MISSING
     busy[ONLY_IN_LEDGER] = run.phase_ns[ONLY_IN_LEDGER]
     return busy
 
