@@ -77,3 +77,12 @@ def test_a_program_may_drop_its_context_and_program(device, properties):
     assert trace.kernels.index.tolist() == ["add_one"]
     if properties or not noted(trace, "Context"):
         assert_timed(trace, trace.commands, device)
+
+
+def test_work_ahead_of_a_blocking_read_is_complete(queue, add_one):
+    values = zeros(queue.context)
+    for _ in range(20):
+        with record() as recording:
+            add_one(queue, (16,), None, values)
+            read(queue, values)
+        assert set(recording.trace.commands.status) == {"complete"}

@@ -208,9 +208,26 @@ void in_flight_collect(void) {
     collecting_resume();
 }
 
+/* rusticl reports a command as complete a moment before those ahead of it in its queue. */
+static bool some_status_is_late(void) {
+    bool late = false;
+    journal_lock();
+    for (int32_t i = 0; i < journal.queues.count; i++) {
+        const QueueRow *queue = queue_at(i);
+        late |= queue->in_order && queue->uncollected && queue->in_flight.first < queue->latest &&
+                command_at(queue->latest)->status == CL_COMPLETE;
+    }
+    journal_unlock();
+    return late;
+}
+
 void in_flight_collect_all(void) {
     collecting_pause();
     collect(true);
+    for (int64_t since = now(); some_status_is_late() && now() - since < 100 * MILLISECONDS;) {
+        pause_polling(since);
+        collect(true);
+    }
     collecting_resume();
 }
 
