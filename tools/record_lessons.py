@@ -18,7 +18,7 @@ from offload_nb import storage
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.doctor.best_device import default_device
 from offload_nb.model import ComparisonData
-from offload_nb.workshop.equipment import DATA
+from offload_nb.workshop.resources import DATA
 
 SOLUTIONS = Path(__file__).parents[1] / "notebooks" / "solutions"
 

@@ -20,7 +20,7 @@ from offload_nb.model.events import (
 )
 from offload_nb.model.phases import FAMILIES, Phase
 from offload_nb.model.recording import Device, Kernel, Process, Program, Queue, Recording, Site
-from offload_nb.model.results import (
+from offload_nb.model.result_data import (
     ComparisonData,
     MergedData,
     MergedProcess,

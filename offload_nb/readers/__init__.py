@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from offload_nb.errors import FileError
 from offload_nb.model import Run, TraceData
-from offload_nb.readers import exported, source
+from offload_nb.readers import perfetto_export, source
 from offload_nb.readers.assembling.recording import build_recording
 from offload_nb.readers.formats import FORMATS
 from offload_nb.readers.parsing.lines import Line, number_lines, strip_prefixes, unwrap
@@ -30,7 +30,7 @@ def read(file: str | os.PathLike[str] | IO[Any]) -> TraceData:
 def read_text(text: str, name: str) -> TraceData:
     """Read a log that is already text. Errors and the label call it `name`."""
     source.check_size(len(text), name)
-    if (trace := exported.find(text, name)) is not None:
+    if (trace := perfetto_export.find(text, name)) is not None:
         return trace
     report = _choose(_reports(source.plain(text), name), name)
     return TraceData((Run(build_recording(report, name)),), label=PurePath(name).name)

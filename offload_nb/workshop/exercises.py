@@ -11,8 +11,8 @@ from offload_nb.errors import OptionError
 from offload_nb.model import Op, Phase
 from offload_nb.model.columns import Column
 from offload_nb.results.trace import Trace
-from offload_nb.workshop.equipment import recorded
 from offload_nb.workshop.grading import Attempt, require
+from offload_nb.workshop.resources import recorded
 
 _ROUNDS = 20
 

@@ -11,7 +11,7 @@ import pytest
 import offload_nb as onb
 from offload_nb import workshop
 from offload_nb.capture.opencl.doctor import checks as doctor
-from offload_nb.workshop.equipment import DATA
+from offload_nb.workshop.resources import DATA
 from tools.learner_notebooks import SOLUTIONS, read, tags
 
 # The exercise, its lesson, the learner's function, and what the untouched one is told.

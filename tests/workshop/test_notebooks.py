@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from offload_nb.workshop.equipment import DATA
 from offload_nb.workshop.exercises import EXERCISES
+from offload_nb.workshop.resources import DATA
 from tools.learner_notebooks import NOTEBOOKS, SOLUTIONS, for_learners, is_check, read, tags
 
 every_notebook = pytest.mark.parametrize("path", SOLUTIONS, ids=lambda path: path.stem)

@@ -15,7 +15,7 @@ from offload_nb.analysis.findings.rows import (
     split,
     streaks,
 )
-from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording

@@ -14,7 +14,7 @@ from offload_nb.analysis.findings.rows import (
     previous,
     split,
 )
-from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.run_analysis import RunAnalysis

@@ -7,7 +7,7 @@ import numpy as np
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import call_order, count_between, streaks
-from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
 from offload_nb.analysis.run_analysis import RunAnalysis

@@ -7,7 +7,7 @@ import numpy as np
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import hidden_waits
-from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted, duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Role

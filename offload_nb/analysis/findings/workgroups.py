@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.saving import saving
+from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted, duration, percent
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.workgroups import Launches

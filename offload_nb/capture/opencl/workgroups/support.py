@@ -128,7 +128,7 @@ def _ask_child(*arguments: str) -> Any:
     path = os.pathsep.join([str(Path(__file__).parents[4]), *filter(None, sys.path)])
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", f"{__package__}.trial", *arguments],
+            [sys.executable, "-P", "-m", f"{__package__}.self_test_kernel", *arguments],
             env={**os.environ, "PYTHONPATH": path},
             stdin=subprocess.DEVNULL,
             capture_output=True,
