@@ -103,7 +103,7 @@ def test_p_value_is_that_of_trying_every_split(first, second):
 
 def test_the_report_and_the_rates_leave_out_the_profilers_time():
     b = Builder()
-    b.call("twin", Op.BUILD, Phase.PROFILER, (0, 80 * MS))
+    b.call("trace work-groups", Op.BUILD, Phase.PROFILER, (0, 80 * MS))
     kernel = b.launch(b.queue(), (80 * MS, 80 * MS), (80 * MS, 100 * MS))
     b.wait([kernel], (80 * MS, 100 * MS))
     probed = onb.Trace(TraceAnalysis(TraceData((Run(b.recording(), flops=1e9),))))

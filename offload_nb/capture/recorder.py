@@ -41,7 +41,7 @@ class Threads:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Timebase:
     """The instants of one recording, by `now`, and its threads."""
 
     origin: int
@@ -69,7 +69,7 @@ class Recorder(Protocol):
     def stop(self) -> None:
         """Stop recording. It is called once for each `start`, even one that failed."""
 
-    def recording(self, timeline: Timeline) -> Recording:
+    def recording(self, timebase: Timebase) -> Recording:
         """What it saw, with instants from the origin, and the shared rows of threads.
 
         Sites have Python's own file names. `overhead_ns` is this recorder's part of the cost.

@@ -10,7 +10,7 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Timeline, now
+from offload_nb.capture.recorder import Timebase, now
 from offload_nb.capture.sites import Place, is_user_file, user_place
 from offload_nb.errors import OptionError
 from offload_nb.model import MISSING, Recording, Regions, Site
@@ -122,7 +122,7 @@ class RegionRecorder:
                 stack.pop(depth).end = now()
                 return
 
-    def recording(self, timeline: Timeline) -> Recording:
+    def recording(self, timebase: Timebase) -> Recording:
         """A region that is still open ends where the code did."""
         activations = sorted(self._activations, key=lambda activation: activation.start)
         rows = {activation: row for row, activation in enumerate(activations)}
@@ -130,8 +130,8 @@ class RegionRecorder:
         sites: Numbering[Site] = Numbering()
 
         def instant(at: int | None) -> int:
-            last = timeline.code_end
-            return max(min(last if at is None else at, last) - timeline.origin, 0)
+            last = timebase.code_end
+            return max(min(last if at is None else at, last) - timebase.origin, 0)
 
         regions = Regions.from_rows(
             {
@@ -139,7 +139,7 @@ class RegionRecorder:
                 "end": instant(a.end),
                 "name": names[a.region.name],
                 "site": sites[Site(*a.place)] if a.place else MISSING,
-                "thread": timeline.threads.row(a.thread.ident or 0, a.thread.name),
+                "thread": timebase.threads.row(a.thread.ident or 0, a.thread.name),
                 "parent": rows.get(a.parent, MISSING) if a.parent else MISSING,
             }
             for a in activations

@@ -13,7 +13,7 @@ from offload_nb import interrupts
 from offload_nb.capture import sites
 from offload_nb.capture.opencl.recorder import OpenCLRecorder
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Recorder, Threads, Timeline, now
+from offload_nb.capture.recorder import Recorder, Threads, Timebase, now
 from offload_nb.capture.regions import RegionRecorder
 from offload_nb.errors import OffloadError
 from offload_nb.model import Recording
@@ -31,13 +31,13 @@ class Session:
         self._recorders = [make(options) for make in RECORDERS]
         self._started = ExitStack()
         self._code_end: int | None = None
-        self._timeline: Timeline | None = None
+        self._timebase: Timebase | None = None
         self._recording: Recording | None = None
         self.running = False
 
     @property
     def has_ended(self) -> bool:
-        return self._timeline is not None
+        return self._timebase is not None
 
     def start(self) -> None:
         """If this raises, an interrupt included, nothing is left recording."""
@@ -74,26 +74,26 @@ class Session:
             if self.running:
                 self.running = False
                 self._cpu_ns = cpu_end - self._cpu_ns
-                self._timeline = Timeline(self._origin, self._code_end or end, end, self._threads)
+                self._timebase = Timebase(self._origin, self._code_end or end, end, self._threads)
 
     def recording(self) -> Recording:
         """What was recorded, on the host's clock and under the names that the user knows."""
-        if self._timeline is None:
+        if self._timebase is None:
             raise OffloadError("The recording is still running. Stop it before reading it.")
         with interrupts.deferred():  # a recorder may use up its rows in handing them over
             if self._recording is None:
-                self._recording = self._assemble(self._timeline)
+                self._recording = self._assemble(self._timebase)
                 self._recorders.clear()
             return self._recording
 
-    def _assemble(self, timeline: Timeline) -> Recording:
-        recording = combine([recorder.recording(timeline) for recorder in self._recorders])
+    def _assemble(self, timebase: Timebase) -> Recording:
+        recording = combine([recorder.recording(timebase) for recorder in self._recorders])
         return replace(
             sites.resolve(recording),
-            wall_ns=timeline.wall_ns,
+            wall_ns=timebase.wall_ns,
             cpu_ns=self._cpu_ns,
             started_unix_ns=self._started_unix_ns,
-            threads=tuple(timeline.threads.names),
+            threads=tuple(timebase.threads.names),
             meta=self._meta(recording),
         )
 

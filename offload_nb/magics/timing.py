@@ -51,8 +51,8 @@ def read_pasted_log(shell: InteractiveShell, line: str, text: str) -> Trace | No
             "Paste the report below the %%offload_log line. For a file, use offload_nb.read_log."
         )
     # The empty first line stands for the magic's, so that line numbers are the editor's.
-    measurement = readers.read_text(f"\n{text}", readers.PASTED)
-    trace = Trace(replace(measurement, label=flags.label))
+    data = readers.read_text(f"\n{text}", readers.PASTED)
+    trace = Trace(replace(data, label=flags.label))
     _deliver(shell, flags, trace, is_cell_value=True)
     if flags.save is not None:
         trace.save(flags.save)
@@ -84,11 +84,11 @@ def _time_here(
     if flags.sweep:
         axes = planning.sweep_axes(shell, flags, names)
         with planning.restoring(names, axes):
-            study, outcome = run_sweep(plan, axes, flags.metric or "wall")
-        return Comparison(study), outcome
+            data, outcome = run_sweep(plan, axes, flags.metric or "wall")
+        return Comparison(data), outcome
     outcome = run_series(plan)
-    measurement = outcome.measurement(plan)
-    return None if measurement is None else Trace(measurement), outcome
+    data = outcome.data(plan)
+    return None if data is None else Trace(data), outcome
 
 
 def _deliver(

@@ -44,15 +44,15 @@ def measure(
     """
     plan = plan_for(fn, repeat, warmup, options)
     outcome = run_series(plan)
-    measurement = outcome.measurement(plan)
+    data = outcome.data(plan)
     if isinstance(outcome.error, KeyboardInterrupt) and outcome.has_measured_run:
         print("Interrupted: keeping the runs that had finished.", file=sys.stderr)
     elif outcome.error is not None:
-        if measurement is not None:
-            vars(outcome.error).setdefault("trace", Trace(measurement))
+        if data is not None:
+            vars(outcome.error).setdefault("trace", Trace(data))
         raise outcome.error
-    assert measurement is not None
-    return Trace(measurement)
+    assert data is not None
+    return Trace(data)
 
 
 def sweep(
@@ -74,12 +74,12 @@ def sweep(
         metric: What to rank by: "wall", "kernel", "kernel:NAME" or "region:NAME".
     """
     Metric.parse(metric)
-    study, outcome = run_sweep(plan_for(fn, repeat, warmup, options), params, metric)
+    data, outcome = run_sweep(plan_for(fn, repeat, warmup, options), params, metric)
     if isinstance(outcome.error, KeyboardInterrupt):
         print("Interrupted: keeping the points that had finished.", file=sys.stderr)
     elif outcome.error is not None:
         raise outcome.error
-    return Comparison(study)
+    return Comparison(data)
 
 
 def plan_for(fn: Callable[..., Any], repeat: int, warmup: int, options: MeasureOptions) -> Plan:

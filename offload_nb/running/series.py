@@ -56,7 +56,7 @@ class Outcome:
     def has_measured_run(self) -> bool:
         return any(not run.warmup and run.error is None for run in self.runs)
 
-    def measurement(self, plan: Plan) -> TraceData | None:
+    def data(self, plan: Plan) -> TraceData | None:
         if not self.runs:
             return None
         runs, notes = self.runs, []
@@ -87,8 +87,8 @@ def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[Compari
             error = None
             if outcome.error is not None and not (stopped and outcome.has_measured_run):
                 error = describe_error(outcome.error)
-            measurement = outcome.measurement(replace(plan, label=label))
-            variants.append(Variant(label, measurement, params, error))
+            data = outcome.data(replace(plan, label=label))
+            variants.append(Variant(label, data, params, error))
             if stopped:
                 notes = (f"Interrupted at point {len(variants)} of {len(points)}.",)
                 break

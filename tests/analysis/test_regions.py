@@ -37,7 +37,7 @@ def test_a_region_that_only_enqueues_is_ranked_with_its_work(b):
 
 
 def test_the_metric_leaves_out_the_profiler(b):
-    b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 80))
+    b.call("trace work-groups", Op.BUILD, Phase.PROFILER, ms(0, 80))
     b.wait([b.launch(b.queue(), ms(80, 80), ms(80, 99))], ms(80, 100))
     b.region("step", ms(0, 100))
     assert metric(b, wall=120) == 20
@@ -78,7 +78,7 @@ def test_a_first_activation_that_does_more_is_no_warm_up(b, busy):
     if busy == "kernel":
         b.wait([b.launch(q, ms(0, 0), ms(0, 64))], ms(0, 64))
     if busy == "profiler":
-        b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 60))
+        b.call("trace work-groups", Op.BUILD, Phase.PROFILER, ms(0, 60))
     b.wait([b.launch(q, ms(64, 64), ms(64, 68))], ms(64, 68))
     b.region("step", ms(0, 64))
     b.region("step", ms(64, 68))

@@ -36,7 +36,7 @@ def test_a_hidden_kernel_saves_nothing(b):
 
 
 def test_the_profilers_time_is_left_out(b):
-    b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 900))
+    b.call("trace work-groups", Op.BUILD, Phase.PROFILER, ms(0, 900))
     b.wait([b.launch(b.queue(), ms(900, 900), ms(900, 960))], ms(900, 1000))
     assert (
         verdict(b)
@@ -112,7 +112,7 @@ def test_a_recorder_cost_over_five_percent_gets_a_note(b, overhead_ms, warned):
     ("overhead_ms", "effect"), [(81, "shown apart"), (90, "10.0 ms of it inflates")]
 )
 def test_the_note_tells_the_profilers_phase_from_hidden_cost(b, overhead_ms, effect):
-    b.call("twin", Op.BUILD, Phase.PROFILER, ms(0, 80))
+    b.call("trace work-groups", Op.BUILD, Phase.PROFILER, ms(0, 80))
     b.build(ms(80, 100))
     (note,) = analysis_of(b.recording(overhead_ns=overhead_ms * MS)).notes
     assert effect in note

@@ -45,8 +45,8 @@ class Toy:
         if now() < self.busy_until:
             self.synchronize(Flag.FINAL)
 
-    def recording(self, timeline):
-        zero, threads = timeline.origin, timeline.threads
+    def recording(self, timebase):
+        zero, threads = timebase.origin, timebase.threads
         calls = [
             dict(row, start=a - zero, end=b - zero, thread=threads.row(t.ident, t.name), site=i)
             for i, (a, b, t, _, row) in enumerate(self.calls)

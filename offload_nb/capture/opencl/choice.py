@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from offload_nb.errors import OffloadError, OptionError
 
 VARIABLE = "OFFLOAD_NB_RECORDER"
-RECORDERS = ("native", "portable")
+BACKENDS = ("native", "portable")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def choose() -> Choice:
     Choosing starts no driver.
     """
     wanted = os.environ.get(VARIABLE, "").strip().lower()
-    if wanted and wanted not in RECORDERS:
+    if wanted and wanted not in BACKENDS:
         raise OptionError(
             f"{VARIABLE} is {os.environ[VARIABLE]!r}. Set it to native or portable, or unset it."
         )

@@ -8,7 +8,7 @@ from offload_nb import interrupts
 from offload_nb.capture.opencl import clocks
 from offload_nb.capture.opencl.choice import choose
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Recorder, Timeline
+from offload_nb.capture.recorder import Recorder, Timebase
 from offload_nb.model import Program, Recording
 
 _PYOPENCL_HEADERS = re.compile(r'\s*-I\s*("[^"]*pyopencl[/\\]cl"|\S*pyopencl[/\\]cl(?!\S))')
@@ -30,8 +30,8 @@ class OpenCLRecorder:
     def stop(self) -> None:
         self._backend.stop()
 
-    def recording(self, timeline: Timeline) -> Recording:
-        recording = clocks.align(self._backend.recording(timeline))
+    def recording(self, timebase: Timebase) -> Recording:
+        recording = clocks.align(self._backend.recording(timebase))
         notes = (self._choice.note,) if self._choice.note else ()
         return replace(
             recording,

@@ -30,9 +30,9 @@ class Assembly:
     def __init__(self, catalog: Catalog, max_calls: int, cut_at: int) -> None:
         self._catalog = catalog
         self._snapshot = snapshot = catalog.snapshot
-        self._origin_ns = catalog.timeline.origin
-        self._wall_ns = catalog.timeline.wall_ns
-        self._chosen = Selection(snapshot, catalog.timeline, max_calls, cut_at)
+        self._origin_ns = catalog.timebase.origin
+        self._wall_ns = catalog.timebase.wall_ns
+        self._chosen = Selection(snapshot, catalog.timebase, max_calls, cut_at)
         self.command_rows = self._chosen.command_rows
 
     def recording(self) -> Recording:

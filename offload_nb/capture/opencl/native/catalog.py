@@ -9,7 +9,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Snapshot
-from offload_nb.capture.recorder import Timeline
+from offload_nb.capture.recorder import Timebase
 from offload_nb.capture.sites import is_user_file
 from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
 from offload_nb.model.columns import Column
@@ -38,9 +38,9 @@ class Catalog:
         snapshot: Snapshot,
         devices: Mapping[int, Device],
         thread_names: Mapping[int, str],
-        timeline: Timeline,
+        timebase: Timebase,
     ) -> None:
-        self.snapshot, self.timeline = snapshot, timeline
+        self.snapshot, self.timebase = snapshot, timebase
         self._devices, self._thread_names = devices, thread_names
         self.names: Numbering[str] = Numbering()
         self.sites: Numbering[Site] = Numbering()
@@ -107,4 +107,4 @@ class Catalog:
         if index == self.snapshot.start.thread:
             return 0
         ident = int(self.snapshot.threads["ident"][index])
-        return self.timeline.threads.row(ident, self._thread_names.get(index))
+        return self.timebase.threads.row(ident, self._thread_names.get(index))

@@ -62,4 +62,4 @@ def _about_cut(catalog: Catalog, chosen: Selection) -> Iterator[str]:
     if chosen.cut_at is None:
         return
     why = "max_calls" if chosen.cut_by_limit else "memory ran out"
-    yield notes.cut(chosen.cut_at - catalog.timeline.origin, len(chosen.calls) - 1, why)
+    yield notes.cut(chosen.cut_at - catalog.timebase.origin, len(chosen.calls) - 1, why)

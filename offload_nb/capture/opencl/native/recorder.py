@@ -15,7 +15,7 @@ from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import Snapshot
 from offload_nb.capture.opencl.notes import FORKED
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Timeline
+from offload_nb.capture.recorder import Timebase
 from offload_nb.model import MISSING, Device, Recording
 
 if TYPE_CHECKING:
@@ -107,10 +107,10 @@ class NativeRecorder:
         if self._workgroups and not (snapshot.commands["status"] == journal.PENDING).any():
             self._workgroups.gather(drained=True)
 
-    def recording(self, timeline: Timeline) -> Recording:
+    def recording(self, timebase: Timebase) -> Recording:
         if self._seen is None:
             return Recording(notes=tuple(self._notes))
-        catalog, self._seen = Catalog(*self._seen, timeline), None
+        catalog, self._seen = Catalog(*self._seen, timebase), None
         assembly = Assembly(catalog, self._max_calls, self._cut_at)
         recording = assembly.recording()
         recording = replace(recording, notes=(*self._notes, *recording.notes))

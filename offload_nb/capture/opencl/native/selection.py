@@ -4,7 +4,7 @@ import numpy as np
 
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Columns, Origin, Snapshot
-from offload_nb.capture.recorder import Timeline
+from offload_nb.capture.recorder import Timebase
 from offload_nb.model import MISSING, Op
 from offload_nb.model.columns import Column, grouped
 
@@ -30,8 +30,8 @@ class Selection:
     cut_at: int | None = None  # from when calls are missing
     cut_by_limit = False  # and not for lack of memory
 
-    def __init__(self, snapshot: Snapshot, timeline: Timeline, max_calls: int, cut_at: int) -> None:
-        self._snapshot, self._timeline = snapshot, timeline
+    def __init__(self, snapshot: Snapshot, timebase: Timebase, max_calls: int, cut_at: int) -> None:
+        self._snapshot, self._timebase = snapshot, timebase
         self._choose_calls(max_calls, cut_at)
         self._choose_commands()
 
@@ -39,7 +39,7 @@ class Selection:
         snapshot, calls = self._snapshot, self._snapshot.calls
         final = self._own_final_wait()
         count = len(calls) - len(final)
-        cuts = [cut_at] if MISSING < cut_at < self._timeline.end else []
+        cuts = [cut_at] if MISSING < cut_at < self._timebase.end else []
         kept = np.arange(len(calls), dtype=np.int32)
         if count > max_calls:
             cuts.append(int(calls["start"][max_calls]))
@@ -60,11 +60,11 @@ class Selection:
         """Its position, if there is one. Any other is that of a nested recording."""
         calls = self._snapshot.calls
         waits = np.flatnonzero(calls["function"] == functions.FINAL_WAIT)
-        return waits[calls["start"][waits] >= self._timeline.code_end][-1:]
+        return waits[calls["start"][waits] >= self._timebase.code_end][-1:]
 
     def _gap(self, calls: Columns, since: int) -> dict[str, int]:
         """A call that covers the unrecorded time, which must not pass for the host's."""
-        start, end = self._snapshot.start, self._timeline.end
+        start, end = self._snapshot.start, self._timebase.end
         own_ends = calls["end"][calls["thread"] == start.thread]
         return {
             **dict.fromkeys(("bytes", "stack", "queue", "subject"), MISSING),

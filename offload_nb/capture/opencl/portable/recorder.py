@@ -9,7 +9,7 @@ from offload_nb.capture.opencl import notes
 from offload_nb.capture.opencl.portable.assemble import assemble
 from offload_nb.capture.opencl.portable.journal import Call, Journal, this_thread
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Timeline, now
+from offload_nb.capture.recorder import Timebase, now
 from offload_nb.model import Op, Phase, Recording
 
 BLIND_SPOTS = (
@@ -72,7 +72,7 @@ class PortableRecorder:
 
             patching.detach(self._journal)
 
-    def recording(self, timeline: Timeline) -> Recording:
+    def recording(self, timebase: Timebase) -> Recording:
         journal = self._journal
-        journal.start, journal.end = timeline.origin, timeline.end
-        return replace(assemble(journal, timeline.threads), overhead_ns=max(self._cost_ns, 0))
+        journal.start, journal.end = timebase.origin, timebase.end
+        return replace(assemble(journal, timebase.threads), overhead_ns=max(self._cost_ns, 0))

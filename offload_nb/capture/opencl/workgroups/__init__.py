@@ -5,6 +5,6 @@ The native recorder lets the C tracer here put a traced kernel in the place of t
 on PoCL (`pocl.h`).
 
 tracing    its life during one recording
-support    whether a device can be traced, which `trial` finds out in a child process
+support    whether a device can be traced, which `self_test_kernel` finds out in a child process
 harvest    turns the stamps into rows, and `compiles` charges PoCL's compiling to the profiler
 """
