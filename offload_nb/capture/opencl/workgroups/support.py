@@ -123,7 +123,7 @@ def _certificate(key: str) -> Path:
 
 
 def _ask_child(*arguments: str) -> Any:
-    """What `self_test_kernel.py` answers. The text of an `OffloadError` from here follows "because"."""
+    """Run `self_test_kernel.py`. The text of an `OffloadError` from here follows "because"."""
     # The child imports what we did: this process's path, and not its own working folder.
     path = os.pathsep.join([str(Path(__file__).parents[4]), *filter(None, sys.path)])
     try:
