@@ -1,6 +1,7 @@
 #include "enqueue.h"
 
 #include "events.h"
+#include "fences.h"
 #include "flushes.h"
 #include "host_memory.h"
 #include "in_flight.h"
@@ -18,6 +19,12 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
     if (wait_count && enqueue->route.queue)
         flush_before_waiting(enqueue->route.target);
     events_introduce(&enqueue->call, wait_count, wait_list);
+    if (wait_count && enqueue->route.queue && journal_lock_if(enqueue->call.journal)) {
+        bool may_fail = blockers_include_user_event();
+        journal_unlock();
+        if (may_fail)
+            fence_let_end(enqueue->route.queue);
+    }
 }
 
 /* The row is taken first: while a blocking call waits, other threads enqueue behind it. */

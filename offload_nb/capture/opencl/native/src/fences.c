@@ -72,3 +72,19 @@ bool marker_ends_soon(cl_event marker) {
     /* It may only be waiting for one of the driver's threads, on a busy machine. */
     return marker_shows_idle(marker) && ends_within(marker, 1000 * MILLISECONDS);
 }
+
+/* The nth event from the end, or NULL. It lives for as long as the queue has a user. */
+static cl_event kept_fence(Queue *queue, int nth) {
+    journal_lock();
+    int32_t row = queue->fences.count - nth;
+    cl_event fence = row < 0 ? NULL : *(cl_event *)rows_at(&queue->fences, row);
+    journal_unlock();
+    return fence;
+}
+
+void fence_let_end(Queue *queue) {
+    cl_event last = kept_fence(queue, 1), before = kept_fence(queue, 2);
+    if (driver_of(queue->original)->traits.submits_when_ready && is_pending(last) &&
+        (marker_shows_idle(last) || (before && marker_shows_idle(before))))
+        ends_within(last, 100 * MILLISECONDS);
+}

@@ -21,6 +21,10 @@ void blockers_close(void) {
     rows_clear(&earlier_work);
 }
 
+bool blockers_include_user_event(void) {
+    return user_events.count;
+}
+
 static bool ends_in_time(JournalId id, Blocker blocker) {
     for (int64_t since = now(); !command_has_ended(id, blocker.command); pause_polling(since))
         if (now() > blocker.give_up_at)

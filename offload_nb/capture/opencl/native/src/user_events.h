@@ -9,6 +9,7 @@
 /* These need the lock. */
 void blocker_add(int32_t command);
 void blockers_close(void);
+bool blockers_include_user_event(void);
 
 /* Whether a queue can be finished with no risk of hanging. Waits for earlier work to find out. */
 bool finishing_is_safe(JournalId);
