@@ -18,6 +18,7 @@ from offload_nb.model.events import (
     State,
     Workgroups,
 )
+from offload_nb.model.host import Activity, Function, Polls, Samples, Stacks
 from offload_nb.model.phases import FAMILIES, Phase
 from offload_nb.model.recording import Device, Kernel, Process, Program, Queue, Recording, Site
 from offload_nb.model.result_data import (
@@ -33,6 +34,7 @@ from offload_nb.model.totals import KernelTotal, PhaseTotal, RegionTotal, Timer,
 __all__ = [
     "FAMILIES",
     "MISSING",
+    "Activity",
     "Awaits",
     "Calls",
     "Commands",
@@ -40,6 +42,7 @@ __all__ = [
     "Depends",
     "Device",
     "Flag",
+    "Function",
     "Kernel",
     "KernelTotal",
     "MergedData",
@@ -47,6 +50,7 @@ __all__ = [
     "Op",
     "Phase",
     "PhaseTotal",
+    "Polls",
     "Process",
     "Program",
     "Queue",
@@ -55,8 +59,10 @@ __all__ = [
     "Regions",
     "Role",
     "Run",
+    "Samples",
     "Shapes",
     "Site",
+    "Stacks",
     "State",
     "Table",
     "Timer",

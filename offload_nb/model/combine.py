@@ -14,7 +14,8 @@ from offload_nb.model.recording import Recording
 from offload_nb.model.references import Renumbering, references, renumbered
 
 _SHARED = ("threads", "processes")  # the parts agree on these positions already
-_BY_VALUE = ("names", "sites", "notes", "unmeasured")  # two equal devices or queues are still two
+# Unlike these, two equal devices or queues are still two.
+_BY_VALUE = ("names", "sites", "functions", "notes", "unmeasured", "unseen")
 
 
 def combine(parts: Sequence[Recording]) -> Recording:
@@ -65,7 +66,7 @@ def _keys(name: str, part: Recording, change: dict[str, Renumbering]) -> Column:
     rows = getattr(part, name)
     if name == "commands":  # MISSING, as an index, is the last
         keys = np.append(part.calls.start, MISSING)[rows.call]
-    elif hasattr(rows, "command") and name != "awaits":
+    elif name in ("depends", "workgroups"):
         keys = change["commands"](rows.command) if "commands" in change else rows.command
     else:
         keys = getattr(rows, "start", np.zeros(len(rows)))

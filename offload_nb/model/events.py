@@ -85,7 +85,8 @@ class Calls(Table):
     flags: Column = column(np.int16, Flag(0))
     process: Column = column(np.int32, 0, refers_to="processes")
     thread: Column = column(np.int32, 0, refers_to="threads")
-    site: Column = column(np.int32, refers_to="sites")
+    site: Column = column(np.int32, refers_to="sites")  # the innermost of the user's lines
+    stack: Column = column(np.int32, refers_to="stacks")
     queue: Column = column(np.int32, refers_to="queues")
     device: Column = column(np.int32, refers_to="devices")  # missing: every device of the process
     subject: Column = column(np.int64, refers_to=_SUBJECTS)

@@ -8,6 +8,7 @@ import numpy as np
 
 from offload_nb.model.columns import MISSING, Column, reference
 from offload_nb.model.events import Awaits, Calls, Commands, Depends, Regions, Shapes, Workgroups
+from offload_nb.model.host import Function, Polls, Samples, Stacks
 from offload_nb.model.phases import Phase
 from offload_nb.model.totals import Totals
 
@@ -57,6 +58,9 @@ class Process:
 
     pid: int | None = None
     command: str | None = None
+    start_ns: int | None = None
+    end_ns: int | None = None  # None if it outlived the recording
+    exit_status: int | None = None  # minus the signal that killed it
 
 
 @dataclass(frozen=True)
@@ -89,10 +93,14 @@ class Recording:
     shapes: Shapes = field(default_factory=Shapes)
     regions: Regions = field(default_factory=Regions)
     workgroups: Workgroups = field(default_factory=Workgroups)
+    stacks: Stacks = field(default_factory=Stacks)
+    samples: Samples = field(default_factory=Samples)
+    polls: Polls = field(default_factory=Polls)
     names: tuple[str, ...] = ()
     processes: tuple[Process, ...] = (Process(),)  # the one that recorded is first
     threads: tuple[str, ...] = ("main",)  # the ledger follows thread 0
     sites: tuple[Site, ...] = ()
+    functions: tuple[Function, ...] = ()
     devices: tuple[Device, ...] = ()
     queues: tuple[Queue, ...] = ()
     programs: tuple[Program, ...] = ()
@@ -100,6 +108,7 @@ class Recording:
     sources: Mapping[str, str] = field(default_factory=dict)  # the text of each `Site.file`
     totals: Totals | None = None
     unmeasured: tuple[Phase, ...] = ()  # phases that a recorder could not see
+    unseen: tuple[str, ...] = ()  # what may have worked unrecorded, like "CUDA" or "a worker"
     notes: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values, for the user to read
 
