@@ -74,3 +74,19 @@ class Recorder(Protocol):
 
         Sites have Python's own file names. `overhead_ns` is this recorder's part of the cost.
         """
+
+
+class Silent:
+    """A recorder that is switched off."""
+
+    def start(self) -> None:
+        pass
+
+    def wait(self) -> None:
+        pass
+
+    def stop(self) -> None:
+        pass
+
+    def recording(self, timebase: Timebase) -> Recording:
+        return Recording()

@@ -76,6 +76,11 @@ def _declare_run(parser: argparse.ArgumentParser) -> None:
     add("--calls", action="store_true", help="also list every call, and where regions start")
     add("--sync", action="store_true", help="finish after every command")
     add("--workgroups", action="store_true", help="also record work-groups")
+    add("--no-sample", dest="sample", action="store_false", help="do not sample host time")
+    add(
+        "--no-children", dest="children", action="store_false", help="do not record child processes"
+    )
+    add("--runtime", dest="runtimes", action="append", metavar="NAME", help="only opencl, or cuda")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run MODULE, as python -m does")
     add("script", nargs=argparse.REMAINDER, metavar="SCRIPT", help="the program and its arguments")
 

@@ -40,7 +40,14 @@ def main(options: argparse.Namespace) -> int:
         html=None if html is None else ranks.Output(html, _label_of_page),
     )
     label = Path(sys.argv[0]).name if ranks.rank() is None else f"rank {ranks.rank()}"
-    recorder = record(label=label, sync=options.sync, workgroups=options.workgroups)
+    recorder = record(
+        label=label,
+        sync=options.sync,
+        workgroups=options.workgroups,
+        sample=options.sample,
+        children=options.children,
+        runtimes=options.runtimes,
+    )
     recording = UntilExit(recorder, report)
     try:
         start()

@@ -13,7 +13,7 @@ from offload_nb.running.series import Outcome, Plan, run_once
 
 def prepare() -> None:
     """Load the driver and the recorder, so that the engines can then start together."""
-    with record():
+    with record(sample=False, children=False):
         pass
 
 

@@ -36,7 +36,13 @@ def make_plan(
 
     return Plan(
         body=lambda params: cell.run(),
-        options=Options(sync=flags.sync, workgroups=flags.kernels or flags.workgroups),
+        options=Options(
+            sync=flags.sync,
+            workgroups=flags.kernels or flags.workgroups,
+            sample=flags.sample,
+            children=flags.children,
+            runtimes=flags.runtimes,
+        ),
         repeat=flags.repeat,
         warmup=flags.warmup,
         setup=bind_and_set_up if flags.sweep else setup,

@@ -21,6 +21,9 @@ class MeasureOptions(TypedDict, total=False):
     label: str | None
     sync: bool
     workgroups: bool | str
+    sample: bool
+    children: bool
+    runtimes: Iterable[str] | None
     max_calls: int
     max_workgroups: int
 
@@ -40,7 +43,8 @@ def measure(
         check: Called after each run, untimed, with what `fn` returned if it takes an argument.
             A false answer fails the run.
         flops, bytes: The work that one run does, or a function that gives it.
-        label, sync, workgroups, max_calls, max_workgroups: As for `record`.
+        label, sync, workgroups, sample, children, runtimes, max_calls, max_workgroups: As for
+            `record`.
     """
     plan = plan_for(fn, repeat, warmup, options)
     outcome = run_series(plan)

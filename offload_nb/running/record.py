@@ -1,7 +1,7 @@
 """`record`: a block of code in, a trace out."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -100,6 +100,9 @@ def record(
     label: str | None = None,
     sync: bool = False,
     workgroups: bool | str = False,
+    sample: bool = True,
+    children: bool = True,
+    runtimes: Iterable[str] | None = None,
     max_calls: int = MAX_CALLS,
     max_workgroups: int = MAX_WORKGROUPS,
 ) -> RecordedBlock:
@@ -113,10 +116,19 @@ def record(
         label: Names the trace in views and comparisons.
         sync: Finish after every command, to see each phase alone at the price of overlap.
         workgroups: Also record work-groups: of every kernel, or of those that match a glob.
+        sample: Sample the Python threads, to give host time to the lines that spent it.
+        children: Also record the child processes that the block starts.
+        runtimes: Record only these, of "opencl" and "cuda". By default, those in use.
         max_calls: Past this many calls the program runs on unrecorded, and a note says so.
         max_workgroups: The same, for work-groups.
     """
     options = Options(
-        sync=sync, workgroups=workgroups, max_calls=max_calls, max_workgroups=max_workgroups
+        sync=sync,
+        workgroups=workgroups,
+        sample=sample,
+        children=children,
+        runtimes=runtimes,
+        max_calls=max_calls,
+        max_workgroups=max_workgroups,
     )
     return RecordedBlock(options, None if label is None else str(label))

@@ -111,7 +111,7 @@ def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None
     """Add one run to `outcome`, even if it raises."""
     outcome.value = None  # freed here, or its release would be timed as part of this run
     if plan.setup is not None:
-        _untimed(plan.setup, params)
+        _untimed(plan, plan.setup, params)
     recorder = RecordedBlock(plan.options)
     try:
         with recorder:
@@ -121,7 +121,7 @@ def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None
             outcome.runs.append(replace(recorder._run, warmup=warmup))
     try:
         if plan.check is not None:
-            _require_true(_untimed(plan.check, params, outcome.value))
+            _require_true(_untimed(plan, plan.check, params, outcome.value))
         flops, moved = _amount("flops", plan.flops, params), _amount("bytes", plan.bytes, params)
     except BaseException as error:
         outcome.runs[-1] = replace(outcome.runs[-1], error=describe_error(error))
@@ -129,9 +129,9 @@ def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None
     outcome.runs[-1] = replace(outcome.runs[-1], flops=flops, bytes=moved)
 
 
-def _untimed(function: Callable[..., Any], *arguments: Any) -> Any:
+def _untimed(plan: Plan, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call it and drain the queues that it used, so that the next run does not wait for them."""
-    with RecordedBlock(Options()):
+    with RecordedBlock(Options(sample=False, children=False, runtimes=plan.options.runtimes)):
         return function(*arguments)
 
 

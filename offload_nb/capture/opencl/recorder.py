@@ -1,6 +1,7 @@
 """OpenCL's recorder: the native or the portable one, with the devices' clocks repaired."""
 
 import re
+import sys
 from dataclasses import replace
 from importlib import import_module
 
@@ -8,10 +9,22 @@ from offload_nb import interrupts
 from offload_nb.capture.opencl import clocks
 from offload_nb.capture.opencl.choice import choose
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Recorder, Timebase
+from offload_nb.capture.recorder import Recorder, Silent, Timebase
 from offload_nb.model import Program, Recording
 
 _PYOPENCL_HEADERS = re.compile(r'\s*-I\s*("[^"]*pyopencl[/\\]cl"|\S*pyopencl[/\\]cl(?!\S))')
+
+
+def opencl_recorder(options: Options) -> Recorder:
+    return OpenCLRecorder(options) if options.records("opencl") else _LeftOut()
+
+
+class _LeftOut(Silent):
+    def recording(self, timebase: Timebase) -> Recording:
+        if "pyopencl" not in sys.modules:
+            return Recording()
+        note = "OpenCL was not recorded, because it is not among the runtimes that were asked for."
+        return Recording(unseen=("OpenCL",), notes=(note,))
 
 
 class OpenCLRecorder:

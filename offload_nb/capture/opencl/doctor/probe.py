@@ -88,7 +88,7 @@ class Probe:
         return f"the driver states a resolution of {self.device.profiling_timer_resolution} ns"
 
     def recorder(self) -> str:
-        running = capture.start(capture.Options())
+        running = capture.start(capture.Options(sample=False, children=False, runtimes=["opencl"]))
         try:
             self.launch()
         finally:

@@ -33,7 +33,8 @@ def trial(device: cl.Device) -> int:
     queue = cl.CommandQueue(context)
     kernel = cl.Kernel(cl.Program(context, _SOURCE).build(), "trial")
     expected = _launch(queue, kernel)
-    session = capture.start(capture.Options(workgroups=True))
+    options = capture.Options(workgroups=True, sample=False, children=False, runtimes=["opencl"])
+    session = capture.start(options)
     try:
         result = _launch(queue, kernel)
     finally:
