@@ -11,22 +11,27 @@
 Add calls in order of their start. Methods that enqueue return the command's row, `allocate`
 returns the buffer's id, and the rest return the call's row. All take `line`, `file`, and any
 column of `Calls` (`thread`, `flags`, `error`, `host_address`...). `run=None` is an untimed command.
+Samples and polls go in any order: `b.waiting((0, 9 * MS), 5, "Thread.join", thread=0)`.
 """
 
 from dataclasses import replace
+from operator import itemgetter
 
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import (
     MISSING,
+    Activity,
     Awaits,
     Calls,
     Commands,
     Depends,
     Device,
     Flag,
+    Function,
     Kernel,
     Op,
     Phase,
+    Polls,
     Process,
     Program,
     Queue,
@@ -34,8 +39,10 @@ from offload_nb.model import (
     Regions,
     Role,
     Run,
+    Samples,
     Shapes,
     Site,
+    Stacks,
     State,
     TraceData,
 )
@@ -63,6 +70,7 @@ class Builder:
         self.calls, self.commands, self.depends, self.awaits, self.regions = [], [], [], [], []
         self.names, self.sites, self.queues, self.shapes = [], [], [], []
         self.programs, self.kernels = [], []
+        self.functions, self.stacks, self.samples, self.polls = [], [], [], []
         self.buffers = 0
 
     def device(self, runtime="opencl"):
@@ -200,9 +208,39 @@ class Builder:
         self.regions.append({**row, "name": _position(self.names, name)})
         return len(self.regions) - 1
 
+    def stack(self, *frames, file=CELL):
+        """Outermost first. A frame is a line, `(function, line)`, or a library's function."""
+        row = MISSING
+        for frame in frames:
+            name, line = ("<module>", frame) if isinstance(frame, int) else (frame, None)
+            if isinstance(frame, tuple):
+                name, line = frame
+            function = Function(name, file) if line else Function(name, package="library")
+            frame_row = {"caller": row, "function": _position(self.functions, function)}
+            row = _position(self.stacks, {**frame_row, "site": self._site(file, line)})
+        return row
+
+    def sample(self, span, *frames, **columns):
+        """A stretch that was sampled each millisecond, on a core unless `running` says less."""
+        ns = span[1] - span[0]
+        row = {"start": span[0], "end": span[1], "stack": self.stack(*frames)}
+        self.samples.append({**row, "count": ns // MS or 1, "running": ns, "ready": 0, **columns})
+
+    def sleeping(self, span, *frames, **columns):
+        self.sample(span, *frames, running=0, **columns)
+
+    def waiting(self, span, *frames, **columns):
+        """Blocked on a lock, a join, an event loop or a child."""
+        self.sleeping(span, *frames, activity=Activity.WAITING, **columns)
+
+    def poll(self, command, span, *frames, count=1000, **columns):
+        row = {"start": span[0], "end": span[1], "stack": self.stack(*frames)}
+        self.polls.append({**row, "command": command, "count": count, **columns})
+
     def recording(self, wall=None, **fields):
         """`wall` defaults to the end of the last call; `fields` are `Recording`'s."""
-        threads = 1 + max((call.get("thread", 0) for call in self.calls), default=0)
+        rows = self.calls + self.samples + self.polls
+        threads = 1 + max((row.get("thread", 0) for row in rows), default=0)
         processes = 1 + max((call.get("process", 0) for call in self.calls), default=0)
         made = {
             "processes": (Process(),) * processes,
@@ -213,9 +251,12 @@ class Builder:
             "awaits": Awaits.from_rows(self.awaits),
             "shapes": Shapes.from_rows(self.shapes),
             "regions": Regions.from_rows(self.regions),
+            "stacks": Stacks.from_rows(self.stacks),
+            "samples": Samples.from_rows(sorted(self.samples, key=itemgetter("start"))),
+            "polls": Polls.from_rows(sorted(self.polls, key=itemgetter("start"))),
             "threads": ("main", *(f"worker {i}" for i in range(1, threads))),
         }
-        for name in ("names", "sites", "devices", "queues", "programs", "kernels"):
+        for name in ("names", "sites", "devices", "queues", "programs", "kernels", "functions"):
             made[name] = tuple(getattr(self, name))
         return Recording(**{**made, **fields})
 

@@ -60,3 +60,4 @@ class Polls(Table):
     stack: Column = column(np.int32, refers_to="stacks")
     command: Column = column(np.int32, refers_to="commands", required=True)
     count: Column = column(np.int32, 1)
+    complete: Column = column(np.int8, 1)  # whether the last answer was yes

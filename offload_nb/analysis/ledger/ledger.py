@@ -20,9 +20,11 @@ class Segments(Table):
     start: Column = column(np.int64)
     end: Column = column(np.int64)
     phase: Column = column(np.int8, Phase.HOST)
-    call: Column = column(np.int32)  # missing for host time
+    call: Column = column(np.int32)  # missing for host time, and in an inferred wait
     command: Column = column(np.int32)  # the one waited for
-    site: Column = column(np.int32)  # missing for host time between two lines
+    site: Column = column(np.int32)  # missing for host time
+    thread: Column = column(np.int32, 0)  # the one that the ledger is following
+    wait: Column = column(np.int32)  # the innermost inferred wait that it lies in
 
     @property
     def ns(self) -> Column:
@@ -89,6 +91,11 @@ class Ledger:
         return np.append(0, calls.end[rows]), np.append(calls.start[rows], self.wall_ns)
 
     @cached_property
+    def gaps(self) -> Segments:
+        """The host time, in order, with a row for each of `gap_bounds`."""
+        return Segments(*self.gap_bounds)
+
+    @cached_property
     def wait_pieces(self) -> Segments:
         """The inside of the waits, in no order."""
         pieces = join(*(part.take(np.flatnonzero(part.ns)) for part in self._split_waits))
@@ -99,9 +106,7 @@ class Ledger:
     @cached_property
     def segments(self) -> Segments:
         """The whole wall time, in order."""
-        before, after = self.gap_sites
-        gaps = Segments(*self.gap_bounds, site=np.where(before == after, before, MISSING))
-        every = join(gaps, self.plain_calls, self.wait_pieces)
+        every = join(self.gaps, self.plain_calls, self.wait_pieces)
         real = np.flatnonzero(every.ns > 0)
         return every.take(real[np.argsort(every.start[real], kind="stable")])
 

@@ -17,16 +17,22 @@ class WaitKind(IntEnum):
     WAIT = 0  # a finish, or a wait for events
     BLOCKING = 1  # an enqueue that waits for its own commands, such as a blocking transfer
     HELD = 2  # an enqueue or a release that the driver held
+    INFERRED = 3  # outside any call: for a thread or a process, or by polling
 
 
 @dataclass(frozen=True, eq=False)
 class Waits(Table):
     """The calls of thread 0 that waited, in order."""
 
-    call: Column = column(np.int32)
+    call: Column = column(np.int32)  # missing if it is inferred
     start: Column = column(np.int64)
     end: Column = column(np.int64)
     kind: Column = column(np.int8)
+    thread: Column = column(np.int32, 0)
+    stack: Column = column(np.int32)
+    site: Column = column(np.int32)
+    follows: Column = column(np.int32)  # the thread that ended an inferred wait
+    parent: Column = column(np.int32)  # the inferred wait of another thread that it lies in
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,8 @@ def find_waits(recording: Recording, graph: CommandGraph) -> tuple[Waits, Target
     held, blockers = find_implicit_waits(recording, graph)
     kind[held] = WaitKind.HELD
     rows = np.flatnonzero((kind != MISSING) & (calls.thread == 0))
-    waits = Waits(call=rows, start=calls.start[rows], end=calls.end[rows], kind=kind[rows])
+    copied = ("start", "end", "thread", "stack", "site")
+    waits = Waits(rows, kind=kind[rows], **{name: getattr(calls, name)[rows] for name in copied})
 
     finishes, finished = find_finished(recording, graph, rows[is_any(calls.op[rows], Op.FINISH)])
     wait_of_call = np.full(len(calls), MISSING, np.int32)

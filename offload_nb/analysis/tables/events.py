@@ -20,7 +20,7 @@ from offload_nb.analysis.tables.columns import (
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
 from offload_nb.model.columns import Column
 
-_WAIT_KINDS = ("wait", "blocking", "held", "hidden", "final", "forced")
+_WAIT_KINDS = ("wait", "blocking", "held", "inferred", "hidden", "final", "forced")
 
 
 class Transfers(NamedTuple):
