@@ -28,6 +28,10 @@ def trace_of(work):
     return recorder.trace
 
 
+def unseen(trace):
+    return trace._data.runs[0].recording.unseen
+
+
 def mapped(part):
     paths = (row.split()[-1] for row in Path("/proc/self/maps").read_text().splitlines())
     return next((path for path in paths if part in path), None)
@@ -77,6 +81,7 @@ def a_driver_that_the_code_starts_is_recorded():
 def a_driver_that_starts_unseen_is_noted():
     trace = trace_of(lambda: (os.environ.update(OPENCL_LAYERS=""), upload()))
     assert any("could not follow" in note for note in trace.notes)
+    assert unseen(trace) == ("an OpenCL driver",)
     assert trace_of(upload).commands.name.tolist() == UPLOAD
 
 
@@ -92,8 +97,24 @@ def a_second_loader_is_recorded_too():
     assert trace_of(work).commands.name.tolist() == UPLOAD
 
 
+def objects_made_before_another_loader_started_are_recorded():
+    """They keep the table of their own loader, which an ICD 2 platform no longer names."""
+    import pyopencl as cl
+
+    loader, uploads = mapped("libOpenCL"), []
+    for size in (1, 2, 3):
+        context = cl.create_some_context(interactive=False)
+        uploads.append((cl.CommandQueue(context), cl.Buffer(context, 1, size), bytes(size)))
+        other = ctypes.CDLL(shutil.copy(loader, Path(sys.argv[2], f"loader{size}.so")))
+        assert other.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint())) == 0
+    for _ in range(2):
+        trace = trace_of(lambda: [cl.enqueue_copy(*each) for each in uploads])
+        assert trace.transfers["bytes"].tolist() == [1, 2, 3]
+        assert not unseen(trace)
+
+
 def a_loader_without_layers_is_recorded():
-    trace = trace_of(lambda: ctypes.CDLL("libOpenCL.so.1").start_and_create_context())
+    trace = trace_of(lambda: ctypes.CDLL(sys.argv[2]).start_and_create_context())
     assert trace.calls.name.tolist() == ["clCreateContext"]
     assert "pyopencl" not in sys.modules
 
@@ -103,6 +124,8 @@ def an_old_platform_is_left_out_with_a_note():
     trace = trace_of(upload)
     assert trace.meta["recorder"] == "native"
     assert sum("Fake is older than OpenCL 1.2" in note for note in trace.notes) == 1
+    assert not unseen(trace)
+    assert unseen(trace_of(lambda: None)) == ("the platform Fake",)
 
 
 def on_fake_driver():
@@ -138,6 +161,7 @@ def keeps_its_place(held_as):
         cl.enqueue_copy(queue, bytearray(8), buffer)
         assert time.monotonic() - began >= 20 * 0.005  # which they take only one after another
     assert any("extension function of Fake" in note for note in recorder.trace.notes)
+    assert unseen(recorder.trace) == ("an OpenCL extension",)
 
 
 def an_extension_function_held_as_a_pointer_keeps_its_place():

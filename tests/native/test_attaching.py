@@ -40,6 +40,7 @@ def wheel():
         "a_driver_that_the_code_starts_is_recorded",
         "a_driver_that_starts_unseen_is_noted",
         "a_second_loader_is_recorded_too",
+        "objects_made_before_another_loader_started_are_recorded",
     ],
 )
 def test_starting(name, tmp_path):
@@ -54,9 +55,9 @@ def test_a_driver_that_is_only_loaded_stays_unstarted():
 def test_a_loader_without_layers_is_recorded(fake):
     check(
         "a_loader_without_layers_is_recorded",
+        fake / "libOpenCL.so.1",
         OCL_ICD_VENDORS=str(fake),
         OCL_ICD_FILENAMES="",
-        LD_LIBRARY_PATH=str(fake),
         PLAIN_LOADER_DRIVER=str(fake / "libfake.so"),
     )
 

@@ -8,9 +8,14 @@ from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.native import _hooks
 from offload_nb.model import Device
 
-STARTED_UNSEEN = (
+_STARTED_UNSEEN = (
     "An OpenCL driver was loaded during the recording in a way that the recorder could not follow. "
     "Its calls were not recorded, and count as host time. Run the code again to record them."
+)
+_PARTLY_HOOKED = (
+    "Several OpenCL loaders had started {} before the first recording, and the search of memory "
+    "for their dispatch tables did not finish. Calls through all but the latest may count as "
+    "host time. To have them all, make the first recording before the libraries start."
 )
 _REFUSED = (
     "Nothing is recorded on one platform, because {}. If the code used it, that counts as host "
@@ -20,11 +25,11 @@ _BYPASSED = (
     "The program may hold an extension function of {} that enqueues commands, as for USM or "
     "command buffers. Any such commands were not recorded, and their calls count as host time."
 )
-_REFUSALS = (  # by `PlatformState` in src/platforms.h
-    None,
-    "the platform {} is older than OpenCL 1.2",
-    "the dispatch table of the platform {} cannot be hooked",
-)
+_REFUSALS = {  # by `PlatformState` in src/platforms.h
+    1: "the platform {} is older than OpenCL 1.2",
+    2: "the dispatch table of the platform {} cannot be hooked",
+}
+_STATE_PARTLY_HOOKED = 3
 
 # The queries of clGetDeviceInfo.
 _TYPE, _COMPUTE_UNITS, _NAME, _DRIVER = 0x1000, 0x1002, 0x102B, 0x102D
@@ -36,20 +41,33 @@ class Platform(NamedTuple):
     name: str
     refusal: str | None  # why it is not recorded
     bypassed: bool  # the program may enqueue past its dispatch table
+    partly_hooked: bool
+
+
+class BlindSpot(NamedTuple):
+    note: str
+    unseen: str | None  # as in `Recording.unseen`; None where nothing suggests that it was used
 
 
 def found() -> Iterator[Platform]:
     for handle, encoded, state, bypassed in _hooks.platforms():
-        name, refusal = _text(encoded), _REFUSALS[state]
-        yield Platform(handle, name, refusal and refusal.format(name), bool(bypassed))
+        name, refusal = _text(encoded), _REFUSALS.get(state)
+        refusal = refusal and refusal.format(name)
+        yield Platform(handle, name, refusal, bool(bypassed), state == _STATE_PARTLY_HOOKED)
 
 
-def blind_spots() -> Iterator[str]:
+def blind_spots(*, saw_calls: bool) -> Iterator[BlindSpot]:
+    """As a recording ends. A refused platform is suspected only if no other was called."""
+    if _hooks.attach():
+        yield BlindSpot(_STARTED_UNSEEN, "an OpenCL driver")
     for platform in found():
         if platform.refusal:
-            yield _REFUSED.format(platform.refusal)
+            suspect = None if saw_calls else f"the platform {platform.name}"
+            yield BlindSpot(_REFUSED.format(platform.refusal), suspect)
+        if platform.partly_hooked:
+            yield BlindSpot(_PARTLY_HOOKED.format(platform.name), "another OpenCL loader")
         if platform.bypassed:
-            yield _BYPASSED.format(platform.name)
+            yield BlindSpot(_BYPASSED.format(platform.name), "an OpenCL extension")
 
 
 def describe_device(handle: int) -> Device:

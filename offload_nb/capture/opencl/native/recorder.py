@@ -36,6 +36,7 @@ class NativeRecorder:
         self._options = options
         self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT)
         self._notes: list[str] = []
+        self._unseen: tuple[str, ...] = ()
         self._cut_at = MISSING
         self._seen: tuple[Snapshot, dict[int, Device], dict[int, str]] | None = None
         self._workgroups: Tracing | None = None
@@ -96,9 +97,9 @@ class NativeRecorder:
             _note_cuts()
 
     def _keep(self, end: journal.Mark) -> None:
-        if _hooks.attach():
-            self._notes.append(platforms.STARTED_UNSEEN)
-        self._notes += platforms.blind_spots()
+        blind = list(platforms.blind_spots(saw_calls=end.calls > self._start.calls))
+        self._notes += [spot.note for spot in blind]
+        self._unseen = tuple(dict.fromkeys(spot.unseen for spot in blind if spot.unseen))
         snapshot = Snapshot.between(self._start, end)
         handles = set(snapshot.queues["device"].tolist())
         described = {handle: platforms.describe_device(handle) for handle in handles}
@@ -113,7 +114,7 @@ class NativeRecorder:
         catalog, self._seen = Catalog(*self._seen, timebase), None
         assembly = Assembly(catalog, self._max_calls, self._cut_at)
         recording = assembly.recording()
-        recording = replace(recording, notes=(*self._notes, *recording.notes))
+        recording = replace(recording, notes=(*self._notes, *recording.notes), unseen=self._unseen)
         if self._workgroups:
             return self._workgroups.finish(recording, assembly.command_rows)
         return recording

@@ -6,6 +6,7 @@
 
 #include "hooks.h"
 #include "journal.h"
+#include "memory_search.h"
 
 /* In slot 0 of an ICD 2 driver's own table. */
 #define ICD2_TAG ((uintptr_t)UINT64_C(0x4F50454E434C3331))
@@ -117,6 +118,25 @@ Driver *driver_attach(cl_platform_id platform, int slots, Traits traits) {
 bool driver_has_new_table(Driver *driver) {
     driver_attach(driver->platform, driver->slots, driver->traits);
     return atomic_exchange(&driver->has_new_table, false);
+}
+
+void driver_attach_earlier_tables(Driver *driver, int icd2_loaders) {
+    void **own = driver->tables[0].entries;
+    if (dispatch_table(driver->platform) == own || driver->table_count > icd2_loaders)
+        return;
+    Rows candidates = ROWS_OF(void **);
+    bool has_all = memory_find_followers(own, &candidates);
+    for (int32_t i = 0; i < candidates.count; i++) {
+        void **table = *(void ***)rows_at(&candidates, i);
+        if (memory_equals(table + 1, driver->real + 1, SLOT_clReleaseCommandQueue * sizeof *own)) {
+            journal_lock();
+            has_all &= add_table(driver, table);
+            journal_unlock();
+        }
+    }
+    rows_clear(&candidates);
+    driver->has_new_table = false;
+    driver->may_lack_table = !has_all && driver->table_count <= icd2_loaders;
 }
 
 void drivers_hook(void) {

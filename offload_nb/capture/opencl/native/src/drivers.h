@@ -10,7 +10,7 @@
 
 #include "opencl.h"
 
-enum { MAX_DRIVERS = 8, MAX_TABLES = 4 };
+enum { MAX_DRIVERS = 8, MAX_TABLES = 8 };
 
 typedef struct {
     void **entries;
@@ -34,6 +34,7 @@ typedef struct {
     void *real[SLOTS]; /* NULL where it has no function */
     Traits traits;
     atomic_bool has_new_table;
+    atomic_bool may_lack_table; /* of an earlier loader */
     atomic_bool bypassed; /* the program may hold a function that takes a queue past the table */
 } Driver;
 
@@ -60,6 +61,10 @@ Driver *driver_attach(cl_platform_id, int slots, Traits);
 
 /* Hooks the table of a loader that has come since. Tells of each table once. */
 bool driver_has_new_table(Driver *);
+
+/* Under ICD 2 the platform names only the latest loader's table, while each object keeps the one
+ * that it was made with. Finds and hooks those, if some of these many loaders have none yet. */
+void driver_attach_earlier_tables(Driver *, int icd2_loaders);
 
 /* The table that the platform's loader calls through. */
 void **dispatch_table(cl_platform_id);

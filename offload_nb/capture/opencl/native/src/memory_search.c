@@ -18,15 +18,20 @@
 
 enum { CHUNK_BYTES = 1 << 18, SMALLEST_PAGE = 4096 };
 
-typedef struct {
-    void *const *functions;
-    int *counts, length;
+typedef struct Search Search;
+
+struct Search {
+    void (*visit)(Search *, uintptr_t word, uintptr_t at); /* for each word with those low bits */
+    void *const *wanted;
+    int length;
+    int *counts;
+    Rows *followers;
     uintptr_t stack_bottom, frame, page_size;
     int memory, pagemap; /* reading these files cannot fault, whatever other threads unmap */
     int64_t give_up_at;
     bool has_low_bits[1 << 16];
     uintptr_t words[CHUNK_BYTES / sizeof(uintptr_t)];
-} Search;
+};
 
 static int64_t cpu_time(void) {
     struct timespec time;
@@ -40,21 +45,36 @@ static uintptr_t as_python_digits(uint64_t address) {
 }
 
 static void count_word(Search *search, uintptr_t word, uintptr_t at) {
-    if (at - (uintptr_t)search < sizeof *search ||
-        (search->stack_bottom <= at && at < search->frame))
-        return;
     for (int i = 0; i < search->length; i++) {
-        uintptr_t function = (uintptr_t)search->functions[i];
+        uintptr_t function = (uintptr_t)search->wanted[i];
         search->counts[i] += (word == function || word == as_python_digits(function)) &&
                              !in_same_library((void *)at, (void *)function);
     }
 }
 
+static void keep_follower(Search *search, uintptr_t word, uintptr_t at) {
+    void *next;
+    if (word != (uintptr_t)search->wanted[0] ||
+        pread(search->memory, &next, sizeof next, (off_t)(at + sizeof word)) != sizeof next)
+        return;
+    for (int32_t i = 0; i < search->followers->count; i++)
+        if (*(void **)rows_at(search->followers, i) == next)
+            return;
+    rows_append(search->followers, &next);
+}
+
+static bool is_our_copy(const Search *search, uintptr_t at) {
+    return at - (uintptr_t)search < sizeof *search ||
+           (search->stack_bottom <= at && at < search->frame);
+}
+
 static void search_pages(Search *search, uintptr_t start, size_t size) {
     ssize_t got = pread(search->memory, search->words, size, (off_t)start);
-    for (ssize_t i = 0; i < got / (ssize_t)sizeof *search->words; i++)
-        if (search->has_low_bits[(uint16_t)search->words[i]])
-            count_word(search, search->words[i], start + i * sizeof *search->words);
+    for (ssize_t i = 0; i < got / (ssize_t)sizeof *search->words; i++) {
+        uintptr_t word = search->words[i], at = start + i * sizeof word;
+        if (search->has_low_bits[(uint16_t)word] && !is_our_copy(search, at))
+            search->visit(search, word, at);
+    }
 }
 
 /* Most of a stack or an arena was never touched, and is skipped. */
@@ -109,14 +129,13 @@ static uintptr_t stack_bottom(void) {
     return (uintptr_t)bottom;
 }
 
-bool memory_count_pointers(void *const *functions, int *counts, int length, const void *frame) {
+static Search *new_search(void *const *wanted, int length, const void *frame) {
     /* Not from malloc, which would keep our copies for a later search to find. */
     Search *search =
         mmap(NULL, sizeof *search, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (search == MAP_FAILED)
-        return false;
-    search->functions = functions;
-    search->counts = counts;
+        return NULL;
+    search->wanted = wanted;
     search->length = length;
     search->stack_bottom = stack_bottom();
     search->frame = (uintptr_t)frame;
@@ -125,11 +144,40 @@ bool memory_count_pointers(void *const *functions, int *counts, int length, cons
     search->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     search->give_up_at = cpu_time() + PATIENCE;
     for (int i = 0; i < length; i++)
-        search->has_low_bits[(uint16_t)(uintptr_t)functions[i]] = true;
+        search->has_low_bits[(uint16_t)(uintptr_t)wanted[i]] = true;
+    return search;
+}
 
+static bool run_and_free(Search *search) {
     bool whole = search->memory >= 0 && search_mappings(search);
     close(search->memory);
     close(search->pagemap);
     munmap(search, sizeof *search);
     return whole;
+}
+
+bool memory_count_pointers(void *const *functions, int *counts, int length, const void *frame) {
+    Search *search = new_search(functions, length, frame);
+    if (!search)
+        return false;
+    search->visit = count_word;
+    search->counts = counts;
+    return run_and_free(search);
+}
+
+bool memory_find_followers(void *pointer, Rows *followers) {
+    Search *search = new_search(&pointer, 1, __builtin_frame_address(0));
+    if (!search)
+        return false;
+    search->visit = keep_follower;
+    search->followers = followers;
+    return run_and_free(search);
+}
+
+bool memory_equals(const void *unsure, const void *expected, size_t size) {
+    char found[size];
+    int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    bool is_read = pread(memory, found, size, (off_t)(uintptr_t)unsure) == (ssize_t)size;
+    close(memory);
+    return is_read && !memcmp(found, expected, size);
 }

@@ -24,6 +24,9 @@ int platforms_list(Platform found[MAX_PLATFORMS]) {
     int count = platform_count;
     memcpy(found, platforms, count * sizeof *platforms);
     journal_unlock();
+    for (Platform *platform = found; platform < found + count; platform++)
+        if (platform->driver && platform->driver->may_lack_table)
+            platform->state = PLATFORM_PARTLY_HOOKED;
     return count;
 }
 
@@ -85,6 +88,7 @@ static bool is_driver(void *library, GetFunction *get_function) {
 }
 
 static Map verdicts; /* of `is_driver`, which can be slow. Those libraries stay loaded. */
+static atomic_int icd2_loaders; /* among them */
 
 static bool add_library(void *library) {
     GetFunction *get_function = library_symbol(library, "clGetExtensionFunctionAddress");
@@ -97,6 +101,8 @@ static bool add_library(void *library) {
     journal_lock();
     map_set(&verdicts, KEY(library), found);
     journal_unlock();
+    if (known == NONE && !found)
+        icd2_loaders += library_mentions(get_function, "clIcdSetPlatformDispatchDataKHR");
 
     GetPlatforms *get_platforms = found ? get_function("clIcdGetPlatformIDsKHR") : NULL;
     cl_platform_id handles[MAX_PLATFORMS];
@@ -116,8 +122,10 @@ static bool attach(bool from_the_start) {
         if (!driver_has_new_table(driver))
             continue;
         any = true;
-        if (!from_the_start)
-            extensions_look_for_held(driver);
+        if (from_the_start)
+            continue;
+        driver_attach_earlier_tables(driver, icd2_loaders);
+        extensions_look_for_held(driver);
     }
     return any;
 }

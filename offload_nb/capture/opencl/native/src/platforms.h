@@ -11,7 +11,12 @@
 
 enum { MAX_PLATFORMS = 32 };
 
-typedef enum { PLATFORM_HOOKED, PLATFORM_TOO_OLD, PLATFORM_UNHOOKABLE } PlatformState;
+typedef enum {
+    PLATFORM_HOOKED,
+    PLATFORM_TOO_OLD,
+    PLATFORM_UNHOOKABLE,
+    PLATFORM_PARTLY_HOOKED
+} PlatformState;
 
 typedef struct {
     cl_platform_id handle;
