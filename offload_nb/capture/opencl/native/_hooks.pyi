@@ -37,7 +37,7 @@ def trace_workgroups(api: object | None) -> None:
     """Lend the hooks to a tracer; or take them back, and wait until none is inside it."""
 
 def now() -> int: ...
-def mark() -> tuple[int, int, int, int, int, int, int, int, int, int]:
+def mark() -> tuple[int, int, int, int, int, int, int, int, int, int, int]:
     """The fields of a `journal.Mark`."""
 
 def read(table: str, first: int, stop: int = ...) -> bytearray: ...

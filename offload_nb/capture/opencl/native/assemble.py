@@ -15,6 +15,7 @@ from offload_nb.model import (
     Flag,
     Op,
     Phase,
+    Polls,
     Recording,
     Role,
     State,
@@ -48,6 +49,7 @@ class Assembly:
             commands=commands,
             depends=self._depends(),
             awaits=self._awaits(calls),
+            polls=self._polls(),
             shapes=catalog.shapes(),
             names=catalog.names.items(),
             sites=catalog.sites.items(),
@@ -193,6 +195,19 @@ class Assembly:
         kept = np.flatnonzero((call != MISSING) & (command != MISSING))
         kept = kept[calls.op[call[kept]] == Op.WAIT]
         return Awaits(call=call[kept], command=command[kept])
+
+    def _polls(self) -> Polls:
+        rows = self._snapshot.polls
+        rows = rows[self.command_rows(rows["command"]) != MISSING]
+        start, end = np.clip([rows["start"], rows["end"]] - np.int64(self._origin_ns), 0, None)
+        return Polls(
+            start=np.minimum(start, self._wall_ns),
+            end=np.minimum(end, self._wall_ns),
+            thread=translate(rows["thread"], self._catalog.thread),
+            command=self.command_rows(rows["command"]),
+            count=rows["count"].copy(),
+            complete=rows["complete"] & (end <= self._wall_ns),
+        )
 
 
 def _call_phases(function: Column, flags: Column, private_flags: Column) -> Column:

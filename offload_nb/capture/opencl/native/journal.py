@@ -54,6 +54,7 @@ _ROWS = {
     "depends": _WAIT,
     "awaits": _WAIT,
     "host_memory": _row(("i8", "address fingerprint"), ("i4", "call")),
+    "polls": _row(("i8", "start end"), ("i4", "command thread stack count"), ("?", "complete")),
     "shapes": _row(("i8", "global_x global_y global_z local_x local_y local_z")),
     "queues": _row(
         ("P", "device"),
@@ -136,6 +137,7 @@ class Mark(NamedTuple):
     depends: int
     awaits: int
     host_memory: int
+    polls: int
 
 
 def mark() -> Mark:
@@ -153,6 +155,7 @@ class Snapshot:
     depends: Column
     awaits: Column
     host_memory: Column
+    polls: Column
     shapes: Column  # from here on, whole tables
     queues: Column
     programs: Column
@@ -164,7 +167,7 @@ class Snapshot:
 
     @classmethod
     def between(cls, start: Mark, end: Mark) -> "Snapshot":
-        parts = ("depends", "awaits", "host_memory")
+        parts = ("depends", "awaits", "host_memory", "polls")
         wholes = ("shapes", "queues", "programs", "kernels", "stacks", "threads", "texts")
         return cls(
             start,

@@ -100,7 +100,7 @@ class Selection:
         return rows
 
     def _referred_to(self, made: Column) -> Column:
-        """The commands that this recording's own calls and commands wait for, or set."""
+        """The commands that this recording's own calls and commands wait for, poll or set."""
         snapshot = self._snapshot
         depends, awaits = snapshot.depends, snapshot.awaits
         signals = functions.OPS[self.calls["function"]] == Op.SIGNAL
@@ -109,6 +109,7 @@ class Selection:
                 depends["command"][made[depends["waiter"] - snapshot.start.oldest]],
                 awaits["command"][self.call_rows(awaits["waiter"]) != MISSING],
                 self.calls["subject"][signals],
+                snapshot.polls["command"],
             ]
         )
         named -= snapshot.start.oldest

@@ -31,6 +31,7 @@ from offload_nb.model import (
     Kernel,
     Op,
     Phase,
+    Polls,
     Program,
     Queue,
     Recording,
@@ -83,6 +84,7 @@ class _Rows:
             self._add_command(command, MISSING)
         for call in _join_argument_runs(_in_order(journal)):
             self._add_call(call)
+        polls = self._polls()
         queues = tuple(Queue(self.devices[q.device], q.in_order) for q in self.queues.items())
         kernels = tuple(map(self._kernel, self.kernels.items()))
         return Recording(
@@ -91,6 +93,7 @@ class _Rows:
             commands=_table(Commands, self.commands, _COMMAND_COLUMNS),
             depends=_table(Depends, self.depends),
             awaits=_table(Awaits, self.awaits),
+            polls=polls,
             shapes=_table(Shapes, self.shapes.items()),
             names=self.names.items(),
             sites=tuple(Site(*place) for place in self.places.items()),
@@ -125,6 +128,21 @@ class _Rows:
                 call.host_address,
                 call.fingerprint,
             )
+        )
+
+    def _polls(self) -> Polls:
+        origin, until = self.journal.start, self.journal.end
+        return Polls.from_rows(
+            {
+                "start": max(poll.first.start - origin, 0),
+                "end": max(min(poll.first.end, until) - origin, 0),
+                "thread": self._thread(poll.first.thread),
+                "command": self._command_row(poll.command),
+                "count": poll.first.count,
+                "complete": poll.complete,
+            }
+            for poll in sorted(self.journal.polls.values(), key=lambda poll: poll.first.start)
+            if poll.first.count and poll.first.start <= until
         )
 
     def _thread(self, thread: Thread) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from offload_nb.capture.opencl.portable import memory, programs, progress, waits
+from offload_nb.capture.opencl.portable import memory, programs, progress, raw, waits
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command
 from offload_nb.capture.opencl.portable.objects import watch_event
@@ -150,7 +150,7 @@ def _relay(
         event = enqueue(tracked.shadow.queue, fence)
     finally:
         # A blocking write may return as soon as the driver has a copy of the data.
-        has_ended = call.flags & Flag.BLOCKING and not (event and event.command_execution_status)
+        has_ended = call.flags & Flag.BLOCKING and not (event and raw.event_status(event))
         if not (call.error or has_ended):
             command.fences += (state.fence(call, tracked.fence_out, event),)
     return event

@@ -7,10 +7,11 @@ import itertools
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from offload_nb.capture.opencl.portable import progress
-from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, this_thread
+from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, Poll, this_thread
 from offload_nb.capture.opencl.portable.queues import TrackedQueue
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
@@ -73,6 +74,20 @@ class HookState:
                     continue
                 journal.counted += 1
             journal.calls.append(call)
+
+    def poll(self, event: Any, *, complete: bool) -> None:
+        """Write down the answer to a question whether this event's command has ended."""
+        command = self._commands.get(event.int_ptr)
+        if command is None:
+            return
+        call = self.call("clGetEventInfo", Op.OTHER, Phase.SYNC)
+        key, call.start = (call.thread, call.place, command), now()
+        for journal in self.journals:
+            if key not in journal.polls and not complete:
+                journal.polls[key] = Poll(replace(call, count=0), command)
+            if (poll := journal.polls.get(key)) and not poll.complete:
+                poll.first.end, poll.complete = call.start, complete
+                poll.first.count += 1
 
     def forget(self, journal: Journal) -> None:
         self.journals = tuple(other for other in self.journals if other is not journal)

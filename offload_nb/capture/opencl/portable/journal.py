@@ -92,6 +92,15 @@ class Call:
     awaits: tuple[Command, ...] = ()
 
 
+@dataclass(slots=True, eq=False)
+class Poll:
+    """A run of questions whether a command has ended."""
+
+    first: Call  # its `end` and `count` are the run's
+    command: Command
+    complete: bool = False
+
+
 @dataclass(eq=False)
 class Journal:
     """One recording's entries. Threads only append to it, so it needs no lock."""
@@ -101,6 +110,7 @@ class Journal:
     start: int = 0
     end: int = 0
     calls: list[Call] = field(default_factory=list)
+    polls: dict[object, Poll] = field(default_factory=dict)  # by thread, line and command
     counted: int = 0  # the user's calls
     cut: Call | None = None  # the first call past `max_calls`
     unsynced: int = 0  # commands that `sync` could not finish

@@ -7,7 +7,7 @@ from typing import Any
 
 from offload_nb.capture.opencl.portable import memory, programs, progress, raw
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
-from offload_nb.capture.opencl.portable.journal import Call, Command
+from offload_nb.capture.opencl.portable.journal import Call, Command, this_thread
 from offload_nb.capture.opencl.portable.queues import describe_device
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
@@ -212,6 +212,18 @@ def _wait_for(
     progress.harvest()
 
 
+def _event_info(
+    state: HookState, function: Function, args: tuple[Any, ...], kwargs: Arguments
+) -> Any:
+    began = now()
+    answer = function(*args, **kwargs)
+    event, *asked = *args, *kwargs.values()
+    if asked in ([], [cl.event_info.COMMAND_EXECUTION_STATUS]):
+        state.poll(event, complete=answer <= cl.command_execution_status.COMPLETE)
+    this_thread().cost_ns -= now() - began  # a slower loop polls less often, and ends no later
+    return answer
+
+
 def _allocates(name: str, parameters: str = "self") -> Hook:
     return _plain(name, Op.ALLOCATE, Phase.ALLOCATE, parameters, _new_memory)
 
@@ -232,6 +244,8 @@ HOOKS: dict[str, Hook] = {
     "CommandQueue.flush": _flush,
     "CommandQueue.finish": _finish,
     "Event.wait": _wait_for,
+    "Event.get_info": _event_info,
+    "Event.command_execution_status": _event_info,
     "wait_for_events": _wait_for,
     "UserEvent.__init__": _plain(
         "clCreateUserEvent", Op.OTHER, Phase.LAUNCH, "self", _new_user_event

@@ -76,9 +76,12 @@ def _replacements() -> list[tuple[Any, str, Any, Any]]:
         owner = getattr(cl, class_name, None) if class_name else cl
         if owner is not None and name in vars(owner):
             original = vars(owner)[name]
-            hooked = _hooked(original, hook)
-            static = path in _STATIC_METHODS
-            found.append((owner, name, original, staticmethod(hooked) if static else hooked))
+            hooked: Any = _hooked(getattr(original, "fget", original), hook)
+            if isinstance(original, property):
+                hooked = property(hooked)
+            elif path in _STATIC_METHODS:
+                hooked = staticmethod(hooked)
+            found.append((owner, name, original, hooked))
     return found
 
 

@@ -18,6 +18,10 @@ event_info = cl.Event.get_info
 _init_queue = cl.CommandQueue.__init__
 
 
+def event_status(event: Any) -> int:
+    return int(event_info(event, cl.event_info.COMMAND_EXECUTION_STATUS))
+
+
 def create_queue(context: Any, device: Any, properties: int) -> Any:
     queue = cl.CommandQueue.__new__(cl.CommandQueue)
     _init_queue(queue, context, device, properties)

@@ -3,6 +3,7 @@
 #include "flushes.h"
 #include "hooks.h"
 #include "host_memory.h"
+#include "polls.h"
 #include "routes.h"
 
 static cl_context create_context_from_type(Driver *driver, const intptr_t *properties,
@@ -140,7 +141,11 @@ cl_int hook_clGetEventInfo(cl_event event, cl_uint property, size_t size, void *
         return error;
     if (property == CL_EVENT_COMMAND_QUEUE)
         replace_shadow(value);
-    if (property == CL_EVENT_COMMAND_EXECUTION_STATUS && *(cl_int *)value == CL_COMPLETE)
+    if (property != CL_EVENT_COMMAND_EXECUTION_STATUS)
+        return error;
+    cl_int status = *(cl_int *)value;
+    polls_note(event, status <= CL_COMPLETE);
+    if (status == CL_COMPLETE)
         host_memory_sample_downloads();
     return error;
 }

@@ -79,6 +79,12 @@ typedef struct {
 } HostMemoryRow;
 
 typedef struct {
+    int64_t start, end;
+    int32_t command, thread, stack, count;
+    bool complete;
+} PollRow;
+
+typedef struct {
     int64_t global[3], local[3];
 } ShapeRow;
 
@@ -134,6 +140,7 @@ typedef struct {
     X(depends, WaitRow)                                                                            \
     X(awaits, WaitRow)                                                                             \
     X(host_memory, HostMemoryRow)                                                                  \
+    X(polls, PollRow)                                                                              \
     X(shapes, ShapeRow)                                                                            \
     X(queues, QueueRow)                                                                            \
     X(programs, ProgramRow)                                                                        \

@@ -9,6 +9,7 @@
 #include "host_memory.h"
 #include "in_flight.h"
 #include "kernels.h"
+#include "polls.h"
 #include "routes.h"
 #include "tracer.h"
 #include "user_events.h"
@@ -37,6 +38,7 @@ static void forget_all(Rows *events, Rows *devices) {
     blockers_close();
     host_memory_close();
     kernels_close();
+    polls_close();
     journal_close();
 }
 

@@ -137,9 +137,9 @@ PROCEDURE(mark) {
     Journal seen = journal;
     long long time = now();
     journal_unlock();
-    return Py_BuildValue("LiLLiiiiii", time, thread, (long long)cost, (long long)seen.cut_at,
+    return Py_BuildValue("LiLLiiiiiii", time, thread, (long long)cost, (long long)seen.cut_at,
                          oldest, seen.calls.count, seen.commands.count, seen.depends.count,
-                         seen.awaits.count, seen.host_memory.count);
+                         seen.awaits.count, seen.host_memory.count, seen.polls.count);
 }
 
 static const Rows *table_named(const char *wanted) {
