@@ -10,8 +10,9 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 from offload_nb.capture.options import Options
+from offload_nb.capture.ownership import is_user_file
 from offload_nb.capture.recorder import Timebase, now
-from offload_nb.capture.sites import Place, is_user_file, user_place
+from offload_nb.capture.sites import Place, user_place
 from offload_nb.errors import OptionError
 from offload_nb.model import MISSING, Recording, Regions, Site
 from offload_nb.model.numbering import Numbering

@@ -1,26 +1,24 @@
-"""Which code is the user's own, and what the user calls it."""
+"""The user's lines, and what the user calls their files."""
 
 import bisect
 import linecache
 import sys
-import sysconfig
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from types import CodeType, FrameType
+from typing import Any
 
 import numpy as np
 
-from offload_nb.model import Recording, Site
+from offload_nb.capture.ownership import DEMO, declare_cell, is_user_file
+from offload_nb.model import MISSING, Function, Recording, Site, Stacks
 from offload_nb.model.numbering import Numbering
 from offload_nb.model.references import renumbered
 
 Place = tuple[str, int]
 """A code object's file name, and a line in it."""
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_DEMO = _PACKAGE / "demo.py"
-_PROMPTS = ("<ipython-input-", "<python-input-", "<stdin", "<console>")
 _LONG_LINE_TABLE = 4096  # bytes
 _MOST_LINE_TABLES = 64
 
@@ -39,34 +37,7 @@ _line_tables: dict[int, tuple[CodeType, list[int], list[int | None]]] = {}
 def name_cell(filename: str, display_name: str, text: str) -> None:
     """Declare that code compiled under `filename` is a cell, with the line numbers of `text`."""
     _named_cells[filename] = _Source(display_name, text)
-    is_user_file.cache_clear()
-
-
-@cache
-def is_user_file(filename: str) -> bool:
-    """Whether this is a cell, or a file outside Python, its installed packages and ourselves."""
-    if filename in _named_cells or filename.startswith(_PROMPTS):
-        return True
-    if filename.startswith("<"):  # generated code, unless it is that of `python -c`
-        return filename == "<string>" and sys.argv[:1] == ["-c"]
-    try:
-        path = Path(filename).resolve()
-    except (OSError, ValueError):
-        return False
-    if path == _DEMO:
-        return True
-    if not {"site-packages", "dist-packages"}.isdisjoint(path.parts + Path(filename).parts):
-        return False
-    return not any(path.is_relative_to(folder) for folder in _library_folders())
-
-
-@cache
-def _library_folders() -> tuple[Path, ...]:
-    paths = sysconfig.get_paths()
-    folders = [paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib", "scripts")]
-    # pyopencl is never the user's code, even when it is installed from a checkout.
-    folders += getattr(sys.modules.get("pyopencl"), "__path__", [])
-    return (_PACKAGE, *(Path(folder).resolve() for folder in folders))
+    declare_cell(filename)
 
 
 def user_place(frame: FrameType | None) -> Place | None:
@@ -74,12 +45,12 @@ def user_place(frame: FrameType | None) -> Place | None:
     while frame is not None:
         filename = frame.f_code.co_filename
         if is_user_file(filename):
-            return filename, _line_of(frame)
+            return filename, line_of(frame)
         frame = frame.f_back
     return None
 
 
-def _line_of(frame: FrameType) -> int:
+def line_of(frame: FrameType) -> int:
     """Python reads a code's line table from its start each time, which is slow for a long one."""
     code = frame.f_code
     if len(code.co_linetable) < _LONG_LINE_TABLE:
@@ -95,23 +66,55 @@ def _line_of(frame: FrameType) -> int:
 
 
 def resolve(recording: Recording) -> Recording:
-    """Give the sites the names and line numbers that the user sees, and attach their text."""
+    """Give sites and functions the names and lines that the user sees, and attach their text."""
     # Named cells come last: their text wins over IPython's rewriting of the same cell.
     filenames = sorted({site.file for site in recording.sites}, key=_named_cells.__contains__)
     sources = {filename: _source(filename) for filename in filenames}
-    distinct: Numbering[Site] = Numbering()
-    positions = []
-    for site in recording.sites:
+
+    def shown_site(site: Site) -> Site:
         source = sources[site.file]
-        shown = Site(source.name, site.line + source.skipped_lines)
-        positions.append(distinct[shown])
-    if positions != list(range(len(positions))):
-        recording = renumbered(recording, {"sites": np.array(positions).__getitem__})
-    return replace(
-        recording,
-        sites=distinct.items(),
-        sources={source.name: source.text for source in sources.values() if source.text},
-    )
+        return replace(site, file=source.name, line=site.line + source.skipped_lines)
+
+    def shown_function(function: Function) -> Function:
+        source = sources.get(function.file or "")
+        if source is None or function.line is None:
+            return function
+        skipped = 0 if function.name == "<module>" else source.skipped_lines
+        return replace(function, file=source.name, line=function.line + skipped)
+
+    recording = _with_items(recording, "sites", map(shown_site, recording.sites))
+    recording = _with_items(recording, "functions", map(shown_function, recording.functions))
+    texts = {source.name: source.text for source in sources.values() if source.text}
+    return replace(_with_distinct_stacks(recording), sources=texts)
+
+
+def _with_items(recording: Recording, target: str, items: Iterable[Hashable]) -> Recording:
+    """Put these in place of a list's entries, and make one of those that are equal."""
+    distinct: Numbering[Hashable] = Numbering()
+    positions = [distinct[item] for item in items]
+    changed: dict[str, Any] = {target: distinct.items()}
+    return replace(_redirected(recording, target, positions), **changed)
+
+
+def _with_distinct_stacks(recording: Recording) -> Recording:
+    """Each recorder brings a tree of its own. A caller's row comes before its callees'."""
+    stacks = recording.stacks
+    distinct: Numbering[tuple[int, int, int]] = Numbering()
+    positions: list[int] = []
+    rows = zip(stacks.caller.tolist(), stacks.function.tolist(), stacks.site.tolist(), strict=True)
+    for caller, function, site in rows:
+        positions.append(distinct[MISSING if caller < 0 else positions[caller], function, site])
+    if len(distinct.items()) == len(stacks):
+        return recording
+    caller, function, site = np.array(distinct.items(), np.int32).T.copy()
+    merged = Stacks(caller=caller, function=function, site=site)
+    return replace(_redirected(recording, "stacks", positions), stacks=merged)
+
+
+def _redirected(recording: Recording, target: str, positions: list[int]) -> Recording:
+    if positions == list(range(len(positions))):
+        return recording
+    return renumbered(recording, {target: np.array(positions).__getitem__})
 
 
 def _source(filename: str) -> _Source:
@@ -119,7 +122,7 @@ def _source(filename: str) -> _Source:
         return _named_cells[filename]
     linecache.checkcache(filename)
     text = "".join(linecache.getlines(filename))
-    if Path(filename).name == _DEMO.name and Path(filename).resolve() == _DEMO:
+    if Path(filename).name == DEMO.name and Path(filename).resolve() == DEMO:
         return _Source("offload_nb/demo.py", text)
     return _ordinary_cell(filename, text) or _Source(filename, text)
 

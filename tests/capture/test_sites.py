@@ -8,7 +8,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb
-from offload_nb.capture import sites
+from offload_nb.capture import ownership, sites
 from offload_nb.model import MISSING, Calls, Recording, Site
 from tests.capture.support import run_python
 
@@ -21,7 +21,7 @@ PACKAGE = Path(offload_nb.__file__).parent
     ids=lambda filename: Path(filename).name,
 )
 def test_the_users_own_code(filename):
-    assert sites.is_user_file(filename)
+    assert ownership.is_user_file(filename)
 
 
 @pytest.mark.parametrize(
@@ -39,18 +39,18 @@ def test_the_users_own_code(filename):
     ids=lambda filename: Path(filename).name,
 )
 def test_other_peoples_code(filename):
-    assert not sites.is_user_file(filename)
+    assert not ownership.is_user_file(filename)
 
 
 def test_two_compilations_of_one_cell_share_their_sites():
-    assert not sites.is_user_file("<first>")
+    assert not ownership.is_user_file("<first>")
     for filename in ("<first>", "<second>"):
         sites.name_cell(filename, "In[7]", "%%offload_time\nwork()")
     raw = Recording(
         calls=Calls(site=[1, MISSING, 0]), sites=(Site("<first>", 2), Site("<second>", 2))
     )
     recording = sites.resolve(raw)
-    assert sites.is_user_file("<first>")
+    assert ownership.is_user_file("<first>")
     assert recording.sites == (Site("In[7]", 2),)
     assert recording.calls.site.tolist() == [0, MISSING, 0]
     assert recording.sources == {"In[7]": "%%offload_time\nwork()"}

@@ -1,30 +1,11 @@
-#define Py_BUILD_CORE_MODULE
-#include <Python.h>
-#if PY_VERSION_HEX >= 0x030E0000
-#include <internal/pycore_interpframe.h>
-#else
-#include <internal/pycore_frame.h>
-#endif
+#include "frames.h"
 
-#include "journal.h"
+#include <stdatomic.h>
+
 #include "stacks.h"
 
 enum { MAX_DEPTH = 256 };        /* the innermost frames are kept */
 enum { LONG_LINE_TABLE = 4096 }; /* bytes */
-
-typedef _PyInterpreterFrame Frame;
-
-#if PY_VERSION_HEX >= 0x030D0000
-#define RUNNING_THREAD PyThreadState_GetUnchecked
-#define INNERMOST_FRAME(state) ((state)->current_frame)
-#define CODE(frame) _PyFrame_GetCode(frame)
-#define INSTRUCTION(frame) ((frame)->instr_ptr)
-#else
-#define RUNNING_THREAD _PyThreadState_UncheckedGet
-#define INNERMOST_FRAME(state) ((state)->cframe->current_frame)
-#define CODE(frame) ((frame)->f_code)
-#define INSTRUCTION(frame) ((frame)->prev_instr)
-#endif
 
 typedef struct {
     PyCodeObject *code;
@@ -36,11 +17,12 @@ typedef struct {
  * we have pinned with a reference, which takes a caller that happens to hold the GIL. */
 static Rows pins = ROWS_OF(Pin);
 static Map pin_by_code;
-static Map place_by_instruction; /* the file in the upper half, and the line in the lower */
+static Map place_by_instruction; /* the function in the upper half, and the line in the lower */
 static Map stack_by_instructions;
-static Map stack_by_content;
+static StackTable table = EMPTY_STACK_TABLE;
 
 static PyObject *running_threads, *kept_threads;
+static void (*visit_stack)(void);
 
 bool holds_gil(void) {
     PyThreadState *own = PyGILState_GetThisThreadState();
@@ -51,10 +33,7 @@ static atomic_bool pinning_requested;
 
 static int pin_current_stack(void *Py_UNUSED(argument)) {
     pinning_requested = false;
-    if (journal_lock_if(journal.id)) {
-        stack_current();
-        journal_unlock();
-    }
+    visit_stack();
     return 0;
 }
 
@@ -92,16 +71,19 @@ static Pin *pin(PyCodeObject *code) {
     return rows_at(&pins, index);
 }
 
+static Text text_of(PyObject *text) {
+    return (Text){PyUnicode_DATA(text), (int32_t)PyUnicode_GET_LENGTH(text), PyUnicode_KIND(text)};
+}
+
 /* PyCode_Addr2Line searches from the start each time, which is quadratic over long code. */
 static int64_t read_place(Frame *frame, Pin *pinned) {
     PyCodeObject *code = CODE(frame);
-    PyObject *name = code->co_filename;
-    int width = PyUnicode_KIND(name);
-    int32_t file = journal_text(PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name) * width, width);
+    int32_t function = stack_table_function(&table, text_of(code->co_filename),
+                                            text_of(code->co_qualname), code->co_firstlineno);
     int offset = _PyInterpreterFrame_LASTI(frame) * (int)sizeof(_Py_CODEUNIT);
     int line = pinned && offset >= 0 ? _PyCode_CheckLineNumber(offset, &pinned->lines)
                                      : PyCode_Addr2Line(code, offset);
-    return (int64_t)((uint64_t)file << 32 | (uint32_t)(line > 0 ? line : code->co_firstlineno));
+    return (int64_t)((uint64_t)function << 32 | (uint32_t)(line > 0 ? line : code->co_firstlineno));
 }
 
 static int32_t intern_stack(Frame *frame, uint64_t key) {
@@ -124,8 +106,9 @@ static int32_t intern_stack(Frame *frame, uint64_t key) {
             else
                 all_pinned = false;
         }
-        StackRow row = {.caller = stack, .file = (int32_t)(place >> 32), .line = (int32_t)place};
-        stack = rows_intern(&journal.stacks, &stack_by_content, &row);
+        StackRow row = {
+            .caller = stack, .function = (int32_t)(place >> 32), .line = (int32_t)place};
+        stack = stack_table_push(&table, row);
     }
     if (all_pinned)
         map_set(&stack_by_instructions, key, stack);
@@ -143,6 +126,10 @@ int32_t stack_current(void) {
     return stack != NONE ? stack : intern_stack(innermost, key);
 }
 
+StackTable stacks_copy(void) {
+    return stack_table_copy(&table);
+}
+
 void stacks_keep_thread(int32_t row) {
     if (!kept_threads || PyErr_Occurred())
         return;
@@ -156,7 +143,8 @@ void stacks_keep_thread(int32_t row) {
     PyErr_Clear(); /* at worst the thread goes unnamed */
 }
 
-void stacks_open(PyObject *running, PyObject *kept) {
+void stacks_open(PyObject *running, PyObject *kept, void (*visit)(void)) {
+    visit_stack = visit;
     running_threads = Py_NewRef(running);
     kept_threads = Py_NewRef(kept);
 }
@@ -167,7 +155,7 @@ void stacks_close(void) {
     map_clear(&pin_by_code);
     map_clear(&place_by_instruction);
     map_clear(&stack_by_instructions);
-    map_clear(&stack_by_content);
+    stack_table_clear(&table);
     for (int32_t i = 0; i < unpinned.count; i++)
         Py_DECREF(((Pin *)rows_at(&unpinned, i))->code);
     rows_clear(&unpinned);

@@ -41,6 +41,9 @@ def mark() -> tuple[int, int, int, int, int, int, int, int, int, int, int]:
     """The fields of a `journal.Mark`."""
 
 def read(table: str, first: int, stop: int = ...) -> bytearray: ...
+def stacks() -> tuple[bytes, tuple[tuple[str, str, int], ...]]:
+    """The arguments of `RawStacks`, whose rows the calls refer to."""
+
 def collect() -> None:
     """Read the timestamps of all commands that have ended."""
 

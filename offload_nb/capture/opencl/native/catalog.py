@@ -10,8 +10,8 @@ import numpy as np
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Snapshot
 from offload_nb.capture.recorder import Timebase
-from offload_nb.capture.sites import is_user_file
-from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes, Site
+from offload_nb.capture.stacks import StackBuilder
+from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes
 from offload_nb.model.columns import Column
 from offload_nb.model.numbering import Numbering
 
@@ -43,14 +43,13 @@ class Catalog:
         self.snapshot, self.timebase = snapshot, timebase
         self._devices, self._thread_names = devices, thread_names
         self.names: Numbering[str] = Numbering()
-        self.sites: Numbering[Site] = Numbering()
+        self.stacks = StackBuilder()
         self.programs: Numbering[Program] = Numbering()
         self.queue_rows: Numbering[int] = Numbering()
         self.shape_rows: Numbering[int] = Numbering()
         self._device_handles: Numbering[int] = Numbering()
         self.kernels: list[Kernel] = []
         self._kernel_positions: dict[tuple[str, int | None, int | None], int] = {}
-        self._files: dict[int, str] = {}
 
     def function_name(self, function: int) -> int:
         return self.names[functions.NAMES[function]]
@@ -58,16 +57,6 @@ class Catalog:
     def kernel_name(self, kernel: int) -> int:
         """By its position in the recording."""
         return self.names[self.kernels[kernel].name]
-
-    def site(self, stack: int) -> int:
-        """Of the stack's innermost frame that is the user's."""
-        while stack != MISSING:
-            stack, file, line = self.snapshot.stacks[stack].item()
-            if file not in self._files:
-                self._files[file] = self.snapshot.text(file)
-            if file != MISSING and is_user_file(self._files[file]):
-                return self.sites[Site(self._files[file], line)]
-        return MISSING
 
     def program(self, index: int) -> int:
         digest, options = self.snapshot.programs[index].item()

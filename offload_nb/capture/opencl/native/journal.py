@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offload_nb.capture.opencl.native import _hooks
+from offload_nb.capture.stacks import RawStacks
 from offload_nb.model.columns import Column
 
 PENDING = 1  # a command's status; 0 is complete, and less is an error
@@ -67,7 +68,6 @@ _ROWS = {
         ("i8", "local_mem_bytes private_mem_bytes max_group_size preferred_multiple"),
         ("i4", "name program"),
     ),
-    "stacks": _row(("i4", "caller file line")),
     "threads": _row(("u8", "ident"), ("i8", "cost_ns")),
     "texts": _row(("i4", "offset size width")),
     "characters": _row(("u1", "byte")),
@@ -160,15 +160,15 @@ class Snapshot:
     queues: Column
     programs: Column
     kernels: Column
-    stacks: Column
     threads: Column
     texts: Column
     characters: Column
+    stacks: RawStacks
 
     @classmethod
     def between(cls, start: Mark, end: Mark) -> "Snapshot":
         parts = ("depends", "awaits", "host_memory", "polls")
-        wholes = ("shapes", "queues", "programs", "kernels", "stacks", "threads", "texts")
+        wholes = ("shapes", "queues", "programs", "kernels", "threads", "texts")
         return cls(
             start,
             end,
@@ -176,6 +176,7 @@ class Snapshot:
             Columns.read("commands", start.oldest, end.commands),
             **{name: read(name, getattr(start, name), getattr(end, name)) for name in parts},
             **{name: read(name) for name in (*wholes, "characters")},
+            stacks=RawStacks(*_hooks.stacks()),
         )
 
     def text(self, index: int) -> str:

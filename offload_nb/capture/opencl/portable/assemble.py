@@ -20,7 +20,7 @@ from offload_nb.capture.opencl.portable.journal import (
 )
 from offload_nb.capture.opencl.summaries import ARGUMENT_GAP_NS
 from offload_nb.capture.recorder import Threads
-from offload_nb.capture.sites import Place
+from offload_nb.capture.stacks import StackBuilder
 from offload_nb.model import (
     MISSING,
     Awaits,
@@ -37,7 +37,6 @@ from offload_nb.model import (
     Recording,
     Role,
     Shapes,
-    Site,
     State,
     Table,
 )
@@ -48,8 +47,8 @@ AnyTable = TypeVar("AnyTable", bound=Table)
 Row = tuple[int, ...]
 
 _CALL_COLUMNS = (
-    "start end name op phase flags thread site queue subject bytes count error host_address "
-    "fingerprint"
+    "start end name op phase flags thread site stack queue subject bytes count error "
+    "host_address fingerprint"
 )
 _COMMAND_COLUMNS = (
     "call name role phase queue queued submit start end bytes buffer kernel shape state error"
@@ -65,7 +64,7 @@ class _Rows:
         self.journal = journal
         self.names: Numbering[str] = Numbering()
         self.threads = threads
-        self.places: Numbering[Place] = Numbering()
+        self.stacks = StackBuilder()
         self.devices: Numbering[DeviceInfo] = Numbering()
         self.queues: Numbering[QueueInfo] = Numbering()
         self.programs: Numbering[Program] = Numbering()
@@ -82,7 +81,7 @@ class _Rows:
         journal = self.journal
         for command in filter(None, journal.earlier.values()):
             self._add_command(command, MISSING)
-        for call in _join_argument_runs(_in_order(journal)):
+        for call in _join_argument_runs(_in_order(journal), self.stacks):
             self._add_call(call)
         polls = self._polls()
         queues = tuple(Queue(self.devices[q.device], q.in_order) for q in self.queues.items())
@@ -96,7 +95,7 @@ class _Rows:
             polls=polls,
             shapes=_table(Shapes, self.shapes.items()),
             names=self.names.items(),
-            sites=tuple(Site(*place) for place in self.places.items()),
+            **self.stacks.fields(),
             devices=tuple(device.description for device in self.devices.items()),
             queues=queues,
             programs=self.programs.items(),
@@ -119,7 +118,8 @@ class _Rows:
                 call.phase,
                 call.flags,
                 self._thread(call.thread),
-                self.places[call.place] if call.place else MISSING,
+                self.stacks.site(call.stack),
+                self.stacks.stack(call.stack),
                 self.queues[call.queue] if call.queue else MISSING,
                 self._subject(call.subject),
                 call.bytes,
@@ -137,6 +137,7 @@ class _Rows:
                 "start": max(poll.first.start - origin, 0),
                 "end": max(min(poll.first.end, until) - origin, 0),
                 "thread": self._thread(poll.first.thread),
+                "stack": self.stacks.stack(poll.first.stack),
                 "command": self._command_row(poll.command),
                 "count": poll.first.count,
                 "complete": poll.complete,
@@ -232,12 +233,12 @@ def _notes(journal: Journal) -> Iterator[str]:
         yield notes.unsynced(journal.unsynced)
 
 
-def _join_argument_runs(calls: list[Call]) -> list[Call]:
+def _join_argument_runs(calls: list[Call], stacks: StackBuilder) -> list[Call]:
     joined: list[Call] = []
     latest: dict[Thread, int] = {}
     for call in calls:
         position = latest.get(call.thread)
-        if position is not None and _continues(last := joined[position], call):
+        if position is not None and _continues(last := joined[position], call, stacks):
             joined[position] = replace(last, end=call.end, count=last.count + call.count)
         else:
             latest[call.thread] = len(joined)
@@ -245,10 +246,10 @@ def _join_argument_runs(calls: list[Call]) -> list[Call]:
     return joined
 
 
-def _continues(last: Call, call: Call) -> bool:
+def _continues(last: Call, call: Call, stacks: StackBuilder) -> bool:
     return (
         last.op == call.op == Op.SET_ARGUMENTS
-        and last.place == call.place
+        and stacks.site(last.stack) == stacks.site(call.stack)
         and not (last.error or call.error)
         and call.start - last.end < ARGUMENT_GAP_NS
     )

@@ -15,7 +15,7 @@ from offload_nb.capture.opencl.portable.journal import Call, Command, Journal, P
 from offload_nb.capture.opencl.portable.queues import TrackedQueue
 from offload_nb.capture.opencl.portable.raw import cl
 from offload_nb.capture.recorder import now
-from offload_nb.capture.sites import Place, user_place
+from offload_nb.capture.stacks import FrameReader
 from offload_nb.model import Flag, Op, Phase, Role
 
 Arguments = dict[str, Any]
@@ -34,12 +34,11 @@ class HookState:
         self._commands: dict[int, Command] = {}  # by the address of their event
         self._buffers: dict[int, int] = {}
         self._buffer_ids = itertools.count()
-        self._places: dict[Place | None, Place | None] = {}
+        self._frames = FrameReader()
 
     def call(self, name: str, op: Op, phase: Phase) -> Call:
         """A call from the user's current line, not yet made."""
-        place = user_place(sys._getframe(1))
-        return Call(name, op, phase, this_thread(), self._places.setdefault(place, place))
+        return Call(name, op, phase, this_thread(), self._frames.read(sys._getframe(1)))
 
     def make(self, call: Call, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """Make a call, and write it down even if it fails or is interrupted."""
@@ -59,7 +58,7 @@ class HookState:
 
     def fence(self, beside: Call, function: Callable[..., Any], *args: Any) -> Any:
         """Make a call of our own."""
-        call = Call("fence", Op.OTHER, Phase.PROFILER, beside.thread, beside.place)
+        call = Call("fence", Op.OTHER, Phase.PROFILER, beside.thread, beside.stack)
         return self.make(call, function, *args)
 
     def write(self, call: Call) -> None:
@@ -81,7 +80,7 @@ class HookState:
         if command is None:
             return
         call = self.call("clGetEventInfo", Op.OTHER, Phase.SYNC)
-        key, call.start = (call.thread, call.place, command), now()
+        key, call.start = (call.thread, call.stack, command), now()
         for journal in self.journals:
             if key not in journal.polls and not complete:
                 journal.polls[key] = Poll(replace(call, count=0), command)
@@ -104,6 +103,7 @@ class HookState:
         self._queues.clear()
         self._commands.clear()
         self._buffers.clear()
+        self._frames = FrameReader()
 
     def note(self, text: str) -> None:
         for journal in self.journals:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from offload_nb.capture.options import Options
-from offload_nb.capture.sites import Place
+from offload_nb.capture.stacks import Frame
 from offload_nb.model import MISSING, Device, Op, Phase, Program, Role, State
 
 NO_STAMPS = (MISSING,) * 4
@@ -77,7 +77,7 @@ class Call:
     op: Op
     phase: Phase
     thread: Thread
-    place: Place | None
+    stack: Frame | None
     start: int = 0
     end: int = 0
     flags: int = 0

@@ -119,11 +119,6 @@ typedef struct {
     int32_t name, program;
 } KernelRow;
 
-/* A Python stack: its innermost frame, and the stack that called it. */
-typedef struct {
-    int32_t caller, file, line;
-} StackRow;
-
 typedef struct {
     uint64_t ident;
     int64_t cost_ns; /* estimated time in the hooks, outside the driver */
@@ -145,7 +140,6 @@ typedef struct {
     X(queues, QueueRow)                                                                            \
     X(programs, ProgramRow)                                                                        \
     X(kernels, KernelRow)                                                                          \
-    X(stacks, StackRow)                                                                            \
     X(threads, ThreadRow)                                                                          \
     X(texts, TextRow)                                                                              \
     X(characters, char)

@@ -72,12 +72,19 @@ FUNCTION(device_info) {
     return PyBytes_FromStringAndSize(value, error ? 0 : (Py_ssize_t)size);
 }
 
+static void visit_stack(void) {
+    if (journal_lock_if(journal.id)) {
+        stack_current();
+        journal_unlock();
+    }
+}
+
 FUNCTION(open) {
     PyObject *running, *kept;
     if (!PyArg_ParseTuple(args, "O!O!", &PyDict_Type, &running, &PyDict_Type, &kept))
         return NULL;
     stacks_close(); /* a forked child still has its parent's */
-    stacks_open(running, kept);
+    stacks_open(running, kept, visit_stack);
     without_gil(recorder_open);
     Py_RETURN_NONE;
 }
@@ -170,6 +177,13 @@ FUNCTION(read) {
         journal_unlock();
     }
     return bytes;
+}
+
+PROCEDURE(stacks) {
+    journal_lock();
+    StackTable copy = stacks_copy();
+    journal_unlock();
+    return stack_table_export(&copy);
 }
 
 PROCEDURE(collect) {
@@ -274,6 +288,7 @@ static PyMethodDef methods[] = {
     METHOD(now, METH_NOARGS),
     METHOD(mark, METH_NOARGS),
     METHOD(read, METH_VARARGS),
+    METHOD(stacks, METH_NOARGS),
     METHOD(collect, METH_NOARGS),
     METHOD(flush, METH_NOARGS),
     METHOD(mark_queues, METH_NOARGS),

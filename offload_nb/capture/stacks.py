@@ -1,0 +1,178 @@
+"""From raw Python frames to a recording's `stacks`, `functions` and `sites`, for all recorders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from types import CodeType, FrameType
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from offload_nb.capture import ownership
+from offload_nb.capture.sites import line_of
+from offload_nb.model import MISSING, Function, Site, Stacks
+from offload_nb.model.columns import Column
+from offload_nb.model.numbering import Numbering
+
+_MAX_DEPTH = 256  # the innermost frames are kept, as in csrc/stacks.c
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    """A frame and, through `caller`, its stack. Equal stacks of one source are one object."""
+
+    caller: "Frame | None"
+    file: str
+    name: str
+    first_line: int
+    line: int
+
+
+class RawStacks:
+    """What `stack_table_export` gave. Make it when the recording stops, while the files exist."""
+
+    def __init__(self, rows: bytes, functions: Sequence[tuple[str, str, int]]) -> None:
+        self._rows = np.frombuffer(rows, np.int32).reshape(-1, 3)
+        self._functions = functions
+        self._frames: dict[int, Frame | None] = {MISSING: None}
+        for file, _, _ in functions:
+            ownership.is_user_file(file)
+
+    def __getitem__(self, row: int) -> Frame | None:
+        new = []
+        while row not in self._frames:
+            caller, function, line = self._rows[row].tolist()
+            new.append((row, function, line))
+            row = caller
+        frame = self._frames[row]
+        for row, function, line in reversed(new):
+            frame = self._frames[row] = Frame(frame, *self._functions[function], line)
+        return frame
+
+
+class FrameReader:
+    """Reads live frames, for recorders in Python. Any thread may call it, with no lock."""
+
+    def __init__(self) -> None:
+        self._stacks: dict[tuple[int, ...], Frame | None] = {}
+        self._frames: dict[tuple[Frame | None, str, str, int, int], Frame] = {}
+        self._codes: dict[int, CodeType] = {}  # kept, so that no other code gets their ids
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def read(self, innermost: FrameType | None) -> Frame | None:
+        parts: list[int] = []
+        live = innermost
+        for _ in range(_MAX_DEPTH):
+            if live is None:
+                break
+            parts += id(live.f_code), live.f_lasti
+            live = live.f_back
+        key = tuple(parts)
+        return self._stacks.get(key) or self._add(innermost)
+
+    def _add(self, live: FrameType | None) -> Frame | None:
+        """It makes the key again, since another thread's frames may have moved on."""
+        parts: list[int] = []
+        places = []
+        while live is not None and len(places) < _MAX_DEPTH:
+            code = live.f_code
+            self._codes[id(code)] = code
+            parts += id(code), live.f_lasti
+            line = line_of(live) or code.co_firstlineno
+            places.append((code.co_filename, code.co_qualname, code.co_firstlineno, line))
+            ownership.is_user_file(code.co_filename)  # while the file exists
+            live = live.f_back
+        frame = None
+        for place in reversed(places):
+            frame = self._frames.setdefault((frame, *place), Frame(frame, *place))
+        self._stacks[tuple(parts)] = frame
+        return frame
+
+
+class StackFields(TypedDict):
+    stacks: Stacks
+    functions: tuple[Function, ...]
+    sites: tuple[Site, ...]
+
+
+class _Below(Enum):
+    """What the next frame inwards is called by."""
+
+    USER = auto()
+    LIBRARY = auto()
+    RUNNER = auto()  # the next frame of the user's is a root
+
+
+class _Kept(NamedTuple):
+    """What is kept of a raw stack."""
+
+    stack: int = MISSING
+    users: int = MISSING  # the same, without a library's frame at its end
+    site: int = MISSING
+    below: _Below = _Below.RUNNER
+
+
+class StackBuilder:
+    """Keeps the user's frames, and each library function that one of them calls directly."""
+
+    def __init__(self) -> None:
+        self.sites: Numbering[Site] = Numbering()
+        self._functions: Numbering[Function] = Numbering()
+        self._rows: Numbering[tuple[int, int, int]] = Numbering()
+        self._kept: dict[Frame | None, _Kept] = {None: _Kept()}
+
+    def stack(self, frame: Frame | None) -> int:
+        """Its row of `stacks`, or missing if none of its frames is the user's."""
+        return self._keep(frame).stack
+
+    def site(self, frame: Frame | None) -> int:
+        """Its innermost line of the user's."""
+        return self._keep(frame).site
+
+    def columns(self, raw: RawStacks, rows: Column) -> dict[str, Column]:
+        """The columns `stack` and `site`, from a column of rows of `raw`."""
+        used = np.zeros(int(rows.max(initial=MISSING)) + 2, bool)  # MISSING is the last
+        used[rows] = True
+        stack, site = np.full((2, len(used)), MISSING, np.int32)
+        for row in np.flatnonzero(used[:-1]).tolist():
+            stack[row], _, site[row], _ = self._keep(raw[row])
+        return {"stack": stack[rows], "site": site[rows]}
+
+    def fields(self) -> StackFields:
+        """For `Recording(**fields)`, once every stack has been asked for."""
+        caller, function, site = np.array(self._rows.items(), np.int32).reshape(-1, 3).T.copy()
+        return {
+            "stacks": Stacks(caller=caller, function=function, site=site),
+            "functions": self._functions.items(),
+            "sites": self.sites.items(),
+        }
+
+    def _keep(self, frame: Frame | None) -> _Kept:
+        new = []
+        while frame is not None and frame not in self._kept:
+            new.append(frame)
+            frame = frame.caller
+        kept = self._kept[frame]
+        for frame in reversed(new):
+            kept = self._kept[frame] = self._with(kept, frame)
+        return kept
+
+    def _with(self, outer: _Kept, frame: Frame) -> _Kept:
+        if ownership.is_user_file(frame.file):
+            caller = MISSING if outer.below is _Below.RUNNER else outer.stack
+            site = self.sites[Site(frame.file, frame.line)]
+            row = self._rows[caller, self._function(frame, None), site]
+            return _Kept(row, row, site, _Below.USER)
+        if frame.file == ownership.RUNNER:
+            return outer._replace(stack=outer.users, below=_Below.RUNNER)
+        if outer.below is _Below.USER and (package := ownership.package_of(frame.file)):
+            row = self._rows[outer.stack, self._function(frame, package), MISSING]
+            return outer._replace(stack=row, below=_Below.LIBRARY)
+        return outer
+
+    def _function(self, frame: Frame, package: str | None) -> int:
+        # IPython compiles each statement of a cell as a module of its own.
+        line = 1 if frame.name == "<module>" else frame.first_line
+        return self._functions[Function(frame.name, frame.file, line, package)]
