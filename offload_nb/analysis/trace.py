@@ -8,6 +8,7 @@ import pandas as pd
 
 from offload_nb.analysis import findings, tables
 from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.log_verdict import judge_log
 from offload_nb.analysis.notes import run_notes
 from offload_nb.analysis.replay.what_if import Prediction
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -66,7 +67,7 @@ class TraceAnalysis:
 
     @cached_property
     def verdict(self) -> str:
-        return judge(self.run)
+        return judge(self.run) if self.run.has_ledger else judge_log(self.run)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

@@ -8,9 +8,8 @@ from offload_nb.analysis.ledger.families import by_family
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.runtimes import runtime_name, runtimes
 from offload_nb.model import MISSING, Phase, Role, State
-from offload_nb.model.columns import Column
 
-_SUBJECTS = {
+SUBJECTS = {
     "setup": "set-up is",
     "memory": "memory management is",
     "transfer": "transfers are",
@@ -20,20 +19,15 @@ _SUBJECTS = {
     "other": "earlier, untimed or unrecorded work is",
     "warm-up": "warm-up at first launches is",
 }
-_OVERHEADS = ("setup", "memory", "transfer", "dispatch")
 
 
-def judge(run: RunAnalysis) -> str:
-    return _judge_ledger(run) if run.has_ledger else _judge_log(run)
-
-
-def _largest(family_ns: dict[str, float]) -> tuple[str, str]:
+def largest(family_ns: dict[str, float]) -> tuple[str, str]:
     """The largest family, and its share as text."""
     family = max(family_ns, key=family_ns.__getitem__)
     return family, percent(family_ns[family] / sum(family_ns.values()))
 
 
-def _judge_ledger(run: RunAnalysis) -> str:
+def judge(run: RunAnalysis) -> str:
     if run.host_only:
         names = " or ".join(runtime_name(name) for name in runtimes(run.recording))
         return f"No {names} calls were seen, so this is a host-only trace."
@@ -43,58 +37,22 @@ def _judge_ledger(run: RunAnalysis) -> str:
     if family_ns["dispatch"] >= max(family_ns.values()):
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]
-    family, share = _largest(family_ns)
+    family, share = largest(family_ns)
     if family == "host" and 2 * (overlap := _host_overlap_ns(run)) > family_ns["host"]:
         return (
             f"The device was working for {percent(overlap / family_ns['host'])} of the "
             f"{duration(family_ns['host'])} spent in host code: if that code polls an event or "
             "waits for another thread, the device is decisive, and otherwise its work is hidden."
         )
-    claim = f"{_SUBJECTS[family]} decisive ({share})"
+    claim = f"{SUBJECTS[family]} decisive ({share})"
     if family == "other" and (unfinished := _unfinished_work(run)):
         claim = f"the recording ended while waiting for unfinished work, {unfinished} ({share})"
     if family == "warm-up":
         family, claim = "setup", f"{claim}, from late compilation or a deferred upload"
-    return _sentence(claim + _after_warmup(run, family), _kernel_gain(run))
+    return sentence(claim + after_warmup(run, family), kernel_gain(run))
 
 
-def _judge_log(run: RunAnalysis) -> str:
-    if run.has_shares:
-        phase_ns, basis = run.phase_ns, ""
-    else:
-        phase_ns, basis = _busy_ns(run), " of busy time"
-    family_ns = by_family(phase_ns)
-    if not any(family_ns.values()):
-        return "The log states no times to judge by."
-    family, share = _largest(family_ns)
-    total, kernel = sum(family_ns.values()), family_ns["kernel"]
-    if np.count_nonzero(phase_ns != MISSING) == 1 and not run.has_shares:
-        only = Phase(int(phase_ns.argmax())).label
-        text = f"The log times only the {only} phase ({duration(total)} of busy time)"
-        return f"{text}, so it cannot show what is decisive."
-    subject = "unclassified time is" if family == "other" else _SUBJECTS[family]
-    if phase_ns[Phase.KERNEL] == MISSING and not run.has_shares:
-        text = "The log does not time the kernels, so it cannot show what is decisive."
-        return f"{text} Of what it times, {subject} largest ({share}{basis})."
-    claim = f"{subject} decisive ({share}{basis})"
-    if family in _OVERHEADS and not run.has_shares:
-        claim = f"overhead is decisive, and {subject} its largest part ({share}{basis})"
-    if run.has_shares:
-        gain = _kernel_gain(run)
-    else:
-        gain = f"an infinitely fast kernel would save {_amount(kernel / total, 'at most')} of it"
-    return _sentence(claim + _after_warmup(run, family), gain)
-
-
-def _busy_ns(run: RunAnalysis) -> Column:
-    """Without `sync`: in a log, those waits span the very work that other rows time."""
-    busy_ms = run.table("phases")["busy_ms"].to_numpy()
-    busy_ns = np.where(np.isnan(busy_ms), MISSING, busy_ms * 1e6)
-    busy_ns[Phase.SYNC] = MISSING
-    return busy_ns
-
-
-def _after_warmup(run: RunAnalysis, family: str) -> str:
+def after_warmup(run: RunAnalysis, family: str) -> str:
     """What is decisive in a region once its slow first activation is over, if that differs."""
     if family not in ("setup", "memory", "host") or not run.has_shares or not run.repeats_regions:
         return ""
@@ -106,17 +64,17 @@ def _after_warmup(run: RunAnalysis, family: str) -> str:
         return ""
     later = outer.loc[outer["activation"] > 1, columns]
     family_ms = by_family(later.sum().to_numpy())
-    if not any(family_ms.values()) or _largest(family_ms)[0] == family:
+    if not any(family_ms.values()) or largest(family_ms)[0] == family:
         return ""
-    steady, share = _largest(family_ms)
+    steady, share = largest(family_ms)
     first = millis(outer.loc[outer["warmup"], "total_ms"].iloc[0])
     return (
         f", but as warm-up in a region's first activation ({first}); "
-        f"in the later ones {_SUBJECTS[steady]} decisive ({share})"
+        f"in the later ones {SUBJECTS[steady]} decisive ({share})"
     )
 
 
-def _kernel_gain(run: RunAnalysis) -> str:
+def kernel_gain(run: RunAnalysis) -> str:
     if not run.saw_every_kernel:
         return "the run was not all recorded, so the gain from a faster kernel is unknown"
     if run.has_ledger and not len(run.launched):
@@ -125,7 +83,7 @@ def _kernel_gain(run: RunAnalysis) -> str:
     if saving_ms is None or run.users_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
     fraction = saving_ms * 1e6 / max(run.users_ns, 1)
-    return f"an infinitely fast kernel would save {_amount(fraction, 'about')}"
+    return f"an infinitely fast kernel would save {amount(fraction, 'about')}"
 
 
 def _unfinished_work(run: RunAnalysis) -> str | None:
@@ -147,12 +105,12 @@ def _host_overlap_ns(run: RunAnalysis) -> int:
     return int(run.ledger.graph.coverage.within(*run.ledger.gap_bounds).sum())
 
 
-def _amount(fraction: float, hedge: str) -> str:
+def amount(fraction: float, hedge: str) -> str:
     if fraction < 0.01:
         return "under 1%"
     return "over 99%" if fraction > 0.99 else f"{hedge} {percent(fraction)}"
 
 
-def _sentence(claim: str, gain: str) -> str:
+def sentence(claim: str, gain: str) -> str:
     joint = ", and overall" if ";" in claim else ":"
     return f"{claim[0].upper()}{claim[1:]}{joint} {gain}."
