@@ -17,6 +17,7 @@ from offload_nb.analysis.formatting import (
     place,
 )
 from offload_nb.analysis.ledger.region_work import settled_at
+from offload_nb.analysis.notes import machine_was_busy
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.trace import TraceAnalysis
 
@@ -40,7 +41,10 @@ def headline(trace: TraceAnalysis) -> str:
     where = f" on {names}" if names and not trace.run.host_only else ""
     if trace.wall_ms is None:
         return f"A log{f' from {names}' if names else ''}, with no wall time."
-    return f"Wall {millis(trace.wall_ms)}{where}."
+    run, own = trace.run, ""
+    if run.profiler_ns >= max(0.01 * (run.wall_ns or 0), 1):
+        own = f", without the profiler's own {duration(run.profiler_ns)}"
+    return f"Wall {duration(run.users_ns)}{where}{own}."
 
 
 def remarks(trace: TraceAnalysis) -> list[Remark]:
@@ -50,7 +54,7 @@ def remarks(trace: TraceAnalysis) -> list[Remark]:
 
 def _spread(trace: TraceAnalysis) -> str | None:
     runs = trace.data.runs
-    walls = [trace.analyses[i].wall_ns for i in trace.measured]
+    walls = [trace.analyses[i].users_ns for i in trace.measured]
     known = [wall for wall in walls if wall is not None]
     if len(runs) == 1 or runs[trace.index].error or not known:
         return None
@@ -59,7 +63,7 @@ def _spread(trace: TraceAnalysis) -> str | None:
     if len(known) == 1:
         return f"One measured run{after}."
     return (
-        f"Median of {len(known)} runs{after}: {millis(trace.wall_ms)}, "
+        f"Median of {len(known)} runs{after}: {duration(trace.run.users_ns)}, "
         f"from {duration(min(known))} to {duration(max(known))} "
         f"(standard deviation {duration(float(np.std(known, ddof=1)))})."
     )
@@ -138,7 +142,11 @@ def _cpu_clock(trace: TraceAnalysis) -> str | None:
         return None
     if abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
         return None
-    reason = "misses the time spent waiting" if cpu < wall else "adds up all threads"
+    reason = "adds up all threads"
+    if cpu < wall and machine_was_busy(trace.run):
+        return None  # a note says that other work had the core
+    if cpu < wall:
+        reason = "misses the time in which the thread is blocked, or has no core"
     return (
         f"CPU time was {duration(cpu)} beside {duration(wall)} of wall time: a CPU clock, "
         f"such as C's clock() or time.process_time(), {reason}."

@@ -7,9 +7,12 @@ import numpy as np
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.formatting import counted, duration, percent
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.model import MISSING, Role, State
+from offload_nb.model import MISSING, Phase, Role, State
 
 _COSTLY_SHARE = 0.05
+_NOTABLE_HOST_SHARE = 0.1
+_BUSY_SHARE = 0.1
+_LEAST_READY_NS = 10_000_000  # an idle machine, too, now and then keeps a thread off its core
 
 
 def run_notes(run: RunLedger) -> Iterator[str]:
@@ -17,6 +20,7 @@ def run_notes(run: RunLedger) -> Iterator[str]:
     if not run.has_ledger:
         return
     yield from _about_commands(run)
+    yield from _about_samples(run)
     calls, overhead = run.recording.calls, run.recording.overhead_ns
     if failed := np.count_nonzero(calls.error):
         yield f"{counted(failed, 'call')} failed: the time is counted, but not the call or bytes."
@@ -27,6 +31,30 @@ def run_notes(run: RunLedger) -> Iterator[str]:
         )
     if overhead and run.wall_ns and overhead > _COSTLY_SHARE * run.wall_ns and not run.host_only:
         yield _about_overhead(overhead, run.profiler_ns, run.wall_ns)
+
+
+def machine_was_busy(run: RunLedger) -> bool:
+    if not run.has_ledger or not len(run.recording.samples):
+        return False
+    return run.host_time.ready_ns >= max(_BUSY_SHARE * (run.wall_ns or 0), _LEAST_READY_NS)
+
+
+def _about_samples(run: RunLedger) -> Iterator[str]:
+    if not run.wall_ns or not len(run.recording.samples):
+        return
+    host = run.host_time
+    if machine_was_busy(run):
+        yield (
+            f"The machine was busy: the thread waited for a core for {duration(host.ready_ns)}, "
+            f"{percent(host.ready_ns / run.wall_ns)} of the wall time, which inflates whichever "
+            "phase it was in. Measure again with fewer processes and threads running."
+        )
+    notable = run.phase_ns[Phase.HOST] >= _NOTABLE_HOST_SHARE * run.wall_ns
+    if host.sampled and notable and host.few_samples:
+        yield (
+            f"The host time has few samples ({host.sample_count}), so its split among lines is "
+            "rough. Run the code for longer, as in a loop."
+        )
 
 
 def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:

@@ -16,8 +16,9 @@ from offload_nb.results.loading import wrap
 from offload_nb.results.merged import merge
 from offload_nb.results.trace import Trace
 
-# The other tables have a row per event: --csv prints those.
-_JSON_TABLES = ("phases", "kernels", "launches", "lines", "regions", "timers", "runs", "findings")
+# These tables have a row per event, so only --csv prints them.
+_PER_EVENT = ("calls", "commands", "transfers", "waits", "workgroups", "balance")
+_JSON_TABLES = tuple(name for name in TABLES if name not in _PER_EVENT)
 
 
 def main(options: argparse.Namespace) -> int:

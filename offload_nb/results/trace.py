@@ -69,8 +69,18 @@ class Trace(Result):
 
     @property
     def lines(self) -> pd.DataFrame:
-        """A row per source line, charged with the work that it enqueued."""
+        """A row per source line, charged with its host time and the work that it enqueued."""
         return self._table("lines")
+
+    @property
+    def functions(self) -> pd.DataFrame:
+        """A row per function of yours, and per library function that you call."""
+        return self._table("functions")
+
+    @property
+    def processes(self) -> pd.DataFrame:
+        """A row per recorded process, this one first."""
+        return self._table("processes")
 
     @property
     def regions(self) -> pd.DataFrame:

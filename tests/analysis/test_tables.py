@@ -68,6 +68,7 @@ def test_commands(offloaded):
             "complete",
             CELL,
             4,
+            0,
         ]
     ]
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from offload_nb.analysis.findings.allocations import allocation_in_loop
 from offload_nb.analysis.findings.building import first_launch, rebuilt_program, recreated_kernel
+from offload_nb.analysis.findings.callers import with_callers
 from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
 from offload_nb.analysis.findings.fixes import fix_for
 from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
@@ -46,7 +47,7 @@ def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
         return []
     found = [
         replace(
-            finding,
+            with_callers(run.recording, finding),
             rule=name,
             fix=fix_for(run.recording, name, finding),
             ns=min(int(finding.ns), wall_ns),

@@ -20,6 +20,7 @@ class Finding:
     evidence: str  # what was seen, in whole sentences
     ns: int  # the estimated saving; for a warning, the time involved
     site: int = MISSING
+    callers: tuple[int, ...] = ()  # the lines that led there, outwards; filled in by `detect`
     calls: Column = field(default_factory=NO_ROWS.copy)
     commands: Column = field(default_factory=NO_ROWS.copy)
     warning: bool = False

@@ -9,7 +9,9 @@ import pandas as pd
 from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
 from offload_nb.analysis.ledger import windows
 from offload_nb.analysis.ledger.activations import Activations, find_activations
+from offload_nb.analysis.ledger.call_tree import CallTree
 from offload_nb.analysis.ledger.families import by_phase
+from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.analysis.ledger.waits import Waits
 from offload_nb.analysis.memory import peak_bytes
@@ -98,6 +100,14 @@ class RunLedger:
     @property
     def wait_pieces(self) -> Segments:
         return self.ledger.wait_pieces
+
+    @cached_property
+    def host_time(self) -> HostTime:
+        return HostTime(self.ledger)
+
+    @cached_property
+    def call_tree(self) -> CallTree:
+        return CallTree(self.ledger, self.host_time)
 
     def breakdown(self, start_ns: int, end_ns: int) -> Column:
         """Each phase's share of a window."""

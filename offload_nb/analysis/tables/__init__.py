@@ -7,10 +7,12 @@ import pandas as pd
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables import (
     events,
+    functions,
     kernels,
     lines,
     logs,
     phases,
+    processes,
     regions,
     timers,
     workgroups,
@@ -27,6 +29,8 @@ _FROM_EVENTS: dict[str, _Maker] = {
     "transfers": events.transfers_table,
     "waits": events.waits_table,
     "lines": lines.lines_table,
+    "functions": functions.functions_table,
+    "processes": processes.processes_table,
     "regions": regions.regions_table,
     "timers": timers.timers_table,
     "workgroups": lambda run: workgroups.table(run.recording, run.kernel_names),

@@ -17,7 +17,7 @@ from offload_nb.analysis.tables.columns import (
     places,
     ranges,
 )
-from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Role, State
+from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
 _WAIT_KINDS = ("wait", "blocking", "held", "inferred", "hidden", "final", "forced")
@@ -47,6 +47,7 @@ def calls_table(run: RunLedger) -> pd.DataFrame:
     }
     # Error codes are negative, so they cannot pass through the marker for missing.
     columns["error"] = pd.arrays.IntegerArray(calls.error.astype(np.int64), calls.error == 0)
+    columns["process"] = integers(calls.process)
     return frame(columns)
 
 
@@ -69,8 +70,19 @@ def commands_table(run: RunLedger) -> pd.DataFrame:
         **ranges(recording.shapes, commands.shape),
         "status": labels((state.name.lower() for state in State), commands.state),
         **places(recording, run.command_site[rows]),
+        "process": integers(_command_processes(run.recording)[rows]),
     }
     return frame(columns, rows)
+
+
+def _command_processes(recording: Recording) -> Column:
+    """A command whose call was not seen belongs to the process that uses its queue."""
+    calls, commands = recording.calls, recording.commands
+    of_queue = np.full(len(recording.queues) + 1, 0 if len(recording.processes) == 1 else MISSING)
+    on_queue = calls.queue != MISSING
+    of_queue[calls.queue[on_queue]] = calls.process[on_queue]
+    process = look_up(calls.process, commands.call)
+    return np.where(process == MISSING, of_queue[commands.queue], process)
 
 
 def find_transfers(run: RunLedger) -> Transfers:

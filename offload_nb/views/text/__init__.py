@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from offload_nb.analysis import explain, formatting
 from offload_nb.analysis.tables import workgroups
 from offload_nb.analysis.trace import TraceAnalysis
-from offload_nb.views.text import sections
+from offload_nb.views.text import sections, source
 
 _WIDTH = 100
 _TOP_FINDINGS = 3
@@ -20,7 +20,9 @@ def report(trace: TraceAnalysis) -> str:
     remarks = _wrap(remark.text for remark in explain.remarks(trace))
     notes = _wrap(f"Note: {note}" for note in trace.notes)
     if trace.run.host_only and not len(trace.run.recording.regions):
-        return "\n".join([opening, *remarks, *notes])
+        if not trace.run.host_time.sampled:
+            return "\n".join([opening, *remarks, *notes])
+        return _joined([[opening], *source.tables(trace), remarks + notes])
     parts = [
         [opening],
         sections.phases(trace),
@@ -29,12 +31,17 @@ def report(trace: TraceAnalysis) -> str:
         sections.launches(trace),
         sections.waits(trace),
         sections.regions(trace),
-        sections.lines(trace),
+        *source.tables(trace),
+        sections.processes(trace),
         workgroups.report_lines(trace.table("balance")),
         sections.predictions(trace),
         _wrap(_findings(trace)),
         remarks + notes,
     ]
+    return _joined(parts)
+
+
+def _joined(parts: Iterable[list[str]]) -> str:
     return "\n\n".join("\n".join(part) for part in parts if part)
 
 

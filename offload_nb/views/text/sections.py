@@ -1,35 +1,40 @@
 """The tables of the text report. Each is empty where it would add nothing."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
-
 from offload_nb.analysis import formatting
-from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import Phase
-from offload_nb.views.text.table import render
+from offload_nb.views.text.cells import (
+    NOTABLE,
+    Row,
+    count_cell,
+    ms_cell,
+    name_cell,
+    notable_rows,
+    place_cell,
+    section,
+    split_cell,
+)
 
-_Row = Mapping[Hashable, Any]
-
-_TOP_ROWS = 5
 _TOP_LAUNCHES = 10
-_NAME_WIDTH = 40
-# Less than this share of the wall time is not worth a row.
-_NOTABLE = 0.02
 
 
 def phases(trace: TraceAnalysis) -> list[str]:
     table = trace.table("phases").reset_index()
+    if trace.run.profiler_ns and trace.run.users_ns:
+        shares = table["wall_ms"] * 1e6 / trace.run.users_ns
+        table["share"] = shares.where(table["phase"] != "profiler")
     figures = table[["wall_ms", "busy_ms", "count", "bytes"]].astype(float)
     table = table[(figures > 0).any(axis="columns")]
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "phase": ("phase", str),
-        "wall_ms": ("wall ms", _ms),
+        "wall_ms": ("wall ms", ms_cell),
         "share": ("share", formatting.percent),
-        "busy_ms": ("busy ms", _ms),
+        "busy_ms": ("busy ms", ms_cell),
         "count": ("count", lambda count: "" if formatting.is_absent(count) else f"{count:,}"),
         "bytes": (
             "bytes",
@@ -37,7 +42,7 @@ def phases(trace: TraceAnalysis) -> list[str]:
         ),
     }
     shown = {name: column for name, column in columns.items() if table[name].notna().any()}
-    return _section(
+    return section(
         [title for title, _ in shown.values()],
         table,
         lambda row: [write(row[name]) for name, (_, write) in shown.items()],
@@ -53,16 +58,16 @@ def timers(trace: TraceAnalysis, limit: int | None = None) -> list[str]:
     for position, (row, parent) in enumerate(table["parent"].items()):
         lineage[row] = (*lineage.get(parent, ()), position)
     outline = sorted(lineage.values())
-    return _section(
+    return section(
         ["timer", "side", "ms", "count"],
         table.iloc[[path[-1] for path in outline]].assign(
             depth=[len(path) - 1 for path in outline]
         ),
         lambda row: [
-            "  " * row["depth"] + _name(row["name"]),
+            "  " * row["depth"] + name_cell(row["name"]),
             row["side"],
             formatting.ABSENT if formatting.is_absent(row["ms"]) else f"{row['ms']:.3f}",
-            _count(row["count"]),
+            count_cell(row["count"]),
         ],
         left={0, 1},
         limit=limit or len(table),
@@ -70,10 +75,10 @@ def timers(trace: TraceAnalysis, limit: int | None = None) -> list[str]:
 
 
 def kernels(trace: TraceAnalysis) -> list[str]:
-    return _section(
+    return section(
         ["kernel", "count", "total ms", "median ms", "min ms", "max ms"],
         trace.table("kernels").reset_index(),
-        lambda row: [_name(row["kernel"]), *_statistics(row)],
+        lambda row: [name_cell(row["kernel"]), *_statistics(row)],
     )
 
 
@@ -81,11 +86,11 @@ def launches(trace: TraceAnalysis) -> list[str]:
     """Kernels that were launched with several ranges, quickest first: a tuning loop's result."""
     table = trace.table("launches")
     tuned = table[table.duplicated(["kernel", "global_size"], keep=False)]
-    return _section(
+    return section(
         ["kernel", "global", "local", "count", "total ms", "median ms", "min ms", "max ms"],
         tuned.sort_values(["kernel", "median_ms"], kind="stable"),
         lambda row: [
-            _name(row["kernel"]),
+            name_cell(row["kernel"]),
             _range(row["global_size"]),
             _range(row["local_size"]),
             *_statistics(row),
@@ -99,16 +104,16 @@ def waits(trace: TraceAnalysis) -> list[str]:
     table = trace.table("waits")
     groups = table.groupby(["name", "kind", "file", "line"], dropna=False, sort=False)
     sums = groups[["wait_ms", *PHASE_COLUMNS]].sum().assign(count=groups.size()).reset_index()
-    return _section(
+    return section(
         ["wait", "at", "count", "ms", "spent on"],
-        _notable(trace, sums, "wait_ms"),
+        notable_rows(trace, sums, "wait_ms"),
         lambda row: [
-            _name(row["name"])
+            name_cell(row["name"])
             + ("" if row["kind"] in ("wait", "blocking") else f" ({row['kind']})"),
-            _place(row),
-            _count(row["count"]),
-            _ms(row["wait_ms"]),
-            _split(row, limit=4),
+            place_cell(row),
+            count_cell(row["count"]),
+            ms_cell(row["wait_ms"]),
+            split_cell(row, limit=4),
         ],
         left={0, 1, 4},
     )
@@ -127,32 +132,43 @@ def regions(trace: TraceAnalysis) -> list[str]:
         first_ms=groups["total_ms"].first(),
         later_ms=later.to_numpy(),
     )
-    return _section(
+    return section(
         ["region", "at", "count", "total ms", "device ms", "first ms", "later ms", "spent on"],
         summary.reset_index().sort_values("total_ms", ascending=False, kind="stable"),
         lambda row: [
-            _name(row["name"]),
-            _place(row),
-            _count(row["count"]),
-            *(_ms(row[f"{name}_ms"]) for name in ("total", "device", "first", "later")),
-            _split(row, limit=2),
+            name_cell(row["name"]),
+            place_cell(row),
+            count_cell(row["count"]),
+            *(ms_cell(row[f"{name}_ms"]) for name in ("total", "device", "first", "later")),
+            split_cell(row, limit=2),
         ],
         left={0, 1, 7},
     )
 
 
-def lines(trace: TraceAnalysis) -> list[str]:
-    return _section(
-        ["line", "wall ms", "spent on", "source"],
-        _notable(trace, trace.table("lines"), "wall_ms"),
+def processes(trace: TraceAnalysis) -> list[str]:
+    table = trace.table("processes")
+    return section(
+        ["process", "pid", "ms", "exit status", "command"],
+        table.reset_index() if len(table) > 1 else table[:0],
         lambda row: [
-            _place(row),
-            _ms(row["wall_ms"]),
-            _split(row, limit=2),
-            "" if formatting.is_absent(row["source"]) else formatting.abridged(row["source"], 48),
+            str(row["index"]),
+            _plain_number(row["pid"]),
+            ms_cell(_lifetime_ms(row)),
+            _plain_number(row["exit_status"]),
+            name_cell(row["command"]),
         ],
-        left={0, 2, 3},
+        left={0, 4},
     )
+
+
+def _lifetime_ms(row: Row) -> float | None:
+    start, end = row["start_ns"], row["end_ns"]
+    return None if formatting.is_absent(start) or formatting.is_absent(end) else (end - start) / 1e6
+
+
+def _plain_number(value: Any) -> str:
+    return formatting.ABSENT if formatting.is_absent(value) else str(value)
 
 
 def predictions(trace: TraceAnalysis) -> list[str]:
@@ -161,64 +177,16 @@ def predictions(trace: TraceAnalysis) -> list[str]:
     by_family = shares.groupby({phase.label: phase.family for phase in Phase})
     largest = by_family.sum().drop("other").nlargest(2)
     gains = []
-    for family in largest.index[largest >= 5 * _NOTABLE]:
+    for family in largest.index[largest >= 5 * NOTABLE]:
         wall_ms, _, speedup = trace.what_if({family: 0.5})
         if speedup is not None:
             gains.append(f"half the {family} time, {formatting.millis(wall_ms)} ({speedup:.2f}×)")
     return [f"Estimated wall time with {'; with '.join(gains)}."] if gains else []
 
 
-def _section(
-    header: Sequence[str],
-    table: pd.DataFrame,
-    cells: Callable[[_Row], Sequence[str]],
-    *,
-    left: Collection[int] = (0,),
-    limit: int = _TOP_ROWS,
-) -> list[str]:
-    if table.empty:
-        return []
-    shown = render(header, map(cells, table.head(limit).to_dict("records")), left)
-    return shown if len(table) <= limit else [*shown, f"and {len(table) - limit:,} more"]
-
-
-def _notable(trace: TraceAnalysis, table: pd.DataFrame, column: str) -> pd.DataFrame:
-    notable = table[table[column] >= _NOTABLE * (trace.wall_ms or 0)]
-    return notable.sort_values(column, ascending=False, kind="stable")
-
-
-def _split(row: _Row, limit: int) -> str:
-    """The largest phases of a row, in ms."""
-    parts = {label: row[f"{label}_ms"] for label in PHASE_LABELS if row[f"{label}_ms"] > 0}
-    least = sum(parts.values()) / 1000
-    largest = sorted(parts, key=parts.__getitem__, reverse=True)[:limit]
-    return ", ".join(f"{label} {_ms(parts[label])}" for label in largest if parts[label] >= least)
-
-
-def _statistics(row: _Row) -> list[str]:
-    times = [_ms(row[f"{name}_ms"]) for name in ("total", "median", "min", "max")]
-    return [_count(row["count"]), *times]
-
-
-def _ms(ms: Any) -> str:
-    if formatting.is_absent(ms) or ms == 0 or ms >= 0.1:
-        return formatting.number(ms)
-    return f"{ms:.3f}" if ms >= 0.0005 else "<0.001"
-
-
-def _count(count: Any) -> str:
-    return formatting.ABSENT if formatting.is_absent(count) else f"{count:,}"
-
-
-def _name(name: Any) -> str:
-    return (
-        formatting.ABSENT if formatting.is_absent(name) else formatting.abridged(name, _NAME_WIDTH)
-    )
-
-
-def _place(row: _Row) -> str:
-    """A long path loses its beginning, which says the least."""
-    return formatting.abridged(formatting.place(row["file"], row["line"])[::-1], _NAME_WIDTH)[::-1]
+def _statistics(row: Row) -> list[str]:
+    times = [ms_cell(row[f"{name}_ms"]) for name in ("total", "median", "min", "max")]
+    return [count_cell(row["count"]), *times]
 
 
 def _range(sizes: tuple[int, ...] | None) -> str:

@@ -1,0 +1,45 @@
+"""The samples of whichever thread the ledger follows, cut to the time for which it does."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offload_nb.analysis.arrays import following, running_total, shifted
+from offload_nb.analysis.ledger.ledger import Ledger
+from offload_nb.model import MISSING, Samples
+from offload_nb.model.columns import Column
+
+
+class FollowedSamples(NamedTuple):
+    samples: Samples  # none overlaps another
+    counts: Column  # of samples in each; a stretch that was cut has a fraction of its own
+    wait: Column  # the inferred wait that each lies in
+
+
+def followed_samples(ledger: Ledger) -> FollowedSamples:
+    samples = ledger.recording.samples
+    if not len(samples):
+        return FollowedSamples(samples, samples.count, samples.count)
+    segments = ledger.segments
+    opens = segments.thread != shifted(segments.thread, MISSING)
+    opens |= segments.wait != shifted(segments.wait, MISSING)
+    start, end = segments.start[opens], segments.end[following(opens, True)]
+
+    # On an axis that lays the threads end to end, each stretch has a range of the samples.
+    stride = np.int64(ledger.wall_ns + 1)
+    samples = samples.take(np.argsort(samples.thread, kind="stable"))
+    own, offset = samples.thread * stride, segments.thread[opens] * stride
+    first = np.searchsorted(samples.end.clip(max=ledger.wall_ns) + own, start + offset, "right")
+    last = np.searchsorted(samples.start.clip(max=ledger.wall_ns) + own, end + offset)
+    many = (last - first).clip(0)
+    stretch = np.repeat(np.arange(len(start)), many)
+    whole = samples.take(np.arange(len(stretch)) + (first - running_total(many)[:-1])[stretch])
+
+    start = np.clip(whole.start, start[stretch], end[stretch])
+    end = np.clip(whole.end, start, end[stretch])
+    kept = (end - start) / np.maximum(whole.end - whole.start, 1)
+    running, ready = (
+        np.where(ns == MISSING, ns, np.rint(ns * kept)) for ns in (whole.running, whole.ready)
+    )
+    cut = Samples(start, end, whole.thread, whole.stack, running=running, ready=ready)
+    return FollowedSamples(cut, whole.count * kept, segments.wait[opens][stretch])
