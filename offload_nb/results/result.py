@@ -78,6 +78,13 @@ class Result(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._data,)
 
+    def _repr_html_(self) -> str:
+        """The static output, for notebooks that have no IPython kernel, such as marimo."""
+        with interrupts.deferred():
+            from offload_nb.views.notebook import display
+
+        return display.page_of(self._analysis).static_html()
+
     def _ipython_display_(self) -> None:
         if Result._handled is not self:
             self.show()

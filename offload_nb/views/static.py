@@ -6,6 +6,7 @@ and images, so that is all these parts use. Text takes the colour of the theme a
 
 import base64
 import html
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -55,12 +56,30 @@ def text(value: str, limit: int = 400) -> str:
     return escaped
 
 
+def prose(value: str, limit: int = 400) -> str:
+    """A sentence as HTML, in which text between backticks is code."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", text(value, limit))
+
+
+def cut_names(names: Sequence[str], limit: int) -> list[str]:
+    """Each cut to `limit` characters, but not where it differs; as `cutNames` in parts.js."""
+    ends = zip(*map(reversed, names), strict=False)
+    shared = next((i for i, letters in enumerate(ends) if len(set(letters)) > 1), 0)
+
+    def cut(name: str) -> str:
+        own = name[: len(name) - shared] + "…" * (shared > 0)
+        key = limit // 2
+        return own if len(own) <= limit else f"{own[: limit - key - 1]}…{own[-key:]}"
+
+    return [name if len(name) <= limit else cut(name) for name in names]
+
+
 def heading(verdict: str, detail: str) -> str:
-    return f'<div style="margin-bottom:8px"><b>{text(verdict, 600)}</b> {muted(detail)}</div>'
+    return f'<div style="margin-bottom:8px"><b>{prose(verdict, 600)}</b> {muted(detail)}</div>'
 
 
 def muted(value: str) -> str:
-    return f'<span style="color:{GREY}">{text(value)}</span>'
+    return f'<span style="color:{GREY}">{prose(value)}</span>'
 
 
 def bars(rows: Iterable[Bar], label_width: int = 14) -> str:

@@ -1,5 +1,7 @@
 """What a user does in the view of a trace, and what they see. `view` is its host element."""
 
+import re
+
 from playwright.sync_api import expect
 
 # The plot whose element is in the same lanes as this surface.
@@ -13,8 +15,13 @@ def phase(view, name):
     return view.locator(f".phases button[data-key={name}]")
 
 
-def tab(view, name):
-    return view.locator(".tabs").get_by_role("button", name=name, exact=True)
+def open_tab(view, name):
+    """Open a panel, through the button of its question."""
+    question = view.locator(".tabs").get_by_title(re.compile(f"(^|, ){name}(,|$)"))
+    if question.get_attribute("aria-expanded") == "false":
+        question.click()
+    if question.get_attribute("title") != name:
+        view.locator(".panel > .toggle").get_by_role("button", name=name, exact=True).click()
 
 
 def rows(view):

@@ -64,27 +64,27 @@ def test_a_click_shows_the_life_the_call_the_wait_and_the_line(view, bench):
     joins = d.drawn(view)["joins"]
     assert (joins["x0"], joins["x1"]) == ([20 * MS, 60 * MS], [50 * MS, 60 * MS])
     bench.wait_for_python("w.selection.name.tolist() == ['total']")
-    d.tab(view, "commands").click()
+    d.open_tab(view, "commands")
     expect(view.locator("tr[aria-current=true]")).to_contain_text("total")
 
 
 def test_rows_select_commands_kernels_lines_and_windows(view, bench):
-    d.tab(view, "transfers").click()
+    d.open_tab(view, "transfers")
     d.rows(view).filter(has_text="download").click()
     expect(view.locator(".card .title")).to_contain_text("clEnqueueReadBuffer")
 
-    d.tab(view, "kernels").click()
+    d.open_tab(view, "kernels")
     d.rows(view).filter(has_text="total").click()
     bench.wait_for_python("w.selection.name.tolist() == ['total']")
     assert d.lit_colors(view) == {KERNEL, LAUNCH}
-    d.tab(view, "lines").click()
+    d.open_tab(view, "lines")
     expect(d.rows(view)).to_have_text([re.compile("total")])
     d.rows(view).press("Escape")
 
     d.rows(view).filter(has_text="upload(x)").press("Enter")
     expect(d.chips(view)).to_contain_text(["In[1]:2"])
     assert d.lit_colors(view) == {UPLOAD}
-    d.tab(view, "regions").click()
+    d.open_tab(view, "regions")
     d.rows(view).filter(has_text="square").click()
     bench.wait_for_python("w.window == (0, 95e6)")
 
@@ -102,7 +102,7 @@ def test_findings_and_source_lines_select_each_other(view):
 
 
 def test_sliders_predict_the_wall_time(view):
-    d.tab(view, "what if").click()
+    d.open_tab(view, "what if")
     view.get_by_label("kernel time").fill("0.5")
     expect(view.locator(".prediction")).to_contain_text(re.compile("1.25× faster.*80.0 ms"))
     view.get_by_label("transfer time").fill("0")
@@ -117,7 +117,7 @@ def test_a_dot_opens_its_run(show, bench):
     view.get_by_role("button", name="Run 0: 300 ms, warm-up").click()
     expect(view.locator(".headline")).to_contain_text("Wall 300 ms")
     bench.wait_for_python("'cold' in w.selection.name.tolist()")
-    d.tab(view, "runs").click()
+    d.open_tab(view, "runs")
     d.rows(view).filter(has_text="140 ms").click()
     expect(view.locator(".headline")).to_contain_text("Wall 140 ms")
 
@@ -137,7 +137,7 @@ def test_an_error_in_a_callback_shows_in_the_view(view, bench):
     d.phase(view, "kernel").click()
     expect(view.get_by_role("alert")).to_contain_text("ZeroDivisionError")
     bench.python("0", first="w._page.source = lambda: [][0]")
-    d.tab(view, "source").click()
+    d.open_tab(view, "source")
     expect(view.get_by_role("alert")).to_contain_text("IndexError")
 
 
@@ -148,7 +148,7 @@ def test_hostile_text_stays_text(show, bench):
     d.click(view, "queue 0", 0.3)
     expect(view.locator(".card code")).to_have_text(HOSTILE)
     expect(d.marked_line(view)).to_have_text(HOSTILE)
-    d.tab(view, "kernels").click()
+    d.open_tab(view, "kernels")
     d.rows(view).filter(has_text=HOSTILE).click()
     expect(d.chips(view)).to_contain_text([HOSTILE])
     expect(bench.cell(1).locator(".onb-static")).to_contain_text(HOSTILE)

@@ -41,6 +41,7 @@ def breakdowns(group: GroupAnalysis, captions: Mapping[int, str]) -> str:
     shares = phases / (phases.sum(axis=1).max() or 1)
     longest = max((len(group.labels[row]) for row in captions), default=0)
     width = min(max(longest + 1, 14), 34)  # percent, and a character takes about one
+    labels = static.cut_names(group.labels, width)
     lines = []
     for (row, caption), own in zip(captions.items(), shares.to_numpy(), strict=True):
         if (error := group.errors[row]) is not None:
@@ -49,7 +50,7 @@ def breakdowns(group: GroupAnalysis, captions: Mapping[int, str]) -> str:
             continue
         parts = zip(own, PHASE_COLORS.values(), strict=True)
         visible = [(share, color) for share, color in parts if share >= _LEAST_SHARE]
-        lines.append(static.bars([static.Bar(group.labels[row], visible, caption)], width))
+        lines.append(static.bars([static.Bar(labels[row], visible, caption)], width))
     key = [
         f'<span style="color:{color}">■</span> {phase.label}'
         for phase, color in PHASE_COLORS.items()
@@ -95,6 +96,7 @@ def heat_map(
         for level, own in boxes.items()
         if level >= 0
     ]
+    down, across = static.cut_names(down, 18), static.cut_names(across, 18)
     named = list(enumerate(down))[:: -(-14 // line)]
     picture = static.svg(
         WIDTH,
@@ -103,7 +105,7 @@ def heat_map(
             f'<g fill="{HEAT}" transform="translate({gutter}) scale({column:.4f} {line})">',
             *paths,
             "</g>",
-            *(label(gutter - 6, (y + 0.5) * line + 5, text[:18], "end") for y, text in named),
+            *(label(gutter - 6, (y + 0.5) * line + 5, text, "end") for y, text in named),
             *spaced([(gutter + (x + 0.5) * column, t) for x, t in enumerate(across)], bottom + 15),
         ],
     )

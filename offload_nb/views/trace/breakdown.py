@@ -3,11 +3,13 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, sum_by
+from offload_nb.analysis.ledger.ledger import Segments, join
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER, transfer_calls
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
+from offload_nb.views.trace import tracks
 
 
 def whole(run: RunAnalysis) -> Answer:
@@ -34,13 +36,37 @@ def within(run: RunAnalysis, start: int, end: int, metric: str) -> Answer:
     return {"total": end - start, "wall": None, "busy": busy.tolist()}
 
 
+def busy_pieces(run: RunAnalysis, end: int, spans: int) -> Answer | None:
+    """What a file needs for the busy time of any window: at most so many spans, or columns."""
+    parts = _busy_spans(run)
+    if run.has_ledger:
+        own = run.segments.take(np.flatnonzero(is_any(run.segments.phase, *ONLY_IN_LEDGER)))
+        parts = [part.take(np.flatnonzero(~is_any(part.phase, *ONLY_IN_LEDGER))) for part in parts]
+        parts.append(own)
+    every = join(*parts)
+    if not len(every):
+        return None
+    every = every.take(np.argsort(every.start, kind="stable"))
+    split = list(tracks.split(every.start, every.end, every.phase))
+    exact, pieces = tracks.thin(split, (0, end), spans // 10, spans)
+    return {"exact": exact, **pieces.geometry(), "phase": every.phase[pieces.first]}
+
+
 def _busy_ns(run: RunAnalysis, start: int, end: int) -> Column:
+    busy = np.zeros(len(Phase), np.int64)
+    for part in _busy_spans(run):
+        ns = part.end.clip(start, end) - part.start.clip(start, end)
+        busy += sum_by(part.phase, ns, len(Phase))
+    return busy
+
+
+def _busy_spans(run: RunAnalysis) -> list[Segments]:
     calls, commands = run.recording.calls, run.recording.commands
-    call_ns = np.append(calls.end.clip(start, end) - calls.start.clip(start, end), 0)
-    timed = is_any(commands.role, Role.WORK) & (commands.end != MISSING)
-    device_ns = (commands.end.clip(start, end) - commands.start.clip(start, end)) * timed
+    timed = np.flatnonzero(is_any(commands.role, Role.WORK) & (commands.end != MISSING))
     # A transfer's time on the device takes the place of its call's.
-    transfers = np.flatnonzero(timed & is_any(commands.phase, *FAMILIES["transfer"]))
-    call_ns[transfer_calls(run.recording, transfers)] = 0
-    busy: Column = sum_by(calls.phase, call_ns[:-1], len(Phase))
-    return busy + sum_by(commands.phase, device_ns, len(Phase))
+    transfers = timed[is_any(commands.phase[timed], *FAMILIES["transfer"])]
+    kept = np.delete(np.arange(len(calls)), transfer_calls(run.recording, transfers))
+    return [
+        Segments(calls.start[kept], calls.end[kept], calls.phase[kept]),
+        Segments(commands.start[timed], commands.end[timed], commands.phase[timed]),
+    ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from offload_nb.analysis.arrays import sum_by
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Role, State
 from offload_nb.views.page import Answer
@@ -14,11 +15,23 @@ def describe(run: RunAnalysis, lanes: list[Lane], call: int, command: int) -> An
     if command == MISSING:
         return {"call": _call(run, lanes, call), "command": None, "wait": None}
     call = int(run.recording.commands.call[command])
+    wait, charged = _longest_wait(run, command)
+    waiting = {"charged": charged, "elsewhere": run.command_ns[command] - charged}
     return {
         "call": _call(run, lanes, call),
-        "command": _command(run, lanes, command),
-        "wait": _call(run, lanes, int(run.held_up[command])),
+        "command": _command(run, lanes, command) | waiting,
+        "wait": _call(run, lanes, wait),
     }
+
+
+def _longest_wait(run: RunAnalysis, command: int) -> tuple[int, int]:
+    """The call that spent longest waiting for a command, and how long that was."""
+    pieces = run.wait_pieces.take(np.flatnonzero(run.wait_pieces.command == command))
+    if not len(pieces):
+        return int(run.held_up[command]), 0
+    calls, which = np.unique(pieces.call, return_inverse=True)
+    ns = sum_by(which, pieces.ns, len(calls))
+    return int(calls[ns.argmax()]), int(ns.max())
 
 
 def _call(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer | None:
@@ -54,7 +67,6 @@ def _command(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer:
         "bytes": commands.bytes[row],
         "sizes": None if shape == MISSING else describe_shape(run, shape),
         "status": None if state == State.COMPLETE else state.name.lower(),
-        "charged": run.command_ns[row],
         "traced": _has_workgroups(run, row),
         **_place(lanes, "queue", "command", row, commands.start[row]),
     }

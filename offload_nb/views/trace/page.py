@@ -14,7 +14,7 @@ from offload_nb.model import MISSING
 from offload_nb.views import static, text
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.text import sections
-from offload_nb.views.trace import breakdown, detail, source, tables
+from offload_nb.views.trace import breakdown, costliest, detail, predictions, source, tables
 from offload_nb.views.trace import static as trace_static
 from offload_nb.views.trace.rows import Rows
 from offload_nb.views.trace.selection import Selection, command_facts
@@ -33,7 +33,7 @@ _EXPORTED_LAUNCHES = 4
 
 class TracePage(TopPage):
     module = "trace/page.js"
-    questions = ("frame", "breakdown", "table", "detail", "source", "what_if")
+    questions = ("frame", "breakdown", "table", "detail", "neighbor", "source", "what_if")
 
     def __init__(self, trace: TraceAnalysis) -> None:
         self.trace = trace
@@ -78,6 +78,7 @@ class TracePage(TopPage):
             "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
             "tables": tables.available(trace),
+            "costliest": {"line": costliest.line(run), "kernel": costliest.kernel(run)},
             "predicts": run.has_shares,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }
@@ -97,11 +98,16 @@ class TracePage(TopPage):
     def detail(self, call: int, command: int) -> Answer:
         return detail.describe(self._run, self._timeline.lanes, call, command)
 
+    def neighbor(self, command: int, instant: int, direction: int) -> Answer | None:
+        row = self._timeline.neighbor(command, instant, direction)
+        calls = self._run.recording.commands.call
+        return None if row == MISSING else {"call": calls[row], "command": row}
+
     def source(self) -> Answer:
         return source.listing(self._run)
 
     def what_if(self, factors: Mapping[str, float]) -> Answer:
-        return self._run.what_if(factors)._asdict()
+        return predictions.predict(self._run, factors)
 
     def selection(self, state: Mapping[str, Any]) -> pd.DataFrame:
         """The commands that this state of the view singles out."""
@@ -146,7 +152,9 @@ class TracePage(TopPage):
         slowest = np.argsort(calls.start - calls.end, kind="stable")[:details]
         return {
             "frame": timeline.frame((0, timeline.end_ns), spans // 10, exact_spans=spans),
-            "tables": {name: self._rows_of(name).leading(rows) for name in names},
+            "busy": breakdown.busy_pieces(run, timeline.end_ns, spans),
+            "predictions": predictions.grid(run, share),
+            "tables": {name: self._rows_of(name).leading(rows, spans // 5) for name in names},
             "commands": {str(row): self.detail(MISSING, row) for row in longest},
             "calls": {str(row): self.detail(row, MISSING) for row in slowest.tolist()},
             "source": self.source(),
@@ -193,6 +201,6 @@ class TracePage(TopPage):
 
     def _describe_runs(self) -> list[Answer]:
         return [
-            {"wall": run.recording.wall_ns, "warmup": run.warmup, "error": run.error}
-            for run in self.trace.data.runs
+            {"wall": analysis.users_ns, "warmup": run.warmup, "error": run.error}
+            for run, analysis in zip(self.trace.data.runs, self.trace.analyses, strict=True)
         ]

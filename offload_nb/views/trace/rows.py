@@ -48,25 +48,35 @@ class Rows:
             "total": len(selected),
         }
 
-    def leading(self, count: int) -> Answer:
-        """The first rows of the whole table and of each phase, for a file to filter by itself."""
+    def leading(self, count: int, members: int) -> Answer:
+        """The first rows of the whole table and of each phase, for a file to filter and sort."""
         order = self._order(None)
         kept = np.arange(len(order)) < count
         if "phases" in self._table.facts:
             phases = self._table.facts["phases"][order]
             for phase in Phase:
                 kept[np.flatnonzero(phases & (1 << phase))[:count]] = True
-        return {**self._write(order[kept]), "first": 0, "total": int(kept.sum())}
+        rows, summed = order[kept], self._table.members
+        in_table = np.argsort(rows)  # ties keep the table's order, as they do live
+        orders = {
+            name: [in_table[self._sorted(name, way, rows[in_table])] for way in (False, True)]
+            for name in self._columns
+            if _SORTED_BY.get(name, name)
+        }
+        exported = {**self._write(rows), "first": 0, "total": len(rows), "orders": orders}
+        return exported | (summed.export(rows, members) if summed else {})
 
     def _order(self, sort: Sequence[Any] | None) -> Column:
         name, descending = sort or (self._table.longest, True)
         if name not in self._columns:
             return np.arange(len(self._table.frame))
         if (name, descending) not in self._orders:
-            values = self._table.frame[_SORTED_BY.get(name) or name].reset_index(drop=True)
-            ordered = values.sort_values(ascending=not descending, kind="stable")
-            self._orders[name, descending] = ordered.index.to_numpy()
+            self._orders[name, descending] = self._sorted(name, descending, slice(None))
         return self._orders[name, descending]
+
+    def _sorted(self, name: str, descending: bool, rows: Column | slice) -> Column:
+        values = self._table.frame[_SORTED_BY.get(name) or name].iloc[rows].reset_index(drop=True)
+        return values.sort_values(ascending=not descending, kind="stable").index.to_numpy()
 
     def _has_values(self, name: str) -> bool:
         frame = self._table.frame

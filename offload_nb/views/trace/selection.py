@@ -5,8 +5,10 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
 from offload_nb.model.columns import Column
@@ -88,6 +90,13 @@ def call_facts(run: RunAnalysis, rows: Column) -> dict[str, Column]:
         "command": command,
         **launch_facts(run, command),
     }
+
+
+def sites_of(run: RunAnalysis, table: pd.DataFrame) -> Column:
+    """The site that each row names by its `file` and `line`, or missing."""
+    known = {(encodable(site.file), site.line): i for i, site in enumerate(run.recording.sites)}
+    places = zip(table["file"], table["line"].fillna(MISSING).tolist(), strict=True)
+    return np.array([known.get(place, MISSING) for place in places], np.int64)
 
 
 def own_commands(run: RunAnalysis) -> Column:

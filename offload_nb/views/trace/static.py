@@ -46,7 +46,8 @@ def _bars(trace: TraceAnalysis) -> Iterator[static.Bar]:
     phases, shares = trace.table("phases"), trace.run.has_shares
     times = phases["wall_ms" if shares else "busy_ms"]
     for name, ms in times[times > 0].sort_values(ascending=False, kind="stable").items():
-        share = formatting.percent(phases["share"][str(name)]) if shares else "busy"
+        share = formatting.percent(ms * 1e6 / (trace.run.users_ns or 1)) if shares else "busy"
+        share = "not counted" if name == Phase.PROFILER.label else share
         color = PHASE_COLORS[Phase[str(name).upper()]]
         yield static.Bar(
             str(name), [(ms / times.max(), color)], f"{formatting.millis(ms)} ({share})"
@@ -60,7 +61,7 @@ def _findings(trace: TraceAnalysis) -> Iterator[str]:
         lead = f"Warning ({time})" if finding.warning else f"Save about {time}"
         if finding.site != MISSING:
             lead += f" at {sites[finding.site].label}"
-        message = static.text(f"{finding.evidence} {finding.fix}", 600)
+        message = static.prose(f"{finding.evidence} {finding.fix}", 600)
         yield f'<div style="margin-top:4px"><b>{static.text(lead, 200)}.</b> {message}</div>'
 
 
@@ -81,9 +82,9 @@ def _svg(timeline: Drawable, columns: int) -> str:
     longest = min(max(len(lane.label) for lane, _ in lanes), _MAX_LABEL)
     gutter = max(_GUTTER, 7 * longest + 8)
     parts = []
-    for i, (lane, pieces) in enumerate(lanes):
+    labels = static.cut_names([lane.label for lane, _ in lanes], longest)
+    for i, ((lane, pieces), label) in enumerate(zip(lanes, labels, strict=True)):
         top = i * (_LANE + _GAP)
-        label = formatting.abridged(lane.label, longest)
         parts += [
             f'<text y="{top + 12}">{static.text(label, 120)}</text>',
             f'<g transform="translate({gutter} {top}) scale({_WIDTH / columns:g} 1)">',

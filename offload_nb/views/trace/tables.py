@@ -12,7 +12,14 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
-from offload_nb.views.trace.selection import Selection, call_facts, command_facts, phase_bits
+from offload_nb.views.trace.members import Members
+from offload_nb.views.trace.selection import (
+    Selection,
+    call_facts,
+    command_facts,
+    phase_bits,
+    sites_of,
+)
 
 _TIMES = ("count", "total_ms", "median_ms", "min_ms", "max_ms")
 
@@ -26,16 +33,14 @@ class LinkedTable:
     longest: str | None = None  # the column that it is sorted by at first
     facts: dict[str, Column] = field(default_factory=dict)  # see `Selection.matches`
     selects: tuple[str, ...] = ()  # what a click on a row sets; these mark rows and hide none
-    members: dict[str, Column] | None = None  # the facts of the events that its rows sum up
+    members: Members | None = None  # the events that its rows sum up
 
     def selected(self, selection: Selection) -> Column:
         unset: dict[str, None] = {key: None for key in self.selects if hasattr(selection, key)}
         selection = replace(selection, **unset)
         selected = selection.matches(self.facts, len(self.frame))
         if self.members is not None and (selection.window or selection.keys):
-            events = replace(selection, phase=None).matches(self.members, len(self.members["site"]))
-            for key in self.selects:
-                selected &= np.isin(self.facts[key], self.members[key][events])
+            selected &= np.isin(np.arange(len(selected)), self.members.rows(selection))
         return selected
 
 
@@ -45,12 +50,12 @@ def available(trace: TraceAnalysis) -> list[str]:
     stated = recording.totals
     moves = run.table("phases").loc[["upload", "download", "copy"], "count"].sum()
     has_rows = {
-        "commands": len(recording.commands) and (len(run.launched) or moves),
-        "calls": len(recording.calls),
         "kernels": len(run.launched) or (stated and stated.kernels),
         "launches": len(run.launched),
         "transfers": len(run.table("transfers")) if stated else moves,
         "waits": len(run.waits),
+        "commands": len(recording.commands) and (len(run.launched) or moves),
+        "calls": len(recording.calls),
         "lines": len(run.segments),
         "regions": len(run.activations.regions) or (stated and stated.regions),
         "timers": len(run.table("timers")) if stated else len(recording.calls),
@@ -99,7 +104,13 @@ def _of_launches(run: RunAnalysis, linked: LinkedTable, ids: dict[str, Column]) 
     names, codes = run.command_labels(run.launched)
     code_of = {names[code]: code for code in pd.unique(codes).tolist()}
     ids = {"kernel": np.array([code_of.get(n, MISSING) for n in linked.frame["kernel"]]), **ids}
-    members = command_facts(run, run.launched)
+    events = command_facts(run, run.launched)
+    sizes = (len(names) + 1, len(run.recording.shapes) + 1)[: len(ids)]
+
+    def owner(of: dict[str, Column]) -> Column:
+        return np.asarray(np.ravel_multi_index([of[key] + 1 for key in ids], sizes))
+
+    members = Members(events | {"owner": owner(events)}, owner(ids), np.arange(len(linked.frame)))
     return replace(linked, facts=facts | ids, selects=tuple(ids), members=members)
 
 
@@ -124,14 +135,14 @@ def _waits(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 
 def _lines(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
-    sites = [(site.file, site.line) for site in run.recording.sites]
-    site = _positions(sites, zip(table["file"], _ids(table["line"]).tolist(), strict=True))
+    site = sites_of(run, table)
     facts = {"phases": _phases_in(table), "site": site}
     parts = [
         call_facts(run, np.arange(len(run.recording.calls))),
         command_facts(run, np.arange(len(run.recording.commands))),
     ]
-    members = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    events = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    members = Members(events | {"owner": events["site"]}, site, np.arange(len(site)))
     columns = ("where", "source", "wall_ms", "split")
     return LinkedTable(table, columns, "wall_ms", facts, ("site",), members)
 

@@ -41,6 +41,23 @@ class Timeline:
             lanes.append({"exact": exact, **self._describe(lane, pieces, keys)})
         return {"window": window, "columns": columns, "lanes": lanes}
 
+    def neighbor(self, command: int, instant: int, direction: int) -> int:
+        """The drawn command after or before this one; without one, the first from an instant."""
+        order = self._commands_by_start
+        if len(found := np.flatnonzero(order == command)):
+            position = found[0] + direction
+        else:
+            start = self._run.recording.commands.start[order]
+            position = np.searchsorted(start, instant + (direction < 0)) - (direction < 0)
+        return int(order[position]) if 0 <= position < len(order) else MISSING
+
+    @cached_property
+    def _commands_by_start(self) -> Column:
+        drawn = [lane.spans.command for lane in self.lanes if lane.kind == "queue"]
+        rows = np.concatenate([np.empty(0, np.int32), *drawn])
+        ordered: Column = rows[np.lexsort((rows, self._run.recording.commands.start[rows]))]
+        return ordered
+
     def _tracks(self, keys: dict[str, int]) -> list[list[Track]]:
         """Split so that the spans of a piece are all selected, or none is."""
         if not keys:

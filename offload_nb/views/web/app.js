@@ -40,9 +40,17 @@ export function start({ el, assets, ask, store, signal, live, fallback, opening 
     if (fallback) fallback.hidden = true;
     el.dataset.painted = String(Date.now());
   }, fail);
-  return { context, painted };
+  /** What was worked out stays, and what would need Python stays greyed. */
+  const disconnect = () => {
+    root.classList.add("disconnected");
+    errors.replaceChildren(h("div.notice", { role: "status" }, DISCONNECTED));
+  };
+  return { context, painted, disconnect };
 }
 
+const DISCONNECTED =
+  "The kernel that made this view has stopped, so nothing new can be worked out. " +
+  "Run the cell again.";
 const PATIENCE_MS = 1500;
 
 /** Say so when an answer is late. @param {Ask} ask @param {HTMLElement} status @returns {Ask} */

@@ -1,5 +1,7 @@
 // What a page is given: its store, a way to ask Python, the theme, and a signal for its end.
 
+import { markStale } from "./dom.js";
+
 export class Context {
   #shared;
   #path;
@@ -53,14 +55,16 @@ export class Context {
    * For a question that changes faster than it is answered: one is in flight at a time, and only
    * the answer to the newest is used. Asking with null withdraws it.
    * @param {string} question @param {(answer: any) => void} use
+   * @param {HTMLElement} [el] what shows the answer, and is stale until that comes
    * @returns {(args: object | null) => Promise<void>}
    */
-  latest(question, use) {
+  latest(question, use, el) {
     /** @type {object | null} */
     let newest = null;
     let busy = false;
     return async (args) => {
       newest = args;
+      markStale(el, args !== null);
       if (busy) return;
       busy = true;
       await this.guard(async () => {
@@ -69,7 +73,9 @@ export class Context {
           const answer = await this.ask(question, asked);
           if (asked !== newest) continue;
           newest = null;
-          if (!this.signal.aborted) use(answer);
+          if (this.signal.aborted) return;
+          markStale(el, false);
+          use(answer);
         }
       });
       busy = false;
@@ -102,7 +108,10 @@ export class Context {
   async open(key, el) {
     const store = this.store.nested(key, this.signal);
     const child = new Context(this.#shared, [...this.#path, key], store, this.signal);
-    await child.mount(el, await child.ask("opening"));
+    markStale(el, true);
+    const opening = await child.ask("opening");
+    markStale(el, false);
+    await child.mount(el, opening);
   }
 
   /** @param {HTMLElement} el @param {Opening} opening */

@@ -36,6 +36,16 @@ export function press(el, pressed) {
   el.setAttribute("aria-pressed", String(pressed));
 }
 
+/** Grey out figures that belong to an earlier selection, and say why. @param {Element | undefined} el @param {boolean} stale */
+export function markStale(el, stale) {
+  el?.toggleAttribute("data-stale", stale);
+}
+
+/** A sentence, in which text between backticks is code. @param {string} text @returns {Child} */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+}
+
 /** Make something that cannot be a button work like one. @param {HTMLElement} el @param {() => void} action */
 export function actionable(el, action) {
   el.tabIndex = 0;
@@ -54,6 +64,7 @@ export function refill(el, ...children) {
   fill(el, ...children);
   const again = key && el.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+  return el;
 }
 
 /** @param {number} fraction */

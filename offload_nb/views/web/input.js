@@ -13,13 +13,13 @@ export function fractionAt(el, event) {
   return clamp((event.clientX - left) / width, 0, 1);
 }
 
-/** @param {HTMLElement} el @param {Record<string, () => void>} actions by key */
+/** @param {HTMLElement} el @param {Record<string, () => unknown>} actions by key; one that returns false passes its key on */
 export function onKeys(el, actions) {
   el.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in actions)) return;
+    if (actions[event.key]() === false) return;
     event.preventDefault();
     event.stopPropagation();
-    actions[event.key]();
   });
 }
 

@@ -1,11 +1,17 @@
 // Small pieces that every page uses.
 
-import { asPercent, button, fill, h, press } from "./dom.js";
+import { asPercent, button, fill, h, press, prose, refill } from "./dom.js";
 import { duration } from "./formatting.js";
 
 /** @param {string} verdict @param {string} detail @param {...Child} beside */
 export function header(verdict, detail, ...beside) {
-  return h("header", {}, h("div.verdict", {}, verdict), h("div.headline", {}, detail), beside);
+  return h(
+    "header",
+    {},
+    h("div.verdict", {}, prose(verdict)),
+    h("div.headline", {}, detail),
+    beside,
+  );
 }
 
 /** @param {string} color */
@@ -31,6 +37,14 @@ export function splitBar(assets, split, full) {
   return h("span.split", { role: "img", "aria-label": label }, parts);
 }
 
+/**
+ * What percentages are taken of: the time less the profiler's own, as in the verdict.
+ * @param {Assets} assets @param {number} total @param {(number | null)[]} split
+ */
+export function withoutProfiler({ phases }, total, split) {
+  return total - (split[phases.findIndex(({ name }) => name === "profiler")] ?? 0);
+}
+
 /** @param {(number | null)[]} values */
 export function sum(values) {
   return values.reduce((/** @type {number} */ total, value) => total + (value ?? 0), 0);
@@ -42,7 +56,7 @@ export function sum(values) {
  */
 export function toggle(context, key, options) {
   const buttons = options.map(([value, title]) =>
-    button(value, () => context.set({ [key]: value }), { title }),
+    button(value, () => context.set({ [key]: value }), { title, "data-key": value }),
   );
   context.watch([key], () => {
     const selected = context.state[key] ?? options[0][0];
@@ -90,23 +104,49 @@ export function tooltip(parent) {
 }
 
 /**
- * Panels on demand: none is open at first. The open one's name is the store's `tab`.
- * @param {Context} context
- * @param {Record<string, (el: HTMLElement, context: Context) => unknown>} panels
+ * Panels on demand, in groups: none is open at first. The open one's name is the store's `tab`.
+ * @param {Context} context @param {TabGroup[]} groups
  */
-export function tabs(context, panels) {
+export function tabs(context, groups) {
   const body = h("div.panel");
-  const buttons = Object.keys(panels).map((name) =>
-    button(name, () => context.set({ tab: context.state.tab === name ? null : name })),
-  );
+  const offered = groups.filter(({ panels }) => Object.keys(panels).length);
+  const open = () => offered.find(({ panels }) => Object.hasOwn(panels, context.state.tab));
+  const buttons = offered.map((group) => {
+    const names = Object.keys(group.panels);
+    const label = [group.label, group.answer && h("span.answer", {}, group.answer)];
+    const flip = () => context.set({ tab: open() === group ? null : names[0] });
+    return button(label, flip, { title: names.join(", ") });
+  });
   const next = context.slot();
   context.watch(["tab"], () => {
-    const { tab } = context.state;
-    buttons.forEach((el) => el.setAttribute("aria-expanded", String(el.textContent === tab)));
-    const own = next();
-    body.replaceChildren();
-    body.hidden = !Object.hasOwn(panels, tab);
-    return body.hidden ? null : panels[tab](body, own);
+    const [group, own, el] = [open(), next(), h("div")];
+    buttons.forEach((one, i) => (one.ariaExpanded = String(offered[i] === group)));
+    const names = Object.keys(group?.panels ?? {});
+    const options = names.map((name) => /** @type {[string]} */ ([name]));
+    refill(body, names.length > 1 && toggle(own, "tab", options), el).hidden = !group;
+    return group?.panels[context.state.tab](el, own);
   });
-  return { bar: h("nav.tabs", { "aria-label": "Details" }, buttons), body };
+  const bar = h("nav.tabs", { "aria-label": "Details" }, buttons);
+  bar.hidden = !buttons.length;
+  return { bar, body };
+}
+
+const KEY_LENGTH = 7;
+
+/**
+ * For names that may not fit: each is cut at its start and in the end that all share, so that
+ * `gpu-node-017.example.org` and `gpu-node-018.example.org` still differ.
+ * @param {string[]} names @returns {(name: string) => HTMLElement}
+ */
+export function cutNames(names) {
+  const [first = "", ...others] = new Set(names);
+  let shared = 0;
+  const agrees = (/** @type {string} */ name) => name.at(-1 - shared) === first.at(-1 - shared);
+  while (others.length && others.every(agrees)) shared++;
+  return (name) => {
+    const letters = [...name.slice(0, name.length - shared)];
+    const [head, key] = [letters.slice(0, -KEY_LENGTH), letters.slice(-KEY_LENGTH)];
+    const tail = h("span.tail", {}, name.slice(name.length - shared));
+    return h("span.cut", {}, h("span", {}, head.join("")), h("span.key", {}, key.join("")), tail);
+  };
 }

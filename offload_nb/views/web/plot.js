@@ -88,6 +88,7 @@ export class Plot {
     const { assets, signal } = this.#context;
     const { Bokeh } = assets;
     if (signal.aborted) return;
+    el.inert = true; // Bokeh's canvas would be a stop of the Tab key, with no keys of its own
     const doc = new (Bokeh.require("document").Document)();
     if (doc.config) doc.config.notifications = null;
     doc.add_root(this.model);

@@ -51,10 +51,20 @@ interface Model {
   get(name: string): any;
   set(name: string, value: unknown): void;
   save_changes(): void;
-  widget_manager?: { get_model?(id: string): Promise<any> };
+  widget_manager?: { get_model?(id: string): Promise<any>; kernel?: any };
   send(message: object): void;
   on(event: string, handler: (message: any, buffers: ArrayBufferView[]) => void): void;
   off(event: string, handler: (message: any) => void): void;
+}
+
+type Panels = Record<string, (el: HTMLElement, context: Context) => unknown>;
+
+/** A button under a view, and the panels behind it. */
+interface TabGroup {
+  label: string;
+  /** The short answer, where the label is a question. */
+  answer?: Child;
+  panels: Panels;
 }
 
 interface TableColumn {

@@ -11,20 +11,41 @@ const SAVE_DELAY_MS = 120;
  *   opening?: Reply, signal: AbortSignal}} widget
  */
 export async function attach({ el, assets, model, send, opening, signal }) {
+  const kernel = new AbortController();
+  watchKernel(model, signal, () => kernel.abort());
   /** @type {Ask} */
-  const ask = async (path, question, args) => read(await send({ path, question, arguments: args }));
+  const ask = async (path, question, args) => {
+    if (kernel.signal.aborted) return new Promise(() => {});
+    return read(await send({ path, question, arguments: args }));
+  };
   const first = opening ? read(opening) : await ask([], "opening", {});
   if (signal.aborted) return;
 
   // Keys pressed in the view are not the notebook's shortcuts.
   el.dataset.lmSuppressShortcuts = "true";
-  const store = mirror(model, signal);
+  const store = mirror(model, AbortSignal.any([signal, kernel.signal]));
   const fallback = findFallback(el);
   const view = start({ el, assets, ask, store, signal, live: true, fallback, opening: first });
+  if (kernel.signal.aborted) view.disconnect();
+  kernel.signal.addEventListener("abort", view.disconnect);
   listen(model, "msg:custom", signal, (message) => {
     if (message.id === "observer") view.context.fail(message.error);
   });
   await view.painted;
+}
+
+/** Call once the widget's Python side is gone. @param {Model} model @param {AbortSignal} signal @param {() => void} gone */
+function watchKernel(model, signal, gone) {
+  listen(model, "comm_live_update", signal, gone);
+  // ipywidgets reports only a restart that the user asked for, and not a crash or a shutdown.
+  const kernel = model.widget_manager?.kernel;
+  const check = () => /restarting|terminating|dead/.test(kernel?.status ?? "") && gone();
+  kernel?.statusChanged.connect(check);
+  kernel?.disposed.connect(gone);
+  signal.addEventListener("abort", () => {
+    kernel?.statusChanged.disconnect(check);
+    kernel?.disposed.disconnect(gone);
+  });
 }
 
 /** @param {Reply} reply */

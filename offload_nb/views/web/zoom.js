@@ -98,7 +98,16 @@ export class Zoom {
       event.preventDefault();
     };
     el.addEventListener("wheel", onWheel, { passive: false });
-    el.addEventListener("dblclick", () => this.reset());
+    // The clicks of a double-click select something, which it takes back.
+    let before = this.#context.state;
+    el.addEventListener(
+      "mousedown",
+      ({ detail }) => detail === 1 && (before = this.#context.state),
+    );
+    el.addEventListener("dblclick", () => {
+      const unset = Object.fromEntries(Object.keys(this.#context.state).map((key) => [key, null]));
+      this.#context.set({ ...unset, ...before, zoom: null });
+    });
     onKeys(el, {
       "+": () => this.scale(0.5),
       "=": () => this.scale(0.5),

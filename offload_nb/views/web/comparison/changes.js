@@ -1,22 +1,27 @@
 // What changed against the baseline, by phase and by kernel: for the open row, or else the best.
 
 import { asPercent, h, refill } from "../dom.js";
-import { swatch } from "../parts.js";
+import { cutNames, swatch } from "../parts.js";
 import { titleBar } from "../group/page.js";
 import { largest } from "../group/rows.js";
 import { table } from "../table.js";
 import { ABSENT, counted, duration } from "../formatting.js";
 
 const MAX_PHASES = 6;
+const NO_ROOM = "This file had no room for the changes of this row; a notebook shows them.";
 
 /** @param {Context} context @param {ComparisonSummary} summary */
 export function changes(context, summary) {
   const first = summary.changes;
   if (!first) return null;
   const el = h("section.changes");
-  /** @param {Changes} answer */
-  const draw = (answer) => refill(el, content(context, summary, answer));
-  const ask = context.latest("changes", draw);
+  /** @param {Changes | null} answer null where a file lacks it */
+  const draw = (answer) =>
+    refill(
+      el,
+      answer ? content(context, summary, answer) : [titleBar("What changed", null), NO_ROOM],
+    );
+  const ask = context.latest("changes", draw, el);
   context.watch(["open"], () => {
     const row = context.state.open || first.row;
     // The points of a sweep differ by design, so there it waits until one is opened.
@@ -34,7 +39,10 @@ function content({ assets }, { rows }, { row, phases, kernels, moreKernels }) {
   const colorOf = (name) => assets.phases.find((phase) => phase.name === name)?.color ?? "";
   /** @param {string} title @param {Change[]} list @param {(name: string) => string} color @param {string | false} more */
   const side = (title, list, color, more) => {
-    const cells = list.map((change) => ({ cells: cellsOf(change, color(change.name), most) }));
+    const cut = cutNames(list.map(({ name }) => name));
+    const cells = list.map((one) => ({
+      cells: cellsOf(one, cut(one.name), color(one.name), most),
+    }));
     return h(
       "div",
       {},
@@ -77,15 +85,15 @@ function headings(title) {
   }));
 }
 
-/** @param {Change} change @param {string} color @param {number} most */
-function cellsOf({ name, before, after, change }, color, most) {
+/** @param {Change} change @param {Child} label @param {string} color @param {number} most */
+function cellsOf({ name, before, after, change }, label, color, most) {
   const share = Math.abs(change ?? 0) / (most || 1) / 2;
   const left = asPercent((change ?? 0) < 0 ? 0.5 - share : 0.5);
   const style = { left, width: asPercent(share), background: color || "var(--muted)" };
   const time = (/** @type {number | null} */ ns) => (ns === 0 ? "0" : duration(ns));
   const signed = change ? `${change > 0 ? "+" : "−"}${duration(Math.abs(change))}` : "0";
   return [
-    h("span.name", { title: name }, swatch(color), name),
+    h("span.name", { title: name }, swatch(color), label),
     h("span.muted", {}, time(before)),
     h("span.muted", {}, time(after)),
     h("div.swing", {}, Boolean(change) && h("span", { style })),

@@ -1,6 +1,7 @@
 // The columns of a comparison's rows, and how a speed-up is put in words.
 
 import { h } from "../dom.js";
+import { cutNames } from "../parts.js";
 import { labelColumn } from "../group/rows.js";
 import { ABSENT, duration, number } from "../formatting.js";
 import { runsColumn } from "./runs.js";
@@ -45,13 +46,16 @@ export function figuresOf({ rows, metric, best }, row) {
 
 /** @param {ComparisonSummary} summary @returns {RowsColumn[]} */
 function parameterColumns({ parameters }) {
-  return parameters.map(({ name, labels, places }) => ({
-    name: `parameter ${name}`,
-    title: name,
-    leads: true,
-    cell: (row) => h("span.name", { title: labels[places[row]] }, labels[places[row]]),
-    key: (row) => places[row],
-  }));
+  return parameters.map(({ name, labels, places }) => {
+    const cut = cutNames(labels);
+    return {
+      name: `parameter ${name}`,
+      title: name,
+      leads: true,
+      cell: (row) => h("span.name", { title: labels[places[row]] }, cut(labels[places[row]])),
+      key: (row) => places[row],
+    };
+  });
 }
 
 /** @param {ComparedRow} figures @param {number} row */

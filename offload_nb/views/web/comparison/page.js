@@ -11,8 +11,8 @@ import { columnsOf, figuresOf } from "./columns.js";
 import { curves } from "./curves.js";
 
 export const offline = {
-  /** @param {Record<string, Changes>} prepared @param {{row: number}} question @param {ComparisonSummary} summary */
-  changes: (prepared, { row }, summary) => prepared[row] ?? summary.changes,
+  /** @param {Record<string, Changes>} prepared @param {{row: number}} question */
+  changes: (prepared, { row }) => prepared[row] ?? null,
 };
 
 /** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { clamp } from "../input.js";
-import { tooltip } from "../parts.js";
+import { cutNames, tooltip } from "../parts.js";
 import { watchWidth } from "../plot.js";
 import { toggleRow } from "./page.js";
 import { largest } from "./rows.js";
@@ -31,7 +31,14 @@ export function heatMap(context, summary, { down, across, corner, name, cells, d
   const grid = h("div.cells", props);
   buttons.forEach((one) => grid.append(one ?? h("span")));
   const stride = Math.ceil(14 / line);
-  const names = down.map((label, i) => h("div", {}, i % stride === 0 && h("span", {}, label)));
+  const cut = cutNames(down.filter((label) => typeof label === "string"));
+  const names = down.map((label, i) =>
+    h(
+      "div",
+      {},
+      i % stride === 0 && (typeof label === "string" ? cut(label) : h("span", {}, label)),
+    ),
+  );
   const ticks = h("div.ticks");
   const el = h(
     "div.heat",
@@ -95,7 +102,9 @@ function cellButton({ heat, text, label, marked }, { error }) {
  */
 function tickLabels(labels, column, marked) {
   const longest = largest(labels.map(({ length }) => length));
-  const room = (Math.min(longest, MAX_LABEL_LENGTH) * CHARACTER_PX + 10) / column; // in columns
+  const px = Math.min(longest, MAX_LABEL_LENGTH) * CHARACTER_PX + 10;
+  const room = Math.max(px / column, 1); // in columns
+  const cut = cutNames(labels);
   const stride = 2 ** Math.max(Math.ceil(Math.log2(room)), 0);
   // A label at the right edge moves inwards, where there is no gutter to hang over.
   const middleOf = (/** @type {number} */ i) => Math.min(i + 0.5, labels.length - room / 2);
@@ -103,7 +112,7 @@ function tickLabels(labels, column, marked) {
     const clear = marked < 0 || Math.abs(middleOf(i) - middleOf(marked)) >= room;
     const regular = i % stride === 0 && middleOf(i) === i + 0.5 && clear;
     if (!regular && i !== marked) return [];
-    const style = { left: `${middleOf(i) * column}px`, maxWidth: `${stride * column - 4}px` };
-    return [h(i === marked ? "span.marked" : "span", { style, title: label }, label)];
+    const style = { left: `${middleOf(i) * column}px`, maxWidth: `${room * column - 6}px` };
+    return [h(i === marked ? "span.marked" : "span", { style, title: label }, cut(label))];
   });
 }

@@ -1,6 +1,6 @@
 // What surrounds the rows of a comparison or a merged trace: the verdict, the notes and the opened trace.
 
-import { button, fill, h } from "../dom.js";
+import { button, fill, h, prose } from "../dom.js";
 import { onKeys } from "../input.js";
 import { header, sum, swatch } from "../parts.js";
 import { counted, duration, fixed, percent } from "../formatting.js";
@@ -15,8 +15,16 @@ const DESCRIBED_PHASES = 4;
 export function groupPage(el, summary, context, ...sections) {
   const top = header(summary.verdict, summary.headline);
   const overview = h("div.group", {}, top, sections, notes(summary.notes));
-  onKeys(overview, { Escape: () => context.set({ open: null, phase: null }) });
-  fill(el, overview, opened(summary, context));
+  const whole = h("div", {}, overview, opened(summary, context));
+  onKeys(whole, {
+    Escape() {
+      const last = overview.querySelector("tr[aria-current=true], .cells .open");
+      // The focus must leave the trace before that closes, or the next key would be lost.
+      if (!overview.matches(":focus-within") && last instanceof HTMLElement) last.focus();
+      context.set({ open: null, phase: null });
+    },
+  });
+  fill(el, whole);
 }
 
 /** Open a row, or close it if it is open. @param {Context} context @param {GroupSummary} summary @param {number} row */
@@ -85,13 +93,13 @@ function firstFew(lines, noun) {
 
 /** @param {string[]} sentences */
 function notes(sentences) {
-  const lines = sentences.map((note) => h("div", {}, `Note: ${note}`));
+  const lines = sentences.map((note) => h("div", {}, "Note: ", prose(note)));
   return h("div.notes", {}, firstFew(lines, "more note"));
 }
 
 /** @param {GroupSummary} summary @param {Context} context */
 function opened({ rows, exported }, context) {
-  const el = h("section.opened-trace");
+  const el = h("section.opened-trace", { tabindex: -1 });
   const next = context.slot();
   let mounted = false;
   context.watch(["open"], async () => {

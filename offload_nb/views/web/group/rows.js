@@ -1,7 +1,7 @@
 // The traces side by side: a stacked breakdown each, among the page's own columns.
 
 import { button, h, press, refill } from "../dom.js";
-import { pager, splitBar, sum, swatch, toggle } from "../parts.js";
+import { cutNames, pager, splitBar, sum, swatch, toggle } from "../parts.js";
 import { table } from "../table.js";
 import { duration, fixed, percent } from "../formatting.js";
 import { failure, titleBar, toggleRow } from "./page.js";
@@ -65,8 +65,12 @@ function widenFailures(el) {
 
 /** A column of the rows' labels. @param {GroupSummary} summary @param {(row: number) => Child} tag @returns {RowsColumn} */
 export function labelColumn({ rows }, tag) {
+  const cut = cutNames(rows.map(({ label }) => label));
   /** @param {number} row */
-  const cell = (row) => [h("span.name", { title: rows[row].label }, rows[row].label), tag(row)];
+  const cell = (row) => [
+    h("span.name", { title: rows[row].label }, cut(rows[row].label)),
+    tag(row),
+  ];
   return { name: "label", title: "", leads: true, cell };
 }
 

@@ -24,8 +24,9 @@ export async function mount(el, summary, context) {
       sort: summary.many ? ["time", true] : null,
       hint: "click a process to open it",
     });
-  const more =
-    summary.many && tabs(context, { "all processes": (to, own) => to.append(table(own)) });
+  /** @type {Panels} */
+  const panels = { processes: (to, own) => to.append(table(own)) };
+  const more = summary.many && tabs(context, [{ label: "All processes", panels }]);
   const top = summary.many ? [phaseMap(context, summary), failures(summary.rows)] : table(context);
   groupPage(
     el,

@@ -2,7 +2,7 @@
 
 import { button, fill, h, press } from "../dom.js";
 import { clamp, fractionAt, onPointer } from "../input.js";
-import { swatch, tooltip } from "../parts.js";
+import { cutNames, swatch, tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
 import { titleBar, toggleRow } from "../group/page.js";
 import { COLUMN_PX, Painter, addLayers, covers } from "../trace/paint.js";
@@ -50,8 +50,9 @@ export function timelines(context, summary, whole) {
 /** @param {Context} context @param {MergedSummary} summary @param {number} pitch */
 function laneNames(context, summary, pitch) {
   const { lanes, rows, straggler } = summary;
+  const cut = cutNames(rows.map(({ label }) => label));
   const names = lanes.map(({ row, role }) => {
-    const name = h(row === straggler?.row ? "b.name.late" : "span.name", {}, rows[row].label);
+    const name = h(row === straggler?.row ? "b.name.late" : "span.name", {}, cut(rows[row].label));
     const style = { height: `${pitch - GAP_PX}px`, marginBottom: `${GAP_PX}px` };
     const open = () => toggleRow(context, summary, row);
     return button([name, role && h("span.muted", {}, role)], open, {

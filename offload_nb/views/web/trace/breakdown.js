@@ -1,12 +1,13 @@
 // The phases as bars, largest first, for the whole run or the brushed window.
 
 import { asPercent, button, h, refill } from "../dom.js";
-import { sum, swatch, toggle } from "../parts.js";
+import { sum, swatch, toggle, withoutProfiler } from "../parts.js";
 import { counted, duration, percent, size } from "../formatting.js";
 import { setSelection } from "./selection.js";
 
 const MAX_BARS = 5;
 const MIN_BAR_SHARE = 0.01;
+const MIN_STATE_SHARE = 0.05;
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
@@ -24,7 +25,7 @@ const MEANINGS = {
   kernel: "Kernels running on the device",
   host: "Everything outside the runtime's calls",
   other: "Waiting for earlier or untimed work, and what fits no other phase",
-  profiler: "The profiler's own work",
+  profiler: "The profiler's own work, which the percentages leave out",
 };
 
 /** What a family's count counts. @type {Record<string, [string, string]>} */
@@ -73,7 +74,7 @@ export function breakdown(trace) {
     shown = answer;
     draw();
   };
-  const ask = context.latest("breakdown", use);
+  const ask = context.latest("breakdown", use, list);
   context.watch(["window", "metric"], () => {
     const window = summary.lanes.length ? context.state.window : null;
     if (!window) use(whole);
@@ -96,10 +97,13 @@ function rows(trace, shown, metric) {
   const phases = context.assets.phases
     .map((phase, i) => ({ ...phase, i, ns: shown[metric]?.[i] ?? null }))
     .filter(({ i, ns }) => ns || overall[i] || whole.count?.[i])
-    .sort((a, b) => (b.ns ?? -1) - (a.ns ?? -1));
+    .sort((a, b) => +isOurs(a) - +isOurs(b) || (b.ns ?? -1) - (a.ns ?? -1));
   if (!phases.length) return h("div.muted", {}, "No time is stated for any phase.");
-  const floor = MIN_BAR_SHARE * sum(overall);
-  const bars = Math.min(overall.filter((ns) => ns && ns >= floor).length, MAX_BARS);
+  const users = overall.filter((_, i) => !isOurs(context.assets.phases[i]));
+  const floor = MIN_BAR_SHARE * sum(users);
+  const bars = Math.min(users.filter((ns) => ns && ns >= floor).length, MAX_BARS);
+  const base =
+    metric === "wall" && withoutProfiler(context.assets, shown.total ?? 0, shown.wall ?? []);
 
   /** @param {typeof phases[0]} phase @param {...Child} content */
   const control = ({ name }, ...content) =>
@@ -113,11 +117,12 @@ function rows(trace, shown, metric) {
   const bar = (phase) => {
     const { name, color, i, ns } = phase;
     const style = { width: asPercent((ns ?? 0) / (phases[0].ns || 1)), background: color };
-    const share = metric === "wall" && shown.total && ns !== null ? percent(ns / shown.total) : "";
+    const share = base && ns !== null ? percent(ns / base) : "";
     const [count, bytes] = [shown.count?.[i], shown.bytes?.[i]];
     const amounts = [
       count && counted(count, ...(UNITS[phase.family] ?? UNITS.other)),
       bytes && size(bytes),
+      name === "host" && hostStates(shown.host),
     ].filter(Boolean);
     return control(
       phase,
@@ -130,12 +135,29 @@ function rows(trace, shown, metric) {
   };
   /** @param {typeof phases[0]} phase */
   const chip = (phase) =>
-    control(phase, swatch(phase.color), `${phase.name} `, h("span.time", {}, duration(phase.ns)));
+    control(
+      phase,
+      swatch(phase.color),
+      `${phase.name} `,
+      h("span.time", {}, duration(phase.ns), isOurs(phase) && base !== false && ", not counted"),
+    );
 
   return [
     h("div.large", {}, phases.slice(0, bars).map(bar)),
     bars < phases.length && h("div.small", {}, phases.slice(bars).map(chip)),
   ];
+}
+
+/** @param {{name: string}} phase */
+function isOurs({ name }) {
+  return name === "profiler";
+}
+
+/** What the thread did in its host time: the two largest parts. @param {Breakdown["host"]} states */
+function hostStates(states) {
+  const parts = Object.entries(states ?? {}).sort(([, a], [, b]) => b - a);
+  const shown = parts.filter(([, share]) => share >= MIN_STATE_SHARE).slice(0, 2);
+  return shown.map(([state, share], i) => `${i ? "" : "≈"}${percent(share)} ${state}`).join(" · ");
 }
 
 /** Select a phase, and open a table that lists it. @param {Trace} trace @param {string} phase */

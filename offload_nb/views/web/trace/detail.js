@@ -1,6 +1,6 @@
 // The picked span in words: what it is, its life, its line, and the wait that it held up.
 
-import { button, fill, h } from "../dom.js";
+import { button, fill, h, markStale } from "../dom.js";
 import { swatch } from "../parts.js";
 import { counted, duration, rate, size } from "../formatting.js";
 import { MISSING, pick } from "./selection.js";
@@ -9,7 +9,9 @@ import { MISSING, pick } from "./selection.js";
 export function card(el, trace) {
   const { context } = trace;
   const next = context.slot();
+  context.watch(["pick"], () => markStale(el, Boolean(context.state.pick)));
   trace.onDetail(async (detail) => {
+    markStale(el, false);
     const own = next();
     const span = detail?.command ?? detail?.call;
     if (!detail || !span) return fill(el, invitation(trace));
@@ -92,7 +94,7 @@ function relations(trace, { call, command, wait }) {
   /** @param {Placed} span */
   const named = ({ name, start, end }) => `${name} (${duration(end - start)})`;
   const charged = command?.charged
-    ? `; ${duration(command.charged)} of waiting is charged to it`
+    ? `; ${duration(command.charged)} of that wait is charged to it`
     : "";
   const sentences = [];
   if (call) sentences.push(`Enqueued by ${named(call)}`);
@@ -102,5 +104,7 @@ function relations(trace, { call, command, wait }) {
     const jump = button(named(wait), () => pick(trace, wait.row, MISSING), { class: "link" });
     sentences.push(call ? ". Held up " : "Held up ", jump, `${where}${charged}.`);
   } else if (call) sentences.push(".");
+  if (command?.elsewhere)
+    sentences.push(` Other waits spent ${duration(command.elsewhere)} on it.`);
   return h("div.muted", {}, sentences);
 }

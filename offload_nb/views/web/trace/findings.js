@@ -1,6 +1,6 @@
 // Findings and notes: the first few on the first screen, and all of them in a panel.
 
-import { button, fill, h, press } from "../dom.js";
+import { button, fill, h, press, prose } from "../dom.js";
 import { duration } from "../formatting.js";
 import { MISSING, setSelection, pick } from "./selection.js";
 
@@ -51,13 +51,13 @@ export function allAdvice(el, trace) {
 
 /** @param {string} tag @param {string} text */
 function remark(tag, text) {
-  return h("div.item.note", {}, h("span.tag", {}, tag), h("span", {}, text));
+  return h("div.item.note", {}, h("span.tag", {}, tag), h("span", {}, prose(text)));
 }
 
 /** Its fix shows once it is selected, unless `open`. @param {Trace} trace @param {Finding} finding @param {boolean} open */
 function finding(trace, { rule, evidence, fix, ns, warning, site, call, command }, open) {
   const { context, summary } = trace;
-  const remedy = h("span.fix", {}, fix);
+  const remedy = h("span.fix", {}, prose(fix));
   const invitation = h("span.link", {}, "Show the fix");
   const where = site === MISSING ? rule : `${summary.sites[site]} · ${rule}`;
   const gain = warning ? duration(ns) : `save ≈${duration(ns)}`;
@@ -74,7 +74,7 @@ function finding(trace, { rule, evidence, fix, ns, warning, site, call, command 
   };
   const content = [
     h(warning ? "span.tag.warning" : "span.tag.saving", { title: about }, gain),
-    h("span", {}, evidence, " ", h("span.muted.rule", {}, where), " ", invitation, remedy),
+    h("span", {}, prose(evidence), " ", h("span.muted.rule", {}, where), " ", invitation, remedy),
   ];
   const el = button(content, select, { class: "item finding", "data-rule": rule });
   context.watch(["site", "finding"], () => {

@@ -4,7 +4,8 @@ import { asPercent, h } from "../dom.js";
 import { clamp, fractionAt, onKeys, onPointer } from "../input.js";
 import { swatch, tooltip } from "../parts.js";
 import { abridged, counted, duration, rate, size } from "../formatting.js";
-import { MISSING, setSelection, isPicked, pick } from "./selection.js";
+import { MISSING, setSelection, pick } from "./selection.js";
+import { stepper } from "./stepping.js";
 
 const REACH_PX = 3;
 
@@ -38,9 +39,10 @@ export function addGestures(trace, { surface, within, bands, frame }) {
       return (event) => brush(context, from, at(event));
     },
   });
+  const step = stepper(trace, within);
   onKeys(surface, {
-    n: () => step(trace, frame(), 1),
-    p: () => step(trace, frame(), -1),
+    n: () => step(1),
+    p: () => step(-1),
     w: () => brush(context, ...zoom.range),
   });
   surface.append(brushed(trace));
@@ -137,20 +139,4 @@ function activate(trace, hit) {
   else if (summary.lanes[lane].kind === "regions") brush(context, start, end);
   else if (call !== MISSING || command !== MISSING) pick(trace, call, command);
   else setSelection(context, { phase: context.state.phase === "host" ? null : "host" });
-}
-
-/** Pick the command after, or before, the picked one. @param {Trace} trace @param {Frame} frame @param {1 | -1} direction */
-function step(trace, frame, direction) {
-  const { context, summary, zoom } = trace;
-  const spans = frame.lanes
-    .filter((_, lane) => summary.lanes[lane].kind === "queue")
-    .flatMap(({ start, call, command }) =>
-      Array.from(start, (ns, i) => ({ ns, call: call[i], command: command[i] })),
-    )
-    .filter(({ command }) => command !== MISSING)
-    .sort((a, b) => direction * (a.ns - b.ns || a.command - b.command));
-  const current = spans.findIndex((span) => isPicked(context.state, span));
-  const inView = spans.find(({ ns }) => ns >= zoom.range[0] && ns <= zoom.range[1]);
-  const next = current < 0 ? inView : spans[current + 1];
-  if (next) pick(trace, next.call, next.command);
 }

@@ -1,19 +1,17 @@
 // The view of one trace: the first screen, and the panels below it.
 
-import { fill, h } from "../dom.js";
+import { fill, h, markStale } from "../dom.js";
 import { onKeys } from "../input.js";
 import { header, tabs } from "../parts.js";
 import { Zoom } from "../zoom.js";
-import { advice, advicePanel, allAdvice } from "./findings.js";
+import { advice } from "./findings.js";
 import { breakdown } from "./breakdown.js";
 import { card } from "./detail.js";
 import { NOTHING } from "./selection.js";
 import { answers } from "./offline.js";
 import { runDots } from "./runs.js";
-import { linkedTable } from "./tables.js";
-import { source } from "./source.js";
+import { questions } from "./questions.js";
 import { timeline } from "./timeline.js";
-import { whatIf } from "./what_if.js";
 
 export const offline = answers;
 
@@ -28,9 +26,11 @@ export async function mount(el, summary, context) {
   const showRun = async () => {
     const { run } = context.state;
     const own = next(run == null ? undefined : `run:${run}`);
+    markStale(el, run != null);
     const its = run == null ? summary : (await own.ask("opening")).summary;
     const frame = context.live ? its.frame : await own.ask("frame");
     if (own.signal.aborted) return;
+    markStale(el, false);
     const runs = dots && { dots, context, summary };
     await mountRun(el, describe(own, its, frame), headline(summary, its, run), runs);
   };
@@ -86,9 +86,7 @@ async function mountRun(el, trace, about, runs) {
   const { context, summary } = trace;
   const lanes = summary.lanes.length ? timeline(trace) : null;
   const hints = advice(trace);
-  const details = panels(trace, runs);
-  const { bar, body } = tabs(context, details);
-  bar.hidden = !Object.keys(details).length;
+  const { bar, body } = tabs(context, questions(trace, runs));
   const top = header(summary.verdict, about, runs?.dots);
   const picked = h("div");
   const screen = h("div", {}, top, breakdown(trace), lanes?.el, picked, hints.el, bar);
@@ -98,33 +96,12 @@ async function mountRun(el, trace, about, runs) {
   const focused = runs?.dots.querySelector(":focus");
   fill(el, root);
   if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
-  onKeys(root, { Escape: () => context.set(NOTHING) });
+  const selects = () => Object.keys(NOTHING).some((key) => context.state[key] != null);
+  onKeys(root, { Escape: () => selects() && context.set(NOTHING) });
 
   card(picked, trace);
 
   const room = () => FIRST_SCREEN_PX - screen.offsetHeight;
   while (room() < (lanes?.leastHeight ?? 0) && hints.shorten());
   await lanes?.show(room());
-}
-
-/** @param {Trace} trace @param {{context: Context, summary: TraceSummary} | null} ofRuns the page that knows all runs, if there are several */
-function panels(trace, ofRuns) {
-  const { summary } = trace;
-  /** @type {Record<string, (el: HTMLElement, context: Context) => unknown>} */
-  const made = {};
-  /** @param {string} name @param {(el: HTMLElement, trace: Trace) => unknown} draw */
-  const add = (name, draw) => (made[name] = (el, context) => draw(el, { ...trace, context }));
-  if (summary.sites.length) add("source", source);
-  for (const name of summary.tables) add(name, (el, own) => linkedTable(el, own, name));
-  if (ofRuns) {
-    add("runs", (el, own) => {
-      const context = ofRuns.context.until(own.context.signal);
-      return linkedTable(el, { ...own, context, summary: ofRuns.summary }, "runs");
-    });
-  }
-  if (summary.predicts && trace.context.live) add("what if", whatIf);
-  if (summary.findings.length + summary.notes.length + summary.remarks.length) {
-    add(advicePanel(summary), allAdvice);
-  }
-  return made;
 }

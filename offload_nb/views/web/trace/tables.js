@@ -23,16 +23,18 @@ export function linkedTable(el, trace, name) {
     const { columns, rows, selects, longest } = page;
     const shown = table(context.assets, columns, rows, {
       sort: sort ?? (longest ? [longest, true] : null),
-      onSort: context.live ? (order) => load(0, (sort = order)) : undefined,
+      onSort: (order) => load(0, (sort = order)),
       onRow: selects.length ? (i) => select(trace, selects, rows[i]) : undefined,
       marked: (i) => isSelected(trace, selects, rows[i].facts),
     });
     refill(el, rows.length > 0 && shown, footer(context, page, load));
   };
-  const ask = context.latest("table", (answer) => {
+  /** @param {TablePage} answer */
+  const use = (answer) => {
     page = answer;
     draw();
-  });
+  };
+  const ask = context.latest("table", use, el);
   /** @param {number} first */
   const load = (first, order = sort) =>
     ask({ name, state: filtersOf(context.state), sort: order, first, count: PAGE_ROWS });
@@ -53,7 +55,7 @@ function footer({ state }, { first, total, length, rows, sums, partial }, load) 
   const sentences = [
     total ? `${range}${counted(total, "row")}` : "No row matches the selection",
     total < length && `${fixed(length, 0)} in all`,
-    partial && "this file holds only the first of each phase",
+    partial && "this file holds only the longest of each phase",
     sums && total && state.window && "times are those of the whole run",
   ];
   const caption = h("span.muted.spacer.caption", {}, sentences.filter(Boolean).join("; "));

@@ -15,6 +15,10 @@ interface TraceSummary {
   frame: Frame;
   sites: string[];
   tables: string[];
+  costliest: {
+    line: { site: number; share: number; sampled: boolean } | null;
+    kernel: { name: string; ns: number | null } | null;
+  };
   predicts: boolean;
   /** The launches whose work-groups were recorded. */
   traced: { count: number; longest: number | null };
@@ -38,7 +42,14 @@ interface Breakdown {
   busy: (number | null)[] | null;
   count?: (number | null)[];
   bytes?: (number | null)[];
+  /** The shares of the host time in which the thread ran, was blocked or waited for a core. */
+  host?: Record<string, number> | null;
   estimated?: boolean;
+}
+
+interface Prediction {
+  ns: number | null;
+  speedup: number | null;
 }
 
 interface Frame {
@@ -89,7 +100,9 @@ interface Detail {
     | (Placed & {
         queued: number;
         submit: number;
+        /** The waiting that is charged to it: in `wait`, and in all others. */
         charged: number;
+        elsewhere: number;
         sizes: string | null;
         traced: boolean;
       })

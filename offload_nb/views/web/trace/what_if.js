@@ -1,20 +1,23 @@
 // Sliders for kernel, transfer and host time, and the wall time that they predict.
 
 import { asPercent, button, fill, h } from "../dom.js";
-import { swatch } from "../parts.js";
+import { swatch, withoutProfiler } from "../parts.js";
 import { duration, number } from "../formatting.js";
 
 const FAMILIES = ["kernel", "transfer", "host"];
 
 /** @param {HTMLElement} el @param {Trace} trace */
-export function whatIf(el, { context, summary }) {
+export async function whatIf(el, { context, summary }) {
+  const step = context.live ? 0.05 : await context.ask("what_if_step");
+  if (!step) return void fill(el, "This file had no room for predictions; a notebook makes them.");
   const result = h("div.prediction", { "aria-live": "polite" });
-  const measured = summary.breakdown.total ?? 0;
+  const { total, wall } = summary.breakdown;
+  const measured = withoutProfiler(context.assets, total ?? 0, wall ?? []);
   const factors = () => context.state.factors ?? {};
 
   const sliders = FAMILIES.map((family) => {
     const input = /** @type {HTMLInputElement} */ (
-      h("input", { type: "range", min: 0, max: 2, step: 0.05, "aria-label": `${family} time` })
+      h("input", { type: "range", min: 0, max: 2, step, "aria-label": `${family} time` })
     );
     const color = context.assets.families[family];
     const value = h("span.muted");
@@ -28,10 +31,10 @@ export function whatIf(el, { context, summary }) {
     return h("label", {}, h("span", {}, swatch(color), family), input, value);
   });
 
-  /** @param {{wall_ms: number | null, speedup: number | null}} answer */
-  const show = ({ wall_ms, speedup }) => {
-    if (wall_ms === null) return fill(result, "This trace has too few timestamps to predict from.");
-    const predicted = wall_ms * 1e6;
+  /** @param {Prediction} answer */
+  const show = ({ ns: predicted, speedup }) => {
+    if (predicted === null)
+      return fill(result, "Too little of this run was seen or timed to predict that.");
     const bar = (/** @type {string} */ name, /** @type {number} */ ns) => {
       const style = { width: asPercent(ns / Math.max(predicted, measured, 1)) };
       const track = h("span", {}, h(`span.fill.${name}`, { style }));
@@ -43,9 +46,9 @@ export function whatIf(el, { context, summary }) {
     const heading = h("div", {}, h("b", {}, verdict), " ", reset);
     fill(result, heading, bar("measured", measured), bar("predicted", predicted));
   };
-  const ask = context.latest("what_if", show);
+  const ask = context.latest("what_if", show, result);
   context.watch(["factors"], () => {
-    if (!context.state.factors) show({ wall_ms: measured / 1e6, speedup: 1 });
+    if (!context.state.factors) show({ ns: measured, speedup: 1 });
     return ask(context.state.factors ? { factors: factors() } : null);
   });
   fill(el, h("div.what-if", {}, h("div", {}, sliders), result));
