@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -77,6 +79,26 @@ sys.stdout.close()
     assert (done.returncode, done.stderr.splitlines()[0]) == (0, "True")
 
 
+def test_run_leaves_an_executable_its_streams_and_status(tmp_path):
+    script = 'cat; echo "$0 $1"; echo complaint >&2; exit 7'
+    done = command(
+        "run", "--save", "t", "sh", "-c", script, "a b", "-m", stdin=b"in ", cwd=tmp_path
+    )
+    assert (done.returncode, done.stdout) == (7, "in a b -m\n")
+    assert done.stderr.startswith("complaint\n")
+    assert onb.load(tmp_path / "t").label == "sh"
+
+
+def test_run_passes_a_signal_on_and_reports_before_it_dies_of_it():
+    line = [sys.executable, "-m", "offload_nb", "run", "sh", "-c", "echo; exec sleep 60"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.readline()
+        run.terminate()
+        _, report = run.communicate(timeout=50)
+    assert run.returncode == -signal.SIGTERM
+    assert b"Wall" in report
+
+
 def test_run_interrupted_exits_as_a_shell_expects(tmp_path):
     (tmp_path / "main.py").write_text("raise KeyboardInterrupt")
     assert command("run", tmp_path / "main.py").returncode == 128 + signal.SIGINT
@@ -133,13 +155,20 @@ def test_compare_fails_over_the_limit(cli, limit, code):
         ("compare t t --metric speed", "kernel:NAME"),
         ("run", "SCRIPT"),
         ("run gone.py", "gone.py"),
-        ("run --save no/t t", "no folder"),
+        ("run t.c", "Compile it"),
+        ("run t", "chmod"),
+        ("run ./broken", "#! line"),
+        ("run --no-children true", "child process"),
+        ("run --save no/t true", "no folder"),
         ("report t --html t", "would be lost"),
         ("lab t", "another folder"),
     ],
 )
 def test_user_errors_are_one_line_and_exit_2(cli, line, said):
     trace(1).save("t")
+    Path("t.c").touch()
+    Path("broken").touch(0o755)
+    Path("broken").write_text("#!/no/such/shell\n")
     code, _, error = cli(*line.split())
     assert (code, len(error.splitlines())) == (2, 1)
     assert said in error

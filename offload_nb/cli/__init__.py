@@ -56,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=description, epilog=_EXIT_CODES, allow_abbrev=False
         )
 
-    _declare_run(command("run", "run a Python program unmodified, and report on stderr"))
+    _declare_run(
+        command("run", "run a Python script or any executable unmodified, and report on stderr")
+    )
     _declare_report(command("report", "report on a saved trace or a log; merge several"))
     _declare_compare(command("compare", "set two traces or logs side by side"))
     command("doctor", "check the driver, compiler, a launch, timestamps and the recorder")
@@ -69,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _declare_run(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGS...]"
+    parser.usage = "%(prog)s [options] (PROGRAM | SCRIPT | -m MODULE) [ARGS...]"
     add = parser.add_argument
     add("--save", metavar="FILE", help="save the trace; {rank}, {host} and {pid} are filled in")
     add("--html", metavar="FILE", help="write the view as one offline page; the same fields apply")
@@ -82,7 +84,7 @@ def _declare_run(parser: argparse.ArgumentParser) -> None:
     )
     add("--runtime", dest="runtimes", action="append", metavar="NAME", help="only opencl, or cuda")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run MODULE, as python -m does")
-    add("script", nargs=argparse.REMAINDER, metavar="SCRIPT", help="the program and its arguments")
+    add("script", nargs=argparse.REMAINDER, metavar="PROGRAM", help="it, and its arguments")
 
 
 def _declare_report(parser: argparse.ArgumentParser) -> None:

@@ -13,11 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from offload_nb.cli import complain
+from offload_nb.cli import complain, executable
 from offload_nb.errors import OffloadError, OptionError
 from offload_nb.files import check_distinct, check_writable
 from offload_nb.running import ranks
-from offload_nb.running.record import record
+from offload_nb.running.record import RecordedBlock, record
 from offload_nb.running.until_exit import UntilExit
 from offload_nb.tracebacks import users_frames
 
@@ -30,24 +30,50 @@ _run_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]
 
 
 def main(options: argparse.Namespace) -> int:
+    command = options.script[1:] if options.script[:1] == ["--"] else options.script
+    if options.module:
+        return _run_here(_module(options.module + options.script), options)
+    if not command:
+        raise OptionError("Name the program to run: offload-nb run PROGRAM, SCRIPT or -m MODULE.")
+    if path := executable.find(command[0]):
+        return _run_as_child(path, command, options)
+    return _run_here(_script(command), options)
+
+
+def _prepare(
+    program: str, options: argparse.Namespace
+) -> tuple[RecordedBlock, Callable[["Trace"], None]]:
     save, html = _output_path(options.save), _output_path(options.html)
-    start = _module(options.module + options.script) if options.module else _script(options.script)
-    check_distinct([save, html], inputs=sys.argv[:1])
+    check_distinct([save, html], inputs=[program])
     report = partial(
         _report,
         calls=options.calls,
         save=None if save is None else ranks.Output(save, _label_of_trace),
         html=None if html is None else ranks.Output(html, _label_of_page),
     )
-    label = Path(sys.argv[0]).name if ranks.rank() is None else f"rank {ranks.rank()}"
     recorder = record(
-        label=label,
+        label=Path(program).name if ranks.rank() is None else f"rank {ranks.rank()}",
         sync=options.sync,
         workgroups=options.workgroups,
         sample=options.sample,
         children=options.children,
         runtimes=options.runtimes,
     )
+    return recorder, report
+
+
+def _run_as_child(path: str, command: list[str], options: argparse.Namespace) -> int:
+    if not options.children:
+        raise OptionError(f"{command[0]!r} runs as a child process, so leave out --no-children.")
+    recorder, report = _prepare(path, options)
+    with recorder:
+        status = executable.run(path, command)
+    report(recorder.trace)
+    return executable.exit_as(status)
+
+
+def _run_here(start: Callable[[], None], options: argparse.Namespace) -> int:
+    recorder, report = _prepare(sys.argv[0], options)
     recording = UntilExit(recorder, report)
     try:
         start()
@@ -59,12 +85,9 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _script(command: list[str]) -> Callable[[], None]:
-    command = command[1:] if command[:1] == ["--"] else command
-    if not command:
-        raise OptionError("Name the program to run: offload-nb run SCRIPT, or -m MODULE.")
     path = Path(command[0]).absolute()
     if not os.access(path / "__main__.py" if path.is_dir() else path, os.R_OK):
-        raise OptionError(f"Cannot read the script {command[0]!r}. Check the path.")
+        raise OptionError(f"Cannot read {command[0]!r}, here or on PATH. Check its name.")
     if path.is_dir():
         _pose_as(command, path)
         return partial(_run_as_main, "__main__", alter_argv=False)
