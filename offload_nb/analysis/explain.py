@@ -20,6 +20,7 @@ from offload_nb.analysis.ledger.region_work import settled_at
 from offload_nb.analysis.notes import machine_was_busy
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.trace import TraceAnalysis
+from offload_nb.model import Process
 
 # Less than this share of the wall time is not worth a sentence.
 _NOTABLE = 0.05
@@ -137,7 +138,12 @@ def _overlap(trace: TraceAnalysis) -> str | None:
 
 
 def _cpu_clock(trace: TraceAnalysis) -> str | None:
-    wall, cpu = trace.run.wall_ns, trace.run.recording.cpu_ns
+    recording = trace.run.recording
+    if len(recording.processes) > 1 and len(recording.calls):
+        busiest = int(np.bincount(recording.calls.process).argmax())
+        if busiest:
+            return _cpu_clock_of_child(trace, recording.processes[busiest])
+    wall, cpu = trace.run.wall_ns, recording.cpu_ns
     if wall is None or cpu is None or trace.run.host_only:
         return None
     if abs(cpu - wall) < max(wall / 4, _CPU_TICK_NS):
@@ -150,6 +156,27 @@ def _cpu_clock(trace: TraceAnalysis) -> str | None:
     return (
         f"CPU time was {duration(cpu)} beside {duration(wall)} of wall time: a CPU clock, "
         f"such as C's clock() or time.process_time(), {reason}."
+    )
+
+
+def _cpu_clock_of_child(trace: TraceAnalysis, child: Process) -> str | None:
+    """Its start-up dilutes the difference, so that is set against the device's time."""
+    if child.cpu_ns is None or child.start_ns is None or child.end_ns is None:
+        return None
+    wall, cpu = child.end_ns - child.start_ns, child.cpu_ns
+    busy = trace.run.ledger.graph.coverage.total if trace.run.has_ledger else 0
+    if not busy or abs(cpu - wall) < max(min(wall, busy) / 4, _CPU_TICK_NS):
+        return None
+    reason = (
+        "adds up all threads, the driver's too, so timers that use it can add up to more than the "
+        "wall time"
+        if cpu > wall
+        else "misses the time in which the program waits, so a total that uses it can be less than "
+        "the sum of the device's timers"
+    )
+    return (
+        f"The program used {duration(cpu)} of CPU time in {duration(wall)}: a CPU clock, such as "
+        f"C's clock(), {reason}. Time with clock_gettime(CLOCK_MONOTONIC) instead."
     )
 
 

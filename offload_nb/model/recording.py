@@ -61,6 +61,8 @@ class Process:
     start_ns: int | None = None
     end_ns: int | None = None  # None if it outlived the recording
     exit_status: int | None = None  # minus the signal that killed it
+    compiled: bool = False  # its calls came from C or C++, and not from Python
+    cpu_ns: int | None = None  # of all its threads, from `start_ns` to `end_ns`
 
 
 @dataclass(frozen=True)

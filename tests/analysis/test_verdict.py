@@ -1,10 +1,13 @@
 """The verdict, the notes and the explanatory sentences."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from offload_nb.analysis import explain
 from offload_nb.analysis.trace import TraceAnalysis
-from offload_nb.model import Flag, Op, Phase, Recording, Run, State, TraceData
+from offload_nb.model import Flag, Op, Phase, Process, Recording, Run, State, TraceData
 from tests.analysis.shorthand import ms, offload
 from tests.build import MS, Builder, analysis_of
 
@@ -170,6 +173,15 @@ class TestWhyTimersExceedTheTotal:
         (text,) = self.cause(b.recording(cpu_ns=cpu_ms * MS)).values()
         assert "beside 60.0 ms of wall time" in text
         assert reason in text
+
+    @pytest.mark.parametrize(("cpu_ms", "reason"), [(3, "misses"), (59, None), (240, "adds up")])
+    def test_the_clock_was_that_of_a_childs_cpu(self, b, cpu_ms, reason):
+        offload(b, b.queue(), at=0)
+        child = Process(7, "a.out", 0, 60 * MS, 0, compiled=True, cpu_ns=cpu_ms * MS)
+        recording = b.recording(cpu_ns=MS, processes=(Process(), child))
+        calls = replace(recording.calls, process=np.ones(len(recording.calls), np.int32))
+        text = self.cause(replace(recording, calls=calls)).get("cpu-clock")
+        assert reason in text if reason else text is None
 
 
 def test_runs_are_summed_up_by_median_and_spread():

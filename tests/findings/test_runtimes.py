@@ -2,9 +2,10 @@
 
 import pytest
 
-from offload_nb.analysis.findings import RULES
+from offload_nb.analysis.findings import RULES, detect
 from offload_nb.analysis.findings.fixes import FIXES
-from offload_nb.model import MISSING, Op, Phase
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.model import MISSING, Op, Phase, Process
 from tests.build import US
 from tests.findings.script import Script
 
@@ -31,6 +32,14 @@ def test_the_fix_is_in_the_terms_of_the_runtime_at_fault(runtime, words):
     (finding,) = s.found("wait-in-loop")
     assert (len(finding.calls), finding.ns) == (9, 9 * 30 * US)
     assert f"move {words}" in finding.fix
+
+
+def test_the_fix_for_a_compiled_program_names_the_c_api():
+    s = Script()
+    waiting_loop(s, s.queue)
+    recording = s.b.recording(processes=(Process(compiled=True),))
+    (finding,) = (f for f in detect(RunAnalysis(recording)) if f.rule == "wait-in-loop")
+    assert "move clFinish" in finding.fix
 
 
 def test_a_wait_for_the_device_that_joins_two_queues_is_left_alone():

@@ -9,31 +9,41 @@ from offload_nb.analysis.runtimes import runtimes
 from offload_nb.model import MISSING, Recording
 
 _ANY = None  # the wording for a runtime that has none of its own
+_OPENCL_C = "opencl from C"  # or from C++; "opencl" is pyopencl
 
 FIXES: dict[str, dict[str | None, str]] = {
     "rebuilt-program": {
         _ANY: "Build the program once, and keep it.",
         "opencl": "Call cl.Program(context, source).build() once, and keep the program.",
+        _OPENCL_C: "Call clBuildProgram once, and keep the cl_program.",
     },
     "recreated-kernel": {
         _ANY: "Make the kernel object once, before the loop, and launch that.",
         "opencl": "Every program.name makes one: call cl.Kernel(program, name) once, before the "
         "loop, and launch that.",
+        _OPENCL_C: "Call clCreateKernel once, before the loop, and keep the cl_kernel: only its "
+        "arguments need to be set again.",
     },
     "first-launch": {
         _ANY: "To time the steady state, launch it once beforehand with the same buffers and "
         "local size, or add -w 1. The program still pays this once.",
+        _OPENCL_C: "To time the steady state, call clEnqueueNDRangeKernel and clFinish once "
+        "beforehand, with the same buffers and local size. The program still pays this "
+        "once.",
     },
     "allocation-in-loop": {
         _ANY: "Allocate once, before the loop, or take the buffers from a memory pool.",
         "opencl": "Allocate once, before the loop, or give your arrays a pool: "
         "allocator=cl.tools.MemoryPool(cl.tools.ImmediateAllocator(queue)).",
+        _OPENCL_C: "Call clCreateBuffer once, before the loop, and clReleaseMemObject after it.",
     },
     "round-trip": {
         _ANY: "If the host does not change the data, pass the device's copy to the next "
         "kernel, and download only what the host needs.",
         "opencl": "If the host does not change the data, pass the device array itself to the next "
         "kernel, and call .get() only for what the host needs.",
+        _OPENCL_C: "If the host does not change the data, pass the same cl_mem to the next kernel, "
+        "and call clEnqueueReadBuffer only for what the host needs.",
     },
     "repeated-upload": {
         _ANY: "If the data does not change, upload it once, before the loop. If a small part "
@@ -42,28 +52,39 @@ FIXES: dict[str, dict[str | None, str]] = {
         "opencl": "If the data does not change, call cl.array.to_device or cl.enqueue_copy once, "
         "before the loop. If a small part does change, upload that part; if a kernel "
         "overwrites it, restore it from a copy on the device.",
+        _OPENCL_C: "If the data does not change, call clEnqueueWriteBuffer once, before the loop. If "
+        "a small part does change, write that part; if a kernel overwrites it, restore "
+        "it with clEnqueueCopyBuffer from a copy on the device.",
     },
     "small-transfers": {
         _ANY: "Gather the pieces in one array, and move it with one transfer.",
         "opencl": "Gather the pieces in one NumPy array, and move it with one cl.enqueue_copy.",
+        _OPENCL_C: "Gather the pieces in one array, and move it with one clEnqueueWriteBuffer or "
+        "clEnqueueReadBuffer; their Rect forms move rows that lie apart.",
     },
     "slow-transfer": {
         _ANY: "Keep your data in pinned (page-locked) host memory. Pinning is slow: do it once.",
         "opencl": "Make one buffer with cl.mem_flags.ALLOC_HOST_PTR, map it with "
         "cl.enqueue_map_buffer, and keep your data in that array. Pinning is slow: do "
         "it once.",
+        _OPENCL_C: "Create one buffer with CL_MEM_ALLOC_HOST_PTR, map it with clEnqueueMapBuffer, "
+        "and keep your data at that pointer. Pinning is slow: do it once.",
     },
     "tiny-kernels": {
         _ANY: "Do more in each launch: cover all the data at once, move the loop into the "
         "kernel, or fuse steps.",
         "opencl": "Do more in each launch: cover all the data with one global size, move the loop "
         "into the kernel, or fuse steps with ElementwiseKernel.",
+        _OPENCL_C: "Do more in each clEnqueueNDRangeKernel: cover all the data with one global size, "
+        "move the loop into the kernel, or fuse kernels.",
     },
     "wait-in-loop": {
         _ANY: "A queue keeps its order by itself: unless you are timing each launch, move the "
         "wait to after the loop.",
         "opencl": "A queue keeps its order by itself: unless you are timing each launch, move "
         "queue.finish() or event.wait() to after the loop.",
+        _OPENCL_C: "An in-order queue keeps its order by itself: unless you are timing each launch, "
+        "move clFinish or clWaitForEvents to after the loop.",
     },
     "hidden-wait": {
         _ANY: "Keep the copy's event, and wait for it only when you need the host memory again.",
@@ -82,6 +103,7 @@ FIXES: dict[str, dict[str | None, str]] = {
     "unfinished-work": {
         _ANY: "Wait for the device before you stop a timer of your own.",
         "opencl": "Call queue.finish() before you stop a timer of your own.",
+        _OPENCL_C: "Call clFinish before you stop a timer of your own.",
     },
     "unfinished-work of another thread": {
         _ANY: "If that work belongs to this code, wait for its thread; if not, measure while "
@@ -98,8 +120,17 @@ FIXES: dict[str, dict[str | None, str]] = {
 
 def fix_for(recording: Recording, rule: str, finding: Finding) -> str:
     wordings = FIXES[f"{rule} {finding.case}".rstrip()]
-    fix = wordings.get(_runtime(recording, finding), wordings[_ANY])
+    runtime = _runtime(recording, finding)
+    if runtime == "opencl" and _is_from_compiled_code(recording, finding):
+        runtime = _OPENCL_C
+    fix = wordings.get(runtime, wordings[_ANY])
     return f"{fix} {finding.caveat}".rstrip()
+
+
+def _is_from_compiled_code(recording: Recording, finding: Finding) -> bool:
+    calls = np.append(finding.calls, recording.commands.call[finding.commands])
+    processes = np.unique(recording.calls.process[calls[calls != MISSING]])
+    return bool(len(processes)) and all(recording.processes[row].compiled for row in processes)
 
 
 def _runtime(recording: Recording, finding: Finding) -> str | None:
