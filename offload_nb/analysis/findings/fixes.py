@@ -52,8 +52,8 @@ FIXES: dict[str, dict[str | None, str]] = {
         "opencl": "If the data does not change, call cl.array.to_device or cl.enqueue_copy once, "
         "before the loop. If a small part does change, upload that part; if a kernel "
         "overwrites it, restore it from a copy on the device.",
-        _OPENCL_C: "If the data does not change, call clEnqueueWriteBuffer once, before the loop. If "
-        "a small part does change, write that part; if a kernel overwrites it, restore "
+        _OPENCL_C: "If the data does not change, call clEnqueueWriteBuffer once, before the loop. "
+        "If a small part does change, write that part; if a kernel overwrites it, restore "
         "it with clEnqueueCopyBuffer from a copy on the device.",
     },
     "small-transfers": {
@@ -75,16 +75,16 @@ FIXES: dict[str, dict[str | None, str]] = {
         "kernel, or fuse steps.",
         "opencl": "Do more in each launch: cover all the data with one global size, move the loop "
         "into the kernel, or fuse steps with ElementwiseKernel.",
-        _OPENCL_C: "Do more in each clEnqueueNDRangeKernel: cover all the data with one global size, "
-        "move the loop into the kernel, or fuse kernels.",
+        _OPENCL_C: "Do more in each clEnqueueNDRangeKernel: cover all the data with one global "
+        "size, move the loop into the kernel, or fuse kernels.",
     },
     "wait-in-loop": {
         _ANY: "A queue keeps its order by itself: unless you are timing each launch, move the "
         "wait to after the loop.",
         "opencl": "A queue keeps its order by itself: unless you are timing each launch, move "
         "queue.finish() or event.wait() to after the loop.",
-        _OPENCL_C: "An in-order queue keeps its order by itself: unless you are timing each launch, "
-        "move clFinish or clWaitForEvents to after the loop.",
+        _OPENCL_C: "An in-order queue keeps its order by itself: unless you are timing each "
+        "launch, move clFinish or clWaitForEvents to after the loop.",
     },
     "hidden-wait": {
         _ANY: "Keep the copy's event, and wait for it only when you need the host memory again.",
