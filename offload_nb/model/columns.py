@@ -85,6 +85,12 @@ class Table:
         used = {name for row in rows for name in row}
         return cls(**{name: [row.get(name, defaults[name]) for row in rows] for name in used})
 
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        """The rows of one table after another; there must be at least one table."""
+        columns = [part.columns() for part in parts]
+        return cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
+
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))
 

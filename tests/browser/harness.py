@@ -180,12 +180,12 @@ class Notebook(Tab):
         self._wait_until_ready()
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
 
-    def _wait_until_ready(self):
+    def _wait_until_ready(self, idle=True):
         self.page.wait_for_function(
             f"window.jupyterapp && {_PANEL}?.context?.isReady"
             " && !document.querySelector('#jupyterlab-splash')"
         )
-        if self._kernel:
+        if self._kernel and idle:
             self.page.wait_for_function(
                 f"(k => k?.connectionStatus === 'connected' && k.status === 'idle')"
                 f"({_PANEL}.sessionContext.session?.kernel)"
@@ -211,6 +211,12 @@ class Notebook(Tab):
             [index, source],
         )
         self.command("notebook:run-cell")
+
+    def start(self, index):
+        """Run a cell, without waiting for its end."""
+        self.page.evaluate(f"{_PANEL}.content.activeCellIndex = {index}")
+        self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+        self.page.wait_for_function(f"{_PANEL}.sessionContext.session.kernel.status === 'busy'")
 
     def python(self, expression, *, first=""):
         """Run the statements `first` in the kernel, and return the value of a JSON expression."""
@@ -246,10 +252,13 @@ class Notebook(Tab):
         self.command("docmanager:save")
         return nbformat.read(self.path, as_version=4)
 
-    def reload(self):
+    def reload(self, *, idle=True):
         self.save()
         self.page.reload()
-        self._wait_until_ready()
+        self._wait_until_ready(idle)
+
+    def restart(self):
+        self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
 
     def theme(self, name):
         self.command("apputils:change-theme", {"theme": f"JupyterLab {name}"})

@@ -146,3 +146,39 @@ def test_without_the_front_end_of_anywidget(open_notebook):
     expect(cell.locator(".jupyter-widgets-error-widget")).to_be_attached()
     assert_static_output_shows(cell)
     expect(cell.locator(".jupyter-widgets-error-widget")).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_stale_figures_are_greyed_with_the_reason_and_a_reload_recovers(open_notebook, tmp_path):
+    hold = tmp_path / "hold"
+    busy = f"import os, time\nwhile os.path.exists({str(hold)!r}): time.sleep(0.02)"
+    notebook = open_notebook([f"{IMPORTS}trace_of(serial())", busy, ""]).run_all()
+    view = notebook.view(0)
+    prediction = view.locator(".prediction")
+
+    def reason():
+        expect(prediction.locator("div").first).to_have_css("opacity", "0.2")
+        return prediction.evaluate("el => getComputedStyle(el, '::after').content")
+
+    d.open_tab(view, "what if")
+    view.get_by_label("kernel time").fill("0.5")
+    expect(prediction).to_contain_text("1.25× faster")
+    hold.touch()
+    notebook.start(1)
+    view.get_by_label("kernel time").fill("2")
+    assert "busy" in reason()
+
+    notebook.reload(idle=False)
+    assert_static_output_shows(notebook.cell(0))
+    notebook.page.wait_for_timeout(5_000)  # ipywidgets asks in another way after four seconds
+    hold.unlink()
+    notebook.page.wait_for_timeout(8000); notebook.page.screenshot(path="/tmp/view_reload.png"); print(notebook.errors, notebook.cell(0).locator(".jp-OutputArea-child").nth(1).inner_html()[:1500]) # DEBUG
+    d.open_tab(notebook.view(0), "what if")
+    view.get_by_label("kernel time").fill("0")
+    expect(prediction).to_contain_text("1.67× faster")
+
+    notebook.restart()
+    expect(view.locator(".notice")).to_contain_text("has stopped")
+    view.get_by_label("kernel time").fill("1.5")
+    assert "has stopped" in reason()
+    expect(view.get_by_role("alert")).to_have_count(0)

@@ -140,3 +140,28 @@ def log():
         kernels=(KernelTotal("saxpy", 30 * MS, 4),),
     )
     return Recording(totals=totals, devices=(GPU,))
+
+
+POOL_SOURCE = """%%offload_time
+data = load()
+pool.submit(work, data).result()
+time.sleep(0.02)
+def load():
+    text = read()
+    return parse(text)
+def work(data):
+    square(data).wait()"""
+
+
+def pooled():
+    """100 ms: `load` 0-30, a wait for a worker's kernel 30-80, and a sleep 80-100."""
+    b = Builder()
+    b.sample((0, 10 * MS), 2, ("load", 6))
+    b.sample((10 * MS, 30 * MS), 2, ("load", 7), "parse")
+    b.waiting((30 * MS, 80 * MS), 3, "Future.result")
+    b.sleeping((80 * MS, 100 * MS), 4)
+    b.sleeping((30 * MS, 80 * MS), ("work", 9), "Event.wait", thread=1)
+    worker = {"thread": 1, "line": 9, "stack": b.stack(("work", 9))}
+    kernel = b.launch(b.queue(), (30 * MS, 31 * MS), (31 * MS, 80 * MS), name="square", **worker)
+    b.wait([kernel], (31 * MS, 80 * MS), **worker)
+    return b.recording(wall=100 * MS, sources={CELL: POOL_SOURCE})

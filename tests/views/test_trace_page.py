@@ -8,7 +8,7 @@ from offload_nb.model import MISSING, Recording, Totals
 from offload_nb.views import wire
 from offload_nb.views.trace.page import TracePage
 from tests.build import MS, Builder, analysis_of
-from tests.views.examples import crowded, log, many, serial
+from tests.views.examples import crowded, log, many, pooled, serial
 
 
 def untimed():
@@ -25,6 +25,7 @@ def untimed():
 RECORDINGS = {
     "serial": serial(),
     "crowded": crowded(),
+    "pooled": pooled(),
     "binned": many(3_000),
     "untimed": untimed(),
     "host only": Recording(wall_ns=5),

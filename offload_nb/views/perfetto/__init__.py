@@ -34,7 +34,7 @@ def _events(lanes: list[Lane]) -> Iterator[str]:
     tid = len(processes)  # a thread whose id equals a process's would be taken for its main one
     for lane in lanes:
         pid = processes[lane.process]
-        for number, track in enumerate(_tracks(lane.spans), 1):
+        for number, track in enumerate([lane.spans] if lane.nested else _tracks(lane.spans), 1):
             tid += 1
             yield from _naming(
                 "thread", f"{lane.name} ({number})" if number > 1 else lane.name, pid, tid

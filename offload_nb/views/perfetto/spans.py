@@ -8,8 +8,11 @@ import numpy as np
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.model import MISSING, Recording, Role, State, Table
+from offload_nb.views.flame import Flames
+from offload_nb.views.names import process_name
 
 HOST = "Host"
+_MAX_LEVELS = 64
 _SHOWN_ROLES = (Role.WORK, Role.MARKER, Role.BARRIER)
 
 
@@ -27,6 +30,7 @@ class Lane(NamedTuple):
     name: str
     category: str
     spans: list[Span]
+    nested: bool = False  # its spans lie within each other, callers first, and so share a track
 
 
 def lanes_of(run: RunAnalysis) -> list[Lane]:
@@ -36,6 +40,7 @@ def lanes_of(run: RunAnalysis) -> list[Lane]:
     lanes = [
         Lane(HOST, "ledger", "ledger", _ledger(run)),
         *_grouped("region", _regions(recording)),
+        *_functions(recording),
         *_grouped("call", _calls(recording, shown.tolist())),
         *_grouped("command", _commands(recording, names)),
         *_grouped("workgroup", _workgroups(recording, names)),
@@ -66,16 +71,29 @@ def _regions(recording: Recording) -> Placed:
         yield HOST, f"regions of {recording.threads[thread]}", span
 
 
+def _functions(recording: Recording) -> Iterator[Lane]:
+    flames = Flames(recording, _MAX_LEVELS)
+    for thread, frames in flames.by_thread():
+        spans = [
+            Span(flames.names[name], start, end, _source(recording, site))
+            for name, start, end, site in _rows(frames, "name", "start", "end", "site")
+        ]
+        name = f"functions of {recording.threads[thread]} (sampled)"
+        yield Lane(HOST, name, "function", spans, nested=True)
+
+
 def _calls(recording: Recording, shown: list[int]) -> Placed:
     enqueued: dict[int, list[int]] = {}
     for command in shown:
         if _has_flow(recording, command):
             enqueued.setdefault(int(recording.commands.call[command]), []).append(command)
-    rows = _rows(recording.calls, "name", "start", "end", "thread", "site", "phase", "bytes")
-    for call, (name, start, end, thread, site, phase, size) in enumerate(rows):
+    columns = ("name", "start", "end", "process", "thread", "site", "phase", "bytes")
+    processes = [HOST, *(process_name(recording, i) for i in range(1, len(recording.processes)))]
+    for call, row in enumerate(_rows(recording.calls, *columns)):
+        name, start, end, process, thread, site, phase, size = row
         args = {"phase": PHASE_LABELS[phase], **_stated(bytes=size), **_source(recording, site)}
         span = Span(recording.names[name], start, end, args, enqueued.get(call, ()))
-        yield HOST, recording.threads[thread], span
+        yield processes[process], recording.threads[thread], span
 
 
 def _commands(recording: Recording, names: dict[int, str]) -> Placed:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, sum_by
-from offload_nb.analysis.ledger.ledger import Segments, join
+from offload_nb.analysis.ledger.ledger import Segments
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.phases import ONLY_IN_LEDGER, transfer_calls
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
@@ -21,7 +21,20 @@ def whole(run: RunAnalysis) -> Answer:
         "busy": (phases["busy_ms"] * 1e6).tolist(),
         "count": phases["count"].tolist(),
         "bytes": phases["bytes"].tolist(),
+        "host": _host_states(run),
     }
+
+
+def _host_states(run: RunAnalysis) -> dict[str, float] | None:
+    """The shares of the sampled host time in which the thread ran, was blocked or was ready."""
+    if not run.has_ledger or run.host_time.few_samples:
+        return None
+    spans = run.host_time.spans
+    spans = spans.take(np.flatnonzero(spans.ready != MISSING))
+    if not len(spans):
+        return None
+    running, ready = (ns.sum() / spans.ns.sum() for ns in (spans.running, spans.ready))
+    return {"running": running, "blocked": 1 - running - ready, "waiting for a core": ready}
 
 
 def within(run: RunAnalysis, start: int, end: int, metric: str) -> Answer:
@@ -43,7 +56,7 @@ def busy_pieces(run: RunAnalysis, end: int, spans: int) -> Answer | None:
         own = run.segments.take(np.flatnonzero(is_any(run.segments.phase, *ONLY_IN_LEDGER)))
         parts = [part.take(np.flatnonzero(~is_any(part.phase, *ONLY_IN_LEDGER))) for part in parts]
         parts.append(own)
-    every = join(*parts)
+    every = Segments.joined(parts)
     if not len(every):
         return None
     every = every.take(np.argsort(every.start, kind="stable"))

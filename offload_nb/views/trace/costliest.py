@@ -11,7 +11,7 @@ def line(run: RunAnalysis) -> Answer | None:
     if not run.has_ledger or not run.users_ns or not len(lines := run.table("lines")):
         return None
     users_ms = lines["wall_ms"] - lines["profiler_ms"].fillna(0)
-    top, ms = lines.iloc[[users_ms.argmax()]], users_ms.max()
+    top, ms = lines.iloc[[int(users_ms.argmax())]], users_ms.max()
     if (site := sites_of(run, top)[0]) == MISSING:
         return None
     return {

@@ -1,37 +1,87 @@
 """The life of one command: the call that enqueued it, its time on the device, and its wait."""
 
 import numpy as np
+import pandas as pd
 
-from offload_nb.analysis.arrays import sum_by
+from offload_nb.analysis.arrays import is_any, sum_by
+from offload_nb.analysis.ledger.ledger import Segments
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import MISSING, Role, State
+from offload_nb.model import MISSING, Phase, Role, State
+from offload_nb.views.names import thread_names, wait_name
 from offload_nb.views.page import Answer
 from offload_nb.views.trace.lanes import Lane
 from offload_nb.views.trace.timeline import describe_shape
 
+_MAX_AWAITED = 3
 
-def describe(run: RunAnalysis, lanes: list[Lane], call: int, command: int) -> Answer:
-    """A command with its call and wait, or a call that made none."""
+
+def describe(run: RunAnalysis, lanes: list[Lane], call: int, command: int, wait: int) -> Answer:
+    """A command with its call and wait; or a call that made none, or an inferred wait."""
     if command == MISSING:
-        return {"call": _call(run, lanes, call), "command": None, "wait": None}
-    call = int(run.recording.commands.call[command])
-    wait, charged = _longest_wait(run, command)
+        span = _inferred(run, lanes, wait) if call == MISSING else _call(run, lanes, call)
+        awaited = _awaited(run, lanes, pieces_of(run, call, wait))
+        return {"call": span, "command": None, "wait": None, "awaited": awaited}
+    held_up, charged = _longest_wait(run, lanes, command)
     waiting = {"charged": charged, "elsewhere": run.command_ns[command] - charged}
     return {
-        "call": _call(run, lanes, call),
+        "call": _call(run, lanes, int(run.recording.commands.call[command])),
         "command": _command(run, lanes, command) | waiting,
-        "wait": _call(run, lanes, wait),
+        "wait": held_up,
     }
 
 
-def _longest_wait(run: RunAnalysis, command: int) -> tuple[int, int]:
-    """The call that spent longest waiting for a command, and how long that was."""
+def pieces_of(run: RunAnalysis, call: int, wait: int) -> Segments:
+    """The ledger inside a call that waited or, without a call, inside an inferred wait."""
+    rows = np.flatnonzero(run.waits.call == call) if call != MISSING else [wait]
+    if not len(rows) or rows[0] == MISSING:
+        return Segments()
+    bounds = run.waits.start[rows[0]], run.waits.end[rows[0]]
+    return run.segments.take(np.arange(*np.searchsorted(run.segments.start, bounds)))
+
+
+def _awaited(run: RunAnalysis, lanes: list[Lane], pieces: Segments) -> list[Answer]:
+    """The work that most of a wait is charged to: commands, and other threads' host code."""
+    is_host = is_any(pieces.phase, Phase.HOST)
+    times = pd.DataFrame({"command": pieces.command, "thread": pieces.thread, "ns": pieces.ns})
+    of_commands = times[pieces.command != MISSING].groupby("command")["ns"].sum()
+    of_threads = times[is_host].groupby("thread")["ns"].sum()
+    names = thread_names(run.recording) if is_host.any() else []
+    work: list[Answer] = [
+        {"name": f"host code of {names[thread]}", "charged": ns, "row": MISSING, "lane": None}
+        for thread, ns in zip(of_threads.index.tolist(), of_threads, strict=True)
+    ]
+    longest = of_commands.nlargest(_MAX_AWAITED).to_dict()
+    work += [_command(run, lanes, row) | {"charged": ns} for row, ns in longest.items()]
+    return sorted(work, key=lambda each: -each["charged"])[:_MAX_AWAITED]
+
+
+def _longest_wait(run: RunAnalysis, lanes: list[Lane], command: int) -> tuple[Answer | None, int]:
+    """The wait that spent longest on a command, and how long that was."""
     pieces = run.wait_pieces.take(np.flatnonzero(run.wait_pieces.command == command))
     if not len(pieces):
-        return int(run.held_up[command]), 0
-    calls, which = np.unique(pieces.call, return_inverse=True)
-    ns = sum_by(which, pieces.ns, len(calls))
-    return int(calls[ns.argmax()]), int(ns.max())
+        return _call(run, lanes, int(run.held_up[command])), 0
+    waits, which = np.unique([pieces.call, pieces.wait], axis=1, return_inverse=True)
+    ns = sum_by(which.ravel(), pieces.ns, waits.shape[1])
+    call, wait = waits[:, ns.argmax()].tolist()
+    return _call(run, lanes, call) or _inferred(run, lanes, wait), int(ns.max())
+
+
+def _inferred(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer | None:
+    if row == MISSING:
+        return None
+    waits = run.waits
+    return {
+        "row": MISSING,
+        "inferred": row,
+        "name": wait_name(thread_names(run.recording), waits.follows[row]),
+        "phase": Phase.SYNC,
+        "start": waits.start[row],
+        "end": waits.end[row],
+        "site": waits.site[row],
+        "bytes": MISSING,
+        "status": "inferred, as it is in no runtime call",
+        **_place(lanes, "thread", "wait", row, waits.start[row]),
+    }
 
 
 def _call(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer | None:
@@ -59,6 +109,7 @@ def _command(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer:
         "row": row,
         "name": "earlier work" if earlier else run.command_names(np.array([row]))[0],
         "phase": commands.phase[row],
+        "call": commands.call[row],
         "queued": commands.queued[row],
         "submit": commands.submit[row],
         "start": commands.start[row],

@@ -1,21 +1,25 @@
 """The lanes of the timeline: which spans go where."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any
+from offload_nb.analysis.arrays import is_any, look_up
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
 from offload_nb.model.columns import Column, column
+from offload_nb.views.flame import Flames
+from offload_nb.views.names import process_name, thread_names, wait_name
 from offload_nb.views.trace.selection import own_commands
 
 MAX_LEVELS = 8
 """The last level of a lane takes all that the others have no room for."""
 MAX_LANES = 32
 """Of threads, and of queues. The last lane takes the rest."""
+_LEVELS_ABOVE_QUEUES = 4  # of other threads; more would push the devices off the first screen
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +30,25 @@ class Spans(Table):
     site: Column = column(np.int32)
     call: Column = column(np.int32)
     command: Column = column(np.int32)
-    name: Column = column(np.int32)  # of a region
+    wait: Column = column(np.int32)  # an inferred one
+    name: Column = column(np.int32)  # among the lane's own
+    thread: Column = column(np.int32)  # the one that the ledger follows
+    library: Column = column(np.int8, 0)  # whether it is a library's function
 
 
 @dataclass(frozen=True, eq=False)
 class Lane:
-    kind: str  # "ledger", "thread", "regions" or "queue"
+    kind: str  # "ledger", "functions", "thread", "regions" or "queue"
     label: str
     about: str
     spans: Spans  # by start
+    names: tuple[str, ...] = ()
+    thread: int = MISSING
+    levels: Column | None = None  # unless they are only to keep spans apart
 
     @cached_property
     def level(self) -> Column:
-        return stack(self.spans.start, self.spans.end)
+        return stack(self.spans.start, self.spans.end) if self.levels is None else self.levels
 
     @cached_property
     def depth(self) -> int:
@@ -64,33 +74,64 @@ def stack(start: Column, end: Column, max_levels: int = MAX_LEVELS) -> Column:
 
 
 def find_lanes(run: RunAnalysis) -> list[Lane]:
-    lanes = [_ledger(run), *_threads(run), _regions(run), *_queues(run)]
-    return [lane for lane in lanes if len(lane.spans)]
+    names = thread_names(run.recording)
+    flames = {lane.thread: lane for lane in _functions(run, names)}
+    # Beneath a thread's functions, its calls need no name of their own.
+    calls = [
+        replace(lane, label="calls") if lane.thread in flames else lane
+        for lane in _threads(run, names)
+    ]
+    threads = sorted([*flames.values(), *calls], key=lambda lane: lane.thread % (len(names) + 1))
+    own, others = ([x for x in threads if (x.thread == 0) is first] for first in (True, False))
+    devices = [_regions(run), *_queues(run)]
+    if sum(lane.depth for lane in others) > _LEVELS_ABOVE_QUEUES:
+        others, devices = devices, others
+    return [lane for lane in (_ledger(run), *own, *others, *devices) if len(lane.spans)]
 
 
 def _ledger(run: RunAnalysis) -> Lane:
     parts = run.segments
-    spans = Spans(parts.start, parts.end, parts.phase, parts.site, parts.call, parts.command)
+    ids = (parts.site, parts.call, parts.command)
+    wait = np.where(is_any(parts.phase, Phase.HOST), MISSING, parts.wait)
+    spans = Spans(parts.start, parts.end, parts.phase, *ids, wait, thread=parts.thread)
     return Lane("ledger", "ledger", "The phase that each instant is charged to", spans)
 
 
-def _threads(run: RunAnalysis) -> Iterator[Lane]:
-    calls, names = run.recording.calls, run.recording.threads
-    rows = np.arange(len(calls), dtype=np.int32)
+def _functions(run: RunAnalysis, names: list[str]) -> Iterator[Lane]:
+    flames = Flames(run.recording, MAX_LEVELS)
+    for thread, frames in islice(flames.by_thread(), MAX_LANES):
+        columns = frames.columns()
+        levels = columns.pop("level")
+        spans = Spans(**columns, phase=np.full(len(frames), Phase.HOST))
+        about = f"Lines and functions of {names[thread]}, estimated from samples"
+        yield Lane("functions", names[thread], about, spans, flames.names, thread, levels)
+
+
+def _threads(run: RunAnalysis, names: list[str]) -> Iterator[Lane]:
+    """Their calls, and their inferred waits."""
+    calls, rows = run.recording.calls, np.arange(len(run.recording.calls), dtype=np.int32)
     spans = Spans(calls.start, calls.end, calls.phase, calls.site, rows, own_commands(run))
-    for threads, own in _split(spans, calls.thread):
+    inferred = np.flatnonzero(run.waits.call == MISSING)
+    waits = run.waits.take(inferred)
+    followed, name = np.unique(waits.follows, return_inverse=True)
+    said = tuple(wait_name(names, thread) for thread in followed.tolist())
+    if len(waits):
+        phase = np.full(len(waits), Phase.SYNC)
+        waiting = Spans(waits.start, waits.end, phase, waits.site, wait=inferred, name=name)
+        spans = Spans.joined([spans, waiting])
+    for threads, own in _split(spans, np.append(calls.thread, waits.thread)):
         if len(threads) > 1:
-            yield Lane("thread", f"{len(threads)} threads", "The other threads' calls", own)
+            yield Lane("thread", f"{len(threads)} threads", "The other threads' calls", own, said)
         else:
-            name = names[threads[0]] if threads[0] < len(names) else f"thread {threads[0]}"
-            yield Lane("thread", name if threads[0] else "host", f"Calls of thread {name}", own)
+            label = names[threads[0]]
+            yield Lane("thread", label, f"Calls and waits of {label}", own, said, threads[0])
 
 
 def _regions(run: RunAnalysis) -> Lane:
     regions = run.activations.regions
     spans = Spans(regions.start, regions.end, site=regions.site, name=regions.name)
     about = "Named regions" if len(run.recording.regions) else "Offload regions, as detected"
-    return Lane("regions", "regions", about, _in_order(spans))
+    return Lane("regions", "regions", about, _in_order(spans), run.activations.names)
 
 
 def _queues(run: RunAnalysis) -> Iterator[Lane]:
@@ -108,6 +149,8 @@ def _queues(run: RunAnalysis) -> Iterator[Lane]:
         else:
             queue = recording.queues[queues[0]]
             label = queue.label or f"queue {queues[0]}"
+            if process := look_up(recording.calls.process, own.call, 0).max():
+                label = f"{process_name(recording, process)}: {label}"
             where = "" if queue.device is None else f" on {recording.devices[queue.device].name}"
             order = "" if queue.in_order else ", out of order"
             yield Lane("queue", label, f"Commands of {label}{where}{order}", own)

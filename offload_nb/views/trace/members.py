@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.analysis.tables.lines import host_stretches
 from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 from offload_nb.views.page import Answer
-from offload_nb.views.trace.selection import Selection
+from offload_nb.views.trace.selection import Selection, call_facts, command_facts
 
 _KEYS = ("owner", "site", "kernel", "shape")
 
@@ -43,3 +46,52 @@ class Members:
             "members": {name: values.to_numpy() for name, values in events.items()},
             "links": {"owner": self.owner[kept], "row": position[kept]},
         }
+
+
+def by_stack(run: RunAnalysis, row_of_frame: Column) -> Members:
+    """Calls, commands, inferred waits and host time, for the rows of all their frames."""
+    calls, commands, stacks = run.recording.calls, run.recording.commands, run.recording.stacks
+    waits, spans = run.waits.take(np.flatnonzero(run.waits.call == MISSING)), run.host_time.spans
+    parts = [
+        call_facts(run, np.arange(len(calls))) | {"owner": calls.stack},
+        command_facts(run, np.arange(len(commands)))
+        | {"owner": look_up(calls.stack, commands.call)},
+        *(
+            {"start": x.start, "end": x.end, "site": x.site, "owner": x.stack}
+            for x in (waits, spans)
+        ),
+    ]
+    owner = frame = np.arange(len(stacks))
+    owners, rows = [owner], [row_of_frame]
+    while (called := stacks.caller[frame] != MISSING).any():
+        owner, frame = owner[called], stacks.caller[frame[called]]
+        owners.append(owner)
+        rows.append(row_of_frame[frame])
+    return Members(_joined(parts), np.concatenate(owners), np.concatenate(rows))
+
+
+def of_lines(run: RunAnalysis, sites: Column) -> Members:
+    """For the `lines` table, whose rows have these sites. An event with no stack has its line."""
+    stacks = run.recording.stacks
+    placed = np.flatnonzero(sites != MISSING)
+    row_of_site = np.full(len(run.recording.sites), MISSING)
+    row_of_site[sites[placed]] = placed
+    events = by_stack(run, look_up(row_of_site, stacks.site))
+    # After the stacks, each row is an owner of its own.
+    first, rows, own = len(stacks) + 1, np.arange(len(sites)), events.facts["owner"]
+    by_site = first + look_up(row_of_site, events.facts["site"])
+    start, end, row = host_stretches(run)
+    parts = [
+        events.facts | {"owner": np.where(own == MISSING, by_site, own)},
+        {"start": start, "end": end, "site": look_up(sites, row), "owner": first + row},
+    ]
+    return Members(
+        _joined(parts), np.append(events.owner, first + rows), np.append(events.row, rows)
+    )
+
+
+def _joined(parts: list[dict[str, Column]]) -> dict[str, Column]:
+    return {
+        name: np.concatenate([p.get(name, np.full(len(p["start"]), MISSING)) for p in parts])
+        for name in ("start", "end", *_KEYS)
+    }

@@ -23,6 +23,7 @@ from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
 # From here on, the whole text report would hold back the view for a noticeable time.
 _LONG_COMMANDS = 250_000
+_LANE_FACTS = ("kind", "label", "about", "depth", "thread")
 # What an exported file has room for.
 _EXPORTED_SPANS = 50_000
 _EXPORTED_ROWS = 300
@@ -40,7 +41,8 @@ class TracePage(TopPage):
         self._run = trace.run
         self._rows: dict[str, Rows] = {}
         self._open: dict[str, tuple[str, Page]] = {}  # the last child of each kind
-        self.interactive = not self._run.host_only or len(self._run.recording.regions) > 0
+        trivial = self._run.host_only and self._run.host_time.few_samples
+        self.interactive = not trivial or len(self._run.recording.regions) > 0
 
     @property
     def title(self) -> str:
@@ -71,15 +73,12 @@ class TracePage(TopPage):
             "median": trace.index,
             "breakdown": breakdown.whole(run),
             "end": timeline.end_ns,
-            "lanes": [
-                {"kind": lane.kind, "label": lane.label, "about": lane.about, "depth": lane.depth}
-                for lane in timeline.lanes
-            ],
+            "lanes": [{name: getattr(x, name) for name in _LANE_FACTS} for x in timeline.lanes],
             "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
             "tables": tables.available(trace),
             "costliest": {"line": costliest.line(run), "kernel": costliest.kernel(run)},
-            "predicts": run.has_shares,
+            "predicts": run.has_shares and not run.host_only,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }
 
@@ -95,8 +94,8 @@ class TracePage(TopPage):
     ) -> Answer:
         return self._rows_of(name).page(Selection.from_state(state), sort, first, count)
 
-    def detail(self, call: int, command: int) -> Answer:
-        return detail.describe(self._run, self._timeline.lanes, call, command)
+    def detail(self, call: int, command: int, wait: int = MISSING) -> Answer:
+        return detail.describe(self._run, self._timeline.lanes, call, command, wait)
 
     def neighbor(self, command: int, instant: int, direction: int) -> Answer | None:
         row = self._timeline.neighbor(command, instant, direction)
@@ -119,6 +118,8 @@ class TracePage(TopPage):
             selected = Selection.from_state(state).matches(command_facts(run, rows), len(rows))
         elif pick["command"] != MISSING:
             selected = rows == pick["command"]
+        elif pick["call"] == MISSING:
+            selected = np.isin(rows, detail.pieces_of(run, MISSING, pick["wait"]).command)
         else:  # a call stands for what it enqueued, or waited for
             enqueued = run.recording.commands.call[rows] == pick["call"]
             selected = enqueued | (run.held_up[rows] == pick["call"])
@@ -150,6 +151,7 @@ class TracePage(TopPage):
         longest += self._traced[:_EXPORTED_LAUNCHES]
         calls = run.recording.calls
         slowest = np.argsort(calls.start - calls.end, kind="stable")[:details]
+        inferred = np.flatnonzero(run.waits.call == MISSING)[:details].tolist()
         return {
             "frame": timeline.frame((0, timeline.end_ns), spans // 10, exact_spans=spans),
             "busy": breakdown.busy_pieces(run, timeline.end_ns, spans),
@@ -157,6 +159,7 @@ class TracePage(TopPage):
             "tables": {name: self._rows_of(name).leading(rows, spans // 5) for name in names},
             "commands": {str(row): self.detail(MISSING, row) for row in longest},
             "calls": {str(row): self.detail(row, MISSING) for row in slowest.tolist()},
+            "waits": {str(row): self.detail(MISSING, MISSING, row) for row in inferred},
             "source": self.source(),
             "phases": PHASE_LABELS,
         }

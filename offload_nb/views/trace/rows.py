@@ -23,6 +23,11 @@ _TITLES = {
     "ms": "time",
     "device_ms": "on device",
     "call_ms": "in call",
+    "host_running_ms": "running",
+    "host_blocked_ms": "blocked",
+    "host_ready_ms": "waiting for a core",
+    "host_library_ms": "in libraries",
+    "allocated_bytes": "allocated",
     "local_mem_bytes": "local memory",
     "private_mem_bytes": "private memory",
 }
@@ -98,6 +103,7 @@ class Rows:
             "length": len(table.frame),
             "longest": table.longest,
             "selects": table.selects,
+            "note": table.note,
             "sums": table.members is not None,
         }
 
@@ -127,6 +133,8 @@ def _cells(frame: pd.DataFrame, name: str) -> list[Any]:
 
 
 def _cell(name: str, value: Any) -> str:
+    if value == 0 and name.startswith(("host_", "own_", "allocated_")):
+        return "0"
     if name == "ms" or name.endswith("_ms"):
         return formatting.millis(value)
     if name.endswith("_ns"):

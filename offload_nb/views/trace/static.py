@@ -19,6 +19,7 @@ from offload_nb.views.trace.timeline import Timeline
 _TOP_FINDINGS = 3
 _MAX_LANES = 12
 _MAX_LABEL = 20
+_MAX_LEVELS = 4  # of a flame chart
 _MAX_SVG_BYTES = 18_000
 _NOTHING = 1e-9  # of a column: rounding error
 _GUTTER, _WIDTH, _LANE, _GAP, _AXIS = 80, 768, 16, 4, 20
@@ -70,7 +71,7 @@ def picture(timeline: Drawable) -> str:
     if not timeline.lanes:
         return ""
     columns = _WIDTH
-    while len(svg := _svg(timeline, columns)) > _MAX_SVG_BYTES:
+    while len((svg := _svg(timeline, columns)).encode()) > _MAX_SVG_BYTES and columns > 1:
         columns //= 2
     return static.image(svg, f"Timeline of {formatting.duration(timeline.end_ns)}")
 
@@ -78,20 +79,24 @@ def picture(timeline: Drawable) -> str:
 def _svg(timeline: Drawable, columns: int) -> str:
     frame = timeline.frame((0, timeline.end_ns), columns)
     lanes = list(zip(timeline.lanes, frame["lanes"], strict=True))[:_MAX_LANES]
-    height = len(lanes) * (_LANE + _GAP)
-    longest = min(max(len(lane.label) for lane, _ in lanes), _MAX_LABEL)
-    gutter = max(_GUTTER, 7 * longest + 8)
-    parts = []
+    longest = min(max(len(lane.label) for lane, _ in lanes) + 2, _MAX_LABEL)
+    gutter, height, parts = max(_GUTTER, 7 * longest + 8), 0, []
     labels = static.cut_names([lane.label for lane, _ in lanes], longest)
-    for i, ((lane, pieces), label) in enumerate(zip(lanes, labels, strict=True)):
-        top = i * (_LANE + _GAP)
-        parts += [
-            f'<text y="{top + 12}">{static.text(label, 120)}</text>',
-            f'<g transform="translate({gutter} {top}) scale({_WIDTH / columns:g} 1)">',
-            f'<path fill-opacity=".1" d="M0 0h{columns}v{_LANE}H0"/>',
-            *_paths(_busy_shares(pieces, timeline.end_ns, columns), lane.kind == "regions"),
-            "</g>",
-        ]
+    for (lane, pieces), label in zip(lanes, labels, strict=True):
+        sampled = lane.kind == "functions"
+        parts.append(f'<text y="{height + 12}">{static.text(label, 120)}{" ≈" * sampled}</text>')
+        parts.append(f'<g transform="translate({gutter} {height})">')
+        if sampled:
+            parts += _flame(pieces, timeline.end_ns, columns)
+        else:
+            parts += [
+                f'<g transform="scale({_WIDTH / columns:g} 1)">',
+                f'<path fill-opacity=".1" d="M0 0h{columns}v{_LANE}H0"/>',
+                *_paths(_busy_shares(pieces, timeline.end_ns, columns), lane.kind == "regions"),
+                "</g>",
+            ]
+        parts.append("</g>")
+        height += _LANE * (min(lane.depth, _MAX_LEVELS) if sampled else 1) + _GAP
     if hidden := len(timeline.lanes) - len(lanes):
         parts.append(f'<text y="{height + 12}">+{hidden} lanes</text>')
     for quarter, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
@@ -99,6 +104,28 @@ def _svg(timeline: Drawable, columns: int) -> str:
         x = gutter + _WIDTH * quarter // 4
         parts.append(f'<text x="{x}" y="{height + 12}" text-anchor="{anchor}">{instant}</text>')
     return static.svg(gutter + _WIDTH, height + _AXIS, parts)
+
+
+def _flame(pieces: Answer, end_ns: int, columns: int) -> Iterator[str]:
+    """The spans that are wide enough to tell apart, named where there is room."""
+    left, right = (
+        np.rint(pieces[name] * (_WIDTH / end_ns)).astype(int) for name in ("start", "end")
+    )
+    wide = (right - left >= 3 * _WIDTH / columns) & (pieces["count"] == 1)
+    for level in range(min(pieces["level"].max() + 1, _MAX_LEVELS)):
+        own, top = pieces["level"] == level, level * _LANE
+        narrow = {
+            name: pieces[name][own & ~wide] for name in ("start", "end", "busy", "phase", "count")
+        }
+        yield f'<g transform="translate(0 {top}) scale({_WIDTH / columns:g} .94)" opacity=".6">'
+        yield from _paths(_busy_shares(narrow, end_ns, columns), faint=True)
+        yield "</g>"
+        for i in np.flatnonzero(own & wide).tolist():
+            width, name = right[i] - left[i] - 1, pieces["names"][pieces["name"][i]]
+            yield f'<path fill-opacity=".2" d="M{left[i]} {top}h{width}v{_LANE - 1}h-{width}"/>'
+            if (room := (width - 4) // 7) >= 4:
+                label = static.text(formatting.abridged(name, min(room, 60)), 200)
+                yield f'<text x="{left[i] + 3}" y="{top + 12}">{label}</text>'
 
 
 def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:

@@ -6,22 +6,26 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
-from offload_nb.views.trace.members import Members
+from offload_nb.views.trace.members import Members, by_stack, of_lines
 from offload_nb.views.trace.selection import (
     Selection,
     call_facts,
     command_facts,
+    own_commands,
     phase_bits,
     sites_of,
 )
 
 _TIMES = ("count", "total_ms", "median_ms", "min_ms", "max_ms")
+_HOST_TIMES = ("host_running_ms", "host_blocked_ms", "host_ready_ms", "host_library_ms")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,7 @@ class LinkedTable:
     facts: dict[str, Column] = field(default_factory=dict)  # see `Selection.matches`
     selects: tuple[str, ...] = ()  # what a click on a row sets; these mark rows and hide none
     members: Members | None = None  # the events that its rows sum up
+    note: str | None = None
 
     def selected(self, selection: Selection) -> Column:
         unset: dict[str, None] = {key: None for key in self.selects if hasattr(selection, key)}
@@ -57,8 +62,10 @@ def available(trace: TraceAnalysis) -> list[str]:
         "commands": len(recording.commands) and (len(run.launched) or moves),
         "calls": len(recording.calls),
         "lines": len(run.segments),
+        "functions": run.has_ledger and len(recording.stacks),
         "regions": len(run.activations.regions) or (stated and stated.regions),
         "timers": len(run.table("timers")) if stated else len(recording.calls),
+        "processes": len(recording.processes) > 1,
     }
     return [name for name, present in has_rows.items() if present]
 
@@ -84,7 +91,8 @@ def _calls(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 def _kernels(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     frame = table.reset_index()
-    columns = ("kernel", *_TIMES, "local_mem_bytes", "private_mem_bytes", "max_group_size")
+    limits = ("registers", "local_mem_bytes", "private_mem_bytes", "max_group_size")
+    columns = ("kernel", *_TIMES, *limits)
     return _of_launches(run, LinkedTable(frame, columns, "total_ms"), {})
 
 
@@ -128,8 +136,13 @@ def _transfers(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 
 def _waits(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
-    facts = call_facts(run, _ids(table["call"])) | {"phases": _phases_in(table)}
-    del facts["kernel"], facts["shape"]
+    waits = run.waits
+    facts = {name: getattr(waits, name) for name in ("start", "end", "site", "call")}
+    facts |= {
+        "phases": _phases_in(table),
+        "command": look_up(own_commands(run), waits.call),
+        "wait": np.where(waits.call == MISSING, np.arange(len(waits)), MISSING),
+    }
     columns = ("name", "kind", "where", "wait_ms", "split")
     return LinkedTable(table, columns, "wait_ms", facts, ("pick",))
 
@@ -137,14 +150,36 @@ def _waits(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 def _lines(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     site = sites_of(run, table)
     facts = {"phases": _phases_in(table), "site": site}
-    parts = [
-        call_facts(run, np.arange(len(run.recording.calls))),
-        command_facts(run, np.arange(len(run.recording.commands))),
-    ]
-    events = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    members = Members(events | {"owner": events["site"]}, site, np.arange(len(site)))
-    columns = ("where", "source", "wall_ms", "split")
-    return LinkedTable(table, columns, "wall_ms", facts, ("site",), members)
+    frame = table.assign(own_ms=table["wall_ms"])
+    # Columns that would say nothing are left out.
+    optional = [name for name in (*_HOST_TIMES, "allocated_bytes") if table[name].gt(0).any()]
+    calls_on = (table["inclusive_ms"] > 1.001 * table["wall_ms"]).any()
+    times = ("own_ms", "inclusive_ms") if calls_on else ("wall_ms",)
+    columns = ("where", "source", *times, "split", *optional)
+    members = of_lines(run, site)
+    return LinkedTable(frame, columns, times[0], facts, ("site",), members, _sampling(run))
+
+
+def _functions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
+    known = (
+        (encodable(f.name), encodable(f.file or ""), f.line or MISSING, f.package or "")
+        for f in run.recording.functions
+    )
+    name, file, package = (table[name].fillna("") for name in ("name", "file", "package"))
+    row = _positions(zip(name, file, _ids(table["line"]).tolist(), package, strict=True), known)
+    members = by_stack(run, row[run.recording.stacks.function])
+    columns = ("name", "package", "where", "own_ms", "inclusive_ms", "split")
+    frame, facts = table.assign(own_ms=table["wall_ms"]), {"phases": _phases_in(table)}
+    return LinkedTable(frame, columns, "inclusive_ms", facts, (), members, _sampling(run))
+
+
+def _sampling(run: RunAnalysis) -> str | None:
+    return "host times are estimated from samples" if run.host_time.sampled else None
+
+
+def _processes(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
+    frame = table.assign(pid=table["pid"].astype("string"))
+    return LinkedTable(frame, ("pid", "command", "start_ns", "end_ns", "exit_status"))
 
 
 def _regions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
@@ -197,6 +232,8 @@ _TABLES: dict[str, Callable[[RunAnalysis, pd.DataFrame], LinkedTable]] = {
     "transfers": _transfers,
     "waits": _waits,
     "lines": _lines,
+    "functions": _functions,
+    "processes": _processes,
     "regions": _regions,
     "timers": _timers,
     "runs": _runs,

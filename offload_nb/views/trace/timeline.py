@@ -83,12 +83,14 @@ class Timeline:
     def _describe(self, lane: Lane, pieces: Pieces, keys: dict[str, int]) -> Answer:
         spans, single = lane.spans.take(pieces.first), pieces.size == 1
         ids = {"site": spans.site, **launch_facts(self._run, spans.command)}
-        ids |= {"call": spans.call, "command": spans.command}
+        ids |= {"call": spans.call, "command": spans.command, "wait": spans.wait}
         known = {name: np.where(single | (name in keys), v, MISSING) for name, v in ids.items()}
         return {
             **pieces.geometry(),
             "level": lane.level[pieces.first],
             "phase": spans.phase,
+            "thread": spans.thread,
+            "library": spans.library,
             "bytes": np.where(single, self._bytes(lane, spans), MISSING),
             "sizes": self._sizes(known["shape"]),
             **self._names(lane, spans),
@@ -101,20 +103,18 @@ class Timeline:
         if lane.kind == "queue":
             return recording.commands.bytes[spans.command]
         if lane.kind == "thread":
-            return recording.calls.bytes[spans.call]
+            return at(recording.calls.bytes, spans.call)
         return np.full(len(spans), MISSING)
 
     def _names(self, lane: Lane, spans: Spans) -> dict[str, Any]:
         """The names that these spans use, and the position of each span's among them."""
         run = self._run
-        if lane.kind == "regions":
-            names, codes = run.activations.names, spans.name
-        else:
-            of_command = np.flatnonzero((spans.command != MISSING) & (lane.kind != "thread"))
-            rows, codes = spans.command[of_command], at(run.recording.calls.name, spans.call)
-            names, codes[of_command] = run.command_labels(rows)
-            codes[of_command[run.recording.commands.role[rows] == Role.EARLIER]] = len(names)
-        names = (*names, "earlier work", "")
+        of_command = np.flatnonzero((spans.command != MISSING) & (lane.kind != "thread"))
+        rows, codes = spans.command[of_command], at(run.recording.calls.name, spans.call)
+        names, codes[of_command] = run.command_labels(rows)
+        codes[of_command[run.recording.commands.role[rows] == Role.EARLIER]] = len(names)
+        codes = np.where(spans.name == MISSING, codes, spans.name + len(names) + 1)
+        names = (*names, "earlier work", *lane.names, "")
         used, position = np.unique(codes, return_inverse=True)
         return {"names": [names[code] for code in used], "name": position.astype(np.int32)}
 

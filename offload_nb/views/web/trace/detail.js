@@ -2,7 +2,7 @@
 
 import { button, fill, h, markStale } from "../dom.js";
 import { swatch } from "../parts.js";
-import { counted, duration, rate, size } from "../formatting.js";
+import { abridged, counted, duration, rate, size } from "../formatting.js";
 import { MISSING, pick } from "./selection.js";
 
 /** @param {HTMLElement} el @param {Trace} trace */
@@ -26,7 +26,7 @@ export function card(el, trace) {
       title(trace, detail, span),
       where && h("div.where", {}, where),
       command && life(context.assets, command),
-      command && relations(trace, detail),
+      command ? relations(trace, detail) : awaited(trace, detail),
     ];
     fill(el, h("section.card", { "aria-live": "polite" }, content), groups);
     if (where) {
@@ -89,6 +89,16 @@ function life(assets, { queued, submit, start, end, phase }) {
   return h("div.life", {}, h("span.split", {}, parts), labels);
 }
 
+/** What a wait is charged to. @param {Trace} trace @param {Detail} detail */
+function awaited(trace, { awaited = [] }) {
+  const parts = awaited.map(({ name, charged, call, row }, i) => {
+    const label = `${abridged(name, 60)} (${duration(charged)})`;
+    const jump = () => pick(trace, call, row);
+    return [i > 0 && ", ", row === MISSING ? label : button(label, jump, { class: "link" })];
+  });
+  return parts.length > 0 && h("div.muted", {}, "Charged to ", parts, ".");
+}
+
 /** @param {Trace} trace @param {Detail} detail */
 function relations(trace, { call, command, wait }) {
   /** @param {Placed} span */
@@ -101,7 +111,9 @@ function relations(trace, { call, command, wait }) {
   if (wait && wait.row === call?.row) sentences.push(`, which waited for it${charged}.`);
   else if (wait) {
     const where = wait.site === MISSING ? "" : ` at ${trace.summary.sites[wait.site]}`;
-    const jump = button(named(wait), () => pick(trace, wait.row, MISSING), { class: "link" });
+    const jump = button(named(wait), () => pick(trace, wait.row, MISSING, wait.inferred), {
+      class: "link",
+    });
     sentences.push(call ? ". Held up " : "Held up ", jump, `${where}${charged}.`);
   } else if (call) sentences.push(".");
   if (command?.elsewhere)

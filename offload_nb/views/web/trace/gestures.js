@@ -8,6 +8,8 @@ import { MISSING, setSelection, pick } from "./selection.js";
 import { stepper } from "./stepping.js";
 
 const REACH_PX = 3;
+/** Of the lanes whose spans have no phase. @type {Record<string, string>} */
+const LANE_CONTENTS = { regions: "region", functions: "sampled code" };
 
 /**
  * @param {Trace} trace
@@ -32,7 +34,8 @@ export function addGestures(trace, { surface, within, bands, frame }) {
   });
   for (const name of ["pointerleave", "wheel"]) surface.addEventListener(name, tip.hide);
   onPointer(surface, {
-    click: (event) => activate(trace, under(event)),
+    click: (event) =>
+      activate(trace, under(event), (thread) => lineAt(trace, frame(), thread, at(event))),
     drag(down) {
       if (down.shiftKey || down.button === 1) return zoom.panFrom(surface, down);
       const from = at(down);
@@ -98,13 +101,16 @@ function describe({ context, summary }, { lane, pieces, i }) {
   const phase = context.assets.phases[pieces.phase[i]];
   const [ns, bytes, count] = [pieces.busy[i], pieces.bytes[i], pieces.count[i]];
   const name = pieces.names[pieces.name[i]];
-  const mark = kind !== "regions" && swatch(phase.color);
+  const sampled = kind === "functions";
+  const mark = kind !== "regions" && !sampled && swatch(phase.color);
   const waiting = kind === "thread" && phase.name === "sync";
-  const what = kind === "regions" ? "region" : waiting ? "waiting" : phase.name;
+  const inferred = waiting && pieces.wait[i] !== MISSING;
+  const what = LANE_CONTENTS[kind] ?? (inferred ? "inferred" : waiting ? "waiting" : phase.name);
+  const time = sampled ? `about ${duration(ns)}` : duration(ns);
   if (count > 1) {
     return [
       h("div", {}, mark, h("b", {}, `${counted(count, "span")} of ${what}`)),
-      h("div", {}, `${duration(ns)} in all`),
+      h("div", {}, `${time} in all`),
       h("div.muted", {}, context.live ? "Click to zoom in" : "A notebook shows them singly"),
     ];
   }
@@ -121,22 +127,42 @@ function describe({ context, summary }, { lane, pieces, i }) {
       " ",
       h("span.muted", {}, abridged(aside, 160)),
     ),
-    h("div", {}, [duration(ns), moved].flat().filter(Boolean).join(" · ")),
+    h("div", {}, [time, moved].flat().filter(Boolean).join(" · ")),
     sizes && h("div", {}, sizes),
     pieces.site[i] !== MISSING && h("div.muted", {}, summary.sites[pieces.site[i]]),
   ];
 }
 
-/** @param {Trace} trace @param {Hit | null} hit */
-function activate(trace, hit) {
+/** @param {Trace} trace @param {Hit | null} hit @param {(thread: number) => number} lineOf */
+function activate(trace, hit, lineOf) {
   const { context, summary, zoom } = trace;
   if (!hit) return setSelection(context, { window: null });
   const { lane, pieces, i } = hit;
-  const [start, end, call, command] = [pieces.start, pieces.end, pieces.call, pieces.command].map(
-    (values) => values[i],
-  );
-  if (pieces.count[i] > 1) zoom.show(start - zoom.span / 40, end + zoom.span / 40);
-  else if (summary.lanes[lane].kind === "regions") brush(context, start, end);
-  else if (call !== MISSING || command !== MISSING) pick(trace, call, command);
-  else setSelection(context, { phase: context.state.phase === "host" ? null : "host" });
+  const { kind } = summary.lanes[lane];
+  const [start, end] = [pieces.start[i], pieces.end[i]];
+  const [call, command, wait] = [pieces.call[i], pieces.command[i], pieces.wait[i]];
+  if (pieces.count[i] > 1) return zoom.show(start - zoom.span / 40, end + zoom.span / 40);
+  if (kind === "regions") return brush(context, start, end);
+  if (Math.max(call, command, wait) !== MISSING) return pick(trace, call, command, wait);
+
+  const site = kind === "functions" ? pieces.site[i] : lineOf(pieces.thread[i]);
+  if (site === MISSING) {
+    // No sample says which line it was, so the table lists those that it lies between.
+    return setSelection(context, { window: [start, end], site: null, tab: "lines" });
+  }
+  const again = context.state.site === site && context.state.tab === "source";
+  setSelection(context, { site: again ? null : site, tab: "source" });
+}
+
+/** The innermost line that the samples put a thread on at an instant. @param {Trace} trace @param {Frame} frame @param {number} thread @param {number} ns */
+function lineAt({ summary }, frame, thread, ns) {
+  const lane = summary.lanes.findIndex((own) => own.kind === "functions" && own.thread === thread);
+  if (lane < 0) return MISSING;
+  const { start, end, level, site } = frame.lanes[lane];
+  let [found, deepest] = [MISSING, -1];
+  for (let i = 0; i < start.length; i++) {
+    const over = start[i] <= ns && ns < end[i] && site[i] !== MISSING;
+    if (over && level[i] > deepest) [found, deepest] = [site[i], level[i]];
+  }
+  return found;
 }

@@ -21,7 +21,12 @@ export function addJoins(plot, trace, bands, surface) {
     const [boxes, segments] = [emptyColumns(OUTLINE_FIELDS), emptyColumns(LINE_FIELDS)];
     const line_color = context.theme.text;
     const margin = zoom.span / (surface.clientWidth || 1);
-    const [call, command, wait] = [picked?.call, picked?.command, picked?.wait].map((span) => {
+    // A picked wait is joined to the command that it spent longest on.
+    const followed = picked?.awaited?.find(({ lane }) => lane !== null);
+    const spans = followed
+      ? [null, followed, picked?.call]
+      : [picked?.call, picked?.command, picked?.wait];
+    const [call, command, wait] = spans.map((span) => {
       if (!span || span.lane === null) return null;
       const [top, bottom] = levelBounds(bands[span.lane], span.level);
       // A canvas loses precision on coordinates far outside it.
@@ -33,16 +38,12 @@ export function addJoins(plot, trace, bands, surface) {
     if (command && call) {
       const from = Math.min(call.end, Math.max(call.start, command.start));
       const x0 = call.end > command.end ? call.start : from;
-      push(segments, { x0, y0: call.bottom, x1: command.start, y1: command.top, line_color });
+      const [y0, y1] = facing(call, command);
+      push(segments, { x0, y0, x1: command.start, y1, line_color });
     }
     if (command && wait) {
-      push(segments, {
-        x0: command.end,
-        y0: command.top,
-        x1: wait.end,
-        y1: wait.bottom,
-        line_color,
-      });
+      const [y0, y1] = facing(command, wait);
+      push(segments, { x0: command.end, y0, x1: wait.end, y1, line_color });
     }
     outlines.data = boxes;
     lines.data = segments;
@@ -62,6 +63,11 @@ export function addJoins(plot, trace, bands, surface) {
   context.watch(["zoom"], draw);
   context.theme.watch(draw, context.signal);
   watchWidth(surface, context.signal, draw);
+}
+
+/** The edges of two boxes that face each other. @param {{top: number, bottom: number}} a @param {{top: number, bottom: number}} b */
+function facing(a, b) {
+  return a.top < b.top ? [a.bottom, b.top] : [a.top, b.bottom];
 }
 
 /** @param {Record<string, any[]>} columns @param {Record<string, unknown>} row */

@@ -10,6 +10,7 @@ import { IDS, MISSING, matches } from "./selection.js";
  *   members?: Record<string, ArrayLike<number>>}} WholeTable
  * @typedef {{frame: Frame, busy: Times | null, tables: Record<string, WholeTable>, source: Listing,
  *   phases: string[], commands: Record<string, Detail>, calls: Record<string, Detail>,
+ *   waits: Record<string, Detail>,
  *   predictions: {step: number | null, grid: Record<string, Prediction>}}} Prepared
  */
 
@@ -52,8 +53,11 @@ export const answers = {
     return grid[[kernel, transfer, host].map((factor) => factor / (step ?? 1)).join()];
   },
 
-  /** @param {Prepared} prepared @param {{call: number, command: number}} question @param {TraceSummary} summary */
-  detail({ commands, calls, frame }, { call, command }, summary) {
+  /** @param {Prepared} prepared @param {{call: number, command: number, wait: number}} question @param {TraceSummary} summary */
+  detail({ commands, calls, waits, frame }, { call, command, wait }, summary) {
+    if (command === MISSING && call === MISSING) {
+      return waits[wait] ?? { call: drawn(frame, summary, "wait", wait) };
+    }
     if (command !== MISSING) {
       return commands[command] ?? { command: drawn(frame, summary, "command", command) };
     }
@@ -87,10 +91,10 @@ function timeWithin(pieces, from, to, whole) {
   return times.map((ns, i) => (whole[i] === null ? null : ns));
 }
 
-/** What the timeline knows of a span whose detail the file had no room for. @param {Frame} frame @param {TraceSummary} summary @param {"call" | "command"} id @param {number} row */
+/** What the timeline knows of a span whose detail the file had no room for. @param {Frame} frame @param {TraceSummary} summary @param {"call" | "command" | "wait"} id @param {number} row */
 function drawn(frame, summary, id, row) {
   for (const [lane, pieces] of frame.lanes.entries()) {
-    const own = summary.lanes[lane].kind === (id === "call" ? "thread" : "queue");
+    const own = summary.lanes[lane].kind === (id === "command" ? "queue" : "thread");
     const i = own ? Array.prototype.indexOf.call(pieces[id], row) : MISSING;
     if (i === MISSING) continue;
     const columns = /** @type {const} */ (["start", "end", "phase", "site", "bytes", "level"]);

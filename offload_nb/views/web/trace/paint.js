@@ -18,6 +18,10 @@ const MIN_ABRIDGED = 12; // characters; fewer would not be recognised
 const DIMMED = 0.18;
 const WAITING = 0.5;
 const REGION = { color: "#8b94a0", alpha: 0.3 };
+// Sampled spans are pale, and in a hue that no family has.
+const FUNCTION = { color: "#8f76e0", alpha: 0.36 };
+const LIBRARY = { color: "#8b94a0", alpha: 0.22 };
+const DIMMED_FUNCTION = 0.08;
 
 export class Painter {
   boxes = emptyColumns(BOX_FIELDS);
@@ -98,17 +102,20 @@ export class Painter {
       left = Math.min(left, this.#width - MIN_BOX_PX);
       right = left + MIN_BOX_PX;
     } else if (kind !== "ledger" && right - left > OWN_BOX_PX) right -= 1;
-    const { color, alpha } = lookOf(kind, phase, lit);
+    const { color, alpha } = lookOf(kind, phase, lit, pieces.library?.[i] > 0);
     this.#box(left, right, top, bottom, color, alpha);
 
     const name = kind === "ledger" ? phase.name : pieces.names[pieces.name[i]];
     const room = Math.floor((right - left - 8) / CHARACTER_PX);
     if (room < 3 || bottom - top < 12) return;
     const brief = name.replace(/^cl(Enqueue)?(?=[A-Z])/, "");
-    const choices = [`${brief}  ${duration(pieces.busy[i])}`, brief];
+    const choices = [
+      `${brief}  ${kind === "functions" ? "≈" : ""}${duration(pieces.busy[i])}`,
+      brief,
+    ];
     const text =
       choices.find(({ length }) => length <= room) ??
-      (room >= MIN_ABRIDGED && abridged(brief, room));
+      (room >= (kind === "functions" ? MIN_ABRIDGED / 2 : MIN_ABRIDGED) && abridged(brief, room));
     if (!text) return;
     this.labels.x.push(this.#start + (left + 5) * this.#nsPerPx);
     this.labels.y.push((top + bottom) / 2);
@@ -175,7 +182,9 @@ export function levelBounds({ top, height, levelHeight }, level) {
 }
 
 /** @param {string} kind of the lane @param {Assets["phases"][0]} phase @param {boolean} lit */
-function lookOf(kind, { name, color }, lit) {
+function lookOf(kind, { name, color }, lit, library = false) {
+  if (kind === "functions")
+    return { ...(library ? LIBRARY : FUNCTION), ...(!lit && { alpha: DIMMED_FUNCTION }) };
   if (kind === "regions") return REGION;
   // A thread that waits is idle, and most of that time is charged to other phases.
   const waiting = kind === "thread" && name === "sync";

@@ -15,16 +15,19 @@ export function setSelection(context, changes) {
   context.set({ pick: null, ...changes });
 }
 
-/** Pick a span, and open the source if nothing else is open. @param {Trace} trace @param {number} call @param {number} command */
-export function pick({ context, summary }, call, command) {
+/**
+ * Pick a span, and open the source if nothing else is open.
+ * @param {Trace} trace @param {number} call @param {number} command @param {number} [wait] an inferred one
+ */
+export function pick({ context, summary }, call, command, wait = MISSING) {
   const tab = context.state.tab ?? (summary.sites.length ? "source" : null);
-  context.set({ pick: { call, command }, tab });
+  context.set({ pick: { call, command, wait }, tab });
 }
 
-/** @param {State} state @param {{call: number, command: number} | Facts} span */
-export function isPicked({ pick }, { call, command }) {
-  if (!pick) return false;
-  return pick.command === MISSING ? pick.call === call : pick.command === command;
+/** @param {State} state @param {Facts} span */
+export function isPicked({ pick }, span) {
+  const id = pick && ["command", "call", "wait"].find((name) => pick[name] !== MISSING);
+  return Boolean(id) && pick[id] === span[id];
 }
 
 /** The selected phase's position, or MISSING. @param {Context} context */

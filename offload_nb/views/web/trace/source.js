@@ -1,6 +1,6 @@
 // The user's code, with a bar of the time charged to each line.
 
-import { actionable, fill, h } from "../dom.js";
+import { actionable, fill, h, markStale } from "../dom.js";
 import { splitBar, sum } from "../parts.js";
 import { duration } from "../formatting.js";
 import { MISSING, setSelection, selectedPhase } from "./selection.js";
@@ -8,17 +8,27 @@ import { MISSING, setSelection, selectedPhase } from "./selection.js";
 /** @param {HTMLElement} el @param {Trace} trace */
 export async function source(el, trace) {
   const { context } = trace;
-  const { files, elsewhere } = await trace.source();
+  markStale(el, true);
+  const { files, elsewhere, sampled } = await trace.source();
+  markStale(el, false);
   if (context.signal.aborted) return;
   const timed = [...files.flatMap(({ lines }) => lines), ...elsewhere];
   const longest = timed.reduce((most, { split }) => Math.max(most, sum(split ?? [])), 1);
 
   /** @type {{el: HTMLElement, time: HTMLElement, split: number[] | null, site: number | null}[]} */
   const rows = [];
-  /** @param {string} number @param {HTMLElement} text @param {number[] | null} split @param {number | null} site */
-  const row = (number, text, split, site) => {
+  /** @param {string} number @param {HTMLElement} text @param {number[] | null} split @param {number | null} site @param {number | null} [inclusive] */
+  const row = (number, text, split, site, inclusive) => {
     const time = h("span.cost");
-    const el = h("div.line", { "data-site": site }, time, h("span.number", {}, number), text);
+    const total = h("span.total", {}, inclusive ? duration(inclusive) : "");
+    const el = h(
+      "div.line",
+      { "data-site": site },
+      time,
+      total,
+      h("span.number", {}, number),
+      text,
+    );
     rows.push({ el, time, split, site });
     if (site === null) return el;
     return actionable(el, () =>
@@ -27,15 +37,25 @@ export async function source(el, trace) {
   };
   const sections = files.map(({ name, lines }) => [
     h("div.file", {}, name),
-    lines.map(({ number, text, split, site }, i) => [
+    lines.map(({ number, text, split, site, inclusive }, i) => [
       i > 0 && number > lines[i - 1].number + 1 && row("⋮", h("code"), null, null),
-      row(String(number), h("code", {}, text), split, site),
+      row(String(number), h("code", {}, text), split, site, inclusive),
     ]),
   ]);
   const rest = elsewhere.map(({ text, split }) => row("", h("span.muted", {}, text), split, null));
+  const callsOn = files.some(({ lines }) =>
+    lines.some(({ split, inclusive }) => (inclusive ?? 0) > 1.001 * sum(split ?? [])),
+  );
+  const titles = [
+    h("span", {}, callsOn ? "own time" : "time"),
+    h("span.total", { title: "With all that the line calls" }, "inclusive"),
+    h("span"),
+    h("span", {}, sampled && "host time is estimated from samples"),
+  ];
   const list = h(
-    "div.listing",
+    callsOn ? "div.listing.inclusive" : "div.listing",
     {},
+    h("div.line.titles", {}, titles),
     sections,
     rest.length > 0 && [h("div.file", {}, "On no one line"), rest],
   );
@@ -43,6 +63,7 @@ export async function source(el, trace) {
 
   context.watch(["phase"], () => {
     const phase = selectedPhase(context);
+    list.classList.toggle("inclusive", callsOn && phase === MISSING);
     for (const { time, split } of rows) {
       const shown = (split ?? []).map((ns, i) => (phase === MISSING || phase === i ? ns : 0));
       const total = sum(shown);
@@ -55,10 +76,12 @@ export async function source(el, trace) {
   const mark = () => {
     const site = picked ?? context.state.site ?? MISSING;
     for (const row of rows) row.el.ariaCurrent = String(row.site === site);
-    const line = rows.find((row) => row.site === site)?.el;
-    const offset = line ? line.offsetTop - list.scrollTop : 0;
+    const shown = site === MISSING && !list.scrollTop ? trace.summary.costliest.line?.site : site;
+    const line = rows.find((row) => row.site === shown)?.el;
+    if (!line) return;
+    const offset = line.offsetTop - list.scrollTop;
     // Scrolling into view would move the whole notebook.
-    if (offset < 0 || offset > list.clientHeight - 20)
+    if (offset < 18 || offset > list.clientHeight - 20)
       list.scrollTop += offset - list.clientHeight / 2;
   };
   context.watch(["site"], mark);

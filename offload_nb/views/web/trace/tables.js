@@ -49,7 +49,7 @@ export function linkedTable(el, trace, name) {
 }
 
 /** @param {Context} context @param {TablePage} page @param {(first: number) => void} load */
-function footer({ state }, { first, total, length, rows, sums, partial }, load) {
+function footer({ state }, { first, total, length, rows, sums, partial, note }, load) {
   const range =
     total > rows.length ? `${fixed(first + 1, 0)}–${fixed(first + rows.length, 0)} of ` : "";
   const sentences = [
@@ -57,6 +57,7 @@ function footer({ state }, { first, total, length, rows, sums, partial }, load) 
     total < length && `${fixed(length, 0)} in all`,
     partial && "this file holds only the longest of each phase",
     sums && total && state.window && "times are those of the whole run",
+    note,
   ];
   const caption = h("span.muted.spacer.caption", {}, sentences.filter(Boolean).join("; "));
   return h(
@@ -82,7 +83,7 @@ function select(trace, selects, { facts, cells }) {
   if (isSelected(trace, selects, facts)) {
     return setSelection(context, Object.fromEntries(selects.map((key) => [key, null])));
   }
-  if (selects.includes("pick")) return pick(trace, facts.call, facts.command);
+  if (selects.includes("pick")) return pick(trace, facts.call, facts.command, facts.wait);
   if (selects.includes("window")) {
     return facts.start < facts.end && setSelection(context, { window: [facts.start, facts.end] });
   }

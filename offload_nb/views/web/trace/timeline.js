@@ -2,6 +2,7 @@
 
 import { button, fill, h } from "../dom.js";
 import { clamp } from "../input.js";
+import { cutNames } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
 import { counted } from "../formatting.js";
 import { IDS, filtersOf } from "./selection.js";
@@ -15,6 +16,7 @@ const AXIS_PX = 22;
 const GAP_PX = 4;
 const LANE_PX = { least: 16, most: 26 };
 const LEAST_LEVEL_PX = 7;
+const FUNCTION_PX = 15; // a flame chart without its names would say nothing
 const MORE_PX = 20;
 const COARSE_DELAY_MS = 50;
 
@@ -42,9 +44,11 @@ export function timeline(trace) {
     const bands = arrange(lanes, room);
     const height = AXIS_PX + heightOf(bands);
     canvas.style.height = `${height}px`;
-    lanes.forEach(({ label, about }, i) => {
+    lanes.forEach(({ kind, label, about }, i) => {
       const style = { height: `${bands[i].height}px`, marginBottom: `${GAP_PX}px` };
-      names.append(h("div.lane-name", { title: about, style }, h("span", {}, label)));
+      const sampled =
+        kind === "functions" && h("small", {}, bands[i].height < 28 ? "≈" : "≈ sampled");
+      names.append(h("div.lane-name", { title: about, style }, cutNames([label])(label), sampled));
     });
     fold(lanesEl, bands, room);
 
@@ -56,7 +60,7 @@ export function timeline(trace) {
     await Promise.all([plot.show(canvas), strip.show()]);
   };
   const wanted = heightOf(bandsOf(lanes, 18));
-  return { el, show, leastHeight: Math.min(wanted, 130) };
+  return { el, show, leastHeight: Math.min(wanted, 190) };
 }
 
 /** The tallest lanes that fit the room, or else low ones, of which some are folded away. @param {TraceSummary["lanes"]} lanes @param {number} room */
@@ -72,7 +76,8 @@ function arrange(lanes, room) {
 function bandsOf(lanes, px) {
   let top = 0;
   return lanes.map(({ kind, depth }) => {
-    const wanted = kind === "regions" || depth > 1 ? Math.min(px, 18) : px;
+    const wanted =
+      kind === "functions" ? FUNCTION_PX : kind === "regions" || depth > 1 ? Math.min(px, 18) : px;
     const levelHeight = Math.max(wanted, Math.ceil(LANE_PX.least / depth));
     const band = { top, height: levelHeight * depth, levelHeight };
     top += band.height + GAP_PX;

@@ -11,7 +11,7 @@ interface TraceSummary {
   median: number;
   breakdown: Breakdown;
   end: number;
-  lanes: { kind: string; label: string; about: string; depth: number }[];
+  lanes: { kind: string; label: string; about: string; depth: number; thread: number }[];
   frame: Frame;
   sites: string[];
   tables: string[];
@@ -58,8 +58,9 @@ interface Frame {
   lanes: Pieces[];
 }
 
-type PieceColumn = "start" | "end" | "busy" | "count" | "level" | "phase" | "bytes" | "name";
-type PieceId = "site" | "kernel" | "shape" | "call" | "command";
+type PieceColumn =
+  "start" | "end" | "busy" | "count" | "level" | "phase" | "bytes" | "name" | "thread" | "library";
+type PieceId = "site" | "kernel" | "shape" | "call" | "command" | "wait";
 
 interface Pieces extends Record<PieceColumn | PieceId, ArrayLike<number>> {
   exact: boolean;
@@ -82,6 +83,8 @@ interface Hit {
 
 interface Placed {
   row: number;
+  /** Its row among the waits, if it is an inferred one. */
+  inferred?: number;
   name: string;
   phase: number;
   start: number;
@@ -96,6 +99,8 @@ interface Placed {
 interface Detail {
   call: Placed | null;
   wait: Placed | null;
+  /** Of a wait, what most of it is charged to. Host code has no row. */
+  awaited?: (Placed & { call: number; charged: number })[];
   command:
     | (Placed & {
         queued: number;
@@ -120,12 +125,14 @@ interface TablePage {
   longest: string | null;
   selects: string[];
   sums: boolean;
+  note: string | null;
   partial?: boolean;
 }
 
 interface Listing {
   files: { name: string; lines: SourceLine[] }[];
   elsewhere: { text: string; split: number[] }[];
+  sampled: boolean;
 }
 
 interface SourceLine {
@@ -133,6 +140,7 @@ interface SourceLine {
   text: string;
   site: number | null;
   split: number[] | null;
+  inclusive: number | null;
 }
 
 /** What the parts of one run's view have in common. */
