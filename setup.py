@@ -48,5 +48,6 @@ if sys.platform == "linux":
     # A plain library, for ICD loaders to open: Python never imports it.
     extensions.append(optional_extension("opencl.native.layer._layer", OPENCL / "native/layer"))
     extensions.append(optional_extension("opencl.workgroups._tracer", OPENCL / "workgroups"))
+    extensions.append(optional_extension("host._sampler", CAPTURE / "host/src", SHARED))
 
 setup(ext_modules=extensions, cmdclass={"build_py": BuildWithNotebooks})

@@ -24,6 +24,14 @@ class Threads:
         self._rows: dict[tuple[int, str | None], int] = {}
         self.row(threading.get_ident(), threading.current_thread().name)
 
+    def has(self, ident: int, name: str | None) -> bool:
+        """Whether `row` would give one that is there already."""
+        row = self._rows.get((ident, None))
+        return (ident, name) in self._rows or (row is not None and self._is_unnamed(row))
+
+    def _is_unnamed(self, row: int) -> bool:
+        return self.names[row] == f"thread {row}"
+
     def row(self, ident: int, name: str | None = None) -> int:
         """By `threading.get_ident()`, and by name if the thread is known to be Python's.
 
@@ -31,7 +39,7 @@ class Threads:
         """
         if (ident, name) not in self._rows:
             row = self._rows.get((ident, None))
-            if row is not None and self.names[row] == f"thread {row}":
+            if row is not None and self._is_unnamed(row):
                 self.names[row] = name or self.names[row]
             else:
                 row = len(self.names)

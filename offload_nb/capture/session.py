@@ -11,6 +11,7 @@ from typing import Any
 
 from offload_nb import interrupts
 from offload_nb.capture import sites
+from offload_nb.capture.host.recorder import HostRecorder
 from offload_nb.capture.opencl.recorder import opencl_recorder
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Recorder, Threads, Timebase, now
@@ -19,8 +20,11 @@ from offload_nb.errors import OffloadError
 from offload_nb.model import Recording
 from offload_nb.model.combine import combine
 
-RECORDERS: list[Callable[[Options], Recorder]] = [opencl_recorder, RegionRecorder]
-"""Every recording has one of each. They start and wait in this order, and stop in reverse."""
+RECORDERS: list[Callable[[Options], Recorder]] = [opencl_recorder, RegionRecorder, HostRecorder]
+"""Every recording has one of each. They start and wait in this order, and stop in reverse.
+
+The host's is last: it keeps the samples of the threads that the others have met.
+"""
 
 
 class Session:

@@ -61,6 +61,11 @@ class FrameReader:
     def __len__(self) -> int:
         return len(self._frames)
 
+    def find_owners(self) -> None:
+        """Call it when the recording stops, while the files exist."""
+        for code in tuple(self._codes.values()):
+            ownership.is_user_file(code.co_filename)
+
     def read(self, innermost: FrameType | None) -> Frame | None:
         parts: list[int] = []
         live = innermost
@@ -82,7 +87,6 @@ class FrameReader:
             parts += id(code), live.f_lasti
             line = line_of(live) or code.co_firstlineno
             places.append((code.co_filename, code.co_qualname, code.co_firstlineno, line))
-            ownership.is_user_file(code.co_filename)  # while the file exists
             live = live.f_back
         frame = None
         for place in reversed(places):

@@ -14,6 +14,7 @@ from offload_nb.model.recording import Recording
 from offload_nb.model.references import Renumbering, references, renumbered
 
 _SHARED = ("threads", "processes")  # the parts agree on these positions already
+_SUMMED = ("overhead_ns", "running_ns", "ready_ns")
 # Unlike these, two equal devices or queues are still two.
 _BY_VALUE = ("names", "sites", "functions", "notes", "unmeasured", "unseen")
 
@@ -39,11 +40,12 @@ def combine(parts: Sequence[Recording]) -> Recording:
     for name, example in vars(parts[0]).items():
         if name not in whole and isinstance(example, Table | tuple):
             whole[name] = _joined([getattr(part, name) for part in parts], orders.get(name))
-    costs = [part.overhead_ns for part in parts if part.overhead_ns is not None]
+    for name in _SUMMED:
+        stated = [getattr(part, name) for part in parts if getattr(part, name) is not None]
+        whole[name] = sum(stated) if stated else None
     return replace(
         parts[0],
         **whole,
-        overhead_ns=sum(costs) if costs else None,
         sources=_merged(part.sources for part in parts),
         meta=_merged(part.meta for part in parts),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -88,16 +89,19 @@ class Recording:
     cpu_ns: int | None = None
     started_unix_ns: int | None = None
     overhead_ns: int | None = None  # the recorder's estimate of its own cost to thread 0
-    calls: Calls = field(default_factory=Calls)
-    commands: Commands = field(default_factory=Commands)
-    depends: Depends = field(default_factory=Depends)
-    awaits: Awaits = field(default_factory=Awaits)
-    shapes: Shapes = field(default_factory=Shapes)
-    regions: Regions = field(default_factory=Regions)
-    workgroups: Workgroups = field(default_factory=Workgroups)
-    stacks: Stacks = field(default_factory=Stacks)
-    samples: Samples = field(default_factory=Samples)
-    polls: Polls = field(default_factory=Polls)
+    running_ns: int | None = None  # for which thread 0 was on a core
+    ready_ns: int | None = None  # for which it waited for one
+    # Tables never change, and are slow to make, so all recordings share the empty ones.
+    calls: Calls = field(default_factory=cache(Calls))
+    commands: Commands = field(default_factory=cache(Commands))
+    depends: Depends = field(default_factory=cache(Depends))
+    awaits: Awaits = field(default_factory=cache(Awaits))
+    shapes: Shapes = field(default_factory=cache(Shapes))
+    regions: Regions = field(default_factory=cache(Regions))
+    workgroups: Workgroups = field(default_factory=cache(Workgroups))
+    stacks: Stacks = field(default_factory=cache(Stacks))
+    samples: Samples = field(default_factory=cache(Samples))
+    polls: Polls = field(default_factory=cache(Polls))
     names: tuple[str, ...] = ()
     processes: tuple[Process, ...] = (Process(),)  # the one that recorded is first
     threads: tuple[str, ...] = ("main",)  # the ledger follows thread 0

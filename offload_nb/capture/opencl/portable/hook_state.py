@@ -34,11 +34,11 @@ class HookState:
         self._commands: dict[int, Command] = {}  # by the address of their event
         self._buffers: dict[int, int] = {}
         self._buffer_ids = itertools.count()
-        self._frames = FrameReader()
+        self.frames = FrameReader()
 
     def call(self, name: str, op: Op, phase: Phase) -> Call:
         """A call from the user's current line, not yet made."""
-        return Call(name, op, phase, this_thread(), self._frames.read(sys._getframe(1)))
+        return Call(name, op, phase, this_thread(), self.frames.read(sys._getframe(1)))
 
     def make(self, call: Call, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """Make a call, and write it down even if it fails or is interrupted."""
@@ -103,7 +103,7 @@ class HookState:
         self._queues.clear()
         self._commands.clear()
         self._buffers.clear()
-        self._frames = FrameReader()
+        self.frames = FrameReader()
 
     def note(self, text: str) -> None:
         for journal in self.journals:

@@ -41,6 +41,7 @@ def detach(journal: Journal) -> None:
     with _lock:
         assert HookState.current is not None
         HookState.current.forget(journal)
+        HookState.current.frames.find_owners()
         _attached.remove(journal)
         if not _attached:
             state, HookState.current = HookState.current, None

@@ -1,0 +1,1 @@
+"""The sampler: what the Python threads do between the runtimes' calls."""

@@ -1,0 +1,79 @@
+/* What Python sees of the sampler. `_sampler.pyi` describes each function. */
+#define PY_SSIZE_T_CLEAN
+#include "frames.h"
+
+#include "interpreter.h"
+#include "sampler.h"
+
+static PyObject *py_start(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    Start start;
+    if ((errno = sampler_join(&start)))
+        return PyErr_SetFromErrno(PyExc_OSError);
+    return PyLong_FromLongLong(start.since);
+}
+
+static PyObject *py_stop(PyObject *Py_UNUSED(module), PyObject *argument) {
+    long long since = PyLong_AsLongLong(argument);
+    if (PyErr_Occurred())
+        return NULL;
+    Taken taken = sampler_leave(since);
+    Py_ssize_t size = taken.stretches.count * (Py_ssize_t)sizeof(Stretch);
+    PyObject *result =
+        Py_BuildValue("y#NLi", size ? taken.stretches.data : "", size,
+                      stack_table_export(&taken.stacks), (long long)taken.interval, taken.full);
+    rows_clear(&taken.stretches);
+    return result;
+}
+
+/* Python counts the threads around a fork, and warns if there are several. Some versions count
+ * only after the at-fork handlers, so we resume when the frame that forked runs again. */
+static const Frame *forking_frame;
+static int patience;
+
+static PyObject *py_before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    PyThreadState *state = PyThreadState_Get();
+    bool is_alone = !state->prev && !state->next;
+    if (is_alone && sampler_pause())
+        forking_frame = INNERMOST_FRAME(state);
+    else
+        forking_frame = NULL;
+    Py_RETURN_NONE;
+}
+
+static int resume(void *Py_UNUSED(argument)) {
+    const Frame *frame = INNERMOST_FRAME(PyThreadState_Get());
+    while (frame && frame->previous != forking_frame)
+        frame = frame->previous;
+    if (!frame || !patience-- || Py_AddPendingCall(resume, NULL))
+        sampler_resume();
+    return 0;
+}
+
+static PyObject *py_after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    patience = 10000;
+    if (!forking_frame || Py_AddPendingCall(resume, NULL))
+        sampler_resume();
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    {"start", py_start, METH_NOARGS, NULL},
+    {"stop", py_stop, METH_O, NULL},
+    {"before_fork", py_before_fork, METH_NOARGS, NULL},
+    {"after_fork", py_after_fork, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_sampler", .m_size = -1,
+                                 .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__sampler(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddIntConstant(module, "STRETCH_SIZE", sizeof(Stretch)))
+        Py_CLEAR(module);
+    if (module) {
+        interpreter_open();
+        sampler_guard_forks();
+    }
+    return module;
+}

@@ -1,0 +1,41 @@
+/* Taking samples, and adding them up to stretches of each thread's time. All need the lock. */
+#pragma once
+
+#include <time.h>
+
+#include "stack_table.h"
+
+#define MILLISECONDS INT64_C(1000000)
+
+/* stretches.py mirrors this. */
+typedef struct {
+    int64_t start, end;
+    int64_t first, last; /* the instants of its first and last sample */
+    int64_t running, ready;
+    int64_t cost; /* for how long the sampler had this thread's core */
+    uint64_t ident;
+    int32_t tid, stack, state, count;
+    int32_t previous; /* the same thread's */
+} Stretch;
+
+extern Rows stretches;
+extern StackTable stack_table;
+
+static inline int64_t read_clock(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* One sample of each thread. `interval` is the planned time since the last, and `cost` what that
+ * one took. Only the sampler's thread calls these two. */
+void stretches_sample(int64_t interval, int64_t cost);
+void stretches_drop_threads(void);
+
+/* A recording starts now: no stretch has samples from both sides of this instant. */
+int64_t stretches_cut(void);
+
+void stretches_clear(void);
+
+/* The threads' descriptors did not come along. */
+void stretches_after_fork(void);
