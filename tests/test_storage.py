@@ -124,15 +124,16 @@ def test_what_has_its_default_is_left_out():
 
 
 @pytest.mark.parametrize("recorder", ["native", "portable"])
-def test_opencl_recording_uses_nothing_that_the_first_release_lacks(queue, monkeypatch, recorder):
+def test_opencl_recording_adds_only_the_host_to_the_first_release(queue, monkeypatch, recorder):
     monkeypatch.setenv("OFFLOAD_NB_RECORDER", recorder)
     with onb.record() as recording, onb.region("step"):
         (cla.to_device(queue, np.ones(8, np.float32)) * 2).get()
         queue.finish()
     new, old = Parts(bytes_of(recording.trace)), Parts((VERSION_1 / "trace.offload").read_bytes())
-    assert set(new.recording) <= set(old.recording)
+    host = {"stacks", "functions", "samples", "running_ns", "ready_ns"}
+    assert set(new.recording) - host <= set(old.recording)
     for name in ("calls", "commands", "regions", "shapes"):
-        assert set(new.table(name)) <= set(old.table(name))
+        assert set(new.table(name)) - {"stack"} <= set(old.table(name))
     for name in ("devices", "queues", "kernels", "programs", "sites"):
         assert {key for entry in new.recording[name] for key in entry} <= set(
             old.recording[name][0]

@@ -15,6 +15,8 @@ _GENERATED_BY = re.compile(r"<(?:frozen (\w+)|(\w+) )")  # as in <pyopencl invok
 DEMO = _PACKAGE / "demo.py"
 RUNNER = str(Path(__file__).parents[1] / "running" / "series.py")
 """The file that runs what a magic, `measure` or `sweep` times."""
+RECORD = str(Path(RUNNER).with_name("record.py"))
+"""The file that starts and stops recordings."""
 
 _cells: set[str] = set()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from types import CodeType, FrameType
 from typing import NamedTuple, TypedDict
 
@@ -101,21 +100,12 @@ class StackFields(TypedDict):
     sites: tuple[Site, ...]
 
 
-class _Below(Enum):
-    """What the next frame inwards is called by."""
-
-    USER = auto()
-    LIBRARY = auto()
-    RUNNER = auto()  # the next frame of the user's is a root
-
-
 class _Kept(NamedTuple):
     """What is kept of a raw stack."""
 
     stack: int = MISSING
-    users: int = MISSING  # the same, without a library's frame at its end
     site: int = MISSING
-    below: _Below = _Below.RUNNER
+    ends_with_users: bool = False
 
 
 class StackBuilder:
@@ -141,7 +131,7 @@ class StackBuilder:
         used[rows] = True
         stack, site = np.full((2, len(used)), MISSING, np.int32)
         for row in np.flatnonzero(used[:-1]).tolist():
-            stack[row], _, site[row], _ = self._keep(raw[row])
+            stack[row], site[row], _ = self._keep(raw[row])
         return {"stack": stack[rows], "site": site[rows]}
 
     def fields(self) -> StackFields:
@@ -165,15 +155,14 @@ class StackBuilder:
 
     def _with(self, outer: _Kept, frame: Frame) -> _Kept:
         if ownership.is_user_file(frame.file):
-            caller = MISSING if outer.below is _Below.RUNNER else outer.stack
             site = self.sites[Site(frame.file, frame.line)]
-            row = self._rows[caller, self._function(frame, None), site]
-            return _Kept(row, row, site, _Below.USER)
-        if frame.file == ownership.RUNNER:
-            return outer._replace(stack=outer.users, below=_Below.RUNNER)
-        if outer.below is _Below.USER and (package := ownership.package_of(frame.file)):
+            row = self._rows[outer.stack, self._function(frame, None), site]
+            return _Kept(row, site, True)
+        if frame.file == ownership.RUNNER:  # what it times is a root
+            return _Kept(site=outer.site)
+        if outer.ends_with_users and (package := ownership.package_of(frame.file)):
             row = self._rows[outer.stack, self._function(frame, package), MISSING]
-            return outer._replace(stack=row, below=_Below.LIBRARY)
+            return _Kept(row, outer.site)
         return outer
 
     def _function(self, frame: Frame, package: str | None) -> int:

@@ -130,9 +130,19 @@ def _doings(rows: Column, sampled: Sampled, stacks: StackBuilder) -> dict[str, C
     lay_still = (state == State.UNKNOWN) & (2 * rows["running"] < rows["end"] - rows["start"])
     waiting = (state == State.WAITING) | (polls & (state != State.RUNNABLE)) | (waits & lay_still)
     return {
-        "stack": np.array([stacks.stack(frame) for frame in frames])[inverse],
+        "stack": np.array([_stack(frame, stacks) for frame in frames])[inverse],
         "activity": np.where(waiting, Activity.WAITING, Activity.WORKING),
     }
+
+
+def _stack(innermost: Frame | None, stacks: StackBuilder) -> int:
+    """Starting and stopping a recording is on no line of the user's."""
+    frame = innermost
+    while frame is not None and not ownership.is_user_file(frame.file):
+        if frame.file == ownership.RECORD:
+            return MISSING
+        frame = frame.caller
+    return stacks.stack(innermost)
 
 
 def _is_among(frame: Frame | None, known: Mapping[str, tuple[str, ...]]) -> bool:
