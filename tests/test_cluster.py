@@ -1,12 +1,15 @@
-"""On a real local cluster of two engines. The last test ends one of them."""
+"""On a real local cluster of two engines. The last tests end one of them, and then all."""
 
 import os
+import re
+import threading
 
 import ipyparallel
 import pytest
 
 import offload_nb as onb
-from offload_nb.cluster.client import Engine
+from offload_nb.cluster import hub
+from offload_nb.cluster.client import Engine, _Engines
 from offload_nb.model import Recording, Run
 from tests.saved import Parts, bytes_of
 from tests.synthetic import trace
@@ -62,10 +65,25 @@ def test_named_view(client, shell):
     assert list(merged.table.label) == ["engine 1"]
 
 
+@pytest.mark.parametrize("targets", [-1, slice(1, None)])
+def test_targets_are_read_as_ipyparallel_reads_them(client, targets):
+    view = client[:]
+    view.targets = targets
+    merged = onb.measure_on(view, in_notebook("lambda: rank"), repeat=1, warmup=0)
+    assert list(merged.table.label) == ["engine 1"]
+
+
+def test_a_cell_that_fails_everywhere_leads_with_its_line(client, shell):
+    shell.user_ns["both"] = client[:]
+    merged = shell.run_cell("%%offload_time -oq --view both\npass\n1 / 0").result
+    assert re.match(r"All 2 processes failed at In\[\d+\]:3: ZeroDivisionError", merged.verdict)
+
+
 def test_engine_that_raises_is_a_row(client):
     merged = onb.measure_on(client[:], in_notebook("lambda: (work(), 1 / rank)"), repeat=2)
     assert merged.table.error[0].startswith("ZeroDivisionError")
     assert merged.traces[0] is None
+    assert "in <lambda>" in merged.table.traceback[0]
     assert len(merged.traces[1].runs) == 3
 
 
@@ -112,3 +130,16 @@ def test_engine_that_dies_is_a_row_then_and_afterwards(client):
         merged = onb.measure_on(view, die, repeat=2, warmup=0)
         assert "died" in merged.table.error[0]
         assert len(merged.traces[1].runs) == 2
+
+
+def test_a_cluster_that_stops_ends_the_run_and_refuses_the_next(client, monkeypatch):
+    monkeypatch.setattr(hub, "SILENCE_S", 2)
+    view = client[1]
+    stopping = threading.Thread(target=client.cluster.stop_controller_sync)
+    monkeypatch.setattr(_Engines, "compare_clocks", lambda _: stopping.start())  # before the runs
+    merged = onb.measure_on(view, in_notebook("lambda: __import__('time').sleep(60)"))
+    stopping.join()
+    assert "has stopped" in merged.verdict
+    monkeypatch.setattr(hub, "FIRST_ANSWER_S", 0.1)
+    with pytest.raises(onb.OffloadError, match="has stopped"):
+        onb.measure_on(view, os.getpid)

@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, SupportsInt
 
 ABSENT = "–"
@@ -70,6 +72,16 @@ def factor(ratio: float) -> str:
 
 def counted(count: SupportsInt, singular: str, plural: str | None = None) -> str:
     return f"{int(count):,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Those that occur more than once become `name#1`, `name#2`."""
+    total, seen = Counter(names), Counter[str]()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(f"{name}#{seen[name]}" if total[name] > 1 else name)
+    return result
 
 
 def place(file: Any, line: Any) -> str:

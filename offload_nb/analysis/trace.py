@@ -36,6 +36,16 @@ class TraceAnalysis:
         by_time = sorted(self.measured, key=lambda i: runs[i].recording.wall_ns or 0)
         self.index = by_time[(len(by_time) - 1) // 2]
         self.run = self.analyses[self.index]
+        self.median_of: str | None = None  # what the run shown is the median of, if not wall time
+
+    def showing(self, index: int, median_of: str) -> "TraceAnalysis":
+        """The same runs, with the tables of another."""
+        if index == self.index:
+            return self
+        other = TraceAnalysis(self.data)
+        other.analyses, other.index, other.median_of = self.analyses, index, median_of
+        other.run = self.analyses[index]
+        return other
 
     def table(self, name: str) -> pd.DataFrame:
         if name not in TABLES:

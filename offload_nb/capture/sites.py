@@ -65,6 +65,13 @@ def line_of(frame: FrameType) -> int:
     return lines[bisect.bisect_right(starts, frame.f_lasti) - 1] or frame.f_lineno
 
 
+def shown_line(place: Place) -> tuple[Site, str]:
+    """A line as the user sees it, and its text if that is known."""
+    source = _source(place[0])
+    line = place[1] + source.skipped_lines
+    return Site(source.name, line), "".join(source.text.split("\n")[line - 1 : line]).strip()
+
+
 def resolve(recording: Recording) -> Recording:
     """Give sites and functions the names and lines that the user sees, and attach their text."""
     # Named cells come last: their text wins over IPython's rewriting of the same cell.

@@ -102,7 +102,11 @@ def _declare_compare(parser: argparse.ArgumentParser) -> None:
     add("baseline", metavar="A", help=f"the baseline: {_FILE}")
     add("candidate", metavar="B", help="what to set against it")
     add("--fail-over", metavar="PERCENT", help="exit with 1 if B is slower by more than this")
-    add("--metric", default="wall", help="wall (default), kernel, kernel:NAME or region:NAME")
+    add(
+        "--metric",
+        default="wall",
+        help="wall, kernel, kernel:NAME, region:NAME or a rate",
+    )
 
 
 def _declare_lab(parser: argparse.ArgumentParser) -> None:

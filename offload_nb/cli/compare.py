@@ -15,7 +15,7 @@ def main(options: argparse.Namespace) -> int:
     print(comparison)
     if limit is None:
         return 0
-    before, after = comparison.table["metric_ms"]
+    before, after = comparison._analysis.costs
     if math.isnan(before) or math.isnan(after):
         raise OptionError("One of the two failed or lacks the metric, so the check cannot pass.")
     if after > before * (1 + limit / 100):

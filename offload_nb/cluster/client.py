@@ -4,7 +4,7 @@ import contextlib
 import io
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,8 +13,10 @@ from offload_nb import storage
 from offload_nb.analysis import formatting
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.cluster import engine
+from offload_nb.cluster.hub import Hub
 from offload_nb.errors import FileError, OptionError, describe_error
 from offload_nb.model import MergedData, MergedProcess, Run, TraceData
+from offload_nb.running.failures import Failure
 from offload_nb.running.series import Plan
 from offload_nb.views.notebook.progress import Progress
 
@@ -31,6 +33,7 @@ class Engine:
     id: int
     runs: list[Run] = field(default_factory=list)
     error: str | None = None
+    failure: Failure | None = None  # of the user's code
     # Bounds on how far its clock is ahead of ours, one pair for each round trip.
     at_least_ns: list[int] = field(default_factory=list)
     at_most_ns: list[int] = field(default_factory=list)
@@ -63,7 +66,7 @@ class MergedOutcome:
 
 
 def run_on_engines(
-    view: Any, plan: Plan, function: Callable[..., bytes], /, **arguments: Any
+    view: Any, plan: Plan, function: Callable[..., Any], /, **arguments: Any
 ) -> MergedOutcome:
     """Call `function` on each engine once for each run of the plan."""
     cluster = _Engines(view)
@@ -89,8 +92,10 @@ class _Engines:
         if not (hasattr(view, "client") and hasattr(view, "targets")):
             raise OptionError(f"A {type(view).__name__} is not an ipyparallel view. {HOW_TO_START}")
         self._client = view.client
-        targets = self._client.ids if view.targets in (None, "all") else view.targets
-        self.engines = [Engine(i) for i in ([targets] if isinstance(targets, int) else targets)]
+        self._hub = Hub(self._client)
+        if not self._hub.answers():
+            raise OptionError(f"The cluster has stopped, or does not answer. {HOW_TO_START}")
+        self.engines = [Engine(i) for i in _engine_ids(view.targets, self._client.ids)]
         if not self.engines:
             raise OptionError(f"The view has no engines. {HOW_TO_START}")
         self._pending: list[tuple[Engine, Any]] = []
@@ -107,9 +112,12 @@ class _Engines:
                 member.at_most_ns.append(_ns(times["started"]) - _ns(times["submitted"]))
                 member.at_least_ns.append(_ns(times["completed"]) - _ns(times["received"]))
 
-    def run(self, warmup: bool, function: Callable[..., bytes], arguments: dict[str, Any]) -> None:
+    def run(self, warmup: bool, function: Callable[..., Any], arguments: dict[str, Any]) -> None:
         for member, reply in self._replies(lambda view: view.apply_async(function, **arguments)):
-            member.add_run(reply.get(), warmup)
+            if isinstance(answer := reply.get(), Failure):
+                member.error, member.failure = answer.error, answer.received()
+            else:
+                member.add_run(answer, warmup)
 
     def interrupt(self) -> None:
         for member, reply in self._pending:
@@ -134,6 +142,20 @@ class _Engines:
                     yield member, reply
                 else:
                     member.error = _describe(reply.exception())
+            if self._pending and self._hub.is_lost():
+                for member, _ in self._pending:
+                    member.error = "The cluster has stopped, or does not answer."
+                self._pending = []
+
+
+def _engine_ids(targets: Any, ids: list[int]) -> list[int]:
+    """As ipyparallel reads a view's targets, but an engine that has left keeps its row."""
+    if targets is None or isinstance(targets, str):
+        return ids
+    if isinstance(targets, slice):
+        return ids[targets]
+    listed = targets if isinstance(targets, Iterable) else [targets]
+    return list(dict.fromkeys(ids[i] if -len(ids) <= i < 0 else int(i) for i in listed))
 
 
 def _echo(member: Engine, reply: Any) -> None:
@@ -164,14 +186,15 @@ def _assemble(engines: list[Engine], plan: Plan, *, interrupted: bool) -> Merged
         notes.append(f"The engines' clocks are aligned by round trips, to within {bound}.")
     if len(plan.rounds) > 1:
         notes.append("Each engine shows its median run, placed from the start of that round.")
-    return MergedData(processes, plan.label, tuple(notes))
+    return MergedData(processes, plan.label, tuple(notes), repeatable=True)
 
 
 def _process(member: Engine, engines: list[Engine], plan: Plan) -> MergedProcess:
     label = f"engine {member.id}"
     data = TraceData(tuple(member.runs), label, plan.ignore) if member.runs else None
     if data is None or member.error is not None or all(run.warmup for run in member.runs):
-        return MergedProcess(label, data, error=member.error or "KeyboardInterrupt")
+        failure = member.failure or Failure(member.error or "KeyboardInterrupt")
+        return MergedProcess(label, data, None, None, **failure.fields)
     shown = TraceAnalysis(data).index
     starts = [start for other in engines if (start := other.start_ns(shown)) is not None]
     start = member.start_ns(shown)

@@ -1,4 +1,4 @@
-"""What runs on an engine. Each call makes one run, and returns it in the saved-file format."""
+"""What runs on an engine. Each call makes one run, and returns it saved, or its failure."""
 
 import io
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from offload_nb import storage
 from offload_nb.model import TraceData
+from offload_nb.running.failures import Failure
 from offload_nb.running.measuring import MeasureOptions, plan_for
 from offload_nb.running.record import record
 from offload_nb.running.series import Outcome, Plan, run_once
@@ -17,13 +18,16 @@ def prepare() -> None:
         pass
 
 
-def run_function(fn: Callable[[], Any], **options: Unpack[MeasureOptions]) -> bytes:
+def run_function(fn: Callable[[], Any], **options: Unpack[MeasureOptions]) -> bytes | Failure:
     return run_plan(plan_for(fn, 1, 0, options))
 
 
-def run_plan(plan: Plan) -> bytes:
+def run_plan(plan: Plan) -> bytes | Failure:
     outcome = Outcome()
-    run_once(plan, {}, False, outcome)
+    try:
+        run_once(plan, {}, False, outcome)
+    except Exception as error:
+        return Failure.of(error)
     file = io.BytesIO()
     storage.write(TraceData(tuple(outcome.runs)), file)
     return file.getvalue()

@@ -56,7 +56,12 @@ _add(
     metavar="NAME=EXPR",
     help="run for each value, bound to NAME; several form a product",
 )
-_add("--metric", metavar="M", help="rank a sweep by wall, kernel, kernel:NAME or region:NAME")
+_add("--interleave", action="store_true", help="take the runs of a sweep's points in turn")
+_add(
+    "--metric",
+    metavar="M",
+    help="rank a sweep by wall, kernel, kernel:NAME, region:NAME, or a rate like kernel_gb_per_s",
+)
 _add("--flops", metavar="EXPR", help="the operations that a run does, for GFLOP/s")
 _add("--bytes", metavar="EXPR", help="the bytes that a run moves, for GB/s")
 _add("--sync", action="store_true", help="finish after every command")

@@ -12,6 +12,7 @@ from offload_nb.errors import OptionError
 from offload_nb.magics.cell import Cell, Source
 from offload_nb.magics.planning import make_plan
 from offload_nb.results.merged import MergedTrace
+from offload_nb.running.failures import Failure
 from offload_nb.running.series import Outcome
 
 
@@ -23,7 +24,7 @@ def time_on_engines(
     return MergedTrace(done.merged), Outcome(error=done.interrupt)
 
 
-def run_on_engine(source: Source, flags: argparse.Namespace) -> bytes:
+def run_on_engine(source: Source, flags: argparse.Namespace) -> bytes | Failure:
     shell = get_ipython()
     assert shell is not None
     return engine.run_plan(make_plan(shell, flags, Cell(shell, source), shell.user_ns))

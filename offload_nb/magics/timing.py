@@ -18,7 +18,8 @@ from offload_nb.results.comparison import Comparison
 from offload_nb.results.result import Result
 from offload_nb.results.trace import Trace
 from offload_nb.running.ranks import Output
-from offload_nb.running.series import Outcome, run_series, run_sweep
+from offload_nb.running.series import Outcome, run_series
+from offload_nb.running.sweeping import run_sweep
 
 
 def time_code(
@@ -71,6 +72,8 @@ def _check_usage(flags: argparse.Namespace, statement: str, body: str | None) ->
         Metric.parse(flags.metric)
         if not flags.sweep:
             raise OptionError("--metric ranks the points of a sweep. Add --sweep NAME=EXPR.")
+    if flags.interleave and not flags.sweep:
+        raise OptionError("--interleave takes a sweep's points in turn. Add --sweep NAME=EXPR.")
     if flags.sweep and (flags.px or flags.view):
         raise OptionError("--sweep cannot run on engines. Time each value in a cell of its own.")
     if flags.save is not None:
@@ -84,8 +87,10 @@ def _time_here(
     if flags.sweep:
         axes = planning.sweep_axes(shell, flags, names)
         with planning.restoring(names, axes):
-            data, outcome = run_sweep(plan, axes, flags.metric or "wall")
-        return Comparison(data), outcome
+            swept, outcome = run_sweep(
+                plan, axes, flags.metric or "wall", interleave=flags.interleave, variables=names
+            )
+        return Comparison(swept), outcome
     outcome = run_series(plan)
     data = outcome.data(plan)
     return None if data is None else Trace(data), outcome
@@ -98,6 +103,7 @@ def _deliver(
     recent.remember(result)
     if flags.variable is not None:
         shell.user_ns[flags.variable] = result
+        vars(result)["_variable"] = flags.variable
     if not flags.quiet:
         result.show()
     if flags.output and is_cell_value:

@@ -45,6 +45,8 @@ class Variant:
     measurement: TraceData | None
     params: Mapping[str, Any] = field(default_factory=dict)  # JSON scalars, or tuples of them
     error: str | None = None
+    error_at: str | None = None  # the innermost of the user's lines, like `In[7]:3`
+    traceback: str | None = None  # a line for each frame, outermost first
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,8 @@ class MergedProcess:
     offset_ns: int | None = None  # when it started, after the first process did
     offset_error_ns: int | None = None
     error: str | None = None
+    error_at: str | None = None  # the innermost of the user's lines, like `In[7]:3`
+    traceback: str | None = None  # a line for each frame, outermost first
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,3 +77,4 @@ class MergedData:
     processes: tuple[MergedProcess, ...]
     label: str | None = None
     notes: tuple[str, ...] = ()
+    repeatable: bool = False  # the runs were made to order, so more of them can settle a doubt

@@ -23,7 +23,7 @@ class Comparison(Group):
 
     @property
     def best(self) -> "pd.Series[Any]":
-        """The row of `table` with the lowest metric. It is never a failed row."""
+        """The row of `table` with the lowest time or highest rate; never a failed row."""
         if self._analysis.best is None:
             raise OffloadError(f"There is no best row. {self.verdict}")
         return self.table.iloc[self._analysis.best]
@@ -40,7 +40,8 @@ def compare(
     One list of traces, or one dictionary from label to trace, does as well.
 
     Args:
-        metric: What to rank by: "wall", "kernel", "kernel:NAME" or "region:NAME".
+        metric: What to rank by: "wall", "kernel", "kernel:NAME", "region:NAME", or a rate
+            such as "kernel_gb_per_s".
     """
     entries = labelled(traces, "trace")
     if len(entries) < 2:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis.comparing.group import GroupAnalysis
-from offload_nb.analysis.formatting import counted
+from offload_nb.analysis.formatting import counted, numbered
 from offload_nb.errors import OptionError
 from offload_nb.model import TraceData
 from offload_nb.results.result import Result
@@ -49,6 +49,7 @@ def labelled(arguments: Sequence[Any], noun: str) -> list[tuple[str, TraceData]]
                 "measure, load, read_log, or %%offload_time -v NAME."
             )
         if label is None:
-            label = trace.label or f"{noun} {position}"
+            label = trace.label or trace._variable or f"{noun} {position}"
         entries.append((str(label), trace._data))
-    return entries
+    labels = numbered([label for label, _ in entries])
+    return [(label, data) for label, (_, data) in zip(labels, entries, strict=True)]

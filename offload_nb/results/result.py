@@ -18,6 +18,7 @@ class Result(ABC):
 
     _data: TraceData | ComparisonData | MergedData
     _analysis: Any
+    _variable: str | None = None  # in which a magic stored it
 
     # The result that a magic has dealt with, and that IPython is about to display as its value.
     _handled: ClassVar["Result | None"] = None

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
-from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.capture.options import Options
 from offload_nb.errors import OptionError
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.trace import Trace
-from offload_nb.running.series import Params, Plan, run_series, run_sweep
+from offload_nb.running.series import Params, Plan, run_series
+from offload_nb.running.sweeping import run_sweep
 
 
 class MeasureOptions(TypedDict, total=False):
@@ -64,6 +64,7 @@ def sweep(
     params: Mapping[str, Iterable[Any]],
     *,
     metric: str = "wall",
+    interleave: bool = False,
     repeat: int = 5,
     warmup: int = 1,
     **options: Unpack[MeasureOptions],
@@ -75,10 +76,14 @@ def sweep(
     an interrupt returns the points reached.
 
     Args:
-        metric: What to rank by: "wall", "kernel", "kernel:NAME" or "region:NAME".
+        metric: What to rank by: "wall", "kernel", "kernel:NAME", "region:NAME", or a rate
+            such as "kernel_gb_per_s".
+        interleave: Take the points' runs in turn, so that drift in the machine hits all alike.
     """
-    Metric.parse(metric)
-    data, outcome = run_sweep(plan_for(fn, repeat, warmup, options), params, metric)
+    if interleave not in (True, False):
+        raise OptionError(f"interleave must be True or False, not {interleave!r}.")
+    plan = plan_for(fn, repeat, warmup, options)
+    data, outcome = run_sweep(plan, params, metric, interleave=interleave)
     if isinstance(outcome.error, KeyboardInterrupt):
         print("Interrupted: keeping the points that had finished.", file=sys.stderr)
     elif outcome.error is not None:

@@ -1,22 +1,18 @@
-"""Running code many times: warm-ups, repeats and sweeps, for the functions and the magics alike."""
+"""Running code many times: warm-ups and repeats, for the functions and the magics alike."""
 
-import itertools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
-from offload_nb.model import ComparisonData, Run, TraceData, Variant
+from offload_nb.model import Run, TraceData
 from offload_nb.running.record import RecordedBlock
 from offload_nb.views.notebook.progress import Progress
 
 Params = Mapping[str, Any]
-MAX_POINTS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,42 +64,14 @@ class Outcome:
 
 def run_series(plan: Plan) -> Outcome:
     """Run the warm-ups and the repeats, up to the first that fails."""
-    with Progress(len(plan.rounds)) as progress:
-        return _run_point(plan, {}, progress)
-
-
-def run_sweep(plan: Plan, axes: Mapping[str, Any], metric: str) -> tuple[ComparisonData, Outcome]:
-    """Run a series at each point of the grid. Only an interrupt or an exit ends it early."""
-    points = _grid(axes)
-    variants: list[Variant] = []
-    notes: tuple[str, ...] = ()
-    with Progress(len(points) * len(plan.rounds)) as progress:
-        for point in points:
-            params = {name: _plain(value) for name, value in point.items()}
-            label = ", ".join(f"{name}={value}" for name, value in params.items())
-            progress.advance_to(len(variants) * len(plan.rounds), label)
-            outcome = _run_point(plan, point, progress)
-            stopped = outcome.error is not None and not isinstance(outcome.error, Exception)
-            error = None
-            if outcome.error is not None and not (stopped and outcome.has_measured_run):
-                error = describe_error(outcome.error)
-            data = outcome.data(replace(plan, label=label))
-            variants.append(Variant(label, data, params, error))
-            if stopped:
-                notes = (f"Interrupted at point {len(variants)} of {len(points)}.",)
-                break
-            outcome.error = None  # its traceback would keep the point's device memory alive
-    return ComparisonData(tuple(variants), metric, plan.label, notes), outcome
-
-
-def _run_point(plan: Plan, params: Params, progress: Progress) -> Outcome:
     outcome = Outcome()
-    try:
-        for warmup in plan.rounds:
-            run_once(plan, params, warmup, outcome)
-            progress.update()
-    except BaseException as error:
-        outcome.error = error
+    with Progress(len(plan.rounds)) as progress:
+        try:
+            for warmup in plan.rounds:
+                run_once(plan, {}, warmup, outcome)
+                progress.update()
+        except BaseException as error:
+            outcome.error = error
     return outcome
 
 
@@ -159,34 +127,3 @@ def _amount(name: str, source: Callable[[Params], Any] | None, params: Params) -
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
         raise OptionError(f"{name} must come to a number of 0 or more, not {value!r}.")
     return float(value)
-
-
-def _grid(axes: Mapping[str, Any]) -> list[dict[str, Any]]:
-    if not isinstance(axes, Mapping) or not axes:
-        raise OptionError('A sweep needs values for at least one name, like {"n": [1, 2]}.')
-    values = []
-    for name, axis in axes.items():
-        if isinstance(axis, str | bytes) or not isinstance(axis, Iterable):
-            raise OptionError(f"The values of {name} must be a list, like [{axis!r}].")
-        values.append(list(itertools.islice(axis, MAX_POINTS + 1)))
-        if not values[-1]:
-            raise OptionError(f"There are no values for {name}. Give at least one.")
-    if math.prod(map(len, values)) > MAX_POINTS:
-        raise OptionError(f"This sweep has over {MAX_POINTS:,} points. Give fewer values.")
-    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*values)]
-
-
-def _plain(value: Any) -> Any:
-    """A parameter as something that can be saved, and that holds on to no OpenCL object."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    if isinstance(value, tuple | list):
-        return tuple(_plain(item) for item in value)
-    for attribute in ("function_name", "__name__", "name"):  # a kernel; a function; a dtype
-        if isinstance(name := getattr(value, attribute, None), str):
-            return name
-    if isinstance(shape := getattr(value, "shape", None), tuple):
-        return f"array{shape}"
-    return str(value)[:60]

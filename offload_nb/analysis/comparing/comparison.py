@@ -7,14 +7,17 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis import formatting
-from offload_nb.analysis.comparing.group import GroupAnalysis
-from offload_nb.analysis.comparing.metrics import Metric
-from offload_nb.analysis.comparing.significance import differ
-from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.analysis.comparing.group import GroupAnalysis, listed
+from offload_nb.analysis.comparing.metrics import Metric, rate_of
+from offload_nb.analysis.comparing.one_off import one_off_ms
+from offload_nb.analysis.comparing.ranking import Ranking
+from offload_nb.analysis.comparing.sizes import best_by_size, rate_for, sizes
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.errors import OptionError
 from offload_nb.model import ComparisonData
+
+SIZES_IN_VERDICT = 4
 
 
 class ComparisonAnalysis(GroupAnalysis):
@@ -22,60 +25,83 @@ class ComparisonAnalysis(GroupAnalysis):
         super().__init__(data.variants, data.label)
         self.data = data
         self.params = list(dict.fromkeys(name for v in data.variants for name in v.params))
+        self.metric = Metric.parse(data.metric)
+        if self.metric == Metric("wall") and any(t and t.wall_ms is None for t in self.traces):
+            self.metric = Metric("busy")
+        self.traces = [trace and self._typical(trace) for trace in self.traces]
+
+    def _typical(self, trace: TraceAnalysis) -> TraceAnalysis:
+        """The trace, showing the run with the median of the metric."""
+        if len(trace.measured) == 1:
+            return trace
+        costs = {run: self.metric.cost(trace, run) for run in trace.measured}
+        known = [cost for cost in costs.values() if cost is not None]
+        if not known or costs[trace.index] == (median := statistics.median_low(known)):
+            return trace
+        return trace.showing(next(run for run in costs if costs[run] == median), self.metric.title)
 
     @cached_property
-    def metric(self) -> Metric:
-        metric = Metric.parse(self.data.metric)
-        lacks_wall = any(t is not None and t.wall_ms is None for t in self.traces)
-        return Metric("busy") if metric.kind == "wall" and lacks_wall else metric
+    def ranking(self) -> Ranking:
+        return Ranking(self, self.metric)
 
-    @cached_property
-    def samples(self) -> list[list[float]]:
-        """For each row, the metric of each measured run, in ms."""
-        return [[] if trace is None else self._samples(trace) for trace in self.traces]
+    @property
+    def costs(self) -> "pd.Series[float]":
+        return self.ranking.costs
 
-    def _samples(self, trace: TraceAnalysis) -> list[float]:
-        values = (self.metric.of(trace.analyses[i]) for i in trace.measured)
-        return [value for value in values if value is not None]
-
-    @cached_property
-    def medians(self) -> "pd.Series[float]":
-        return pd.Series(
-            [statistics.median_low(s) if s else None for s in self.samples], dtype=float
-        )
-
-    @cached_property
-    def typical_runs(self) -> list[RunAnalysis | None]:
-        """Those with the median of the metric, so that a breakdown agrees with its figure."""
-        rows = zip(self.traces, self.medians, strict=True)
-        return [None if t is None else self._run_of(t, median) for t, median in rows]
-
-    def _run_of(self, trace: TraceAnalysis, ms: float) -> RunAnalysis:
-        runs = (trace.run, *(trace.analyses[i] for i in trace.measured))
-        return next((run for run in runs if self.metric.of(run) == ms), trace.run)
+    @property
+    def order(self) -> list[int]:
+        return self.ranking.order
 
     @cached_property
     def best(self) -> int | None:
-        return int(self.medians.argmin()) if self.medians.notna().any() else None
+        return self.order[0] if self.costs.notna().any() else None
 
     @cached_property
-    def order(self) -> list[int]:
-        """The rows from the best to the worst, and then those without a value."""
-        return list(self.medians.sort_values(kind="stable").index)
+    def baseline(self) -> int:
+        """The first row that has the metric."""
+        return int(self.costs.notna().argmax())
+
+    @cached_property
+    def samples(self) -> list[list[float]]:
+        """For each row, the metric of each measured run: in ms, or a rate."""
+        return [[self.value(cost) for cost in costs] for costs in self.ranking.samples]
+
+    @cached_property
+    def medians(self) -> "pd.Series[float]":
+        return self.costs.map(self.value)
+
+    def value(self, cost: float) -> float:
+        return 1 / cost if self.metric.rate else cost
+
+    @cached_property
+    def one_off_ms(self) -> dict[int, float]:
+        """The points of a sweep whose time is no guide, with what they paid for compiling."""
+        counts_it = self.params and self.metric.kind in ("wall", "region")
+        return one_off_ms(self.traces, self.metric) if counts_it else {}
+
+    @cached_property
+    def best_tag(self) -> str:
+        """What the best row is called: a time is not the best for being that of less work."""
+        unlike = self.one_off_ms or (not self.metric.rate and len(sizes(self)) > 1)
+        return "quickest" if unlike else "best"
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        table = self.common_columns()
+        table, base = self.common_columns(), self.baseline
         for position, name in enumerate(self.params, start=1):
             table.insert(position, f"param_{name}", self._param(name))
-        table["metric_ms"] = self.medians
-        table["speedup"] = self.medians[0] / self.medians.where(self.medians > 0)
-        verdicts = [None] + [differ(self.samples[0], other) for other in self.samples[1:]]
+        times = [run and self.metric.of(run) for run in self.typical_runs]
+        table["metric_ms"] = pd.Series(times, dtype=float)
+        fair = [row == base or not {row, base} & self.one_off_ms.keys() for row in table.index]
+        table["speedup"] = (self.costs[base] / self.costs.where(self.costs > 0)).where(
+            pd.Series(fair)
+        )
+        verdicts = [None if row == base else self.ranking.differ(base, row) for row in table.index]
         table["significant"] = pd.Series(verdicts, dtype="boolean")
         table["best"] = table.index == self.best
         table["peak_bytes"] = pd.Series([t and t.peak_bytes for t in self.traces], dtype="Int64")
         for name in RATE_COLUMNS:
-            rates = pd.Series([t and _rate(t, name) for t in self.traces], dtype=float)
+            rates = pd.Series([t and rate_of(t, t.index, name) for t in self.traces], dtype=float)
             if rates.notna().any():
                 table[name] = rates
         return table
@@ -90,69 +116,78 @@ class ComparisonAnalysis(GroupAnalysis):
         return pd.Series(values, dtype=None if alike else object)
 
     def require_metric(self) -> None:
-        """Refuse a kernel or region that no trace has."""
-        if self.best is None and self.metric.name and any(self.traces):
+        """Refuse a kernel, region or rate that no trace has."""
+        if self.best is None and (self.metric.name or self.metric.rate) and any(self.traces):
             raise OptionError(self.verdict)
 
     @cached_property
     def verdict(self) -> str:
         if self.best is None:
             return self._why_nothing_is_best()
-        row = self.best
-        if len(self.labels) == 2 and all(self.samples):
-            return self._against_baseline(1)
-        time = formatting.millis(self.medians[row])
-        lead = f"{self.labels[row]} has the lowest {self.metric.title}, {time}"
-        if self.medians.count() == 1:
-            return f"{lead}, with nothing to set against it."
-        second = self.order[1]
-        gap = f"{self.labels[second]} is next, at {formatting.millis(self.medians[second])}"
-        return f"{lead}; {gap}{_CERTAINTY[differ(self.samples[row], self.samples[second])]}."
+        if self.one_off_ms and self.costs.count() > 1:
+            return self._why_unranked()
+        if len(sizes(self)) > 1:
+            return self._by_rate()
+        return self.ranking.verdict()
 
-    def _against_baseline(self, row: int) -> str:
-        before, after = self.medians[0], self.medians[row]
-        times = (
-            f"{self.metric.title} {formatting.millis(after)} against {formatting.millis(before)}"
-        )
-        real = differ(self.samples[0], self.samples[row])
-        if real is False or before == after:
-            return f"No clear difference between {self.labels[row]} and {self.labels[0]}: {times}."
-        low, high = sorted((before, after))
-        factor = f"{formatting.factor(high / low)} " if low > 0 else ""
-        way = "faster" if after < before else "slower"
+    def _why_unranked(self) -> str:
+        row, ms = next(iter(self.one_off_ms.items()))
+        more = len(self.one_off_ms) - 1
+        others = f", as did {formatting.counted(more, 'other point')}" if more else ""
+        whole = formatting.millis(self.table["metric_ms"][row])
         return (
-            f"{self.labels[row]} is {factor}{way} than {self.labels[0]}: {times}{_CERTAINTY[real]}."
+            f"{self.labels[row]} paid for compiling and first use (about {formatting.millis(ms)} "
+            f"of its {whole}){others}, so the points cannot be ranked. "
+            "Add a warm-up run: -w 1, or warmup=1."
         )
+
+    def _by_rate(self) -> str:
+        """The rows do different amounts of work, so the least time would only find the least."""
+        by_rate = self.ranking if self.metric.rate else Ranking(self, rate_for(self, self.metric))
+        if by_rate.costs.count() < 2:
+            lead = f"{self.ranking.verdict()} The rows do different amounts of work."
+        else:
+            lead = by_rate.verdict()
+        winners = self.best_by_size
+        if len(winners) > SIZES_IN_VERDICT:
+            more = formatting.counted(len(winners) - SIZES_IN_VERDICT, "more size")
+            winners = [*winners[:SIZES_IN_VERDICT], f"and {more} in the text report"]
+        return f"{lead} Best for each size: {'; '.join(winners)}." if winners else lead
+
+    @cached_property
+    def best_by_size(self) -> list[str]:
+        return best_by_size(self, self.ranking, {p: self.values_of(p) for p in self.params})
 
     def _why_nothing_is_best(self) -> str:
         if not any(self.traces):
-            return "Every row failed: see the error column."
+            noun = "point" if self.params else "trace"
+            return self.all_failed(noun, f"{noun}s")
+        return f"No trace has any {self.metric.title}. {self._remedy()}"
+
+    def _remedy(self) -> str:
+        work = self.metric.work
+        if work and not any(getattr(t.data.runs[t.index], work) for t in self.traces if t):
+            return f"State the work with {work}=, or choose another metric."
         names = {name for t in self.traces if t for name in self.metric.choices(t.run)}
-        known = f" Choose from {', '.join(sorted(names))}." if names else " Choose another metric."
-        return f"No trace has any {self.metric.title}.{known}"
+        return f"Choose from {', '.join(sorted(names))}." if names else "Choose another metric."
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         notes = list(self.data.notes)
         if self.metric.kind == "busy":
             notes.append("A log states no wall time, so the rows are ranked by their busy time.")
-        if self.best is not None and not self.samples[0]:
-            notes.append(f"The baseline has no {self.metric.title}, so speed-ups are missing.")
+        if self.baseline:
+            notes.append(
+                f"{self.labels[0]} has no {self.metric.title}, "
+                f"so the baseline is {self.labels[self.baseline]}."
+            )
+        rows = [row for row, trace in enumerate(self.traces) if trace]
+        lacking = [self.labels[row] for row in rows if pd.isna(self.costs[row])]
+        if lacking and self.best is not None and self.metric.name:
+            notes.append(f"{listed(lacking)}: no {self.metric.title}. {self._remedy()}")
+        if busy := [self.labels[row] for row in rows if self.was_busy(row)]:
+            notes.append(f"The machine was busy during {listed(busy)}: differences may be noise.")
         return (*notes, *self.common_notes())
-
-
-_CERTAINTY = {
-    True: ", a significant difference",
-    False: ", within the noise",
-    None: " (too few runs to tell from noise)",
-}
-
-
-def _rate(trace: TraceAnalysis, column: str) -> float | None:
-    if all(run.flops is None and run.bytes is None for run in trace.data.runs):
-        return None
-    rate: float | None = trace.table("runs").iloc[trace.index].get(column)
-    return rate
 
 
 def _hashable(value: Any) -> Any:

@@ -9,12 +9,12 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 
 def by_phase(comparison: ComparisonAnalysis, row: int) -> pd.DataFrame:
     phases = comparison.breakdown_ms
-    table = _changes(phases.iloc[0], phases.iloc[row])
+    table = _changes(phases.iloc[comparison.baseline], phases.iloc[row])
     return table[(table["before_ms"] > 0) | (table["after_ms"] > 0)]
 
 
 def by_kernel(comparison: ComparisonAnalysis, row: int) -> pd.DataFrame:
-    before, after = comparison.typical_runs[0], comparison.typical_runs[row]
+    before, after = (comparison.typical_runs[i] for i in (comparison.baseline, row))
     if before is None or after is None:
         return _changes(pd.Series(dtype=float), pd.Series(dtype=float))
     names = [*before.table("kernels").index, *after.table("kernels").index]

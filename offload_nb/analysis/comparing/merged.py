@@ -1,26 +1,15 @@
 """Concurrent processes: their places on one time axis, and the one that holds up the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.group import GroupAnalysis
+from offload_nb.analysis.comparing.straggler import MARGIN, Straggler, find_straggler
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MergedData, MergedProcess, TraceData
-
-MARGIN = 0.1  # a process that is late by less than this share of the others' time is not named
-
-
-@dataclass(frozen=True)
-class Straggler:
-    row: int
-    late_ms: float  # behind the median of the others
-    phase: str
-    phase_ms: float  # what that phase takes beyond the median of the others
-    others_wait: bool  # wall times are level, since the others spend the difference on the host
 
 
 def align_by_wall_clock(entries: Sequence[tuple[str, TraceData]]) -> MergedData:
@@ -64,32 +53,51 @@ class MergedAnalysis(GroupAnalysis):
         return self._phases.sum(axis=1).sort_values(ascending=False, kind="stable")
 
     @cached_property
-    def straggler(self) -> Straggler | None:
-        if len(self._phases) < 2:
+    def _suspect(self) -> Straggler | None:
+        """The process that is late, whether or not the runs can tell that from noise."""
+        rows = self._phases.index.tolist()
+        if len(rows) < 2:
             return None
-        found = _slowest(self._phases, others_wait=False)
-        if found is None and not self.uses_busy:
-            # Behind a barrier every rank takes as long as the slowest, and waits as host time.
-            found = _slowest(self._phases.drop(columns="host"), others_wait=True)
-            if found and found.late_ms < MARGIN * self.totals_ms.median():
-                return None
-        return found
+        runs = [(row, t.analyses[i]) for row in rows if (t := self.traces[row]) for i in t.measured]
+        phases = self.own_phases([run for _, run in runs]).set_axis([row for row, _ in runs])
+        return find_straggler(phases, has_host=not self.uses_busy)
+
+    @cached_property
+    def straggler(self) -> Straggler | None:
+        late = self._suspect
+        if late is None or late.real is False or (late.real is None and self.data.repeatable):
+            return None
+        return late
 
     @cached_property
     def verdict(self) -> str:
         failed = sum(trace is None for trace in self.traces)
+        if failed == len(self.traces):
+            return self.all_failed("process", "processes")
         count = formatting.counted(len(self.traces), "process", "processes")
         return f"{self._answer()}{f'; {failed} of {count} failed' if failed else ''}."
 
     def _answer(self) -> str:
         if len(self._phases) < 2:
             return "There are too few traces to name a straggler"
-        if (late := self.straggler) is None:
-            return (
-                f"No straggler: none is {formatting.percent(MARGIN)} slower than the others' median"
-            )
+        if (late := self._suspect) is None:
+            margin = formatting.percent(MARGIN)
+            return f"No straggler: none is {margin} slower than the others' median"
         label, gap = self.labels[late.row], formatting.millis(late.late_ms)
+        if late.real is False:
+            return f"No straggler: {label} is {gap} behind the others, which is within the noise"
+        if self.straggler is None:
+            return (
+                f"No straggler can be named: {label} is {gap} behind the others, but there are too "
+                "few runs to tell that from noise. Repeat with -r 7, or repeat=7"
+            )
         cause = f"and {late.phase} is why (+{formatting.millis(late.phase_ms)})"
+        if not late.phase_is_clear:
+            cause = "though in no one phase beyond the noise"
+        if late.real is None:
+            cause += ", with too few runs to tell from noise"
+        elif self.was_busy(late.row):
+            cause += ", but its machine was busy, so it may be noise"
         if late.others_wait:
             return (
                 f"{label} is the likely straggler: it offloads for {gap} longer than the others, "
@@ -101,13 +109,3 @@ class MergedAnalysis(GroupAnalysis):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         return (*self.data.notes, *self.common_notes())
-
-
-def _slowest(phases: pd.DataFrame, *, others_wait: bool) -> Straggler | None:
-    totals = phases.sum(axis=1)
-    row = int(totals.index[int(totals.argmax())])
-    usual = totals.drop(row).median()
-    if totals[row] <= usual * (1 + MARGIN):
-        return None
-    excess = phases.fillna(0).iloc[int(totals.argmax())] - phases.drop(row).fillna(0).median()
-    return Straggler(row, totals[row] - usual, str(excess.idxmax()), excess.max(), others_wait)

@@ -13,12 +13,12 @@ LEVEL = 0.05
 _EXACT_UP_TO = 60  # runs in all; beyond it the normal approximation is as good
 
 
-def differ(first: Sequence[float], second: Sequence[float]) -> bool | None:
+def differ(first: Sequence[float], second: Sequence[float], level: float = LEVEL) -> bool | None:
     """None where there are too few runs for any outcome to be significant."""
     orders = math.comb(len(first) + len(second), len(first))
-    if min(len(first), len(second)) < 2 or 2 / orders > LEVEL:
+    if min(len(first), len(second)) < 2 or 2 / orders > level:
         return None
-    return p_value(first, second) <= LEVEL
+    return p_value(first, second) <= level
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float:

@@ -54,8 +54,8 @@ def costs_ms(comparison: ComparisonAnalysis) -> pd.DataFrame:
 
 
 def regimes(comparison: ComparisonAnalysis, parameter: Parameter) -> list[Regime]:
-    """Along the parameter. A point whose time is mostly untimed work belongs to none."""
-    costs = costs_ms(comparison).dropna(how="all")
+    """Along the parameter. A point whose time is mostly untimed or one-off work is in none."""
+    costs = costs_ms(comparison).drop(list(comparison.one_off_ms)).dropna(how="all")
     costs = costs[~(comparison.breakdown_ms["other"][costs.index] >= costs.max(axis=1))]
     largest: dict[int, str] = dict(zip(costs.index, map(str, costs.idxmax(axis=1)), strict=True))
     found = []

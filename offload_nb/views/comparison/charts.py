@@ -15,6 +15,7 @@ _MAX_CURVES = 6
 _MAX_CELLS = 10_000
 _MAX_OWN_TICKS = 24  # up to this many points, the ticks are the parameter's own values
 _BELOW = -0.1  # where zero goes on a logarithmic scale: off the bottom
+_LEFT = -0.02  # and a point that failed at zero: off the left
 _COST_COLORS = {**FAMILY_COLORS, "overhead": FAMILY_COLORS["dispatch"]}
 
 
@@ -26,7 +27,7 @@ def heat_map(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) ->
     rows = {pair: row for row, pair in enumerate(zip(down.places, across.places, strict=True))}
     if len(rows) < len(comparison.labels) or len(across.values) * len(down.values) > _MAX_CELLS:
         return None
-    times = comparison.medians[comparison.medians > 0]
+    times = comparison.costs[comparison.costs > 0]
     scale = scales.Scale(times.min(), times.max(), log=True)
     return {
         "across": {"name": across.name, "labels": across.labels},
@@ -34,8 +35,8 @@ def heat_map(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) ->
         "cells": [
             [rows.get((i, j)) for j in range(len(across.values))] for i in range(len(down.values))
         ],
-        "heat": [0 if ms == 0 else scale(ms) for ms in comparison.medians],
-        "ends": [formatting.millis(times.min()), formatting.millis(times.max())],
+        "heat": [0 if ms == 0 else scale(ms) for ms in comparison.costs],
+        "ends": [comparison.metric.written(cost) for cost in (times.min(), times.max())],
     }
 
 
@@ -51,13 +52,17 @@ def curves(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) -> A
     other = next((parameter for parameter in parameters if parameter is not along), None)
     if len(along.values) < 3 or (other and len(other.values) > _MAX_CURVES):
         return None
-    costs = {} if other else _visible_costs(comparison)
-    x_scale = scales.for_values(along.values)
+    costs = {} if other or comparison.metric.rate else _visible_costs(comparison)
+    # A point that failed, such as n=0, does not choose the scale.
+    measured = sorted({along.values[along.places[r]] for r in comparison.costs.dropna().index})
+    log = scales.for_values(measured if len(measured) > 2 else along.values).log
+    placed = [value for value in along.values if value > 0 or not log]
+    x_scale = scales.Scale(placed[0], placed[-1], log=log)
     y_scale = scales.for_times(
         (ms for samples in comparison.samples for ms in samples),
         (ms for times in costs.values() for ms in times),
     )
-    x = [x_scale(along.values[place]) or 0 for place in along.places]
+    x = [_LEFT if (at := x_scale(along.values[p])) is None else at for p in along.places]
     y = [y_scale(ms) for ms in comparison.medians]
     rows = sorted(range(len(x)), key=x.__getitem__)
     if other:
@@ -70,6 +75,7 @@ def curves(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) -> A
         for cost, times in costs.items():
             own = [_BELOW if y_scale.log and ms == 0 else y_scale(ms) for ms in times]
             lines.append(_curve(cost, rows, own, _COST_COLORS[cost]))
+    tick = (lambda rate: f"{rate:g}") if comparison.metric.rate else _round_time
     return {
         "x": x,
         "y": y,
@@ -79,7 +85,7 @@ def curves(comparison: ComparisonAnalysis, parameters: Sequence[Parameter]) -> A
         "along": along.name + (" (log scale)" if x_scale.log else ""),
         "log": y_scale.log,
         "xTicks": _parameter_ticks(along, x_scale),
-        "yTicks": [(y_scale(ms), _round_time(ms)) for ms in y_scale.round_values()],
+        "yTicks": [(y_scale(value), tick(value)) for value in y_scale.round_values()],
     }
 
 
@@ -110,7 +116,8 @@ def _bands(regimes: Sequence[Regime], x: Sequence[float]) -> list[Answer]:
 
 def _parameter_ticks(along: Parameter, scale: scales.Scale) -> list[tuple[float | None, str]]:
     if len(along.values) <= _MAX_OWN_TICKS:
-        return list(zip(map(scale, along.values), along.labels, strict=True))
+        own = zip(along.values, along.labels, strict=True)
+        return [(scale(value), label) for value, label in own if scale.low <= value <= scale.high]
     return [(scale(value), f"{value:.10g}") for value in scale.round_values()]
 
 

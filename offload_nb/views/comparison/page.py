@@ -8,6 +8,7 @@ import pandas as pd
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import differences, sweep
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
+from offload_nb.analysis.comparing.sizes import sizes
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.views.comparison import charts
 from offload_nb.views.comparison import static as comparison_static
@@ -63,6 +64,8 @@ class ComparisonPage(GroupPage):
         comparison = self.comparison
         if (crossover := sweep.crossover(comparison)) is None:
             return [comparison.verdict]
+        if comparison.best is None or comparison.one_off_ms or sizes(comparison):
+            return [comparison.verdict, crossover]
         first = sweep.regimes(comparison, self.parameters[0])[0]
         places = self.parameters[0].places
         grows = first.cost == "overhead" and places[comparison.order[0]] <= places[first.last]
@@ -70,19 +73,20 @@ class ComparisonPage(GroupPage):
 
     def leading_rows(self) -> list[int]:
         best, *others = self.comparison.order
-        return list(dict.fromkeys([best, 0, *others]))
+        return list(dict.fromkeys([best, self.comparison.baseline, *others]))
 
     @cached_property
     def rival(self) -> int | None:
         """The row that is set against the baseline until the user opens another."""
-        traces = self.comparison.traces
-        rivals = (row for row in self.comparison.order if row and traces[0] and traces[row])
+        traces, base = self.comparison.traces, self.comparison.baseline
+        rivals = (r for r in self.comparison.order if r != base and traces[base] and traces[r])
         return next(rivals, None)
 
     def summary(self) -> Answer:
         summary, comparison = super().summary(), self.comparison
         table = comparison.table
         rates = [name for name in RATE_COLUMNS if name in table]
+        ranked = comparison.metric.rate
         for row, figures in enumerate(table.to_dict("records")):
             summary["rows"][row] |= {
                 "ns": figures["metric_ms"] * 1e6,
@@ -92,8 +96,11 @@ class ComparisonPage(GroupPage):
                 "runs": self._describe_runs(row),
             }
         return summary | {
-            "metric": comparison.metric.title,
+            "metric": comparison.metric.time_title,
+            "rankedRate": rates.index(ranked) if ranked in rates else None,
+            "baseline": comparison.baseline,
             "best": comparison.best,
+            "bestTag": comparison.best_tag,
             "rates": [RATE_COLUMNS[name] for name in rates],
             "parameters": [
                 {"name": p.name, "labels": p.labels, "places": p.places} for p in self.parameters

@@ -59,18 +59,19 @@ def _rows(page: GroupPage, comparison: ComparisonAnalysis, varied: int, count: i
 
 def _caption(comparison: ComparisonAnalysis, row: int) -> str:
     speedup, significant = (comparison.table[name][row] for name in ("speedup", "significant"))
-    said = [formatting.millis(comparison.medians[row])]
-    if row == 0:
+    said = [comparison.metric.written(comparison.costs[row])]
+    if row == comparison.baseline:
         said.append("baseline")
     elif speedup > 0:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
         said.append(f"{formatting.factor(max(speedup, 1 / speedup))} {way}{noise}")
-    return " · ".join(said + ["best"] * (row == comparison.best))
+    return " · ".join(said + [comparison.best_tag] * (row == comparison.best))
 
 
 def _changes(comparison: ComparisonAnalysis, row: int) -> str:
-    lines = [group_static.title(f"{comparison.labels[row]} against {comparison.labels[0]}")]
+    labels = comparison.labels
+    lines = [group_static.title(f"{labels[row]} against {labels[comparison.baseline]}")]
     for title, find in (("Phases", differences.by_phase), ("Kernels", differences.by_kernel)):
         changes = find(comparison, row)["change_ms"].dropna().loc[lambda ms: ms != 0]
         said = [
@@ -86,7 +87,7 @@ def _heat_map(chart: Answer, metric: str) -> str:
     down, across = chart["down"], chart["across"]
     heat = [[None if r is None else chart["heat"][r] for r in line] for line in chart["cells"]]
     about = "{} by {} (across) and {}: from {}, faintest, to {}.".format(
-        metric.capitalize(), across["name"], down["name"], *chart["ends"]
+        metric[0].upper() + metric[1:], across["name"], down["name"], *chart["ends"]
     )
     return group_static.heat_map(heat, down["labels"], across["labels"], about)
 

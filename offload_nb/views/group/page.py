@@ -6,6 +6,7 @@ from functools import cached_property
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing.group import GroupAnalysis
+from offload_nb.model import MergedProcess, Variant
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.trace.page import TracePage
 
@@ -49,8 +50,8 @@ class GroupPage(TopPage):
             "notes": group.notes,
             "busy": group.uses_busy,
             "rows": [
-                {"label": label, "error": error, "split": split}
-                for label, error, split in zip(group.labels, group.errors, splits, strict=True)
+                {"label": m.label, "error": _error(m), "traceback": m.traceback, "split": split}
+                for m, split in zip(group.members, splits, strict=True)
             ],
             "exported": self._exported,
         }
@@ -86,3 +87,7 @@ class GroupPage(TopPage):
         if len(names) > 2:
             return f" on {formatting.counted(len(names), 'kind')} of device"
         return f" on {' and '.join(names)}" if names else ""
+
+
+def _error(member: Variant | MergedProcess) -> str | None:
+    return f"{member.error} (at {member.error_at})" if member.error_at else member.error

@@ -45,7 +45,9 @@ def breakdowns(group: GroupAnalysis, captions: Mapping[int, str]) -> str:
     lines = []
     for (row, caption), own in zip(captions.items(), shares.to_numpy(), strict=True):
         if (error := group.errors[row]) is not None:
-            failure = f'<span style="color:{FAILED}">failed:</span> {static.text(error, 200)}'
+            at = group.members[row].error_at
+            said = f"{static.text(error, 200)}{f' (at {static.text(at, 120)})' if at else ''}"
+            failure = f'<span style="color:{FAILED}">failed:</span> {said}'
             lines.append(f"<div>{static.text(group.labels[row], 120)} {failure}</div>")
             continue
         parts = zip(own, PHASE_COLORS.values(), strict=True)

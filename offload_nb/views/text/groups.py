@@ -1,12 +1,12 @@
 """The text reports of comparisons and of merged processes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.comparing import sweep
-from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
+from offload_nb.analysis.comparing.comparison import SIZES_IN_VERDICT, ComparisonAnalysis
 from offload_nb.analysis.comparing.group import GroupAnalysis
 from offload_nb.analysis.comparing.merged import MergedAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
@@ -19,9 +19,9 @@ Columns = dict[str, list[str]]
 def comparison_report(comparison: ComparisonAnalysis) -> str:
     table = comparison.table
     columns = {
-        f"{comparison.metric.title} ms": _numbers(table["metric_ms"]),
+        f"{comparison.metric.time_title} ms": _numbers(table["metric_ms"]),
         "runs": [str(len(samples)) for samples in comparison.samples],
-        "range ms": [
+        f"range {comparison.metric.title.split()[-1] if comparison.metric.rate else 'ms'}": [
             "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else formatting.ABSENT
             for s in comparison.samples
         ],
@@ -34,9 +34,11 @@ def comparison_report(comparison: ComparisonAnalysis) -> str:
         if name in table:
             columns[title] = _numbers(table[name])
     columns |= _family_columns(comparison.breakdown_ms)
-    report = _report(comparison, columns, marked=comparison.best, mark="best")
-    crossover = sweep.crossover(comparison)
-    return report if crossover is None else f"{report}\n{formatting.plain(crossover)}"
+    report = _report(comparison, columns, marked=comparison.best, mark=comparison.best_tag)
+    winners = [] if comparison.one_off_ms else comparison.best_by_size
+    closing = [sweep.crossover(comparison)]
+    closing += [f"Best: {winner}" for winner in winners if len(winners) > SIZES_IN_VERDICT]
+    return "\n".join([report, *(formatting.plain(line) for line in closing if line)])
 
 
 def merged_report(merged: MergedAnalysis) -> str:
@@ -53,15 +55,24 @@ def _report(group: GroupAnalysis, columns: Columns, *, marked: int | None, mark:
     labels = [f"{text} ({mark})" if i == marked else text for i, text in enumerate(group.labels)]
     columns = {group.label or "": labels, **columns}
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    failures = zip(group.labels, group.errors, strict=True)
-    remarks = [f"{label} failed: {error}" for label, error in failures if error is not None]
-    remarks += [f"Note: {note}" for note in group.notes]
+    remarks = [*_failures(group), *(f"Note: {note}" for note in group.notes)]
     lines = [
         formatting.plain(group.verdict),
         *render(list(columns), rows),
         *map(formatting.plain, remarks),
     ]
     return "\n".join(lines)
+
+
+def _failures(group: GroupAnalysis) -> Iterator[str]:
+    """Each row's error, and each distinct traceback once."""
+    shown = set()
+    for row, member in enumerate(group.members):
+        if member.error is not None:
+            yield f"{member.label} {group.failure(row)}"
+            if member.traceback and member.traceback not in shown:
+                shown.add(member.traceback)
+                yield from (f"  {frame}" for frame in member.traceback.split("\n"))
 
 
 def _family_columns(phase_ms: pd.DataFrame) -> Columns:

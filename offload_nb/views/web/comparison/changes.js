@@ -23,9 +23,10 @@ export function changes(context, summary) {
     );
   const ask = context.latest("changes", draw, el);
   context.watch(["open"], () => {
-    const row = context.state.open || first.row;
+    const open = context.state.open === summary.baseline ? null : context.state.open;
+    const row = open ?? first.row;
     // The points of a sweep differ by design, so there it waits until one is opened.
-    el.hidden = summary.parameters.length > 0 && !context.state.open;
+    el.hidden = summary.parameters.length > 0 && open == null;
     if (row === first.row) draw(first);
     return ask(row === first.row ? null : { row });
   });
@@ -33,7 +34,7 @@ export function changes(context, summary) {
 }
 
 /** @param {Context} context @param {ComparisonSummary} summary @param {Changes} answer */
-function content({ assets }, { rows }, { row, phases, kernels, moreKernels }) {
+function content({ assets }, { rows, baseline }, { row, phases, kernels, moreKernels }) {
   const most = largest([...phases, ...kernels].map(({ change }) => Math.abs(change ?? 0)));
   /** @param {string} name */
   const colorOf = (name) => assets.phases.find((phase) => phase.name === name)?.color ?? "";
@@ -60,7 +61,7 @@ function content({ assets }, { rows }, { row, phases, kernels, moreKernels }) {
         moreKernels > 0 && `and ${counted(moreKernels, "kernel")} that changed less`,
       ),
   ];
-  const which = h("span.which", {}, `from ${rows[0].label} to ${rows[row].label}`);
+  const which = h("span.which", {}, `from ${rows[baseline].label} to ${rows[row].label}`);
   return [titleBar(["What changed ", which], null), h("div.sides", {}, sides)];
 }
 

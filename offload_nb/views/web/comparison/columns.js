@@ -10,7 +10,7 @@ import { runsColumn } from "./runs.js";
 export function columnsOf(context, summary) {
   const { rows, best } = summary;
   /** @param {number} row */
-  const tag = (row) => row === best && rows.length > 1 && h("span.tag.strong", {}, "best");
+  const tag = (row) => row === best && rows.length > 1 && h("span.tag.strong", {}, summary.bestTag);
   const names = summary.parameters.length ? parameterColumns(summary) : [labelColumn(summary, tag)];
   if (summary.parameters.length) names.push({ name: "best", title: "", leads: true, cell: tag });
   return [
@@ -24,7 +24,7 @@ export function columnsOf(context, summary) {
     {
       name: "speedup",
       title: "against baseline",
-      cell: (row) => speedup(rows[row], row),
+      cell: (row) => speedup(rows[row], row === summary.baseline),
       key: (row) => rows[row].speedup,
     },
     ...summary.rates.map((title, i) => ({
@@ -38,10 +38,23 @@ export function columnsOf(context, summary) {
 }
 
 /** A row's figures in one line. @param {ComparisonSummary} summary @param {number} row */
-export function figuresOf({ rows, metric, best }, row) {
-  const against = row ? [speedup(rows[row], row), " than the baseline"] : "the baseline";
+export function figuresOf(summary, row) {
+  const { rows, best, bestTag, baseline } = summary;
+  const against =
+    row === baseline ? "the baseline" : [speedup(rows[row], false), " than the baseline"];
   const compared = rows[row].speedup != null && [" · ", against];
-  return [`${metric} ${duration(rows[row].ns)}`, row === best && " · best", compared];
+  const { title, text } = rankedBy(summary);
+  return [`${title} ${text(row)}`, row === best && ` · ${bestTag}`, compared];
+}
+
+/** The time or the rate that ranks the rows. @param {ComparisonSummary} summary */
+export function rankedBy({ rows, metric, rates, rankedRate }) {
+  /** @param {number} row */
+  const text = (row) =>
+    rankedRate == null ? duration(rows[row].ns) : number(rows[row].rates[rankedRate]);
+  /** @type {Sort} */
+  const sort = rankedRate == null ? ["metric", false] : [`rate ${rankedRate}`, true];
+  return { title: rankedRate == null ? metric : rates[rankedRate], text, sort };
 }
 
 /** @param {ComparisonSummary} summary @returns {RowsColumn[]} */
@@ -58,9 +71,9 @@ function parameterColumns({ parameters }) {
   });
 }
 
-/** @param {ComparedRow} figures @param {number} row */
-function speedup({ speedup, significant }, row) {
-  if (row === 0) return h("span.muted", {}, "baseline");
+/** @param {ComparedRow} figures @param {boolean} isBaseline */
+function speedup({ speedup, significant }, isBaseline) {
+  if (isBaseline) return h("span.muted", {}, "baseline");
   if (!speedup) return ABSENT;
   const way = speedup >= 1 ? "faster" : "slower";
   const factor = Math.max(speedup, 1 / speedup);

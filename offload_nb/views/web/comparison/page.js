@@ -5,9 +5,8 @@ import { toggle } from "../parts.js";
 import { describeRow, failures, groupPage, titleBar } from "../group/page.js";
 import { heatKey, heatMap } from "../group/heat_map.js";
 import { groupRows } from "../group/rows.js";
-import { duration } from "../formatting.js";
 import { changes } from "./changes.js";
-import { columnsOf, figuresOf } from "./columns.js";
+import { columnsOf, figuresOf, rankedBy } from "./columns.js";
 import { curves } from "./curves.js";
 
 export const offline = {
@@ -23,7 +22,7 @@ export async function mount(el, summary, context) {
   const ranked = parameters.length > 1 || (rows.length > pageRows && !summary.curves);
   const table = groupRows(context, summary, columnsOf(context, summary), {
     pageRows,
-    sort: ranked ? ["metric", false] : null,
+    sort: ranked ? rankedBy(summary).sort : null,
     hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
   });
   const chart = charted && h("section.chart");
@@ -37,7 +36,7 @@ async function drawChart(el, summary, context) {
   /** @type {[string][]} */
   const kinds = [["heat map"], ["curves"]];
   const choice = summary.heatMap && summary.curves && toggle(context, "chart", kinds);
-  const title = `${summary.metric} by ${summary.parameters.map(({ name }) => name).join(" and ")}`;
+  const title = `${rankedBy(summary).title} by ${summary.parameters.map(({ name }) => name).join(" and ")}`;
   const [key, body] = [h("span"), h("div")];
   fill(el, titleBar(title, null, key, choice), body);
   const next = context.slot();
@@ -70,8 +69,9 @@ function sweepMap(context, summary, { across, down, cells, heat }) {
   /** @param {number | null} row */
   const cell = (row) => {
     if (row === null) return null;
-    const text = duration(rows[row].ns);
-    const label = `${rows[row].label}: ${rows[row].error ?? text}${row === best ? ", best" : ""}`;
+    const text = rankedBy(summary).text(row);
+    const tag = row === best ? `, ${summary.bestTag}` : "";
+    const label = `${rows[row].label}: ${rows[row].error ?? text}${tag}`;
     return { row, heat: heat[row], text, label, marked: row === best };
   };
   return heatMap(context, summary, {

@@ -13,7 +13,11 @@ interface ComparedRow extends GroupRow {
 interface ComparisonSummary extends GroupSummary {
   rows: ComparedRow[];
   metric: string;
+  /** The position among `rates` of the one that ranks the rows, if no time does. */
+  rankedRate: number | null;
+  baseline: number;
   best: number | null;
+  bestTag: string;
   rates: string[];
   /** Those that vary; `places` has the position among `labels` of each row's value. */
   parameters: { name: string; labels: string[]; places: number[] }[];

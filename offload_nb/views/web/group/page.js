@@ -70,6 +70,21 @@ export function failure(error, who) {
   return h("div.failure", { title: error }, who, h("b", {}, "failed: "), error);
 }
 
+/** A failure's frames, a click away. @param {string | null} traceback */
+export function frames(traceback) {
+  if (!traceback) return null;
+  const el = h(
+    "details.traceback",
+    {},
+    h("summary.link", {}, "traceback"),
+    h("pre", {}, traceback),
+  );
+  // The row around it would take these as meant for itself.
+  el.addEventListener("click", (event) => event.stopPropagation());
+  el.addEventListener("keydown", (event) => event.key !== "Escape" && event.stopPropagation());
+  return el;
+}
+
 /** Each distinct error once, for rows that are not all on show. @param {GroupRow[]} rows */
 export function failures(rows) {
   /** @type {Map<string, string[]>} */

@@ -4,7 +4,7 @@ import { button, h, press, refill } from "../dom.js";
 import { cutNames, pager, splitBar, sum, swatch, toggle } from "../parts.js";
 import { table } from "../table.js";
 import { duration, fixed, percent } from "../formatting.js";
-import { failure, titleBar, toggleRow } from "./page.js";
+import { failure, frames, titleBar, toggleRow } from "./page.js";
 
 const LEAST_SHARE = 0.005; // of some row, for a phase to be in the legend
 const WIDE_RANGE = 30; // beyond this factor, the short bars would be too short to read
@@ -100,8 +100,8 @@ function barColumn({ assets, state }, { rows }, shares, shown) {
   const longest = largest(shown.map((row) => sum(partsOf(row))));
   /** @param {number} row */
   const cell = (row) => {
-    const { error, split } = rows[row];
-    if (error != null) return h("div.stack", {}, failure(error));
+    const { error, traceback, split } = rows[row];
+    if (error != null) return h("div.stack", {}, failure(error), frames(traceback));
     const ns = split[phase];
     const figure = shares ? percent(ns == null ? null : ns / (sum(split) || 1)) : duration(ns);
     const bar = splitBar(assets, partsOf(row), shares ? sum(split) : longest);

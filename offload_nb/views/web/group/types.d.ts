@@ -3,6 +3,7 @@
 interface GroupRow {
   label: string;
   error: string | null;
+  traceback: string | null;
   /** An entry per phase. */
   split: (number | null)[];
 }
