@@ -123,7 +123,12 @@ class StackBuilder:
 
     def site(self, frame: Frame | None) -> int:
         """Its innermost line of the user's."""
-        return self._keep(frame).site
+        site = self._keep(frame).site
+        while site == MISSING and frame is not None:  # as of the final wait under a magic
+            if ownership.is_user_file(frame.file):
+                site = self.sites[Site(frame.file, frame.line)]
+            frame = frame.caller
+        return site
 
     def columns(self, raw: RawStacks, rows: Column) -> dict[str, Column]:
         """The columns `stack` and `site`, from a column of rows of `raw`."""
@@ -131,7 +136,7 @@ class StackBuilder:
         used[rows] = True
         stack, site = np.full((2, len(used)), MISSING, np.int32)
         for row in np.flatnonzero(used[:-1]).tolist():
-            stack[row], site[row], _ = self._keep(raw[row])
+            stack[row], site[row] = self.stack(raw[row]), self.site(raw[row])
         return {"stack": stack[rows], "site": site[rows]}
 
     def fields(self) -> StackFields:
@@ -147,7 +152,7 @@ class StackBuilder:
         new = []
         while frame is not None and frame not in self._kept:
             new.append(frame)
-            frame = frame.caller
+            frame = None if frame.file == ownership.RUNNER else frame.caller  # it times a root
         kept = self._kept[frame]
         for frame in reversed(new):
             kept = self._kept[frame] = self._with(kept, frame)
@@ -158,8 +163,6 @@ class StackBuilder:
             site = self.sites[Site(frame.file, frame.line)]
             row = self._rows[outer.stack, self._function(frame, None), site]
             return _Kept(row, site, True)
-        if frame.file == ownership.RUNNER:  # what it times is a root
-            return _Kept(site=outer.site)
         if outer.ends_with_users and (package := ownership.package_of(frame.file)):
             row = self._rows[outer.stack, self._function(frame, package), MISSING]
             return _Kept(row, outer.site)
