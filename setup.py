@@ -2,32 +2,56 @@
 
 import shutil
 import sys
+from copy import copy
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 CAPTURE = Path("offload_nb/capture")
 SHARED = CAPTURE / "csrc"
 OPENCL = CAPTURE / "opencl"
-TRACER_API = OPENCL / "workgroups/tracer_api.h"
+NATIVE = OPENCL / "native"
+COMMON_HEADERS = (OPENCL / "workgroups/tracer_api.h", NATIVE / "src/control.h")
+NEED_PYTHON = ("module.c", "stacks.c", "stack_export.c")
 
 
 def files(folders: tuple[Path, ...], pattern: str) -> list[str]:
     return sorted(path.as_posix() for folder in folders for path in folder.glob(pattern))
 
 
-def optional_extension(name: str, *folders: Path) -> Extension:
+def optional_extension(name: str, *folders: Path, without: tuple[str, ...] = ()) -> Extension:
     """Without a compiler the package still installs, and records with its portable recorder."""
     return Extension(
         f"offload_nb.capture.{name}",
-        files(folders, "*.c"),
-        depends=[TRACER_API.as_posix(), *files(folders, "*.h"), *files(folders, "*.def")],
+        [source for source in files(folders, "*.c") if Path(source).name not in without],
+        depends=[
+            *map(Path.as_posix, COMMON_HEADERS),
+            *files(folders, "*.h"),
+            *files(folders, "*.def"),
+        ],
         include_dirs=[folder.as_posix() for folder in folders],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
         libraries=["dl", "pthread"],
         optional=True,
     )
+
+
+def plain_library(name: str, *folders: Path) -> Extension:
+    """One that Python never imports. An ICD loader would unload it while its code is in use."""
+    library = optional_extension(name, *folders, without=NEED_PYTHON)
+    library.extra_link_args = ["-Wl,-z,nodelete"]
+    return library
+
+
+class BuildApart(build_ext):
+    """Extensions share sources, so in a parallel build each needs its own object files."""
+
+    def build_extension(self, extension: Extension) -> None:
+        own = copy(self)
+        own.build_temp = str(Path(self.build_temp, extension.name))
+        build_ext.build_extension(own, extension)
 
 
 class BuildWithNotebooks(build_py):
@@ -44,10 +68,13 @@ class BuildWithNotebooks(build_py):
 
 extensions = []
 if sys.platform == "linux":
-    extensions.append(optional_extension("opencl.native._hooks", OPENCL / "native/src", SHARED))
-    # A plain library, for ICD loaders to open: Python never imports it.
-    extensions.append(optional_extension("opencl.native.layer._layer", OPENCL / "native/layer"))
+    extensions.append(optional_extension("opencl.native._hooks", NATIVE / "src", SHARED))
+    extensions.append(plain_library("opencl.native.layer._layer", NATIVE / "layer"))
+    extensions.append(
+        plain_library("opencl.native.child._child", NATIVE / "child", NATIVE / "src", SHARED)
+    )
+    extensions.append(optional_extension("children._watch", CAPTURE / "children/src"))
     extensions.append(optional_extension("opencl.workgroups._tracer", OPENCL / "workgroups"))
     extensions.append(optional_extension("host._sampler", CAPTURE / "host/src", SHARED))
 
-setup(ext_modules=extensions, cmdclass={"build_py": BuildWithNotebooks})
+setup(ext_modules=extensions, cmdclass={"build_ext": BuildApart, "build_py": BuildWithNotebooks})

@@ -15,6 +15,9 @@ else:
     now = partial(time.clock_gettime_ns, time.CLOCK_MONOTONIC)
 """The host's clock. Recorders in C read the same one."""
 
+PARENTS_VARIABLE = "OFFLOAD_NB_PARENTS"
+"""Lists the recording processes that a child reports to. Our own helpers get it empty."""
+
 
 class Threads:
     """The rows of `Recording.threads`. The thread that starts the recording has the first."""

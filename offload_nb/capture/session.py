@@ -1,6 +1,9 @@
 """One recording from start to finish: run the recorders, and make one recording of their rows."""
 
+import os
 import platform
+import shlex
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,16 +14,22 @@ from typing import Any
 
 from offload_nb import interrupts
 from offload_nb.capture import sites
+from offload_nb.capture.children import child_recorder
 from offload_nb.capture.host.recorder import HostRecorder
 from offload_nb.capture.opencl.recorder import opencl_recorder
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Recorder, Threads, Timebase, now
 from offload_nb.capture.regions import RegionRecorder
 from offload_nb.errors import OffloadError
-from offload_nb.model import Recording
+from offload_nb.model import Process, Recording
 from offload_nb.model.combine import combine
 
-RECORDERS: list[Callable[[Options], Recorder]] = [opencl_recorder, RegionRecorder, HostRecorder]
+RECORDERS: list[Callable[[Options], Recorder]] = [
+    opencl_recorder,
+    child_recorder,
+    RegionRecorder,
+    HostRecorder,
+]
 """Every recording has one of each. They start and wait in this order, and stop in reverse.
 
 The host's is last: it keeps the samples of the threads that the others have met.
@@ -97,6 +106,7 @@ class Session:
             wall_ns=timebase.wall_ns,
             cpu_ns=self._cpu_ns,
             started_unix_ns=self._started_unix_ns,
+            processes=(Process(os.getpid(), shlex.join(sys.orig_argv)), *recording.processes[1:]),
             threads=tuple(timebase.threads.names),
             meta=self._meta(recording),
         )

@@ -100,5 +100,5 @@ def _merged(mappings: Iterable[Any]) -> dict[str, Any]:
     """The first to state a key has its way."""
     merged: dict[str, Any] = {}
     for mapping in mappings:
-        merged |= {key: value for key, value in mapping.items() if key not in merged}
+        merged |= {key: value for key, value in mapping.items() if merged.get(key) is None}
     return merged

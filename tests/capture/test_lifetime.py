@@ -234,7 +234,7 @@ def test_an_interrupt_leaves_the_work_unfinished(queue, spin, when):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_fork_is_noted_and_the_child_is_left_alone(queue, spin):
+def test_a_fork_that_ends_its_copy_of_the_recording_changes_nothing(queue, spin):
     with record() as recording:
         spin(queue, 0).wait()
         if (child := os.fork()) == 0:
@@ -245,7 +245,7 @@ def test_a_fork_is_noted_and_the_child_is_left_alone(queue, spin):
                 os._exit(1)
         assert os.waitpid(child, 0)[1] == 0
         spin(queue, 0)
-    assert noted(recording.trace, "fork")
+    assert not noted(recording.trace, "child")
     assert len(launches(recording.trace)) == 2
 
 

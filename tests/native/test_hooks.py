@@ -64,7 +64,7 @@ def test_a_hook_that_is_called_late_just_forwards(device, context, queue):
 def test_a_stale_extension_is_refused(monkeypatch):
     assert native.unavailable() is None
     monkeypatch.setattr(_hooks, "row_sizes", dict)
-    assert "another version" in availability._why_not_loaded.__wrapped__()
+    assert "another version" in availability.why_not_loaded.__wrapped__()
 
 
 def test_a_hook_never_takes_the_gil(device, context, queue):

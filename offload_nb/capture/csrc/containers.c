@@ -9,6 +9,11 @@ static bool rows_reserve(Rows *rows, size_t wanted) {
     if (wanted <= (size_t)rows->capacity)
         return true;
     size_t capacity = wanted + wanted / 2 + 16;
+    if (rows->grow) {
+        bool grown = capacity <= INT32_MAX && rows->grow(rows, capacity);
+        out_of_memory |= !grown;
+        return grown;
+    }
     char *data = capacity <= INT32_MAX ? realloc(rows->data, capacity * rows->row_size) : NULL;
     if (!data) {
         out_of_memory = true;

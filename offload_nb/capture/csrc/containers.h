@@ -12,10 +12,11 @@ enum { NONE = -1 };
 extern bool out_of_memory;
 
 /* Rows of one type. A pointer to one lasts until the next append. */
-typedef struct {
+typedef struct Rows {
     char *data;
     size_t row_size;
     int32_t count, capacity;
+    bool (*grow)(struct Rows *, size_t capacity); /* set while they are not on the heap */
 } Rows;
 
 #define ROWS_OF(type) ((Rows){.row_size = sizeof(type)})

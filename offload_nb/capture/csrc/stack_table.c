@@ -1,6 +1,3 @@
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
-
 #include "stack_table.h"
 
 static uint64_t hash_text(uint64_t hash, Text text) {
@@ -9,7 +6,9 @@ static uint64_t hash_text(uint64_t hash, Text text) {
 
 static bool append_text(Rows *characters, Text text) {
     for (int32_t i = 0; i < text.length; i++) {
-        uint32_t character = PyUnicode_READ(text.width, text.data, i);
+        uint32_t character = text.width == 1   ? ((const uint8_t *)text.data)[i]
+                             : text.width == 2 ? ((const uint16_t *)text.data)[i]
+                                               : ((const uint32_t *)text.data)[i];
         if (character > 0x10FFFF) /* the sampler copied a string as it was being overwritten */
             character = 0xFFFD;
         if (rows_append(characters, &character) == NONE)
@@ -40,30 +39,6 @@ StackTable stack_table_copy(const StackTable *table) {
         rows_extend(&copy.functions, table->functions.data, table->functions.count) != NONE)
         rows_extend(&copy.stacks, table->stacks.data, table->stacks.count);
     return copy;
-}
-
-static PyObject *export_text(const StackTable *table, int32_t offset, int32_t length) {
-    const void *data = length ? rows_at(&table->characters, offset) : "";
-    return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, data, length);
-}
-
-PyObject *stack_table_export(StackTable *table) {
-    PyObject *functions = PyTuple_New(table->functions.count);
-    for (int32_t i = 0; functions && i < table->functions.count; i++) {
-        const FunctionRow *row = rows_at(&table->functions, i);
-        PyObject *function = Py_BuildValue(
-            "NNi", export_text(table, row->offset, row->file_length),
-            export_text(table, row->offset + row->file_length, row->name_length), row->first_line);
-        if (function)
-            PyTuple_SET_ITEM(functions, i, function);
-        else
-            Py_CLEAR(functions);
-    }
-    Py_ssize_t size = table->stacks.count * (Py_ssize_t)sizeof(StackRow);
-    PyObject *both =
-        functions ? Py_BuildValue("y#N", size ? table->stacks.data : "", size, functions) : NULL;
-    stack_table_clear(table);
-    return both;
 }
 
 void stack_table_clear(StackTable *table) {

@@ -19,10 +19,12 @@ static Rows pins = ROWS_OF(Pin);
 static Map pin_by_code;
 static Map place_by_instruction; /* the function in the upper half, and the line in the lower */
 static Map stack_by_instructions;
-static StackTable table = EMPTY_STACK_TABLE;
+StackTable caller_stacks = EMPTY_STACK_TABLE;
 
 static PyObject *running_threads, *kept_threads;
 static void (*visit_stack)(void);
+
+const bool stacks_are_python = true;
 
 bool holds_gil(void) {
     PyThreadState *own = PyGILState_GetThisThreadState();
@@ -39,7 +41,7 @@ static int pin_current_stack(void *Py_UNUSED(argument)) {
 
 /* Long code may make all its calls without the GIL. The main thread can pin it between two. */
 static void request_pinning(const PyCodeObject *code) {
-    if (PyBytes_GET_SIZE(code->co_linetable) > LONG_LINE_TABLE &&
+    if (visit_stack && PyBytes_GET_SIZE(code->co_linetable) > LONG_LINE_TABLE &&
         !atomic_exchange(&pinning_requested, true) && Py_AddPendingCall(pin_current_stack, NULL))
         pinning_requested = false;
 }
@@ -78,7 +80,7 @@ static Text text_of(PyObject *text) {
 /* PyCode_Addr2Line searches from the start each time, which is quadratic over long code. */
 static int64_t read_place(Frame *frame, Pin *pinned) {
     PyCodeObject *code = CODE(frame);
-    int32_t function = stack_table_function(&table, text_of(code->co_filename),
+    int32_t function = stack_table_function(&caller_stacks, text_of(code->co_filename),
                                             text_of(code->co_qualname), code->co_firstlineno);
     int offset = _PyInterpreterFrame_LASTI(frame) * (int)sizeof(_Py_CODEUNIT);
     int line = pinned && offset >= 0 ? _PyCode_CheckLineNumber(offset, &pinned->lines)
@@ -108,7 +110,7 @@ static int32_t intern_stack(Frame *frame, uint64_t key) {
         }
         StackRow row = {
             .caller = stack, .function = (int32_t)(place >> 32), .line = (int32_t)place};
-        stack = stack_table_push(&table, row);
+        stack = stack_table_push(&caller_stacks, row);
     }
     if (all_pinned)
         map_set(&stack_by_instructions, key, stack);
@@ -116,7 +118,8 @@ static int32_t intern_stack(Frame *frame, uint64_t key) {
 }
 
 int32_t stack_current(void) {
-    PyThreadState *state = PyGILState_GetThisThreadState();
+    /* A child is recorded to its very end, while the interpreter takes its frames apart. */
+    PyThreadState *state = Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
     Frame *innermost = state ? INNERMOST_FRAME(state) : NULL;
     uint64_t key = HASH_SEED;
     int depth = 0;
@@ -127,7 +130,7 @@ int32_t stack_current(void) {
 }
 
 StackTable stacks_copy(void) {
-    return stack_table_copy(&table);
+    return stack_table_copy(&caller_stacks);
 }
 
 void stacks_keep_thread(int32_t row) {
@@ -145,8 +148,8 @@ void stacks_keep_thread(int32_t row) {
 
 void stacks_open(PyObject *running, PyObject *kept, void (*visit)(void)) {
     visit_stack = visit;
-    running_threads = Py_NewRef(running);
-    kept_threads = Py_NewRef(kept);
+    Py_XSETREF(running_threads, Py_NewRef(running));
+    Py_XSETREF(kept_threads, Py_NewRef(kept));
 }
 
 void stacks_close(void) {
@@ -155,7 +158,7 @@ void stacks_close(void) {
     map_clear(&pin_by_code);
     map_clear(&place_by_instruction);
     map_clear(&stack_by_instructions);
-    stack_table_clear(&table);
+    stack_table_clear(&caller_stacks);
     for (int32_t i = 0; i < unpinned.count; i++)
         Py_DECREF(((Pin *)rows_at(&unpinned, i))->code);
     rows_clear(&unpinned);

@@ -9,6 +9,9 @@
 
 #include "stack_table.h"
 
+extern StackTable caller_stacks;
+extern const bool stacks_are_python; /* the library for children without Python has its own */
+
 bool holds_gil(void);
 
 /* The calling thread's row of the table, or NONE. Needs the lock. */

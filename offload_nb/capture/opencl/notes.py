@@ -1,7 +1,6 @@
 """What both OpenCL recorders say, in the same words, about what they could not measure."""
 
 USE_PROFILING = "Create it with properties=cl.command_queue_properties.PROFILING_ENABLE."
-FORKED = "The process forked while recording. What child processes do is not recorded."
 WORKGROUPS_NEED_NATIVE = (
     "Work-groups need the native recorder, and the portable one is in use. "
     "`offload-nb doctor` says why."

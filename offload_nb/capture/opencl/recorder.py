@@ -44,14 +44,19 @@ class OpenCLRecorder:
         self._backend.stop()
 
     def recording(self, timebase: Timebase) -> Recording:
-        recording = clocks.align(self._backend.recording(timebase))
+        recording = tidied(self._backend.recording(timebase))
         notes = (self._choice.note,) if self._choice.note else ()
         return replace(
             recording,
-            programs=tuple(map(_without_own_headers, recording.programs)),
             notes=notes + recording.notes,
             meta={"recorder": self._choice.recorder, **recording.meta},
         )
+
+
+def tidied(recording: Recording) -> Recording:
+    """A recorder's raw rows, on the host's clock and with the user's own build options."""
+    recording = clocks.align(recording)
+    return replace(recording, programs=tuple(map(_without_own_headers, recording.programs)))
 
 
 def _without_own_headers(program: Program) -> Program:

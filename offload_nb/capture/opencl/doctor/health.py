@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from offload_nb.capture.recorder import PARENTS_VARIABLE
+
 STEPS = ("driver", "compiler", "launch", "timestamps", "recorder")
 TIMEOUT_S = 120
 
@@ -97,7 +99,7 @@ def _run_probe(position: int, until: str, library: Path | None) -> tuple[str, st
         try:
             done = subprocess.run(
                 [sys.executable, "-P", "-c", code + call],
-                env=os.environ | own,
+                env=os.environ | own | {PARENTS_VARIABLE: ""},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=TIMEOUT_S,

@@ -2,6 +2,7 @@
 
 src/          the extension, `_hooks`; start with hooks.h and journal.h
 layer/        the library by which a starting ICD loader tells us of its drivers
+child/        what makes src/ a library for child processes with no Python; see `capture.children`
 availability  tells whether this recorder can be used
 loaders       names the layer in the environment while a recording runs
 platforms     what the extension found, and where it may be blind

@@ -12,11 +12,11 @@ def listen(layer: bytes) -> bool:
 def is_in_loader(function: int) -> bool:
     """Whether the function at this address is an ICD loader's."""
 
-def platforms() -> tuple[tuple[int, bytes, int, int], ...]:
-    """The handle, name and state of each one found, and whether it may be bypassed."""
+def platforms() -> bytes:
+    """Those found, as rows of `platforms.FACTS`."""
 
-def device_info(device: int, query: int) -> bytes:
-    """What clGetDeviceInfo answers. Empty if it refuses."""
+def find_parents() -> None:
+    """In a fork: from now on, record whenever a process that the environment names does."""
 
 def open(running: dict[int, Thread], kept: dict[int, Thread]) -> None:
     """Open the journal and install the hooks. `kept` receives each calling thread by its row."""

@@ -36,7 +36,8 @@ class Assembly:
         self._chosen = Selection(snapshot, catalog.timebase, max_calls, cut_at)
         self.command_rows = self._chosen.command_rows
 
-    def recording(self) -> Recording:
+    def recording(self, shortage: str = "memory ran out") -> Recording:
+        """`shortage` is why the journal was cut, if it was and not by `max_calls`."""
         catalog, chosen = self._catalog, self._chosen
         launched = self._launched_kernels()  # first, so that created kernels resolve to these
         calls = self._calls()
@@ -57,7 +58,7 @@ class Assembly:
             queues=queues,
             programs=catalog.programs.items(),
             kernels=tuple(catalog.kernels),
-            notes=tuple(notes.about(catalog, chosen, commands)),
+            notes=tuple(notes.about(catalog, chosen, commands, shortage)),
         )
 
     def _launched_kernels(self) -> Column:

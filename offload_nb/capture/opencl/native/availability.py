@@ -12,11 +12,11 @@ _REINSTALL = "install a C compiler and Python's headers, then reinstall offload-
 
 def unavailable() -> str | None:
     """Why the native recorder cannot be used, if it cannot."""
-    return _why_not_loaded() or _why_blind()
+    return why_not_loaded() or _why_blind()
 
 
 @cache
-def _why_not_loaded() -> str | None:
+def why_not_loaded() -> str | None:
     if sys.platform != "linux":
         return "it runs only on Linux"
     try:

@@ -3,12 +3,13 @@
 The journal may hold more than one recording used, and the same kernel under many handles.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Snapshot
+from offload_nb.capture.opencl.native.platforms import Platform, describe_device
 from offload_nb.capture.recorder import Timebase
 from offload_nb.capture.stacks import StackBuilder
 from offload_nb.model import MISSING, Device, Kernel, Program, Queue, Shapes
@@ -36,12 +37,12 @@ class Catalog:
     def __init__(
         self,
         snapshot: Snapshot,
-        devices: Mapping[int, Device],
-        thread_names: Mapping[int, str],
+        platforms: Sequence[Platform],
+        thread: Callable[[int], int],
         timebase: Timebase,
     ) -> None:
         self.snapshot, self.timebase = snapshot, timebase
-        self._devices, self._thread_names = devices, thread_names
+        self._platforms, self.thread = platforms, thread
         self.names: Numbering[str] = Numbering()
         self.stacks = StackBuilder()
         self.programs: Numbering[Program] = Numbering()
@@ -84,16 +85,14 @@ class Catalog:
 
     def devices(self) -> tuple[Device, ...]:
         """Call it after `queues` and `kernel`."""
-        handles = self._device_handles.items()
-        return tuple(self._devices.get(handle, Device("unknown")) for handle in handles)
+        return tuple(map(self._device, self._device_handles.items()))
+
+    def _device(self, handle: int) -> Device:
+        facts = self.snapshot.device_facts
+        facts = facts[(facts["device"] == handle) & (facts["text"] != MISSING)]
+        answers = {query: self.snapshot.data(text) for _, query, text in facts.tolist()}
+        return describe_device(answers, self._platforms)
 
     def shapes(self) -> Shapes:
         rows = self.snapshot.shapes[list(self.shape_rows.items())]
         return Shapes(**{name: rows[name].copy() for name in rows.dtype.names or ()})
-
-    def thread(self, index: int) -> int:
-        """A thread that never called with the GIL held has no name: it may not be Python's."""
-        if index == self.snapshot.start.thread:
-            return 0
-        ident = int(self.snapshot.threads["ident"][index])
-        return self.timebase.threads.row(ident, self._thread_names.get(index))

@@ -13,7 +13,7 @@ _ENOUGH = 10_000
 def estimate_ns(snapshot: Snapshot, calls: Calls, rows: Columns) -> int:
     """The hooks' sampled time, the calls that are wholly ours, and what we slow the driver by."""
     hooks = int(snapshot.threads["cost_ns"][snapshot.start.thread]) - snapshot.start.cost_ns
-    own = calls.thread == 0
+    own = rows["thread"] == snapshot.start.thread
     ours = np.flatnonzero(own & (calls.phase == Phase.PROFILER))
     launches = own & (calls.op == Op.ENQUEUE) & (calls.phase == Phase.LAUNCH)
     contended = rows["private_flags"] & PrivateFlag.CONTENDED.value != 0

@@ -35,7 +35,7 @@ _MEANINGS = {
     "clEnqueueWrite": Meaning(Op.ENQUEUE, Phase.UPLOAD),
     "clEnqueueRead": Meaning(Op.ENQUEUE, Phase.DOWNLOAD),
     "clEnqueue": Meaning(Op.ENQUEUE, Phase.COPY),
-    "fence trace": Meaning(Op.OTHER, Phase.PROFILER),
+    "fence trace read": Meaning(Op.OTHER, Phase.PROFILER),
 }
 
 

@@ -41,7 +41,7 @@ def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:
 
 
 _WAIT = _row(("i4", "waiter command"))
-_ROWS = {
+ROWS = {
     "calls": _row(
         ("i8", "start end bytes"),
         ("i4", "stack queue subject error thread"),
@@ -62,25 +62,31 @@ _ROWS = {
         ("i4", "first last uncollected latest timing"),
         ("?", "in_order fenced_each stalls unflushed"),
     ),
+    "device_facts": _row(("P", "device"), ("i4", "query text")),
     "programs": _row(("u8", "digest"), ("i8", "options")),
     "kernels": _row(
         ("P", "device"),
         ("i8", "local_mem_bytes private_mem_bytes max_group_size preferred_multiple"),
         ("i4", "name program"),
     ),
-    "threads": _row(("u8", "ident"), ("i8", "cost_ns")),
+    "threads": _row(("u8", "ident"), ("i8", "tid cost_ns")),
     "texts": _row(("i4", "offset size width")),
     "characters": _row(("u1", "byte")),
 }
+WHOLE_TABLES = (
+    *("shapes", "queues", "device_facts", "programs", "kernels"),
+    *("threads", "texts", "characters"),
+)
+"""Those that a snapshot has all of."""
 
 
 def matches_extension() -> bool:
-    return _hooks.row_sizes() == {name: row.itemsize for name, row in _ROWS.items()}
+    return _hooks.row_sizes() == {name: row.itemsize for name, row in ROWS.items()}
 
 
 def read(table: str, first: int = 0, stop: int = 2**31 - 1) -> Column:
     """A copy of these rows."""
-    return np.frombuffer(_hooks.read(table, first, stop), _ROWS[table])
+    return np.frombuffer(_hooks.read(table, first, stop), ROWS[table])
 
 
 class Columns:
@@ -94,7 +100,7 @@ class Columns:
 
     @classmethod
     def read(cls, table: str, first: int, stop: int) -> "Columns":
-        row = _ROWS[table]
+        row = ROWS[table]
         names = [name for name in row.names or () if name not in cls._PRIVATE]
         columns = {name: np.empty(stop - first, row[name]) for name in names}
         for at in range(first, stop, cls._CHUNK):
@@ -102,6 +108,11 @@ class Columns:
             for name, column in columns.items():
                 column[at - first : at - first + len(rows)] = rows[name]
         return cls(columns)
+
+    @classmethod
+    def of(cls, rows: Column) -> "Columns":
+        names = rows.dtype.names or ()
+        return cls({name: rows[name].copy() for name in names if name not in cls._PRIVATE})
 
     def __len__(self) -> int:
         return len(self["start"])
@@ -158,6 +169,7 @@ class Snapshot:
     polls: Column
     shapes: Column  # from here on, whole tables
     queues: Column
+    device_facts: Column
     programs: Column
     kernels: Column
     threads: Column
@@ -168,22 +180,24 @@ class Snapshot:
     @classmethod
     def between(cls, start: Mark, end: Mark) -> "Snapshot":
         parts = ("depends", "awaits", "host_memory", "polls")
-        wholes = ("shapes", "queues", "programs", "kernels", "threads", "texts")
         return cls(
             start,
             end,
             Columns.read("calls", start.calls, end.calls),
             Columns.read("commands", start.oldest, end.commands),
             **{name: read(name, getattr(start, name), getattr(end, name)) for name in parts},
-            **{name: read(name) for name in (*wholes, "characters")},
+            **{name: read(name) for name in WHOLE_TABLES},
             stacks=RawStacks(*_hooks.stacks()),
         )
+
+    def data(self, index: int) -> bytes:
+        offset, size, _ = self.texts[index].item()
+        return self.characters[offset : offset + size].tobytes()
 
     def text(self, index: int) -> str:
         if index < 0:
             return ""
-        offset, size, width = self.texts[index].item()
-        data = self.characters[offset : offset + size].tobytes()
+        data, width = self.data(index), self.texts["width"][index]
         if width == 0:
             return data.decode(errors="replace")
         return "".join(map(chr, np.frombuffer(data, f"u{width}").tolist()))

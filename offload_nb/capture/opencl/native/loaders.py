@@ -1,9 +1,11 @@
 """Have each ICD loader that starts during a recording open our layer (see `layer/layer.c`).
 
-A loader reads the C library's environment, so `os.environ` never changes.
+A loader reads the C library's environment, which is enough for this process. Children are often
+given `os.environ`, so that changes too while they are recorded.
 """
 
 import os
+from collections.abc import Mapping
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -13,6 +15,9 @@ LAYER = Path(__file__).with_name("layer") / f"_layer{EXTENSION_SUFFIXES[0]}"
 
 _LAYERS, _DRIVERS = "OPENCL_LAYERS", "OCL_ICD_FILENAMES"
 
+_watching = False
+_shared: dict[str, tuple[str, str | None]] = {}  # our entry of a variable, and its earlier value
+
 
 def listen() -> bool:
     """Connect the layer to the extension. Tells whether it is there."""
@@ -20,13 +25,15 @@ def listen() -> bool:
 
 
 def watch() -> None:
-    _append_layer(_LAYERS)
-    # For loaders without layers. ocl-icd 2.3.5 would lose a driver whose .icd file is named.
-    if not os.environ.get("OCL_ICD_VENDORS", "").endswith(".icd"):
-        _append_layer(_DRIVERS)
+    global _watching
+    _watching = True
+    for name, entry in _entries().items():
+        os.putenv(name, _with(os.environ.get(name), entry))
 
 
 def stop_watching() -> None:
+    global _watching
+    _watching = False
     for name in (_LAYERS, _DRIVERS):
         if name in os.environ:
             os.putenv(name, os.environ[name])
@@ -34,5 +41,41 @@ def stop_watching() -> None:
             os.unsetenv(name)
 
 
-def _append_layer(name: str) -> None:
-    os.putenv(name, os.pathsep.join(filter(None, (os.environ.get(name), str(LAYER)))))
+def share(others: Mapping[str, str]) -> None:
+    """Add the layer, and these entries of other variables, to `os.environ`."""
+    for name, entry in {**_entries(), **others}.items():
+        before = os.environ.get(name)
+        if (after := _with(before, entry)) != before:
+            _shared[name] = entry, before
+            os.environ[name] = after
+
+
+def stop_sharing() -> None:
+    """Take our entries out. What the program has made of a variable meanwhile stays."""
+    while _shared:
+        name, (entry, before) = _shared.popitem()
+        entries = os.environ.get(name, "").split(os.pathsep)
+        if entry in entries:
+            entries.remove(entry)
+            if entries or before == "":
+                os.environ[name] = os.pathsep.join(entries)
+            else:
+                del os.environ[name]
+    if _watching:
+        watch()
+
+
+def keep_shared() -> None:
+    _shared.clear()
+
+
+def _entries() -> dict[str, str]:
+    # For loaders without layers. ocl-icd 2.3.5 would lose a driver whose .icd file is named.
+    names_file = os.environ.get("OCL_ICD_VENDORS", "").endswith(".icd")
+    return dict.fromkeys((_LAYERS,) if names_file else (_LAYERS, _DRIVERS), str(LAYER))
+
+
+def _with(entries: str | None, entry: str) -> str:
+    if not entries:
+        return entry
+    return entries if entry in entries.split(os.pathsep) else entries + os.pathsep + entry

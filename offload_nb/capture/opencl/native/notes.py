@@ -31,9 +31,9 @@ _SVM = (
 )
 
 
-def about(catalog: Catalog, chosen: Selection, commands: Commands) -> Iterator[str]:
+def about(catalog: Catalog, chosen: Selection, commands: Commands, shortage: str) -> Iterator[str]:
     yield from _about_queues(catalog, commands)
-    yield from _about_cut(catalog, chosen)
+    yield from _about_cut(catalog, chosen, shortage)
     calls = chosen.calls
     if unsynced := np.count_nonzero(calls["private_flags"] & PrivateFlag.UNSYNCED.value):
         yield notes.unsynced(int(unsynced))
@@ -58,8 +58,8 @@ def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
             yield _FENCED_EACH.format(queue)
 
 
-def _about_cut(catalog: Catalog, chosen: Selection) -> Iterator[str]:
+def _about_cut(catalog: Catalog, chosen: Selection, shortage: str) -> Iterator[str]:
     if chosen.cut_at is None:
         return
-    why = "max_calls" if chosen.cut_by_limit else "memory ran out"
+    why = "max_calls" if chosen.cut_by_limit else shortage
     yield notes.cut(chosen.cut_at - catalog.timebase.origin, len(chosen.calls) - 1, why)

@@ -13,10 +13,9 @@ from offload_nb.capture.opencl.native import _hooks, final_wait, journal, loader
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import Snapshot
-from offload_nb.capture.opencl.notes import FORKED
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timebase
-from offload_nb.model import MISSING, Device, Recording
+from offload_nb.model import MISSING, Recording
 
 if TYPE_CHECKING:
     from offload_nb.capture.opencl.workgroups.tracing import Tracing
@@ -38,7 +37,7 @@ class NativeRecorder:
         self._notes: list[str] = []
         self._unseen: tuple[str, ...] = ()
         self._cut_at = MISSING
-        self._seen: tuple[Snapshot, dict[int, Device], dict[int, str]] | None = None
+        self._seen: tuple[Snapshot, list[platforms.Platform], dict[int, str]] | None = None
         self._workgroups: Tracing | None = None
         if options.workgroups:
             with _lock:
@@ -101,17 +100,23 @@ class NativeRecorder:
         self._notes += [spot.note for spot in blind]
         self._unseen = tuple(dict.fromkeys(spot.unseen for spot in blind if spot.unseen))
         snapshot = Snapshot.between(self._start, end)
-        handles = set(snapshot.queues["device"].tolist())
-        described = {handle: platforms.describe_device(handle) for handle in handles}
         names = {row: thread.name for row, thread in _threads.copy().items()}
-        self._seen = snapshot, described, names
+        self._seen = snapshot, platforms.found(), names
         if self._workgroups and not (snapshot.commands["status"] == journal.PENDING).any():
             self._workgroups.gather(drained=True)
 
     def recording(self, timebase: Timebase) -> Recording:
         if self._seen is None:
             return Recording(notes=tuple(self._notes))
-        catalog, self._seen = Catalog(*self._seen, timebase), None
+        (snapshot, found, names), self._seen = self._seen, None
+
+        def thread(index: int) -> int:
+            """One that never called with the GIL held has no name: it may not be Python's."""
+            if index == snapshot.start.thread:
+                return 0
+            return timebase.threads.row(int(snapshot.threads["ident"][index]), names.get(index))
+
+        catalog = Catalog(snapshot, found, thread, timebase)
         assembly = Assembly(catalog, self._max_calls, self._cut_at)
         recording = assembly.recording()
         recording = replace(recording, notes=(*self._notes, *recording.notes), unseen=self._unseen)
@@ -139,12 +144,6 @@ def _close() -> None:
     _threads.clear()
 
 
-def _note_fork() -> None:
-    for recorder in _running:
-        if FORKED not in recorder._notes:
-            recorder._notes.append(FORKED)
-
-
 def _disown_recordings() -> None:
     """The extension has already removed its hooks from this child."""
     global _lock
@@ -164,4 +163,4 @@ def _stop_all() -> None:
         recorder.stop()
 
 
-os.register_at_fork(after_in_parent=_note_fork, after_in_child=_disown_recordings)
+os.register_at_fork(after_in_child=_disown_recordings)

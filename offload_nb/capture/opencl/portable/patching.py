@@ -13,7 +13,6 @@ from functools import cache, wraps
 from types import ModuleType
 from typing import Any
 
-from offload_nb.capture.opencl import notes
 from offload_nb.capture.opencl.portable import enqueues, objects, progress
 from offload_nb.capture.opencl.portable.hook_state import Hook, HookState
 from offload_nb.capture.opencl.portable.journal import Journal, this_thread
@@ -142,11 +141,6 @@ def sees_constructors() -> bool:
     return _constructor_shortcut(cl.Buffer) is not None or not _vectorcall(cl.Buffer)
 
 
-def _note_fork() -> None:
-    if HookState.current:
-        HookState.current.note(notes.FORKED)
-
-
 def _stop_in_child() -> None:
     """Keep the state itself: to release what it holds would call a driver that has no threads."""
     global _lock
@@ -156,4 +150,4 @@ def _stop_in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_parent=_note_fork, after_in_child=_stop_in_child)
+    os.register_at_fork(after_in_child=_stop_in_child)

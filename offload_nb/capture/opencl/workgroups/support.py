@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offload_nb.capture.opencl import devices
+from offload_nb.capture.recorder import PARENTS_VARIABLE
 from offload_nb.errors import FileError, OffloadError
 from offload_nb.files import cache_folder, replacing
 
@@ -129,7 +130,7 @@ def _ask_child(*arguments: str) -> Any:
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", f"{__package__}.self_test_kernel", *arguments],
-            env={**os.environ, "PYTHONPATH": path},
+            env={**os.environ, "PYTHONPATH": path, PARENTS_VARIABLE: ""},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PATIENCE_S,

@@ -7,3 +7,7 @@ typedef struct {
 } LayerListener;
 
 #define LAYER_LISTENER_SYMBOL "offload_nb_layer_listener"
+
+/* The recorder's way into a child. It is given the layer's path, and listens if it is wanted. */
+typedef void Enter(const char *layer);
+Enter offload_nb_enter;

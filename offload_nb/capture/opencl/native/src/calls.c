@@ -1,7 +1,9 @@
 #include "calls.h"
 
-#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "parents.h"
 #include "stacks.h"
 
 /* We time our own work in a thread's first calls, and then in one of every so many. The period is
@@ -28,7 +30,7 @@ static _Thread_local Thread this_thread;
 
 static int32_t register_thread(Thread *thread) {
     if (thread->journal != journal.id) {
-        ThreadRow row = {.ident = (uintptr_t)pthread_self()};
+        ThreadRow row = {.ident = (uintptr_t)pthread_self(), .tid = syscall(SYS_gettid)};
         int32_t index = rows_append(&journal.threads, &row);
         *thread = (Thread){.journal = journal.id, .row = index, .depth = thread->depth};
     }
@@ -41,6 +43,8 @@ int32_t thread_row(void) {
 
 void call_open(Call *call, int function) {
     Thread *thread = &this_thread;
+    if (parent_count && !thread->depth)
+        parents_follow();
     uint32_t nth = thread->calls++;
     call->weight = nth < ALWAYS_SAMPLED ? 1 : nth % SAMPLING_PERIOD ? 0 : SAMPLING_PERIOD;
     call->opened = call->weight ? now() : 0;

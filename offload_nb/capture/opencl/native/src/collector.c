@@ -1,9 +1,9 @@
 #include "collector.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "in_flight.h"
+#include "parents.h"
 #include "queues.h"
 
 #define PERIOD (10 * MILLISECONDS)
@@ -34,26 +34,18 @@ static void *run(void *unused) {
         in_flight_collect();
         journal.contended = false;
         queues_sweep();
+        parents_check();
     }
     return unused;
-}
-
-/* Signals are for the program's threads: Ctrl-C must interrupt their system calls. */
-static bool start_without_signals(void) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = !pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return started;
 }
 
 void collector_wake(void) {
     if (state != ALLOWED)
         return;
+    parents_guard_exit();
     pthread_mutex_lock(&lock);
     if (state == ALLOWED)
-        state = start_without_signals() ? RUNNING : FORBIDDEN;
+        state = thread_start(&thread, run, NULL) ? RUNNING : FORBIDDEN;
     pthread_mutex_unlock(&lock);
 }
 

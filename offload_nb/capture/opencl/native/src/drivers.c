@@ -13,7 +13,7 @@
 
 Driver drivers[MAX_DRIVERS];
 atomic_int driver_count;
-static bool hooked; /* the journal's lock guards this, and all changes to the tables */
+static bool hooked, for_good; /* the journal's lock guards these, and all changes to the tables */
 
 static void *const recording_hooks[SLOTS] = {
 #define CALLED(...)
@@ -146,7 +146,14 @@ void drivers_hook(void) {
             install(driver, &driver->tables[i], recording_hooks);
 }
 
+void drivers_hook_for_good(void) {
+    for_good = true;
+    drivers_hook();
+}
+
 void drivers_unhook(void) {
+    if (for_good)
+        return;
     hooked = false;
     for (Driver *driver = drivers; driver < drivers + driver_count; driver++)
         for (Table *table = driver->tables; table < driver->tables + driver->table_count; table++)

@@ -72,3 +72,4 @@ void **dispatch_table(cl_platform_id);
 /* Tables that are found in between are hooked at once. These need the journal's lock. */
 void drivers_hook(void);
 void drivers_unhook(void);
+void drivers_hook_for_good(void);

@@ -99,5 +99,7 @@ cl_int enqueue_close(Enqueue *enqueue) {
     if (tracked && !blocking && journal.sync)
         force_finish(enqueue);
     route_close(&enqueue->route, tracked ? LEFT_TRACKED : error ? LEFT_NOTHING : LEFT_UNTRACKED);
+    if (tracked && (blocking || journal.sync))
+        in_flight_keep(1, &enqueue->event);
     return error;
 }

@@ -41,8 +41,12 @@ static const char *const enqueueing[] = {
 enum { KNOWN = sizeof enqueueing / sizeof *enqueueing };
 
 static void note_bypass(Driver *driver) {
-    if (!atomic_exchange(&driver->bypassed, true))
-        routes_note_bypass();
+    if (atomic_exchange(&driver->bypassed, true))
+        return;
+    routes_note_bypass();
+    journal_lock();
+    journal_file_note_platforms();
+    journal_unlock();
 }
 
 void extensions_note_fetched(Driver *driver, const char *name) {

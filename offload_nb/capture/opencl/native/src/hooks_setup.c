@@ -3,6 +3,7 @@
 #include "flushes.h"
 #include "hooks.h"
 #include "host_memory.h"
+#include "in_flight.h"
 #include "polls.h"
 #include "routes.h"
 
@@ -145,8 +146,10 @@ cl_int hook_clGetEventInfo(cl_event event, cl_uint property, size_t size, void *
         return error;
     cl_int status = *(cl_int *)value;
     polls_note(event, status <= CL_COMPLETE);
-    if (status == CL_COMPLETE)
+    if (status == CL_COMPLETE) {
         host_memory_sample_downloads();
+        in_flight_keep(1, &event);
+    }
     return error;
 }
 

@@ -22,6 +22,8 @@ static cl_int call_on_pair(int slot, cl_command_queue queue) {
         host_memory_sample_downloads();
     call_close(&call);
     route_close(&route, LEFT_NOTHING);
+    if (slot == SLOT_clFinish)
+        in_flight_keep(0, NULL);
     return error;
 }
 
@@ -47,7 +49,9 @@ cl_int hook_clWaitForEvents(cl_uint count, const cl_event *events) {
     Driver *driver = driver_of(count && events ? events[0] : NULL);
     call_stop(&call, REAL(driver, clWaitForEvents)(count, events));
     host_memory_sample_downloads();
-    return call_close(&call);
+    cl_int error = call_close(&call);
+    in_flight_keep(events ? count : 0, events);
+    return error;
 }
 
 cl_int hook_clEnqueueMarkerWithWaitList(cl_command_queue queue, WAIT_PARAMETERS) {

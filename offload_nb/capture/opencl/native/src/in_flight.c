@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "calls.h"
 #include "drivers.h"
 
 enum { BATCH = 256 };
@@ -206,6 +207,34 @@ void in_flight_collect(void) {
         return;
     collect(false);
     collecting_resume();
+}
+
+static bool any_is_pending(cl_uint count, const cl_event *events) {
+    bool pending = false;
+    journal_lock();
+    for (cl_uint i = 0; i < count && !pending; i++) {
+        int32_t command = command_of(events[i]);
+        pending = command != NONE && command_at(command)->event;
+    }
+    journal_unlock();
+    return pending;
+}
+
+/* The thread that is collecting may be in a callback that waits for this one, or be this one. */
+void in_flight_collect_awaited(cl_uint count, const cl_event *events) {
+    int64_t began = now();
+    if ((count && !any_is_pending(count, events)) || !lock_within(&collecting, 250 * MILLISECONDS))
+        return;
+    collect(false);
+    if (any_is_pending(count, events))
+        collect(true);
+    collecting_resume();
+    if (now() - began > 250 * MICROSECONDS) { /* too long to pass for the program's own time */
+        Call call;
+        call_begin(&call, CALL_COLLECT);
+        call_backdate(&call, began);
+        call_end(&call, CL_SUCCESS);
+    }
 }
 
 /* rusticl reports a command as complete a moment before those ahead of it in its queue. */

@@ -31,6 +31,13 @@ bool in_flight_plainly_ended(void);
 void in_flight_collect(void);
 /* Collects all that has ended, however long it takes. Not for a thread that holds the GIL. */
 void in_flight_collect_all(void);
+void in_flight_collect_awaited(cl_uint count, const cl_event *);
+/* The program has waited for these events or, with none, for a whole queue. If the journal is in a
+ * file, this reads their timestamps before the wait returns, so that a crash cannot lose them. */
+static inline void in_flight_keep(cl_uint count, const cl_event *events) {
+    if (journal.in_file)
+        in_flight_collect_awaited(count, events);
+}
 /* Moves the events that are left to `abandoned`, for the caller to release. Needs the lock, and
  * collecting paused. */
 void in_flight_close(Rows *abandoned);

@@ -1,5 +1,7 @@
 #include "journal.h"
 
+#include <signal.h>
+
 Journal journal;
 
 static JournalId latest_id;
@@ -42,4 +44,22 @@ int32_t journal_text(const void *data, size_t size, int width) {
 void pause_polling(int64_t since) {
     if (now() - since > 50 * MICROSECONDS)
         nanosleep(&(struct timespec){.tv_nsec = 20 * MICROSECONDS}, NULL);
+}
+
+bool lock_within(pthread_mutex_t *lock, int64_t patience) {
+    if (!pthread_mutex_trylock(lock))
+        return true;
+    for (int64_t since = now(); now() - since < patience; pause_polling(since))
+        if (!pthread_mutex_trylock(lock))
+            return true;
+    return false;
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool started = !pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
 }

@@ -7,14 +7,16 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "containers.h"
+#include "journal_file.h"
 #include "opencl.h"
 
 /* What a call can be, besides the function in a slot. */
-enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_FINAL_WAIT };
+enum { CALL_FENCE = SLOTS, CALL_TRACE, CALL_COLLECT, CALL_FINAL_WAIT };
 
 /* Those of `model.Flag` that the hooks set. */
 enum {
@@ -121,8 +123,15 @@ typedef struct {
 
 typedef struct {
     uint64_t ident;
+    int64_t tid;
     int64_t cost_ns; /* estimated time in the hooks, outside the driver */
 } ThreadRow;
+
+/* What a device answered to a query of clGetDeviceInfo. */
+typedef struct {
+    cl_device_id device;
+    int32_t query, text;
+} DeviceFactRow;
 
 /* Bytes in `characters`: UTF-8 if `width` is 0, and else code points of that many bytes. */
 typedef struct {
@@ -138,6 +147,7 @@ typedef struct {
     X(polls, PollRow)                                                                              \
     X(shapes, ShapeRow)                                                                            \
     X(queues, QueueRow)                                                                            \
+    X(device_facts, DeviceFactRow)                                                                 \
     X(programs, ProgramRow)                                                                        \
     X(kernels, KernelRow)                                                                          \
     X(threads, ThreadRow)                                                                          \
@@ -153,6 +163,7 @@ typedef struct {
     atomic_uint epoch;     /* advances whenever a recording starts */
     atomic_bool sync;      /* finish after every command */
     atomic_bool contended; /* see PRIVATE_CONTENDED */
+    atomic_bool in_file;   /* for a parent to read */
     int64_t limit;         /* on the rows of `calls` */
     int64_t cut_at;        /* when a call first found it reached, or NONE */
 #define DECLARE(name, type) Rows name;
@@ -172,6 +183,8 @@ static inline void journal_lock(void) {
 }
 
 static inline void journal_unlock(void) {
+    if (journal.in_file)
+        journal_file_publish();
     atomic_store_explicit(&journal.locked, false, memory_order_release);
 }
 
@@ -214,3 +227,9 @@ static inline int64_t now(void) {
 
 /* One step of a polling loop that began at `since`: short at first, and then a real sleep. */
 void pause_polling(int64_t since);
+
+/* For a lock whose holder may be running a callback of the program's. Tells whether it got it. */
+bool lock_within(pthread_mutex_t *, int64_t patience);
+
+/* Signals are for the program's threads: Ctrl-C must interrupt their system calls. */
+bool thread_start(pthread_t *, void *(*run)(void *), void *argument);

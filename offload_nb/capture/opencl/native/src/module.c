@@ -10,6 +10,7 @@
 #include "drivers.h"
 #include "in_flight.h"
 #include "lifecycle.h"
+#include "parents.h"
 #include "platforms.h"
 #include "routes.h"
 #include "stacks.h"
@@ -44,32 +45,16 @@ FUNCTION(is_in_loader) {
 }
 
 PROCEDURE(platforms) {
-    Platform found[MAX_PLATFORMS];
-    PyObject *rows = PyTuple_New(platforms_list(found));
-    for (Py_ssize_t i = 0; rows && i < PyTuple_GET_SIZE(rows); i++) {
-        bool bypassed = found[i].driver && found[i].driver->bypassed;
-        PyObject *row = Py_BuildValue("Kyii", (unsigned long long)KEY(found[i].handle),
-                                      found[i].name, found[i].state, bypassed);
-        if (row)
-            PyTuple_SET_ITEM(rows, i, row);
-        else
-            Py_CLEAR(rows);
-    }
-    return rows;
+    PlatformFacts found[MAX_PLATFORMS];
+    journal_lock();
+    int count = platforms_describe(found);
+    journal_unlock();
+    return PyBytes_FromStringAndSize((char *)found, count * (Py_ssize_t)sizeof *found);
 }
 
-FUNCTION(device_info) {
-    unsigned long long address;
-    cl_uint property;
-    if (!PyArg_ParseTuple(args, "KI", &address, &property))
-        return NULL;
-    char value[1024];
-    size_t size;
-    cl_device_id device = (cl_device_id)(uintptr_t)address;
-    PyThreadState *state = PyEval_SaveThread();
-    cl_int error = DIRECT(clGetDeviceInfo, device, property, sizeof value, value, &size);
-    PyEval_RestoreThread(state);
-    return PyBytes_FromStringAndSize(value, error ? 0 : (Py_ssize_t)size);
+PROCEDURE(find_parents) {
+    parents_find();
+    Py_RETURN_NONE;
 }
 
 static void visit_stack(void) {
@@ -79,24 +64,36 @@ static void visit_stack(void) {
     }
 }
 
+static void as_python(void (*action)(User)) {
+    PyThreadState *state = PyEval_SaveThread();
+    action(FOR_PYTHON);
+    PyEval_RestoreThread(state);
+}
+
+/* A parent may start to record at any moment, so a process that has one keeps its stacks. */
+static void forget_stacks(void) {
+    if (!parent_count)
+        stacks_close();
+}
+
 FUNCTION(open) {
     PyObject *running, *kept;
     if (!PyArg_ParseTuple(args, "O!O!", &PyDict_Type, &running, &PyDict_Type, &kept))
         return NULL;
-    stacks_close(); /* a forked child still has its parent's */
+    forget_stacks(); /* a forked child still has its parent's */
     stacks_open(running, kept, visit_stack);
-    without_gil(recorder_open);
+    as_python(recorder_open);
     Py_RETURN_NONE;
 }
 
 PROCEDURE(unhook) {
-    without_gil(recorder_unhook);
+    as_python(recorder_unhook);
     Py_RETURN_NONE;
 }
 
 PROCEDURE(close) {
-    without_gil(recorder_close);
-    stacks_close();
+    as_python(recorder_close);
+    forget_stacks();
     Py_RETURN_NONE;
 }
 
@@ -105,12 +102,7 @@ FUNCTION(configure) {
     int sync;
     if (!PyArg_ParseTuple(args, "Lp", &limit, &sync))
         return NULL;
-    journal_lock();
-    if (limit > journal.limit)
-        journal.cut_at = NONE;
-    journal.limit = limit;
-    journal.sync = sync;
-    journal_unlock();
+    recorder_configure(FOR_PYTHON, limit, sync);
     Py_RETURN_NONE;
 }
 
@@ -249,6 +241,7 @@ static const char *const function_names[CALL_FINAL_WAIT + 1] = {
     [CALL_FENCE] = "fence",
 
     [CALL_TRACE] = "trace work-groups",
+    [CALL_COLLECT] = "read timestamps",
     [CALL_FINAL_WAIT] = "final wait",
 };
 
@@ -278,7 +271,7 @@ static PyMethodDef methods[] = {
     METHOD(listen, METH_VARARGS),
     METHOD(is_in_loader, METH_O),
     METHOD(platforms, METH_NOARGS),
-    METHOD(device_info, METH_VARARGS),
+    METHOD(find_parents, METH_NOARGS),
     METHOD(open, METH_VARARGS),
     METHOD(unhook, METH_NOARGS),
     METHOD(close, METH_NOARGS),

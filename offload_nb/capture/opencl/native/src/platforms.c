@@ -19,15 +19,16 @@ typedef cl_int GetPlatforms(cl_uint room, cl_platform_id *, cl_uint *count);
 static Platform platforms[MAX_PLATFORMS];
 static int platform_count;
 
-int platforms_list(Platform found[MAX_PLATFORMS]) {
-    journal_lock();
-    int count = platform_count;
-    memcpy(found, platforms, count * sizeof *platforms);
-    journal_unlock();
-    for (Platform *platform = found; platform < found + count; platform++)
-        if (platform->driver && platform->driver->may_lack_table)
-            platform->state = PLATFORM_PARTLY_HOOKED;
-    return count;
+int platforms_describe(PlatformFacts found[MAX_PLATFORMS]) {
+    for (int i = 0; i < platform_count; i++) {
+        const Driver *driver = platforms[i].driver;
+        found[i].handle = KEY(platforms[i].handle);
+        memcpy(found[i].name, platforms[i].name, sizeof found[i].name);
+        found[i].state =
+            driver && driver->may_lack_table ? PLATFORM_PARTLY_HOOKED : platforms[i].state;
+        found[i].bypassed = driver && driver->bypassed;
+    }
+    return platform_count;
 }
 
 static void remember(const Platform *platform) {
@@ -39,6 +40,7 @@ static void remember(const Platform *platform) {
         platforms[i] = *platform;
         platform_count += i == platform_count;
     }
+    journal_file_note_platforms();
     journal_unlock();
 }
 

@@ -25,14 +25,21 @@ typedef struct {
     Driver *driver; /* NULL unless it is hooked */
 } Platform;
 
+/* What Python is told of one. `platforms.py` mirrors this. */
+typedef struct {
+    uint64_t handle;
+    char name[128];
+    int32_t state, bypassed;
+} PlatformFacts;
+
 /* Attaches to the drivers that are loaded. Tells whether any table was new to us. */
 bool platforms_attach(void);
 
 /* From now on, attaches whenever a loader opens the layer at this path. */
 bool platforms_listen(const char *layer);
 
-/* Copies those found so far, and returns their number. */
-int platforms_list(Platform found[MAX_PLATFORMS]);
+/* Copies those found so far, and returns their number. Needs the journal's lock. */
+int platforms_describe(PlatformFacts found[MAX_PLATFORMS]);
 
 /* Whether this function belongs to an ICD loader, whose calls go through dispatch tables. */
 bool is_in_loader(const void *function);

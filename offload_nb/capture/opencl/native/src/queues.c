@@ -57,9 +57,36 @@ static Queue *adopt(cl_command_queue handle) {
     return queue;
 }
 
+/* The driver is asked now, since a child's may be gone when its journal is read. */
+static void describe_device(JournalId id, cl_device_id device) {
+    /* `platforms.py` names these. */
+    static const cl_uint queries[] = {0x1000, 0x1002, 0x102B, 0x102D, 0x1031, 0x1035};
+    for (size_t i = 0; i < sizeof queries / sizeof *queries; i++) {
+        char answer[1024];
+        size_t size;
+        if (DIRECT(clGetDeviceInfo, device, queries[i], sizeof answer, answer, &size) ||
+            !journal_lock_if(id))
+            continue;
+        DeviceFactRow row = {device, (int32_t)queries[i], journal_text(answer, size, 0)};
+        rows_append(&journal.device_facts, &row);
+        journal_unlock();
+    }
+}
+
+static bool is_described(cl_device_id device) {
+    bool found = false;
+    journal_lock();
+    for (int32_t i = 0; i < journal.device_facts.count && !found; i++)
+        found = ((DeviceFactRow *)rows_at(&journal.device_facts, i))->device == device;
+    journal_unlock();
+    return found;
+}
+
 static void give_row(JournalId id, Queue *queue) {
     bool used = false;
-    DIRECT(clRetainDevice, queue->device); /* Python describes it later, and it may be a part */
+    DIRECT(clRetainDevice, queue->device); /* or another part of a device may get its handle */
+    if (!is_described(queue->device))
+        describe_device(id, queue->device);
     journal_lock();
     if (journal.id == id && queue->journal != id) {
         QueueRow row = {queue->device, .in_flight = {NONE, NONE}, .latest = NONE,

@@ -1,0 +1,23 @@
+from collections.abc import Callable
+from typing import Any
+
+def open(token: str) -> tuple[int, int]:
+    """Make the page of shared memory and the pipe. Returns the descriptors that children open."""
+
+def start(folder: bytes, on_spawn: Callable[[str, tuple[Any, ...]], None]) -> None:
+    """Begin a generation, and start the watcher. `on_spawn` gets the audit events of spawning."""
+
+def configure(max_calls: int, sync: bool) -> None:
+    """Tell the children what to record. With no calls allowed, none joins."""
+
+def stop() -> None:
+    """End the generation, and the watcher."""
+
+def joins() -> int:
+    """How many times a child has joined, or tried to."""
+
+def look(closely: bool) -> bytes:
+    """The rows of src/watcher.h, brought up to date."""
+
+def after_fork() -> None:
+    """Let go of the parent's page and pipe. `on_spawn` stays."""

@@ -1,0 +1,136 @@
+/* The recording process's side of `control.h`. `_watch.pyi` describes each function. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "watcher.h"
+
+#define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
+#define PROCEDURE(name)                                                                            \
+    static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+
+static Control *control;
+static int page = -1, ends[2] = {-1, -1};
+static char name[64];
+static PyObject *on_spawn;
+
+static void disconnect(void) {
+    if (control)
+        munmap(control, sizeof *control);
+    control = NULL;
+    int *descriptors[] = {&page, &ends[0], &ends[1]};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(descriptors); i++) {
+        if (*descriptors[i] >= 0)
+            close(*descriptors[i]);
+        *descriptors[i] = -1;
+    }
+}
+
+FUNCTION(open) {
+    enum { CLOSE_ON_EXEC = 1 }; /* older C libraries lack memfd_create */
+    const char *token;
+    if (!PyArg_ParseTuple(args, "s", &token))
+        return NULL;
+    disconnect();
+    snprintf(name, sizeof name, CONTROL_PREFIX "%s", token);
+    page = (int)syscall(SYS_memfd_create, name, CLOSE_ON_EXEC);
+    void *mapping = page < 0 || fchmod(page, 0600) || ftruncate(page, sizeof *control) ||
+                            pipe2(ends, O_CLOEXEC | O_NONBLOCK)
+                        ? MAP_FAILED
+                        : mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, page, 0);
+    if (mapping == MAP_FAILED)
+        return PyErr_SetFromErrno(PyExc_OSError);
+    control = mapping;
+    control->pipe = ends[1];
+    return Py_BuildValue("ii", page, ends[1]);
+}
+
+/* Python calls this at every audited event for the rest of the process's life. */
+static int audit(const char *event, PyObject *arguments, void *Py_UNUSED(data)) {
+    if (!on_spawn || (strcmp(event, "subprocess.Popen") && strcmp(event, "os.system") &&
+                      strcmp(event, "os.exec") && strcmp(event, "os.posix_spawn")))
+        return 0;
+    PyObject *callback = Py_NewRef(on_spawn);
+    PyObject *result = PyObject_CallFunction(callback, "sO", event, arguments);
+    Py_DECREF(callback);
+    Py_XDECREF(result);
+    if (!result && PyErr_ExceptionMatches(PyExc_Exception))
+        PyErr_Clear(); /* our failure must not stop the program from starting */
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+FUNCTION(start) {
+    static bool audited;
+    const char *folder;
+    PyObject *callback;
+    if (!PyArg_ParseTuple(args, "yO", &folder, &callback))
+        return NULL;
+    if (!audited && PySys_AddAuditHook(audit, NULL))
+        return NULL;
+    audited = true;
+    Py_XSETREF(on_spawn, Py_NewRef(callback));
+    snprintf(control->folder, sizeof control->folder, "%s", folder);
+    watcher_start(control, ends[0], name + strlen(CONTROL_PREFIX));
+    control->max_calls = 0;
+    control->generation |= 1;
+    Py_RETURN_NONE;
+}
+
+FUNCTION(configure) {
+    long long max_calls;
+    int sync;
+    if (!PyArg_ParseTuple(args, "Lp", &max_calls, &sync))
+        return NULL;
+    control->max_calls = max_calls;
+    control->sync = sync;
+    control->version++;
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(stop) {
+    Py_CLEAR(on_spawn);
+    if (control && control->generation & 1) {
+        control->generation++;
+        control->version++;
+        watcher_stop();
+    }
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(joins) {
+    return PyLong_FromUnsignedLong(control->sent);
+}
+
+FUNCTION(look) {
+    size_t count;
+    Descendant *found = watcher_look(args == Py_True, &count);
+    PyObject *rows = PyBytes_FromStringAndSize((char *)found, (Py_ssize_t)(count * sizeof *found));
+    free(found);
+    return rows;
+}
+
+PROCEDURE(after_fork) {
+    watcher_after_fork();
+    disconnect();
+    Py_RETURN_NONE;
+}
+
+#define METHOD(name, kind)                                                                         \
+    { #name, py_##name, kind, NULL }
+
+static PyMethodDef methods[] = {
+    METHOD(open, METH_VARARGS),      METHOD(start, METH_VARARGS),
+    METHOD(configure, METH_VARARGS), METHOD(stop, METH_NOARGS),
+    METHOD(joins, METH_NOARGS),      METHOD(look, METH_O),
+    METHOD(after_fork, METH_NOARGS), {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_watch", .m_size = -1,
+                                 .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__watch(void) {
+    return PyModule_Create(&definition);
+}

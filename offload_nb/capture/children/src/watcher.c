@@ -1,0 +1,243 @@
+#define _GNU_SOURCE
+#include "watcher.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "procfs.h"
+
+#define MILLISECONDS INT64_C(1000000)
+#define PERIOD (20 * MILLISECONDS)
+
+/* The descriptors are taken from the program's allowance. A look is followed by a rest that is so
+ * many times as long. */
+enum { MAX_PIDFDS = 192, REST = 50 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
+static Descendant *list;
+static size_t count, capacity;
+static int pidfds, searched_at_pid;
+static int64_t next_search;
+
+static Control *control;
+static const char *token;
+static int messages;
+static pthread_t thread;
+static atomic_bool running;
+
+#define EACH(each) for (Descendant *each = list; each < list + count; each++)
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1000 * MILLISECONDS + time.tv_nsec;
+}
+
+#define now() read_clock(CLOCK_MONOTONIC)
+
+static bool lives(const Descendant *descendant) {
+    return descendant->ended_at < 0;
+}
+
+static int open_pidfd(pid_t pid) {
+    enum { PIDFD_OPEN = 434 }; /* older headers lack it */
+    int pidfd = pid && pidfds < MAX_PIDFDS ? (int)syscall(PIDFD_OPEN, pid, 0) : -1;
+    pidfds += pidfd >= 0;
+    return pidfd;
+}
+
+static void close_pidfd(Descendant *descendant) {
+    if (descendant->pidfd >= 0) {
+        close(descendant->pidfd);
+        pidfds--;
+    }
+    descendant->pidfd = -1;
+}
+
+static Descendant *find_or_add(pid_t pid) {
+    for (size_t i = 0; pid && i < count; i++)
+        if (list[i].pid == pid && lives(&list[i]))
+            return &list[i];
+    if (count == capacity) {
+        Descendant *longer = realloc(list, (2 * capacity + 8) * sizeof *list);
+        if (!longer)
+            return NULL;
+        list = longer;
+        capacity = 2 * capacity + 8;
+    }
+    list[count] = (Descendant){.found_at = now(),
+                               .ended_at = pid ? -1 : now(),
+                               .cpu_ns_when_seen = -1,
+                               .pid = pid,
+                               .pidfd = open_pidfd(pid),
+                               .status = UNKNOWN_STATUS};
+    return &list[count++];
+}
+
+static void add(pid_t pid) {
+    find_or_add(pid);
+}
+
+static void read_messages(void) {
+    for (Message message; read(messages, &message, sizeof message) == sizeof message;) {
+        if (!message.pid && !*message.program)
+            continue; /* only to wake the thread */
+        Descendant *sender = find_or_add(message.pid);
+        if (sender && message.pid) {
+            sender->joined = true;
+            sender->error = message.error ? message.error : sender->error;
+            process_command(sender->pid, sender->command, sizeof sender->command);
+        } else if (sender) {
+            sender->traits = message.error;
+            memcpy(sender->command, message.program, sizeof sender->command - 1);
+        }
+        control->heard += !!message.pid;
+    }
+}
+
+static bool has_children(void) {
+    siginfo_t info;
+    return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL);
+}
+
+static void search(void) {
+    int newest = has_children() ? newest_pid() : -1;
+    if (newest < 0 || (newest && newest == searched_at_pid))
+        return;
+    searched_at_pid = newest;
+    process_visit_children(getpid(), add);
+    for (size_t i = 0; i < count; i++)
+        if (lives(&list[i]))
+            process_visit_children(list[i].pid, add);
+}
+
+static void note_ends(void) {
+    size_t kept = 0;
+    EACH(each) {
+        if (lives(each) && process_has_ended(each->pid, each->pidfd, &each->status)) {
+            each->ended_at = now();
+            close_pidfd(each);
+        }
+        if (lives(each) || each->joined || each->traits & ~IS_REACHED)
+            memmove(&list[kept++], each, sizeof *each);
+    }
+    count = kept;
+}
+
+/* The older a process, the less often it is looked at; and not again unless it has run. */
+static void look_at(Descendant *descendant, bool closely) {
+    int64_t cpu_ns = process_cpu_ns(descendant->pid), at = now();
+    if (cpu_ns >= 0)
+        descendant->cpu_ns = cpu_ns;
+    if (!closely || descendant->joined || (cpu_ns >= 0 && cpu_ns == descendant->cpu_ns_when_seen))
+        return;
+    descendant->cpu_ns_when_seen = cpu_ns;
+    int traits = process_traits(descendant->pid, token);
+    if (traits >= 0) {
+        if (traits & descendant->traits & IS_CONNECTING) /* twice, so it has failed */
+            traits &= ~IS_REACHED;
+        descendant->traits = traits;
+        process_command(descendant->pid, descendant->command, sizeof descendant->command);
+    }
+    int64_t rest = (at - descendant->found_at) / 4;
+    descendant->next_look = at + (rest < 1000 * MILLISECONDS ? rest : 1000 * MILLISECONDS);
+}
+
+static void look_around(void) {
+    int64_t began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    search();
+    EACH(each) {
+        if (lives(each))
+            look_at(each, now() >= each->next_look);
+    }
+    int64_t rest = REST * (read_clock(CLOCK_THREAD_CPUTIME_ID) - began);
+    next_search = now() + (rest > PERIOD ? rest : PERIOD);
+}
+
+static void *run(void *unused) {
+    struct pollfd watched[MAX_PIDFDS + 1] = {{.fd = messages, .events = POLLIN}};
+    for (int size; running; poll(watched, size, running ? PERIOD / MILLISECONDS : 0)) {
+        pthread_mutex_lock(&lock);
+        note_ends();
+        read_messages();
+        if (running && now() >= next_search)
+            look_around();
+        size = 1;
+        EACH(each) {
+            if (each->pidfd >= 0)
+                watched[size++] = (struct pollfd){.fd = each->pidfd, .events = POLLIN};
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+Descendant *watcher_look(bool closely, size_t *copied) {
+    pthread_mutex_lock(&lock);
+    read_messages();
+    search();
+    EACH(each) {
+        if (lives(each))
+            look_at(each, closely);
+    }
+    note_ends();
+    Descendant *copy = count ? malloc(count * sizeof *list) : NULL;
+    *copied = copy ? count : 0;
+    if (copy)
+        memcpy(copy, list, count * sizeof *list);
+    pthread_mutex_unlock(&lock);
+    return copy;
+}
+
+static void forget_all(void) {
+    EACH(each) {
+        close_pidfd(each);
+    }
+    free(list);
+    list = NULL;
+    count = capacity = 0;
+    searched_at_pid = 0;
+}
+
+/* Signals are for the program's threads. */
+void watcher_start(Control *page, int pipe, const char *name) {
+    control = page;
+    messages = pipe;
+    token = name;
+    read_messages(); /* those that came too late for the last recording */
+    forget_all();
+    control->heard = control->sent;
+    next_search = 0;
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    running = true;
+    if (pthread_create(&thread, NULL, run, NULL))
+        running = false;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void watcher_stop(void) {
+    if (atomic_exchange(&running, false)) {
+        ssize_t woken = write(control->pipe, &(Message){0}, sizeof(Message));
+        (void)woken; /* or else it wakes within a period */
+        pthread_join(thread, NULL);
+    }
+    forget_all();
+}
+
+/* The thread may have been changing the list, so that is abandoned. */
+void watcher_after_fork(void) {
+    pthread_mutex_init(&lock, NULL);
+    running = false;
+    list = NULL;
+    count = capacity = 0;
+    pidfds = searched_at_pid = 0;
+}
