@@ -132,7 +132,7 @@ class Depends(Table):
 
 @dataclass(frozen=True, eq=False)
 class Awaits(Table):
-    """The commands that a call of `Op.WAIT` waited for."""
+    """The commands that a wait was for, or that a recorder knows to have held another call."""
 
     call: Column = column(np.int32, refers_to="calls", required=True)
     command: Column = column(np.int32, refers_to="commands", required=True)

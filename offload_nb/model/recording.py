@@ -51,6 +51,8 @@ class Kernel:
     private_mem_bytes: int | None = None
     max_group_size: int | None = None
     preferred_multiple: int | None = None
+    registers: int | None = None  # of each thread
+    full_name: str | None = None  # where `name` is a short form
 
 
 @dataclass(frozen=True)

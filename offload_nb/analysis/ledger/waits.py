@@ -47,6 +47,7 @@ def find_waits(recording: Recording, graph: CommandGraph) -> tuple[Waits, Target
     """The waits, and the commands that each names directly."""
     calls, awaits, made_by = recording.calls, recording.awaits, recording.commands.call
     kind = np.full(len(calls), MISSING, np.int8)
+    kind[awaits.call] = WaitKind.HELD
     kind[is_any(calls.op, Op.FINISH, Op.WAIT)] = WaitKind.WAIT
     own = np.flatnonzero(look_up(has_flag(calls.flags, Flag.BLOCKING), made_by, False))
     kind[made_by[own]] = WaitKind.BLOCKING
