@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.browser import harness
 
 SETUP = '''%load_ext offload_nb
+import time
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
@@ -37,6 +38,16 @@ for step in range(3):
     wave(queue, x.shape, None, b.data, wait_for=[sent]).wait()
 y = b.get(queue)"""
 
+HOST_BOUND = """%%offload_time
+def prepare(values):
+    ordered = np.sort(values)
+    return ordered / sum(ordered[::16].tolist())
+
+for step in range(3):
+    a.set(prepare(x))
+    wave(queue, x.shape, None, a.data).wait()
+    time.sleep(0.03)"""
+
 A_MILLION = """%%offload_time
 for step in range(1000):
     for _ in range(1000):
@@ -45,7 +56,7 @@ for step in range(1000):
 
 
 def main(folder: Path) -> None:
-    cells = [SETUP, ROUND_TRIPS, TWO_QUEUES, A_MILLION, ""]
+    cells = [SETUP, ROUND_TRIPS, TWO_QUEUES, A_MILLION, HOST_BOUND, ""]
     with (
         tempfile.TemporaryDirectory() as scratch,
         harness.Lab(Path(scratch)) as lab,
@@ -58,7 +69,7 @@ def main(folder: Path) -> None:
             notebook.page.wait_for_timeout(1500)
             locator.screenshot(path=folder / f"{name}.png")
 
-        for index in (0, 1, 2, 4):
+        for index in (0, 1, 2, 4, 5):
             notebook.run(index)
         notebook.view(1)
         take("view", notebook.cell(1))
@@ -69,6 +80,11 @@ def main(folder: Path) -> None:
         view.locator(".surface").blur()
         view.locator(".listing").wait_for()
         take("view-command", view)
+
+        view = notebook.view(4)
+        view.get_by_role("button", name="Which line?").click()
+        view.locator(".listing").wait_for()
+        take("view-host", view)
 
         notebook.run(3)
         notebook.theme("Dark")

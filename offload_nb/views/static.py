@@ -25,9 +25,17 @@ _MAX_NOTES = 5
 
 # JupyterLab's output that follows ours holds the widget, or an error if there can be none.
 _OURS = ".jp-OutputArea-child:has(.onb-static[data-fallback])"
+_NO_VIEW = ".jp-OutputArea-child:not(:has(.onb-host))"
+_WHY_STATIC = (
+    "This is the static output. The live view needs the kernel that made it: "
+    "it returns when that is idle, or when the cell is run again."
+)
 _RULES = (
-    f"<style>{_OURS}+.jp-OutputArea-child:not(:has(.onb-host)),"
-    ".jp-OutputArea-child:has(.onb-static[hidden]){display:none!important}</style>"
+    f"<style>{_OURS}+{_NO_VIEW},"
+    ".jp-OutputArea-child:has(.onb-static[hidden]){display:none!important}"
+    f".jp-NotebookPanel {_OURS}:not(:has(+* .onb-host)) .onb-static::after"
+    f'{{content:"{_WHY_STATIC}";color:{GREY};animation:onb-late 2s step-end}}'
+    "@keyframes onb-late{from{visibility:hidden}}</style>"
 )
 
 

@@ -41,6 +41,15 @@ def test_two_traces_show_their_runs_and_changes_and_a_dot_opens_its_run(show):
     rows(view).first.press("Enter")
     expect(opened(view)).to_contain_text("Wall 50.0 ms")
 
+    view.locator(".opened-trace .surface").press("n")
+    view.locator(".opened-trace .card").wait_for()
+    for _ in range(2):  # the first lets go of the command
+        expect(opened(view)).to_be_visible()
+        view.page.keyboard.press("Escape")
+    expect(view.locator(".opened-trace")).to_be_hidden()
+    view.page.keyboard.press("Enter")
+    expect(opened(view)).to_contain_text("Wall 50.0 ms")
+
     view.locator(".legend").get_by_role("button", name="download").click()
     expect(view.locator(".group-rows .figure")).to_have_text(["14.0 ms", "5.00 ms"])
     view.page.keyboard.press("Escape")
@@ -84,6 +93,18 @@ def test_two_parameters_are_a_heat_map_in_a_file(open_export):
     expect(view.locator(".changes tr", has_text="+8.00 ms")).to_have_count(2)
     view.get_by_role("button", name="curves").click()
     expect(view.locator(".curves .end")).to_have_text(["tile=(8, 8)", "tile=(2, 4)"])
+
+
+def test_a_narrow_file_keeps_its_dots_and_shows_no_other_rows_changes(open_export):
+    names = [f"a-long-name-of-a-variant-{i}" for i in range(7)]
+    view = open_export(
+        groups.swept(lambda name: {"k": names.index(name) + 1}, name=names), width=600
+    ).view()
+    right = view.bounding_box()["x"] + view.bounding_box()["width"]
+    assert all(dot.bounding_box()["x"] < right for dot in rows(view).last.locator(".dot").all())
+    expect(rows(view).last.locator(".key")).to_be_in_viewport(ratio=1)
+    rows(view).last.click()
+    expect(view.locator(".changes")).to_contain_text("no room")
 
 
 def test_more_parameters_are_a_ranked_table(show):

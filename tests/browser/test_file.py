@@ -11,7 +11,7 @@ from offload_nb.views.palette import PHASE_COLORS
 from tests.browser import driving as d
 from tests.browser import harness
 from tests.build import MS
-from tests.views.examples import HOSTILE, crowded, hostile, log, many, serial, trace_of
+from tests.views.examples import HOSTILE, crowded, hostile, log, many, pooled, serial, trace_of
 from tests.workgroups.build import disc
 
 pytestmark = pytest.mark.browser
@@ -30,6 +30,52 @@ def test_hover_phase_brush_click_and_runs_work_without_python(open_export):
     expect(view.locator(".card")).to_contain_text("Held up clFinish")
     view.get_by_role("button", name="Run 1:").click()
     expect(view.locator(".headline")).to_contain_text("Wall 200 ms")
+
+
+def test_a_file_filters_sorts_and_predicts_as_the_live_view_does(open_export):
+    view = open_export(trace_of(serial(notes=("Call `flush` first.",)))).view()
+    expect(view.locator(".note code")).to_have_text("flush")
+    answers = ["Which line?In[1]:3 · 30%", "Which kernel?square · 30.0 ms"]
+    expect(view.locator(".tabs button")).to_contain_text(answers)
+    d.open_tab(view, "kernels")
+    view.locator("thead").get_by_role("button", name="total").click()
+    expect(d.rows(view).locator("td:first-child")).to_have_text(["total", "square"])
+    d.drag(view, 0.52, 0.58)
+    expect(d.rows(view)).to_have_text([re.compile("total")])
+    view.get_by_role("button", name="busy", exact=True).click()
+    expect(view.locator(".breakdown .bar")).to_contain_text("Busy timein the selected")
+    d.open_tab(view, "lines")
+    expect(d.rows(view).locator(".source")).to_have_text(["total(x)"])
+    d.chips(view).click()
+    d.rows(view).filter(has_text="square(x)").click()
+    d.open_tab(view, "kernels")
+    expect(d.rows(view)).to_have_text([re.compile("square")])
+    d.open_tab(view, "what if")
+    view.get_by_label("kernel time").fill("0.5")
+    view.get_by_label("transfer time").fill("0")
+    expect(view.locator(".prediction")).to_contain_text("predicted45.0 ms")
+
+
+def test_host_time_opens_its_line_and_an_inferred_wait_links_to_its_work(open_export):
+    view = open_export(trace_of(pooled())).view()
+    assert {"data = load()", "load", "parse", "work"} <= {
+        text.split("  ")[0] for text in d.drawn(view)["labels"]["text"]
+    }
+    expect(d.hover(view, "worker 1", 0.5)).to_contain_text("sampled codeabout 50.0 ms")
+    d.click(view, "ledger", 0.2)
+    expect(d.marked_line(view)).to_have_text("return parse(text)")
+    caller = view.locator(".line", has_text="data = load()")
+    expect(caller.locator(".cost, .total")).to_have_text(["", "30.0 ms"])
+    d.click(view, "ledger", 0.9)
+    expect(d.marked_line(view)).to_have_text("time.sleep(0.02)")
+    view.locator(".surface").press("Escape")
+
+    view.locator(".surface").press("n")
+    view.locator(".card").get_by_role("button", name="clWaitForEvents").wait_for()
+    d.open_tab(view, "waits")
+    d.rows(view).filter(has_text="inferred").click()
+    expect(view.locator(".card")).to_contain_text(re.compile("waiting for worker 1.*square"))
+    assert d.drawn(view)["joins"]["x1"] == [80 * MS]
 
 
 def test_zoom_and_pan_by_mouse_and_keyboard(open_export):
@@ -61,6 +107,17 @@ def test_zoom_and_pan_by_mouse_and_keyboard(open_export):
     for key in "0nn":
         view.locator(".surface").press(key)
     expect(d.marked_line(view)).to_have_text("square(x)")
+    for key in "nnn":
+        view.locator(".surface").press(key)
+    expect(view.locator(".said")).to_have_text("There is no later command.")
+
+    for key in ("Escape", "+"):
+        view.locator(".surface").press(key)
+    file.page.mouse.dblclick(*d.point(view, "queue 0", 0.2))
+    assert visible_ms() == [0, 100]
+    expect(view.locator(".card")).to_have_count(0)
+    view.get_by_role("button", name="reset").press("Tab")
+    expect(view.locator(".surface")).to_be_focused()
 
 
 def test_a_span_far_shorter_than_a_pixel_stays_visible(open_export):

@@ -170,13 +170,10 @@ def test_stale_figures_are_greyed_with_the_reason_and_a_reload_recovers(open_not
 
     notebook.reload(idle=False)
     assert_static_output_shows(notebook.cell(0))
+    static = notebook.cell(0).locator(".onb-static")
+    assert "returns when" in static.evaluate("el => getComputedStyle(el, '::after').content")
     notebook.page.wait_for_timeout(5_000)  # ipywidgets asks in another way after four seconds
     hold.unlink()
-    notebook.page.wait_for_timeout(8000)
-    notebook.page.screenshot(path="/tmp/view_reload.png")
-    print(
-        notebook.errors, notebook.cell(0).locator(".jp-OutputArea-child").nth(1).inner_html()[:1500]
-    )  # DEBUG
     d.open_tab(notebook.view(0), "what if")
     view.get_by_label("kernel time").fill("0")
     expect(prediction).to_contain_text("1.67× faster")

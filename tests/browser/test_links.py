@@ -126,6 +126,9 @@ def test_zooming_a_long_trace_reaches_single_commands(show):
     view = show("trace_of(many(50_000))")
     assert len(d.drawn(view)["boxes"]["left"]) < 5_000
     expect(d.hover(view, "queue 0", 0.5)).to_contain_text("spans of kernel")
+    for name in ("advect", "diffuse", "advect"):  # none is skipped for being in a column
+        view.locator(".surface").press("n")
+        expect(view.locator(".card .title")).to_contain_text(name)
     d.wheel_zoom(view, 0.5, notches=13)
     expect(view.locator(".origin")).to_contain_text("ms")
     names = {text.split()[0] for text in d.drawn(view)["labels"]["text"]}

@@ -1,6 +1,8 @@
 """The view of merged processes: in an exported file, which is quick to open, and in JupyterLab."""
 
 import json
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -80,6 +82,21 @@ def test_many_processes_are_a_heat_map_that_survives_a_reload(open_notebook):
     expect(opened(view)).to_contain_text("rank 37")
     reset = view.locator(".aligned").get_by_role("button", name="reset")
     expect(reset).to_have_attribute("aria-disabled", "false")
+
+
+def test_long_names_in_a_heat_map_neither_overprint_nor_look_alike(open_export):
+    data = groups.ranks(40, late=21)._data
+    hosts = [
+        replace(p, label=f"gpu-partition-node{i:03}.example.org")
+        for i, p in enumerate(data.processes)
+    ]
+    view = open_export(onb.MergedTrace(replace(data, processes=tuple(hosts)))).view()
+    ticks = view.locator(".ticks > span")
+    boxes = [tick.bounding_box() for tick in ticks.all()]
+    assert len(boxes) > 3
+    assert all(a["x"] + a["width"] <= b["x"] for a, b in pairwise(boxes))
+    expect(view.locator(".ticks .marked .key")).to_have_text("node021")
+    expect(view.locator(".ticks .marked .key")).to_be_in_viewport(ratio=0.99)
 
 
 def test_users_text_stays_text(open_export):

@@ -129,3 +129,12 @@ def test_without_cell_ids_the_oldest_widgets_are_closed():
     assert [widget.close.called for widget in widgets] == [True] * 3 + [
         False
     ] * open_widgets.CAPACITY
+
+
+def test_names_are_cut_anywhere_but_where_they_differ():
+    names = [f"gpu-partition-node{i}.example.org" for i in (17, 18)]
+    assert static.cut_names(names, 14) == ["gpu-pa…node17…", "gpu-pa…node18…"]
+
+
+def test_backticks_in_a_note_become_code_and_nothing_else_does():
+    assert static.prose("Use `<b>` <i>") == "Use <code>&lt;b&gt;</code> &lt;i&gt;"

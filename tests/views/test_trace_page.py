@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 import offload_nb as onb
-from offload_nb.model import MISSING, Recording, Totals
+from offload_nb.model import MISSING, Op, Phase, Recording, Totals
 from offload_nb.views import wire
 from offload_nb.views.trace.page import TracePage
 from tests.build import MS, Builder, analysis_of
@@ -92,3 +92,35 @@ def test_a_long_file_is_listed_around_the_lines_that_made_calls():
 def test_the_browser_can_ask_only_the_declared_questions():
     with pytest.raises(onb.OffloadError, match="cannot answer 'text'"):
         TracePage(analysis_of(serial())).answer([], "text", {})
+
+
+def test_percentages_and_predictions_leave_out_the_profiler():
+    b = Builder()
+    b.launch(q := b.queue(), (0, 0), (0, 6 * MS))
+    b.finish(q, (0, 6 * MS))
+    b.call("fence", Op.OTHER, Phase.PROFILER, (10 * MS, 13 * MS), line=None)
+    page = TracePage(analysis_of(b.recording()))
+    summary = page.summary()
+    assert "(60%)" in summary["verdict"]
+    assert "6.00 ms (60%)" in page.static_html()
+    assert (summary["costliest"]["line"]["share"], summary["runs"][0]["wall"]) == (0.6, 10 * MS)
+    assert page.what_if({"kernel": 0.5})["ns"] == 7 * MS
+
+
+def test_a_card_charges_a_wait_with_no_more_than_its_own_time():
+    b = Builder()
+    kernel = b.launch(b.queue(), (0, 0), (0, 30 * MS))
+    b.wait([kernel], (0, MS), error=-5)
+    b.wait([kernel], (2 * MS, 30 * MS))
+    detail = TracePage(analysis_of(b.recording())).detail(MISSING, kernel)
+    command, wait = detail["command"], detail["wait"]
+    assert (wait["start"], command["charged"], command["elsewhere"]) == (2 * MS, 28 * MS, MS)
+
+
+def test_stepping_visits_every_command_in_order_of_start():
+    page = TracePage(analysis_of(crowded()))
+    for direction, instant in ((1, 0), (-1, 100 * MS)):
+        visited = [MISSING]
+        while step := page.neighbor(visited[-1], instant, direction):
+            visited.append(step["command"])
+        assert visited[1:] == [0, 3, 4, 1, 2][::direction]
