@@ -1,7 +1,7 @@
 """The costliest line and kernel, which the buttons under the view name."""
 
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import MISSING
+from offload_nb.model import MISSING, Phase
 from offload_nb.views.page import Answer
 from offload_nb.views.trace.selection import sites_of
 
@@ -22,5 +22,9 @@ def line(run: RunAnalysis) -> Answer | None:
 
 
 def kernel(run: RunAnalysis) -> Answer | None:
+    """`hidden` if the kernels' busy time is well above their part of the wall time."""
     total_ms = run.table("kernels")["total_ms"].dropna()
-    return {"name": total_ms.idxmax(), "ns": total_ms.max() * 1e6} if len(total_ms) else None
+    if not len(total_ms):
+        return None
+    hidden = total_ms.sum() * 1e6 > 1.05 * run.phase_ns[Phase.KERNEL]
+    return {"name": total_ms.idxmax(), "ns": total_ms.max() * 1e6, "hidden": hidden}

@@ -78,6 +78,7 @@ class TracePage(TopPage):
             "sites": [site.label for site in run.recording.sites],
             "tables": tables.available(trace),
             "costliest": {"line": costliest.line(run), "kernel": costliest.kernel(run)},
+            "hostOnly": run.host_only,
             "predicts": run.has_shares and not run.host_only,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
         }

@@ -165,11 +165,13 @@ def _functions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
         (encodable(f.name), encodable(f.file or ""), f.line or MISSING, f.package or "")
         for f in run.recording.functions
     )
-    name, file, package = (table[name].fillna("") for name in ("name", "file", "package"))
-    row = _positions(zip(name, file, _ids(table["line"]).tolist(), package, strict=True), known)
+    name, path, package = (table[name].fillna("") for name in ("name", "file", "package"))
+    row = _positions(zip(name, path, _ids(table["line"]).tolist(), package, strict=True), known)
     members = by_stack(run, row[run.recording.stacks.function])
     columns = ("name", "package", "where", "own_ms", "inclusive_ms", "split")
-    frame, facts = table.assign(own_ms=table["wall_ms"]), {"phases": _phases_in(table)}
+    # A library's folder would take the room of the figures.
+    file = table["file"].where(table["package"].isna(), table["file"].str.split("/").str[-1])
+    frame, facts = table.assign(own_ms=table["wall_ms"], file=file), {"phases": _phases_in(table)}
     return LinkedTable(frame, columns, "inclusive_ms", facts, (), members, _sampling(run))
 
 

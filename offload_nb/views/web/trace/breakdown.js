@@ -8,6 +8,7 @@ import { setSelection } from "./selection.js";
 const MAX_BARS = 5;
 const MIN_BAR_SHARE = 0.01;
 const MIN_STATE_SHARE = 0.05;
+const MAX_STATES_LENGTH = 28;
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
@@ -58,7 +59,7 @@ export function breakdown(trace) {
     ["wall", "Each instant counts once, so the phases add up to the wall time"],
     ["busy", "Plain sums of durations, which may overlap"],
   ]);
-  metrics.hidden = !whole.wall || !whole.busy?.some((ns) => ns !== null);
+  metrics.hidden = !whole.wall || !whole.busy?.some((ns) => ns !== null) || summary.hostOnly;
   const metric = () => (whole.wall && context.state.metric !== "busy" ? "wall" : "busy");
 
   let shown = whole;
@@ -96,7 +97,7 @@ function rows(trace, shown, metric) {
   const overall = whole[metric] ?? [];
   const phases = context.assets.phases
     .map((phase, i) => ({ ...phase, i, ns: shown[metric]?.[i] ?? null }))
-    .filter(({ i, ns }) => ns || overall[i] || whole.count?.[i])
+    .filter(({ name, i, ns }) => ns || overall[i] || (whole.count?.[i] && !isOurs({ name })))
     .sort((a, b) => +isOurs(a) - +isOurs(b) || (b.ns ?? -1) - (a.ns ?? -1));
   if (!phases.length) return h("div.muted", {}, "No time is stated for any phase.");
   const users = overall.filter((_, i) => !isOurs(context.assets.phases[i]));
@@ -153,11 +154,14 @@ function isOurs({ name }) {
   return name === "profiler";
 }
 
-/** What the thread did in its host time: the two largest parts. @param {Breakdown["host"]} states */
+/** What the thread did in its host time: the largest parts that fit. @param {Breakdown["host"]} states */
 function hostStates(states) {
-  const parts = Object.entries(states ?? {}).sort(([, a], [, b]) => b - a);
-  const shown = parts.filter(([, share]) => share >= MIN_STATE_SHARE).slice(0, 2);
-  return shown.map(([state, share], i) => `${i ? "" : "≈"}${percent(share)} ${state}`).join(" · ");
+  const said = Object.entries(states ?? {})
+    .filter(([, share]) => share >= MIN_STATE_SHARE)
+    .sort(([, a], [, b]) => b - a)
+    .map(([state, share]) => `${percent(share)} ${state}`);
+  const all = said.join(" · ");
+  return all && `≈${all.length > MAX_STATES_LENGTH ? said[0] : all}`;
 }
 
 /** Select a phase, and open a table that lists it. @param {Trace} trace @param {string} phase */

@@ -47,7 +47,9 @@ export function questions(trace, ofRuns) {
     },
     {
       label: "Which kernel?",
-      answer: kernel && `${abridged(kernel.name, MAX_NAME_LENGTH)} · ${duration(kernel.ns)}`,
+      answer:
+        kernel &&
+        `${abridged(kernel.name, MAX_NAME_LENGTH)} · ${duration(kernel.ns)}${kernel.hidden ? " busy" : ""}`,
       panels: tables((name) => KERNEL_TABLES.includes(name)),
     },
     {

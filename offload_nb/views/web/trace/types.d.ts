@@ -17,8 +17,9 @@ interface TraceSummary {
   tables: string[];
   costliest: {
     line: { site: number; share: number; sampled: boolean } | null;
-    kernel: { name: string; ns: number | null } | null;
+    kernel: { name: string; ns: number; hidden: boolean } | null;
   };
+  hostOnly: boolean;
   predicts: boolean;
   /** The launches whose work-groups were recorded. */
   traced: { count: number; longest: number | null };
