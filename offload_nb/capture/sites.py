@@ -76,7 +76,10 @@ def resolve(recording: Recording) -> Recording:
     """Give sites and functions the names and lines that the user sees, and attach their text."""
     # Named cells come last: their text wins over IPython's rewriting of the same cell.
     filenames = sorted({site.file for site in recording.sites}, key=_named_cells.__contains__)
-    sources = {filename: _source(filename) for filename in filenames}
+    given = recording.sources  # a recorder may have read a file itself, or found it outdated
+    sources = {
+        name: _Source(name, given[name]) if name in given else _source(name) for name in filenames
+    }
 
     def shown_site(site: Site) -> Site:
         source = sources[site.file]

@@ -6,6 +6,7 @@ journal_file  reads a child's journal, and checks it
 assemble      turns the journals into one `Recording`
 descendants   what the watcher in src/ saw: how children ended, and which went unseen
 programs      tells from a command whether it runs a program that cannot be recorded
+symbols/      gives the calls of a compiled program their source lines
 """
 
 import os

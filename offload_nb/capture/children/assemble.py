@@ -13,6 +13,8 @@ import numpy as np
 from offload_nb.capture.children import descendants
 from offload_nb.capture.children.descendants import Descendant
 from offload_nb.capture.children.journal_file import JournalFile
+from offload_nb.capture.children.symbols.builder import CompiledStackBuilder
+from offload_nb.capture.children.symbols.stacks import CompiledStacks
 from offload_nb.capture.opencl.native import platforms
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
@@ -126,9 +128,13 @@ class _Child:
             return timebase.threads.row(-tid, name)
 
         catalog = Catalog(snapshot, self._platforms(journal), thread, timebase)
+        if isinstance(journal.stacks, CompiledStacks):
+            catalog.stacks = CompiledStackBuilder(journal.stacks)
         shortage = f"its journal could not grow: {os.strerror(header['error'])}"
         assembly = Assembly(catalog, limit, int(header["cut_at"]))
         part = tidied(assembly.recording(shortage) if header["error"] else assembly.recording())
+        if isinstance(catalog.stacks, CompiledStackBuilder):
+            part = catalog.stacks.annotate(part)
         _check(part)
         return part
 

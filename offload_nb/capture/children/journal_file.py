@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from offload_nb.capture import sites
+from offload_nb.capture.children.symbols.stacks import CompiledStacks
 from offload_nb.capture.opencl.native import functions, journal, platforms
 from offload_nb.capture.opencl.native.journal import Columns, Mark, Snapshot
 from offload_nb.capture.stacks import RawStacks
@@ -120,9 +121,12 @@ def read_journal(path: Path) -> JournalFile | None:
         header = _read_header(file)  # those rows may refer to some that were added meanwhile
         tables |= {name: _read_table(file, header, name) for name in _ROWS if name not in tables}
     _check(tables)
+    rows = tables["stacks"].tobytes()
+    if not header["has_python"]:
+        return JournalFile(header, tables, CompiledStacks(rows, _functions(tables)))
     names = {"<string>": _name_of_code_given(_arguments(header))}
     found = [(names.get(file, file), name, line) for file, name, line in _functions(tables)]
-    return JournalFile(header, tables, RawStacks(tables["stacks"].tobytes(), found))
+    return JournalFile(header, tables, RawStacks(rows, found))
 
 
 def _arguments(header: Any) -> list[str]:

@@ -65,7 +65,7 @@ typedef struct {
     const char *text;
 } Search;
 
-static bool contains(const struct dl_phdr_info *library, uintptr_t address) {
+bool library_contains(const struct dl_phdr_info *library, uintptr_t address) {
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD &&
@@ -78,7 +78,7 @@ static bool contains(const struct dl_phdr_info *library, uintptr_t address) {
 static int search_constants(struct dl_phdr_info *library, size_t size, void *state) {
     (void)size;
     const Search *search = state;
-    if (!contains(library, search->address))
+    if (!library_contains(library, search->address))
         return false;
     for (int i = library->dlpi_phnum; i--;) { /* constants come after the code */
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
