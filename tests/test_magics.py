@@ -115,8 +115,7 @@ def test_syntax_error_names_the_editors_line(run):
 @pytest.mark.parametrize(
     ("cell", "said"),
     [
-        ("%%offload_time\nawait f()", "top-level `await`"),
-        ("%%offload_time\nasync with f(): pass", "top-level `await`"),
+        ("%%offload_time --px\nawait f()", "cannot run on engines"),
         ("%offload_time -q", "nothing to time"),
         ("%%offload_time x = 1\nran = 1", "not a flag"),
         ("%%offload_time --nope\nran = 1", "%%offload_time?"),
@@ -245,3 +244,25 @@ def test_loading_is_silent_and_imports_nothing_heavy(tmp_path):
     )
     done = python("-m", "IPython", "-c", code, IPYTHONDIR=str(tmp_path))
     assert (done.stdout.strip(), done.stderr) == ("[]", "")
+
+
+def test_syntax_error_shows_no_frames(run, capsys):
+    run("%%offload_time\ny = (")
+    shown = capsys.readouterr().out
+    assert "y = (" in shown
+    assert "interactiveshell" not in shown
+    assert "Traceback" not in shown
+    run("compile('(', 'other.py', 'exec')")
+    assert "Traceback" in capsys.readouterr().out
+
+
+def test_comprehension_sees_a_functions_locals(run):
+    line = "%offload_time -q --check all(n for _ in 'a') m = 1; sum(n * i + m for i in range(3))"
+    assert run(f"def f(n):\n    v = {line}\n    return v\nf(4), 'm' in globals()").result == (
+        15,
+        False,
+    )
+
+
+def test_stop_iteration_from_the_cell_stays_one(run):
+    assert type(run("%%offload_time -q\nnext(iter([]))").error_in_exec) is StopIteration

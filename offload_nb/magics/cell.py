@@ -12,8 +12,10 @@ from typing import Any
 from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
 
+from offload_nb.capture.host.awaits import followed
 from offload_nb.capture.sites import name_cell
-from offload_nb.errors import OptionError
+
+Namespace = dict[str, Any]
 
 _MAGIC_CALL = frozenset({"get_ipython", "run_line_magic"})  # what IPython turns a line magic into
 
@@ -86,10 +88,42 @@ class Cell:
             self._last = _compile(shell, ast.Expression(last.value), filename, "eval")
         self._body = _compile(shell, tree, filename, "exec")
         self.silenced = bool(DisplayHook.semicolon_at_end_of_expression(python))
+        self._codes = [self._body] if self._last is None else [self._body, self._last]
+        self.awaits = any(code.co_flags & inspect.CO_COROUTINE for code in self._codes)
 
     def run(self) -> Any:
-        exec(self._body, self._globals, self._locals)
-        return None if self._last is None else eval(self._last, self._globals, self._locals)
+        with Scope(self._codes, self._globals, self._locals) as namespaces:
+            exec(self._body, *namespaces)
+            return None if self._last is None else eval(self._last, *namespaces)
+
+    async def run_async(self) -> Any:
+        with Scope(self._codes, self._globals, self._locals) as namespaces:
+            for code in self._codes:
+                value = eval(code, *namespaces)
+                if code.co_flags & inspect.CO_COROUTINE:
+                    value = await followed(value)
+        return value
+
+
+class Scope:
+    """The globals and the locals to run code with, so that a comprehension sees the locals too."""
+
+    def __init__(self, codes: list[CodeType], globals_: Namespace, locals_: Namespace) -> None:
+        self._globals, self._locals = globals_, locals_
+        self._before: Namespace | None = None
+        constants = (constant for code in codes for constant in code.co_consts)
+        if locals_ is not globals_ and any(isinstance(c, CodeType) for c in constants):
+            self._before = {**globals_, **locals_}
+            self._globals = dict(self._before)
+
+    def __enter__(self) -> tuple[Namespace, Namespace]:
+        return self._globals, self._locals if self._before is None else self._globals
+
+    def __exit__(self, *exception: object) -> None:
+        if (before := self._before) is not None:
+            for name, value in self._globals.items():
+                if name not in before or before[name] is not value:
+                    self._locals[name] = value
 
 
 def _restore_lines(tree: ast.AST, python: str, typed: str) -> None:
@@ -123,9 +157,4 @@ def _register(shell: InteractiveShell, source: Source) -> str:
 def _compile(shell: InteractiveShell, tree: Any, filename: str, mode: str) -> CodeType:
     with shell.compile.extra_flags(ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):
         code: CodeType = shell.compile(tree, filename, mode)
-    if code.co_flags & inspect.CO_COROUTINE:
-        raise OptionError(
-            "%%offload_time cannot run top-level `await`. "
-            "Put the code in a `with offload_nb.record() as recorder:` block instead."
-        )
     return code

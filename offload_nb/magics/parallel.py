@@ -19,7 +19,7 @@ from offload_nb.running.series import Outcome
 def time_on_engines(
     shell: InteractiveShell, flags: argparse.Namespace, source: Source, cell: Cell
 ) -> tuple[MergedTrace, Outcome]:
-    plan = make_plan(shell, flags, cell, {})  # a mistake shows here, once, not on every engine
+    plan = make_plan(shell, flags, cell.run, {})  # a mistake shows here, once, not on every engine
     done = run_on_engines(_view(shell, flags.view), plan, run_on_engine, source=source, flags=flags)
     return MergedTrace(done.merged), Outcome(error=done.interrupt)
 
@@ -27,7 +27,7 @@ def time_on_engines(
 def run_on_engine(source: Source, flags: argparse.Namespace) -> bytes | Failure:
     shell = get_ipython()
     assert shell is not None
-    return engine.run_plan(make_plan(shell, flags, Cell(shell, source), shell.user_ns))
+    return engine.run_plan(make_plan(shell, flags, Cell(shell, source).run, shell.user_ns))
 
 
 def _view(shell: InteractiveShell, name: str | None) -> Any:

@@ -10,14 +10,12 @@ from IPython.core.interactiveshell import InteractiveShell
 from offload_nb.analysis.findings import RULES
 from offload_nb.capture.options import Options
 from offload_nb.errors import OptionError
-from offload_nb.magics.cell import Cell
+from offload_nb.magics.cell import Namespace, Scope
 from offload_nb.running.series import Params, Plan
-
-Namespace = dict[str, Any]
 
 
 def make_plan(
-    shell: InteractiveShell, flags: argparse.Namespace, cell: Cell, names: Namespace
+    shell: InteractiveShell, flags: argparse.Namespace, run: Callable[[], Any], names: Namespace
 ) -> Plan:
     """The plan binds the parameters of a sweep in `names`, before the set-up of each run."""
 
@@ -35,7 +33,7 @@ def make_plan(
             setup(params)
 
     return Plan(
-        body=lambda params: cell.run(),
+        body=lambda params: run(),
         options=Options(
             sync=flags.sync,
             workgroups=flags.kernels or flags.workgroups,
@@ -89,7 +87,12 @@ def snippet(
         raise OptionError(
             f"{flag} {text}: {error.msg}. It must be Python, in quotes if it has spaces."
         ) from None
-    return lambda: eval(code, shell.user_global_ns, names)
+
+    def evaluate() -> Any:
+        with Scope([code], shell.user_global_ns, names) as namespaces:
+            return eval(code, *namespaces)
+
+    return evaluate
 
 
 @contextmanager

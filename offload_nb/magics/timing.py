@@ -1,6 +1,7 @@
 """What `%%offload_time` and `%%offload_log` do."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from offload_nb import files, readers
 from offload_nb.analysis.comparing.metrics import Metric
 from offload_nb.errors import OptionError
-from offload_nb.magics import planning, recent
+from offload_nb.magics import awaiting, planning, recent
 from offload_nb.magics.cell import Cell, locate
 from offload_nb.magics.flags import LOG, TIME, parse
 from offload_nb.magics.parallel import time_on_engines
@@ -18,25 +19,35 @@ from offload_nb.results.comparison import Comparison
 from offload_nb.results.result import Result
 from offload_nb.results.trace import Trace
 from offload_nb.running.ranks import Output
-from offload_nb.running.series import Outcome, run_series
-from offload_nb.running.sweeping import run_sweep
+from offload_nb.running.series import Outcome, Turns, series_turns
+from offload_nb.running.sweeping import sweep_turns
 
 
 def time_code(
-    shell: InteractiveShell, line: str, body: str | None, local_ns: dict[str, Any] | None
-) -> Outcome:
+    shell: InteractiveShell,
+    line: str,
+    body: str | None,
+    local_ns: dict[str, Any] | None,
+    *,
+    awaited: bool,
+) -> Turns[Outcome]:
     """Time and show the code. The magic then raises the outcome's error, or returns its value."""
     flags, statement = parse(TIME, line)
     _check_usage(flags, statement, body)
     source = locate(shell, line, statement if body is None else body, is_cell=body is not None)
     names = shell.user_ns if local_ns is None else local_ns
     cell = Cell(shell, source, names)
+    if cell.awaits and (flags.px or flags.view):
+        raise OptionError(
+            "Top-level `await` cannot run on engines. Time it without --px or --view."
+        )
+    run = _runner(shell, cell, awaited=awaited)
     output = None if flags.save is None else Output(Path(flags.save).expanduser())
     result: Result | None
     if flags.px or flags.view:
         result, outcome = time_on_engines(shell, flags, source, cell)
     else:
-        result, outcome = _time_here(shell, flags, cell, names)
+        result, outcome = yield from _time_here(shell, flags, run, names)
     if result is not None:
         _deliver(shell, flags, result, is_cell_value=source.ends_cell)
         if output is not None:
@@ -80,18 +91,30 @@ def _check_usage(flags: argparse.Namespace, statement: str, body: str | None) ->
         files.check_writable(flags.save)
 
 
+def _runner(shell: InteractiveShell, cell: Cell, *, awaited: bool) -> Callable[[], Any]:
+    if awaited:
+        return cell.run_async
+    if not cell.awaits:
+        return cell.run
+    run_to_end = awaiting.runner(shell)
+    return lambda: run_to_end(cell.run_async())
+
+
 def _time_here(
-    shell: InteractiveShell, flags: argparse.Namespace, cell: Cell, names: dict[str, Any]
-) -> tuple[Result | None, Outcome]:
-    plan = planning.make_plan(shell, flags, cell, names)
+    shell: InteractiveShell,
+    flags: argparse.Namespace,
+    run: Callable[[], Any],
+    names: dict[str, Any],
+) -> Turns[tuple[Result | None, Outcome]]:
+    plan = planning.make_plan(shell, flags, run, names)
     if flags.sweep:
         axes = planning.sweep_axes(shell, flags, names)
         with planning.restoring(names, axes):
-            swept, outcome = run_sweep(
+            swept, outcome = yield from sweep_turns(
                 plan, axes, flags.metric or "wall", interleave=flags.interleave, variables=names
             )
         return Comparison(swept), outcome
-    outcome = run_series(plan)
+    outcome = yield from series_turns(plan)
     data = outcome.data(plan)
     return None if data is None else Trace(data), outcome
 

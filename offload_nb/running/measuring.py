@@ -9,8 +9,8 @@ from offload_nb.capture.options import Options
 from offload_nb.errors import OptionError
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.trace import Trace
-from offload_nb.running.series import Params, Plan, run_series
-from offload_nb.running.sweeping import run_sweep
+from offload_nb.running.series import Params, Plan, series_turns, take
+from offload_nb.running.sweeping import sweep_turns
 
 
 class MeasureOptions(TypedDict, total=False):
@@ -47,7 +47,7 @@ def measure(
             `record`.
     """
     plan = plan_for(fn, repeat, warmup, options)
-    outcome = run_series(plan)
+    outcome = take(series_turns(plan))
     data = outcome.data(plan)
     if isinstance(outcome.error, KeyboardInterrupt) and outcome.has_measured_run:
         print("Interrupted: keeping the runs that had finished.", file=sys.stderr)
@@ -83,7 +83,7 @@ def sweep(
     if interleave not in (True, False):
         raise OptionError(f"interleave must be True or False, not {interleave!r}.")
     plan = plan_for(fn, repeat, warmup, options)
-    data, outcome = run_sweep(plan, params, metric, interleave=interleave)
+    data, outcome = take(sweep_turns(plan, params, metric, interleave=interleave))
     if isinstance(outcome.error, KeyboardInterrupt):
         print("Interrupted: keeping the points that had finished.", file=sys.stderr)
     elif outcome.error is not None:

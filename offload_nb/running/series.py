@@ -2,9 +2,9 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, cast
 
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
@@ -13,6 +13,7 @@ from offload_nb.running.record import RecordedBlock
 from offload_nb.views.notebook.progress import Progress
 
 Params = Mapping[str, Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,11 @@ class Outcome:
     def has_measured_run(self) -> bool:
         return any(not run.warmup and run.error is None for run in self.runs)
 
+    def result(self) -> Any:
+        if self.error is not None:
+            raise self.error
+        return self.value
+
     def data(self, plan: Plan) -> TraceData | None:
         if not self.runs:
             return None
@@ -62,13 +68,59 @@ class Outcome:
         return TraceData(tuple(runs), plan.label, plan.ignore, tuple(notes))
 
 
-def run_series(plan: Plan) -> Outcome:
-    """Run the warm-ups and the repeats, up to the first that fails."""
+class Turn(NamedTuple):
+    """One run to make."""
+
+    plan: Plan
+    params: Params
+    warmup: bool
+    outcome: Outcome
+
+
+Turns = Generator[Turn, None, T]
+"""Says which runs to make, and is thrown their errors, so that it serves async code too."""
+
+
+def take(turns: Turns[T]) -> T:
+    errors: list[BaseException] = []  # a variable would keep a failed run's device memory alive
+    while True:
+        try:
+            turn = turns.throw(errors.pop()) if errors else next(turns)
+        except StopIteration as done:
+            return cast(T, done.value)
+        try:
+            run_once(*turn)
+        except BaseException as error:
+            errors.append(error)
+
+
+async def take_awaiting(turns: Turns[T], wait_for: Callable[[Any], Awaitable[Any]]) -> T:
+    """As `take`, for a body that returns a coroutine."""
+    errors: list[BaseException] = []
+    while True:
+        try:
+            plan, params, warmup, outcome = turns.throw(errors.pop()) if errors else next(turns)
+        except StopIteration as done:
+            return cast(T, done.value)
+        try:
+            recorder = _set_up(plan, params, outcome)
+            try:
+                with recorder:
+                    outcome.value = await wait_for(plan.body(params))
+            finally:
+                _keep(recorder, warmup, outcome)
+            _check(plan, params, outcome)
+        except BaseException as error:
+            errors.append(error)
+
+
+def series_turns(plan: Plan) -> Turns[Outcome]:
+    """The warm-ups and the repeats, up to the first that fails."""
     outcome = Outcome()
     with Progress(len(plan.rounds)) as progress:
         try:
             for warmup in plan.rounds:
-                run_once(plan, {}, warmup, outcome)
+                yield Turn(plan, {}, warmup, outcome)
                 progress.update()
         except BaseException as error:
             outcome.error = error
@@ -77,16 +129,28 @@ def run_series(plan: Plan) -> Outcome:
 
 def run_once(plan: Plan, params: Params, warmup: bool, outcome: Outcome) -> None:
     """Add one run to `outcome`, even if it raises."""
-    outcome.value = None  # freed here, or its release would be timed as part of this run
-    if plan.setup is not None:
-        _untimed(plan, plan.setup, params)
-    recorder = RecordedBlock(plan.options)
+    recorder = _set_up(plan, params, outcome)
     try:
         with recorder:
             outcome.value = plan.body(params)
     finally:
-        if recorder._has_ended:
-            outcome.runs.append(replace(recorder._run, warmup=warmup))
+        _keep(recorder, warmup, outcome)
+    _check(plan, params, outcome)
+
+
+def _set_up(plan: Plan, params: Params, outcome: Outcome) -> RecordedBlock:
+    outcome.value = None  # freed here, or its release would be timed as part of this run
+    if plan.setup is not None:
+        _untimed(plan, plan.setup, params)
+    return RecordedBlock(plan.options)
+
+
+def _keep(recorder: RecordedBlock, warmup: bool, outcome: Outcome) -> None:
+    if recorder._has_ended:
+        outcome.runs.append(replace(recorder._run, warmup=warmup))
+
+
+def _check(plan: Plan, params: Params, outcome: Outcome) -> None:
     try:
         if plan.check is not None:
             _require_true(_untimed(plan, plan.check, params, outcome.value))

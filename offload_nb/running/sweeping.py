@@ -14,7 +14,7 @@ from offload_nb.analysis.formatting import numbered
 from offload_nb.errors import OptionError
 from offload_nb.model import ComparisonData, Variant
 from offload_nb.running.failures import Failure
-from offload_nb.running.series import Outcome, Params, Plan, run_once
+from offload_nb.running.series import Outcome, Params, Plan, Turn, Turns
 from offload_nb.views.notebook.progress import Progress
 
 MAX_POINTS = 100_000
@@ -38,14 +38,14 @@ class _Point:
         return Variant(self.label, data, self.written, **(failure.fields if failure else {}))
 
 
-def run_sweep(
+def sweep_turns(
     plan: Plan,
     axes: Mapping[str, Any],
     metric: str,
     *,
     interleave: bool = False,
     variables: Mapping[str, Any] | None = None,
-) -> tuple[ComparisonData, Outcome]:
+) -> Turns[tuple[ComparisonData, Outcome]]:
     """Only an interrupt or an exit ends it early. `variables` may name values that print alike."""
     if (work := Metric.parse(metric).work) and getattr(plan, work) is None:
         raise OptionError(
@@ -65,7 +65,7 @@ def run_sweep(
                     last.value = None  # it would hold device memory during another point's run
                     last, reached = points[row].outcome, max(reached, row + 1)
                     progress.advance_to(done, points[row].label)
-                    _run(plan, points[row], warmup)
+                    yield from _turn(plan, points[row], warmup)
         except BaseException as error:
             last.error = error
     notes: tuple[str, ...] = ()
@@ -80,9 +80,9 @@ def run_sweep(
     return ComparisonData(variants, metric, plan.label, notes), last
 
 
-def _run(plan: Plan, point: _Point, warmup: bool) -> None:
+def _turn(plan: Plan, point: _Point, warmup: bool) -> Turns[None]:
     try:
-        run_once(plan, point.values, warmup, point.outcome)
+        yield Turn(plan, point.values, warmup, point.outcome)
     except Exception as error:
         point.failure = Failure.of(error)  # the error itself would keep device memory alive
 

@@ -6,6 +6,9 @@ def start() -> int:
 def stop(since: int, /) -> tuple[bytes, tuple[bytes, tuple[tuple[str, str, int], ...]], int, int]:
     """The stretches since that `start`, their stacks, the interval, and whether memory is full."""
 
+def awaiting(tid: int, row: int, /) -> None:
+    """One of `awaits.listeners`."""
+
 def before_fork() -> None:
     """End the sampler's thread, if it is all that would make Python warn about forking."""
 

@@ -5,12 +5,13 @@ import sys
 
 import numpy as np
 
-from offload_nb.capture.host import _sampler
+from offload_nb.capture.host import _sampler, awaits
 from offload_nb.capture.host.stretches import STRETCH, Sampled
 from offload_nb.capture.stacks import RawStacks
 
 if STRETCH.itemsize != _sampler.STRETCH_SIZE:
     raise ImportError("The sampler's extension was built from another version of its source.")
+awaits.listeners.append(_sampler.awaiting)
 if sys.version_info >= (3, 12):
     os.register_at_fork(before=_sampler.before_fork, after_in_parent=_sampler.after_fork)
 

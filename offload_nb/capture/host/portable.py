@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from offload_nb.capture.host import awaits
 from offload_nb.capture.host.stretches import STRETCH, Sampled, State
 from offload_nb.capture.host.thread_clocks import gained, running_ns
 from offload_nb.capture.recorder import now
@@ -25,6 +26,7 @@ class _Stretch:
     tid: int
     ident: int
     frame: Frame | None
+    awaiting: int
     start: int
     first: int
     end: int
@@ -72,7 +74,8 @@ class PortableSampler:
 
     def _follow(self, tid: int, ident: int, frame: Frame | None, at: int) -> _Stretch:
         latest, running = self._latest.get(tid), running_ns(tid)
-        if latest and latest.frame is frame:
+        awaiting = awaits.current[1] if awaits.current[0] == tid else MISSING
+        if latest and latest.frame is frame and latest.awaiting == awaiting:
             latest.end, latest.ran, latest.count = at, running, latest.count + 1
             return latest
         if latest:
@@ -81,7 +84,7 @@ class PortableSampler:
             start, ran = self._sampled_at, self._before.pop(tid)
         else:
             start, ran = max(self._sampled_at, at - self._interval_ns // 2), running
-        stretch = _Stretch(tid, ident, frame, start, at, at, ran, running)
+        stretch = _Stretch(tid, ident, frame, awaiting, start, at, at, ran, running)
         self._stretches.append(stretch)
         return stretch
 
@@ -91,7 +94,7 @@ class PortableSampler:
         self._frames.find_owners()
         frames: Numbering[Frame | None] = Numbering()
         rows = np.zeros(len(stretches), STRETCH)
-        for name in ("tid", "ident", "start", "first", "end", "count"):
+        for name in ("tid", "ident", "awaiting", "start", "first", "end", "count"):
             rows[name] = [getattr(stretch, name) for stretch in stretches]
         rows["running"] = [gained(stretch.ran_before, stretch.ran) for stretch in stretches]
         rows["stack"] = [frames[stretch.frame] for stretch in stretches]

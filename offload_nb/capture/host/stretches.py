@@ -8,6 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from offload_nb.capture import ownership
+from offload_nb.capture.host import awaits
 from offload_nb.capture.host.thread_names import ThreadNames
 from offload_nb.capture.recorder import Timebase
 from offload_nb.capture.stacks import Frame, StackBuilder
@@ -26,7 +27,7 @@ STRETCH = np.dtype(
     [
         *((name, "i8") for name in ("start", "end", "first", "last", "running", "ready", "cost")),
         ("ident", "u8"),
-        *((name, "i4") for name in ("tid", "stack", "state", "count", "previous")),
+        *((name, "i4") for name in ("tid", "stack", "state", "count", "awaiting", "previous")),
     ],
     align=True,
 )
@@ -129,10 +130,10 @@ def _doings(rows: Column, sampled: Sampled, stacks: StackBuilder) -> dict[str, C
     state = rows["state"]
     lay_still = (state == State.UNKNOWN) & (2 * rows["running"] < rows["end"] - rows["start"])
     waiting = (state == State.WAITING) | (polls & (state != State.RUNNABLE)) | (waits & lay_still)
-    return {
-        "stack": np.array([_stack(frame, stacks) for frame in frames])[inverse],
-        "activity": np.where(waiting, Activity.WAITING, Activity.WORKING),
-    }
+    stack = np.array([_stack(frame, stacks) for frame in frames])[inverse]
+    suspended = np.flatnonzero((stack == MISSING) & (rows["awaiting"] != MISSING))
+    stack[suspended] = [stacks.stack(awaits.frames[row]) for row in rows["awaiting"][suspended]]
+    return {"stack": stack, "activity": np.where(waiting, Activity.WAITING, Activity.WORKING)}
 
 
 def _stack(innermost: Frame | None, stacks: StackBuilder) -> int:

@@ -25,6 +25,14 @@ static PyObject *py_stop(PyObject *Py_UNUSED(module), PyObject *argument) {
     return result;
 }
 
+static PyObject *py_awaiting(PyObject *Py_UNUSED(module), PyObject *args) {
+    int tid, row;
+    if (!PyArg_ParseTuple(args, "ii", &tid, &row))
+        return NULL;
+    stretches_awaiting(tid, row);
+    Py_RETURN_NONE;
+}
+
 /* Python counts the threads around a fork, and warns if there are several. Some versions count
  * only after the at-fork handlers, so we resume when the frame that forked runs again. */
 static const Frame *forking_frame;
@@ -59,6 +67,7 @@ static PyObject *py_after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
 static PyMethodDef methods[] = {
     {"start", py_start, METH_NOARGS, NULL},
     {"stop", py_stop, METH_O, NULL},
+    {"awaiting", py_awaiting, METH_VARARGS, NULL},
     {"before_fork", py_before_fork, METH_NOARGS, NULL},
     {"after_fork", py_after_fork, METH_NOARGS, NULL},
     {0},

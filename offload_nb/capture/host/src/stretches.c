@@ -1,5 +1,7 @@
 #include "stretches.h"
 
+#include <stdatomic.h>
+
 #include "interpreter.h"
 #include "thread_status.h"
 
@@ -15,7 +17,7 @@ enum { ATTEMPTS = 3 };
 
 typedef struct {
     int64_t at, running, ready; /* the last two are totals, or negative */
-    int32_t stack, state;
+    int32_t stack, state, awaiting;
 } Sample;
 
 typedef struct {
@@ -31,6 +33,7 @@ StackTable stack_table = EMPTY_STACK_TABLE;
 
 static Rows threads = {.row_size = sizeof(Thread)};
 static int64_t cut_at;
+static _Atomic uint64_t awaiting; /* the thread in the upper half, and the row in the lower */
 
 static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -71,6 +74,7 @@ static int32_t open_stretch(const Thread *thread, Sample sample, int64_t reach) 
                        .tid = thread->python.tid,
                        .stack = sample.stack,
                        .state = sample.state,
+                       .awaiting = sample.awaiting,
                        .previous = thread->stretch};
     return rows_append(&stretches, &stretch);
 }
@@ -84,7 +88,8 @@ static int32_t follow_latest(Thread *thread, Sample sample, int64_t interval) {
     Sample gained = {.at = gap, .running = running, .ready = least(ready, gap - running)};
     backdate_ready(thread->stretch, ready - gained.ready);
 
-    bool same = sample.stack == latest->stack && sample.state == latest->state;
+    bool same = sample.stack == latest->stack && sample.state == latest->state &&
+                sample.awaiting == latest->awaiting;
     int64_t reach = running ? most(same ? REACH_IF_SAME : REACH, interval) : gap;
     bool is_cut = latest->at < cut_at;
     int64_t border = is_cut ? cut_at : latest->at + gap / 2;
@@ -111,6 +116,8 @@ static int32_t begin_thread(Thread *thread, Sample sample, int64_t interval) {
 }
 
 static StackOutcome look_closely(Thread *thread, Sample *sample) {
+    uint64_t marked = awaiting;
+    sample->awaiting = (pid_t)(marked >> 32) == thread->python.tid ? (int32_t)marked : NONE;
     sample->state = status_state(&thread->status);
     StackOutcome outcome = STACK_TORN;
     for (int i = 0; i < ATTEMPTS && outcome == STACK_TORN; i++)
@@ -189,6 +196,10 @@ void stretches_after_fork(void) {
 
 int64_t stretches_cut(void) {
     return cut_at = read_clock(CLOCK_MONOTONIC);
+}
+
+void stretches_awaiting(int32_t tid, int32_t row) {
+    awaiting = (uint64_t)tid << 32 | (uint32_t)row;
 }
 
 void stretches_clear(void) {

@@ -15,6 +15,7 @@ typedef struct {
     int64_t cost; /* for how long the sampler had this thread's core */
     uint64_t ident;
     int32_t tid, stack, state, count;
+    int32_t awaiting; /* see `stretches_awaiting` */
     int32_t previous; /* the same thread's */
 } Stretch;
 
@@ -34,6 +35,9 @@ void stretches_drop_threads(void);
 
 /* A recording starts now: no stretch has samples from both sides of this instant. */
 int64_t stretches_cut(void);
+
+/* Marks this thread's samples, from now on, with a row of awaits.py. It needs no lock. */
+void stretches_awaiting(int32_t tid, int32_t row);
 
 void stretches_clear(void);
 
