@@ -42,4 +42,4 @@ def _runtime_names(given: object) -> tuple[str, ...]:
     for name in names:
         if not isinstance(name, str) or name.lower() not in RUNTIMES:
             raise OptionError(f"There is no runtime {name!r}. Choose from {', '.join(RUNTIMES)}.")
-    return tuple(name.lower() for name in names)
+    return tuple(str(name).lower() for name in names)

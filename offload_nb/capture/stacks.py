@@ -45,7 +45,8 @@ class RawStacks:
             row = caller
         frame = self._frames[row]
         for row, function, line in reversed(new):
-            frame = self._frames[row] = Frame(frame, *self._functions[function], line)
+            file, name, first_line = self._functions[function]
+            frame = self._frames[row] = Frame(frame, file, name, first_line, line)
         return frame
 
 
@@ -79,7 +80,7 @@ class FrameReader:
     def _add(self, live: FrameType | None) -> Frame | None:
         """It makes the key again, since another thread's frames may have moved on."""
         parts: list[int] = []
-        places = []
+        places: list[tuple[str, str, int, int]] = []
         while live is not None and len(places) < _MAX_DEPTH:
             code = live.f_code
             self._codes[id(code)] = code

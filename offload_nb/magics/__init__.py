@@ -104,7 +104,7 @@ class OffloadMagics(Magics):
 
 def _show_without_frames(shell: InteractiveShell, error: SyntaxError) -> None:
     """IPython takes the error for one of running code, and would list its own way to the magic."""
-    show = shell.showsyntaxerror
+    show: Any = shell.showsyntaxerror
 
     def show_ours(filename: str | None = None, running_compiled_code: bool = False) -> None:
         show(filename, running_compiled_code and sys.exception() is not error)
