@@ -15,6 +15,7 @@ from offload_nb.model import (
     Calls,
     Commands,
     Depends,
+    Function,
     Kernel,
     Op,
     Phase,
@@ -22,12 +23,15 @@ from offload_nb.model import (
     Recording,
     Regions,
     Run,
+    Samples,
     Site,
+    Stacks,
     TraceData,
 )
 from offload_nb.views import text
 
 LAUNCHES = 1_000_000
+SAMPLE_NS = 1_000_000
 PHASES_TARGET_S = 0.8
 GROWTH_TARGET = 12
 DEPTH_TARGET = 15
@@ -96,9 +100,13 @@ def generate(n, *, queues=1, wait_each=False, chained=False, in_order=True, wide
         end=end,
         kernel=np.zeros(n),
     )
+    sampled = np.arange(0, wall - SAMPLE_NS, SAMPLE_NS)
     return Recording(
         wall_ns=wall,
-        calls=calls,
+        calls=replace(calls, stack=calls.site),
+        stacks=Stacks(function=[0, 0], site=[0, 1]),
+        functions=(Function("<module>"),),
+        samples=Samples(sampled, sampled + SAMPLE_NS, stack=random.integers(0, 2, len(sampled))),
         commands=commands,
         depends=Depends(command=turn[1:], on=turn[:-1]) if chained else Depends(),
         names=("call",),

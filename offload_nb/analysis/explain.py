@@ -20,7 +20,7 @@ from offload_nb.analysis.ledger.region_work import settled_at
 from offload_nb.analysis.notes import machine_was_busy
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.trace import TraceAnalysis
-from offload_nb.model import Process
+from offload_nb.model import Phase, Process
 
 # Less than this share of the wall time is not worth a sentence.
 _NOTABLE = 0.05
@@ -226,6 +226,15 @@ def _outlived_region(trace: TraceAnalysis) -> str | None:
     )
 
 
+def _no_samples(trace: TraceAnalysis) -> str | None:
+    run = trace.run
+    if not run.host_time.sampled or run.host_time.sample_count:
+        return None
+    if run.phase_ns[Phase.HOST] < _NOTABLE * (run.wall_ns or 0):
+        return None
+    return "The host time was too short to be sampled, so it is on no line."
+
+
 def _overhead(trace: TraceAnalysis) -> str | None:
     run, overhead = trace.run, trace.run.recording.overhead_ns
     if not overhead or not run.wall_ns or run.host_only:
@@ -243,5 +252,6 @@ _TOPICS: dict[str, Callable[[TraceAnalysis], str | None]] = {
     "cpu-clock": _cpu_clock,
     "regions": _first_activation,
     "outlived-region": _outlived_region,
+    "no-samples": _no_samples,
     "overhead": _overhead,
 }

@@ -34,13 +34,13 @@ def run_notes(run: RunLedger) -> Iterator[str]:
 
 
 def machine_was_busy(run: RunLedger) -> bool:
-    if not run.has_ledger or not len(run.recording.samples):
+    if not run.has_ledger:
         return False
     return run.host_time.ready_ns >= max(_BUSY_SHARE * (run.wall_ns or 0), _LEAST_READY_NS)
 
 
 def _about_samples(run: RunLedger) -> Iterator[str]:
-    if not run.wall_ns or not len(run.recording.samples):
+    if not run.wall_ns:
         return
     host = run.host_time
     if machine_was_busy(run):
@@ -50,7 +50,7 @@ def _about_samples(run: RunLedger) -> Iterator[str]:
             "phase it was in. Measure again with fewer processes and threads running."
         )
     notable = run.phase_ns[Phase.HOST] >= _NOTABLE_HOST_SHARE * run.wall_ns
-    if host.sampled and notable and host.few_samples:
+    if notable and host.sample_count and host.few_samples:
         yield (
             f"The host time has few samples ({host.sample_count}), so its split among lines is "
             "rough. Run the code for longer, as in a loop."

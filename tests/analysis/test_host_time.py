@@ -124,6 +124,22 @@ def test_a_busy_machine_is_noted_unless_the_programs_own_kernels_took_the_cores(
     assert ("CPU time was" in report) != busy
 
 
+@pytest.mark.parametrize(("cpu_ms", "busy"), [(45, True), (100, False)])
+def test_without_samples_the_threads_totals_tell_a_busy_machine(cpu_ms, busy):
+    b = Builder(replace(GPU, kind="cpu"))
+    b.launch(b.queue(), ms(0, 1), ms(1, 100))
+    recording = b.recording(100 * MS, cpu_ns=cpu_ms * MS, running_ns=40 * MS, ready_ns=60 * MS)
+    assert any("machine was busy" in note for note in analysis_of(recording).notes) == busy
+
+
+def test_code_too_short_for_a_sample_says_so_and_blames_no_line(b):
+    b.build(us(0, 10), line=2)
+    b.create_kernel(us(90, 100), line=2)
+    trace = analysis_of(b.recording(meta={"sampler": "native"}))
+    assert by_line(trace, "host_ms") == {2: 0}
+    assert "too short to be sampled" in text.report(trace)
+
+
 def test_lines_own_the_memory_that_they_allocate(b):
     first = b.allocate(ms(0, 1), 100, line=2)
     b.allocate(ms(1, 2), 30, line=2)

@@ -1,6 +1,7 @@
 """The lines that called the helper in which a finding lies."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def _paths(recording: Recording, finding: Finding) -> list[tuple[int, ...]]:
 
 def _written(recording: Recording, path: tuple[int, ...]) -> str:
     """A deep path keeps its outermost line, which is the cell's."""
-    labels = [recording.sites[site].label for site in path]
+    labels = [PurePath(recording.sites[site].label).name for site in path]
     if len(labels) > _CALLERS_NAMED:
         labels[_CALLERS_NAMED - 1 : -1] = ["…"]
     return " via ".join(reversed(labels))

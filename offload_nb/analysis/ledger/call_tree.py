@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import is_any, look_up, sum_by
+from offload_nb.analysis.arrays import look_up, sum_by
 from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.stacks import JoinedStacks, inclusive_ns
@@ -19,8 +19,7 @@ class CallTree:
     def __init__(self, ledger: Ledger, host: HostTime) -> None:
         self._recording, self._waits = ledger.recording, ledger.waits
         calls, spans, gaps = ledger.recording.calls, host.spans, host.unplaced
-        segments = ledger.segments
-        busy = segments.take(np.flatnonzero(~is_any(segments.phase, Phase.HOST)))
+        busy = host.busy
         enqueuer = look_up(ledger.recording.commands.call, busy.command)
         call = np.where(look_up(calls.site, enqueuer) == MISSING, busy.call, enqueuer)
         stack = look_up(calls.stack, call)

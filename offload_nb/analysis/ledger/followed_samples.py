@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offload_nb.analysis.arrays import following, running_total, shifted
-from offload_nb.analysis.ledger.ledger import Ledger
+from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.model import MISSING, Samples
 from offload_nb.model.columns import Column
 
@@ -20,7 +20,8 @@ def followed_samples(ledger: Ledger) -> FollowedSamples:
     samples = ledger.recording.samples
     if not len(samples):
         return FollowedSamples(samples, samples.count, samples.count)
-    segments = ledger.segments
+    follows = (ledger.waits.call == MISSING).any()
+    segments = ledger.segments if follows else Segments(np.zeros(1), np.array([ledger.wall_ns]))
     opens = segments.thread != shifted(segments.thread, MISSING)
     opens |= segments.wait != shifted(segments.wait, MISSING)
     start, end = segments.start[opens], segments.end[following(opens, True)]

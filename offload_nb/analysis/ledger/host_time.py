@@ -11,15 +11,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import Coverage, is_any, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import Coverage, look_up, shifted, sum_by
 from offload_nb.analysis.ledger.followed_samples import followed_samples
-from offload_nb.analysis.ledger.ledger import Ledger, Segments
+from offload_nb.analysis.ledger.ledger import Ledger, Segments, join
 from offload_nb.analysis.ledger.stacks import own_sites
-from offload_nb.model import MISSING, Phase, Table
+from offload_nb.model import MISSING, Table
 from offload_nb.model.columns import Column, column
 
 FEW_SAMPLES = 20
 """With fewer, one sample more or less moves a line's share by over 5%."""
+_AWAKE_NS = 1_000_000  # a CPU device's threads also run before and after each command
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,9 @@ class HostTime:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._recording = ledger, ledger.recording
         self._samples, self._count, self._wait = followed_samples(ledger)
-        self.sampled = bool(self._recording.samples.count.any())
+        self.sampled = bool(
+            self._recording.samples.count.any() or self._recording.meta.get("sampler")
+        )
 
     @cached_property
     def sample_count(self) -> int:
@@ -83,14 +86,17 @@ class HostTime:
 
     @cached_property
     def ready_ns(self) -> int:
-        """How long the ledger's thread waited for a core, but not while a CPU device worked."""
-        samples, graph = self._samples, self._ledger.graph
-        if not (samples.ready > 0).any():
-            return 0
-        is_cpu = np.array([device.kind == "cpu" for device in self._recording.devices], bool)
+        """How long the thread waited for a core, less what a CPU device's work can explain.
+
+        The samples and the recording's totals each give a lower bound.
+        """
+        recording, samples, graph = self._recording, self._samples, self._ledger.graph
+        is_cpu = np.array([device.kind == "cpu" for device in recording.devices], bool)
         rows = graph.running[look_up(is_cpu, graph.device[graph.running], False)]
-        beside = Coverage(graph.start[rows], graph.end[rows]).within(samples.start, samples.end)
-        return int((samples.ready - beside).clip(0).sum())
+        working = Coverage((graph.start[rows] - _AWAKE_NS).clip(0), graph.end[rows] + _AWAKE_NS)
+        sampled = (samples.ready - working.within(samples.start, samples.end)).clip(0).sum()
+        other_threads = max((recording.cpu_ns or 0) - (recording.running_ns or 0), 0)
+        return max(int(sampled), (recording.ready_ns or 0) - (other_threads if len(rows) else 0))
 
     @cached_property
     def spans(self) -> HostSpans:
@@ -105,9 +111,8 @@ class HostTime:
 
     def _estimate(self, overlap: Column, site: Column) -> Column:
         """The host time of each stretch. Lines settle theirs first, and then their stacks."""
-        calls, segments = self._recording.calls, self._ledger.segments
-        has_line = look_up(calls.site, segments.call) != MISSING
-        called = segments.take(np.flatnonzero(has_line & ~is_any(segments.phase, Phase.HOST)))
+        calls, busy = self._recording.calls, self.busy
+        called = busy.take(np.flatnonzero(look_up(calls.site, busy.call) != MISSING))
         over_calls = self._within(called)
         measured = self._sampled_ns(called)
 
@@ -182,9 +187,13 @@ class HostTime:
         return continues
 
     @cached_property
+    def busy(self) -> Segments:
+        """All that is not host time, in no order."""
+        return join(self._ledger.plain_calls, self._ledger.wait_pieces)
+
+    @cached_property
     def _gaps(self) -> Segments:
-        segments = self._ledger.segments
-        return segments.take(np.flatnonzero(is_any(segments.phase, Phase.HOST)))
+        return self._ledger.gaps
 
     def _within(self, segments: Segments) -> Column:
         """How much of each sampled stretch lies in these segments."""

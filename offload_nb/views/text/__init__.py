@@ -20,7 +20,7 @@ def report(trace: TraceAnalysis) -> str:
     remarks = _wrap(remark.text for remark in explain.remarks(trace))
     notes = _wrap(f"Note: {note}" for note in trace.notes)
     if trace.run.host_only and not len(trace.run.recording.regions):
-        if not trace.run.host_time.sampled:
+        if not trace.run.host_time.sample_count:
             return "\n".join([opening, *remarks, *notes])
         return _joined([[opening], *source.tables(trace), remarks + notes])
     parts = [

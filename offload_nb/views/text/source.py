@@ -20,7 +20,7 @@ _TOP_FUNCTIONS = 8
 _SOURCE_WIDTH = 48
 _HOST_PARTS = {
     "host_blocked_ms": "blocked",
-    "host_ready_ms": "no core",
+    "host_ready_ms": "waiting for a core",
     "host_library_ms": "in libraries",
 }
 _NOTABLE_PART = 0.2  # of a line's host time
@@ -28,7 +28,7 @@ _NOTABLE_PART = 0.2  # of a line's host time
 
 def tables(trace: TraceAnalysis) -> list[list[str]]:
     parts = [part for part in (_lines(trace), _functions(trace)) if part]
-    if parts and trace.run.host_time.sampled:
+    if parts and trace.run.host_time.sample_count:
         samples = formatting.counted(trace.run.host_time.sample_count, "sample")
         parts[-1].append(f"~ An estimate, from {samples} of the host time.")
     return parts
