@@ -160,3 +160,8 @@ def test_trace_is_immutable_and_picklable(queue):
     assert trace.phases.bytes["upload"] == copy.phases.bytes["upload"] == 32
     assert trace.meta == copy.meta
     assert trace.meta["devices"]
+
+
+def test_pyopencls_generated_launch_code_is_a_library_function(queue, spin):
+    functions = onb.measure(lambda: spin(queue, 0.01), repeat=1).functions
+    assert set(functions.package[functions.launch_ms > 0]) == {"pyopencl"}

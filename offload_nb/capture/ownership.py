@@ -10,7 +10,8 @@ from pathlib import Path
 _PACKAGE = Path(__file__).resolve().parents[1]
 _PROMPTS = ("<ipython-input-", "<python-input-", "<stdin", "<console>")
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
-_GENERATED_BY = re.compile(r"<(?:frozen (\w+)|(\w+) )")  # as in <pyopencl invoker for 'add'>
+# As in <frozen os>, <pyopencl invoker for 'add'> and pytools' <generated: 'pyopencl_invoker_for_…
+_GENERATED_BY = re.compile(r"<(?:(?:frozen |generated: ')([^\W_]+|\w+)|(\w+) )")
 
 DEMO = _PACKAGE / "demo.py"
 RUNNER = str(Path(__file__).parents[1] / "running" / "series.py")

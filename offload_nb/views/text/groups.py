@@ -17,12 +17,12 @@ Columns = dict[str, list[str]]
 
 
 def comparison_report(comparison: ComparisonAnalysis) -> str:
-    table = comparison.table
+    table, write = comparison.table, _rates if comparison.metric.rate else _numbers
     columns = {
         f"{comparison.metric.time_title} ms": _numbers(table["metric_ms"]),
         "runs": [str(len(samples)) for samples in comparison.samples],
         f"range {comparison.metric.title.split()[-1] if comparison.metric.rate else 'ms'}": [
-            "–".join(_numbers([min(s), max(s)])) if len(s) > 1 else formatting.ABSENT
+            "–".join(write([min(s), max(s)])) if len(s) > 1 else formatting.ABSENT
             for s in comparison.samples
         ],
         "speed-up": [formatting.ABSENT if pd.isna(s) else f"{s:,.2f}×" for s in table["speedup"]],
@@ -32,7 +32,7 @@ def comparison_report(comparison: ComparisonAnalysis) -> str:
     }
     for name, title in RATE_COLUMNS.items():
         if name in table:
-            columns[title] = _numbers(table[name])
+            columns[title] = _rates(table[name])
     columns |= _family_columns(comparison.breakdown_ms)
     report = _report(comparison, columns, marked=comparison.best, mark=comparison.best_tag)
     winners = [] if comparison.one_off_ms else comparison.best_by_size
@@ -84,6 +84,10 @@ def _family_columns(phase_ms: pd.DataFrame) -> Columns:
         if (times > totals / 100).any():
             columns[family] = _numbers(times)
     return columns
+
+
+def _rates(values: Iterable[float]) -> list[str]:
+    return [formatting.number(value) for value in values]
 
 
 def _numbers(values: Iterable[float]) -> list[str]:
