@@ -124,3 +124,16 @@ def test_stepping_visits_every_command_in_order_of_start():
         while step := page.neighbor(visited[-1], instant, direction):
             visited.append(step["command"])
         assert visited[1:] == [0, 3, 4, 1, 2][::direction]
+
+
+def test_the_launch_of_a_graph_stands_for_all_its_commands():
+    b = Builder()
+    queue, call = b.queue(), b.call("graph", Op.ENQUEUE, Phase.LAUNCH, (0, 5))
+    for i, ns in enumerate((10, 40, 20, 30)):
+        b.command(queue, Phase.KERNEL, (50 * i + 5, 50 * i + 5 + ns), call=call, name=f"k{i}")
+    b.kernels[1] = replace(b.kernels[1], full_name="void k1<float>(float*)")
+    page = TracePage(analysis_of(b.recording(wall=200)))
+    assert list(page.summary()["frame"]["lanes"][1]["command"]) == [MISSING]
+    enqueued = page.detail(call, MISSING)["enqueued"]
+    assert (enqueued["count"], [each["row"] for each in enqueued["longest"]]) == (4, [1, 3, 2])
+    assert enqueued["longest"][0]["fullName"] == "void k1<float>(float*)"

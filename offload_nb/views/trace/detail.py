@@ -12,15 +12,16 @@ from offload_nb.views.page import Answer
 from offload_nb.views.trace.lanes import Lane
 from offload_nb.views.trace.timeline import describe_shape
 
-_MAX_AWAITED = 3
+_MAX_LINKS = 3
 
 
 def describe(run: RunAnalysis, lanes: list[Lane], call: int, command: int, wait: int) -> Answer:
-    """A command with its call and wait; or a call that made none, or an inferred wait."""
+    """A command with its call and wait; or an inferred wait, or a call with no one command."""
     if command == MISSING:
         span = _inferred(run, lanes, wait) if call == MISSING else _call(run, lanes, call)
         awaited = _awaited(run, lanes, pieces_of(run, call, wait))
-        return {"call": span, "command": None, "wait": None, "awaited": awaited}
+        links = {"awaited": awaited, "enqueued": _enqueued(run, lanes, call)}
+        return {"call": span, "command": None, "wait": None, **links}
     held_up, charged = _longest_wait(run, lanes, command)
     waiting = {"charged": charged, "elsewhere": run.command_ns[command] - charged}
     return {
@@ -50,9 +51,19 @@ def _awaited(run: RunAnalysis, lanes: list[Lane], pieces: Segments) -> list[Answ
         {"name": f"host code of {names[thread]}", "charged": ns, "row": MISSING, "lane": None}
         for thread, ns in zip(of_threads.index.tolist(), of_threads, strict=True)
     ]
-    longest = of_commands.nlargest(_MAX_AWAITED).to_dict()
+    longest = of_commands.nlargest(_MAX_LINKS).to_dict()
     work += [_command(run, lanes, row) | {"charged": ns} for row, ns in longest.items()]
-    return sorted(work, key=lambda each: -each["charged"])[:_MAX_AWAITED]
+    return sorted(work, key=lambda each: -each["charged"])[:_MAX_LINKS]
+
+
+def _enqueued(run: RunAnalysis, lanes: list[Lane], call: int) -> Answer | None:
+    """The commands of a call that made several, such as the launch of a graph."""
+    commands = run.recording.commands
+    rows = np.flatnonzero((commands.call == call) & is_any(commands.role, Role.WORK))
+    if call == MISSING or not len(rows):
+        return None
+    longest = rows[np.argsort(-run.device_ns[rows], kind="stable")[:_MAX_LINKS]].tolist()
+    return {"count": len(rows), "longest": [_command(run, lanes, row) for row in longest]}
 
 
 def _longest_wait(run: RunAnalysis, lanes: list[Lane], command: int) -> tuple[Answer | None, int]:
@@ -104,10 +115,11 @@ def _call(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer | None:
 def _command(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer:
     commands = run.recording.commands
     earlier, state = commands.role[row] == Role.EARLIER, State(commands.state[row])
-    shape = int(commands.shape[row])
+    shape, kernel = int(commands.shape[row]), commands.kernel[row]
     return {
         "row": row,
         "name": "earlier work" if earlier else run.command_names(np.array([row]))[0],
+        "fullName": None if kernel == MISSING else run.recording.kernels[kernel].full_name,
         "phase": commands.phase[row],
         "call": commands.call[row],
         "queued": commands.queued[row],

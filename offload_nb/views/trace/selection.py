@@ -100,11 +100,12 @@ def sites_of(run: RunAnalysis, table: pd.DataFrame) -> Column:
 
 
 def own_commands(run: RunAnalysis) -> Column:
-    """The kernel or transfer that each call enqueued."""
+    """The kernel or transfer that each call enqueued, unless it is one of several."""
     commands = run.recording.commands
     work = np.flatnonzero(is_any(commands.role, Role.WORK))
     of_call = np.full(len(run.recording.calls) + 1, MISSING, np.int32)
     of_call[commands.call[work]] = work
+    of_call[commands.call[work][of_call[commands.call[work]] != work]] = MISSING
     return of_call[:-1]
 
 

@@ -73,6 +73,11 @@ export function percent(fraction) {
   return `${fixed(100 * fraction, 0)}%`;
 }
 
+/** A share that rests on samples. @param {number} fraction */
+export function roughly(fraction) {
+  return percent(fraction).replace(/^(?=\d)/, "≈");
+}
+
 /** @param {number} count @param {string} singular @param {string} [plural] */
 export function counted(count, singular, plural = `${singular}s`) {
   return `${fixed(count, 0)} ${count === 1 ? singular : plural}`;

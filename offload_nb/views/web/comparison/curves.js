@@ -6,7 +6,7 @@ import { Plot, watchWidth } from "../plot.js";
 import { describeRow, toggleRow } from "../group/page.js";
 import { figuresOf } from "./columns.js";
 
-const HEIGHT_PX = 250;
+const HEIGHT_PX = 210;
 const MARGIN = { left: 56, right: 110, top: 2, bottom: 38 };
 const X_RANGE = { start: -0.03, end: 1.03 };
 const Y_RANGE = { start: 0, end: 1.1 }; // the bands' names go above the curves

@@ -101,10 +101,16 @@ function cellButton({ heat, text, label, marked }, { error }) {
  * @param {string[]} labels @param {number} column px @param {number} marked
  */
 function tickLabels(labels, column, marked) {
-  const longest = largest(labels.map(({ length }) => length));
-  const px = Math.min(longest, MAX_LABEL_LENGTH) * CHARACTER_PX + 10;
-  const room = Math.max(px / column, 1); // in columns
   const cut = cutNames(labels);
+  const longest = largest(labels.map(({ length }) => length));
+  // Where the columns are narrow, long names show only the part in which they differ.
+  const keys = labels.map((label) => `…${cut(label).querySelector(".key")?.textContent}`);
+  const narrow = longest > MAX_LABEL_LENGTH && column < MAX_LABEL_LENGTH * CHARACTER_PX;
+  const brief = narrow && new Set(keys).size === keys.length;
+  const length = brief
+    ? largest(keys.map((key) => key.length))
+    : Math.min(longest, MAX_LABEL_LENGTH);
+  const room = Math.max((length * CHARACTER_PX + 16) / column, 1); // in columns
   const stride = 2 ** Math.max(Math.ceil(Math.log2(room)), 0);
   // A label at the right edge moves inwards, where there is no gutter to hang over.
   const middleOf = (/** @type {number} */ i) => Math.min(i + 0.5, labels.length - room / 2);
@@ -113,6 +119,12 @@ function tickLabels(labels, column, marked) {
     const regular = i % stride === 0 && middleOf(i) === i + 0.5 && clear;
     if (!regular && i !== marked) return [];
     const style = { left: `${middleOf(i) * column}px`, maxWidth: `${room * column - 6}px` };
-    return [h(i === marked ? "span.marked" : "span", { style, title: label }, cut(label))];
+    return [
+      h(
+        i === marked ? "span.marked" : "span",
+        { style, title: label },
+        brief ? keys[i] : cut(label),
+      ),
+    ];
   });
 }

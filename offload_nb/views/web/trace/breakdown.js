@@ -2,7 +2,7 @@
 
 import { asPercent, button, h, refill } from "../dom.js";
 import { sum, swatch, toggle, withoutProfiler } from "../parts.js";
-import { counted, duration, percent, size } from "../formatting.js";
+import { counted, duration, percent, roughly, size } from "../formatting.js";
 import { setSelection } from "./selection.js";
 
 const MAX_BARS = 5;
@@ -159,9 +159,9 @@ function hostStates(states) {
   const said = Object.entries(states ?? {})
     .filter(([, share]) => share >= MIN_STATE_SHARE)
     .sort(([, a], [, b]) => b - a)
-    .map(([state, share]) => `${percent(share)} ${state}`);
+    .map(([state, share], i) => `${(i ? percent : roughly)(share)} ${state}`);
   const all = said.join(" · ");
-  return all && `≈${all.length > MAX_STATES_LENGTH ? said[0] : all}`;
+  return all.length > MAX_STATES_LENGTH ? said[0] : all;
 }
 
 /** Select a phase, and open a table that lists it. @param {Trace} trace @param {string} phase */

@@ -25,8 +25,10 @@ export function card(el, trace) {
     const content = [
       title(trace, detail, span),
       where && h("div.where", {}, where),
+      command?.fullName &&
+        h("details", {}, h("summary.link", {}, "Full name"), h("code", {}, command.fullName)),
       command && life(context.assets, command),
-      command ? relations(trace, detail) : awaited(trace, detail),
+      command ? relations(trace, detail) : [enqueued(trace, detail), awaited(trace, detail)],
     ];
     fill(el, h("section.card", { "aria-live": "polite" }, content), groups);
     if (where) {
@@ -91,21 +93,37 @@ function life(assets, { queued, submit, start, end, phase }) {
 
 /** What a wait is charged to. @param {Trace} trace @param {Detail} detail */
 function awaited(trace, { awaited = [] }) {
-  const parts = awaited.map(({ name, charged, call, row }, i) => {
-    const label = `${abridged(name, 60)} (${duration(charged)})`;
-    const jump = () => pick(trace, call, row);
-    return [i > 0 && ", ", row === MISSING ? label : button(label, jump, { class: "link" })];
-  });
+  const parts = awaited.map((work, i) => [i > 0 && ", ", linkTo(trace, work, work.charged)]);
   return parts.length > 0 && h("div.muted", {}, "Charged to ", parts, ".");
+}
+
+/** @param {Trace} trace @param {Detail} detail */
+function enqueued(trace, { enqueued }) {
+  if (!enqueued) return null;
+  const parts = enqueued.longest.map((work, i) => [
+    i > 0 && ", ",
+    linkTo(trace, work, work.start === MISSING ? null : work.end - work.start),
+  ]);
+  return h(
+    "div.muted",
+    {},
+    `Enqueued ${counted(enqueued.count, "command")}; the longest: `,
+    parts,
+    ".",
+  );
+}
+
+/** @param {Trace} trace @param {{name: string, call: number, row: number}} command @param {number | null} ns */
+function linkTo(trace, { name, call, row }, ns) {
+  const label = `${abridged(name, 60)} (${duration(ns)})`;
+  return row === MISSING ? label : button(label, () => pick(trace, call, row), { class: "link" });
 }
 
 /** @param {Trace} trace @param {Detail} detail */
 function relations(trace, { call, command, wait }) {
   /** @param {Placed} span */
   const named = ({ name, start, end }) => `${name} (${duration(end - start)})`;
-  const charged = command?.charged
-    ? `; ${duration(command.charged)} of that wait is charged to it`
-    : "";
+  const charged = command?.charged ? `; ${duration(command.charged)} of that is charged to it` : "";
   const sentences = [];
   if (call) sentences.push(`Enqueued by ${named(call)}`);
   if (wait && wait.row === call?.row) sentences.push(`, which waited for it${charged}.`);

@@ -1,6 +1,6 @@
 // The buttons under the view: a question each, with its short answer and the panels that say more.
 
-import { abridged, counted, duration, percent } from "../formatting.js";
+import { abridged, counted, duration, percent, roughly } from "../formatting.js";
 import { advicePanel, allAdvice } from "./findings.js";
 import { source } from "./source.js";
 import { linkedTable } from "./tables.js";
@@ -39,7 +39,7 @@ export function questions(trace, ofRuns) {
     {
       label: "Which line?",
       answer:
-        line && `${short(sites[line.site])} · ${line.sampled ? "≈" : ""}${percent(line.share)}`,
+        line && `${short(sites[line.site])} · ${(line.sampled ? roughly : percent)(line.share)}`,
       panels: {
         ...panel(sites.length, "source", source),
         ...tables((name) => LINE_TABLES.includes(name)),

@@ -102,8 +102,11 @@ interface Detail {
   wait: Placed | null;
   /** Of a wait, what most of it is charged to. Host code has no row. */
   awaited?: (Placed & { call: number; charged: number })[];
+  /** Of a call that made several commands. */
+  enqueued?: { count: number; longest: (Placed & { call: number })[] } | null;
   command:
     | (Placed & {
+        fullName: string | null;
         queued: number;
         submit: number;
         /** The waiting that is charged to it: in `wait`, and in all others. */
