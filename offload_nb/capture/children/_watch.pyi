@@ -19,5 +19,8 @@ def joins() -> int:
 def look(closely: bool) -> bytes:
     """The rows of src/watcher.h, brought up to date."""
 
+def noting(waitpid: Callable[[int, int], tuple[int, int]]) -> Any:
+    """The same function, which also tells the watcher the status that it returns."""
+
 def after_fork() -> None:
     """Let go of the parent's page and pipe. `on_spawn` stays."""

@@ -170,7 +170,7 @@ class _Child:
         if self.process.end_ns is None:
             return "was still running when the recording ended" if unfinished else None
         if status is None:
-            return "ended by a signal or by _exit; Linux before 6.15 does not tell which"
+            return "ended by a signal or by _exit, and only its own parent was told which"
         if status in (0, -signal.SIGTERM) and not unfinished:
             return None
         if status >= 0:

@@ -25,6 +25,7 @@ class Control:
         self.folder = ""  # of the generation that runs
         self._entry = f"{self.owner}.{page}.{token}"
         self._joins = 0
+        self._waitpid, self._noting_waitpid = os.waitpid, None
 
     def start(self, on_spawn: Callable[[str, tuple[Any, ...]], None]) -> None:
         parent = os.environ.get("TMPDIR", "")
@@ -32,6 +33,9 @@ class Control:
         self.folder = f"{parent}/offload_nb-{os.urandom(8).hex()}"
         self._joins = _watch.joins()
         _watch.start(os.fsencode(self.folder), on_spawn)
+        # Before Linux 6.15, only the one who waits for a process learns what killed it.
+        self._waitpid = os.waitpid
+        os.waitpid = self._noting_waitpid = _watch.noting(os.waitpid)
         loaders.share({PARENTS_VARIABLE: self._entry})
 
     def journals(self) -> list[Path]:
@@ -40,6 +44,7 @@ class Control:
     def stop(self) -> None:
         """A child that joins too late to be counted here removes its own journal."""
         loaders.stop_sharing()
+        self._restore_waitpid()
         _watch.stop()
         if _watch.joins() != self._joins:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -48,6 +53,11 @@ class Control:
     def become_child(self) -> None:
         """After a fork. One made during a recording follows it, and keeps its environment."""
         if self.folder:
+            self._restore_waitpid()
             loaders.keep_shared()
             _hooks.find_parents()
         _watch.after_fork()
+
+    def _restore_waitpid(self) -> None:
+        if os.waitpid is self._noting_waitpid:
+            os.waitpid = self._waitpid

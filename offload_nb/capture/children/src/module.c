@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "watcher.h"
 
@@ -112,6 +113,22 @@ FUNCTION(look) {
     return rows;
 }
 
+/* `self` is the real one. Being in C, this adds no frame to a stack or a traceback. */
+static PyObject *noting_waitpid(PyObject *self, PyObject *args) {
+    PyObject *result = PyObject_CallObject(self, args);
+    int pid, status;
+    if (result && !PyArg_ParseTuple(result, "ii", &pid, &status))
+        PyErr_Clear();
+    else if (result && control && pid > 0 && (WIFEXITED(status) || WIFSIGNALED(status)))
+        watcher_note_end(pid, status);
+    return result;
+}
+
+FUNCTION(noting) {
+    static PyMethodDef definition = {"waitpid", noting_waitpid, METH_VARARGS, NULL};
+    return PyCFunction_New(&definition, args);
+}
+
 PROCEDURE(after_fork) {
     watcher_after_fork();
     disconnect();
@@ -125,6 +142,7 @@ static PyMethodDef methods[] = {
     METHOD(open, METH_VARARGS),      METHOD(start, METH_VARARGS),
     METHOD(configure, METH_VARARGS), METHOD(stop, METH_NOARGS),
     METHOD(joins, METH_NOARGS),      METHOD(look, METH_O),
+    METHOD(noting, METH_O),
     METHOD(after_fork, METH_NOARGS), {0},
 };
 

@@ -196,6 +196,23 @@ Descendant *watcher_look(bool closely, size_t *copied) {
     return copy;
 }
 
+void watcher_note_end(pid_t pid, int status) {
+    int64_t at = now();
+    pthread_mutex_lock(&lock);
+    if (running)
+        read_messages();
+    size_t i = count;
+    while (i && list[i - 1].pid != pid)
+        i--;
+    Descendant *ended = i ? &list[i - 1] : NULL;
+    if (ended && (lives(ended) || ended->status == UNKNOWN_STATUS)) {
+        ended->status = status;
+        ended->ended_at = lives(ended) || at < ended->ended_at ? at : ended->ended_at;
+        close_pidfd(ended);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static void forget_all(void) {
     EACH(each) {
         close_pidfd(each);

@@ -29,6 +29,9 @@ void watcher_start(Control *, int pipe, const char *token);
 void watcher_stop(void);
 void watcher_after_fork(void);
 
+/* The program has waited for this process, and got this status. */
+void watcher_note_end(pid_t, int status);
+
 /* Brings the list up to date, and returns a copy for the caller to free. What each descendant has
  * loaded is slow to find, and looked at again only if `closely`, for those that have run since. */
 Descendant *watcher_look(bool closely, size_t *count);
