@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from offload_nb.capture.children.assemble import assemble
+from offload_nb.capture.children.code_files import CodeFiles
 from offload_nb.capture.children.journal_file import HEADER, read_journal
 from offload_nb.capture.recorder import Threads, Timebase, now
 from tests.capture.support import noted, record, work
@@ -51,7 +52,7 @@ def test_a_journal_without_room_gives_a_note(program_path, room, words):
         )
     assert (done.returncode, done.stdout) == (0, b"0\n")
     assert noted(block.trace, words)
-    assert "decisive" not in block.trace.verdict.replace("othing is decisive", "")
+    assert block._run.recording.unseen == ("a child process",)
 
 
 def test_a_temporary_folder_that_is_missing_gives_a_note(run, monkeypatch, tmp_path):
@@ -85,7 +86,7 @@ def test_no_damage_crashes_the_reader(run, journals, tmp_path):
             data[at + chance.randrange(4)] = chance.randrange(256)
         path.write_bytes(data)
         try:
-            journal = read_journal(path)
+            journal = read_journal(path, CodeFiles())
         except ValueError:
             refused += 1
             continue

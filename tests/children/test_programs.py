@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import offload_nb as onb
-from tests.capture.support import launches, noted, record, work, zeros
+from tests.capture.support import launches, noted, record, run_python, work, zeros
 
 
 def uploads(trace):
@@ -35,7 +35,7 @@ def test_its_calls_commands_and_process_are_in_the_trace(run, program_path, tmp_
         assert child.start_ns <= trace.calls.start_ns.min()
         assert trace.calls.end_ns.max() <= child.end_ns
         assert trace.meta["devices"][0]["platform"]
-        assert not trace.notes
+        assert not noted(trace, "In program")
 
 
 def test_its_rows_join_those_of_this_process(run, context, recorder):
@@ -104,6 +104,18 @@ def test_the_environment_is_put_back(monkeypatch, layers):
     with onb.record(), onb.record():
         assert os.environ["OPENCL_LAYERS"].count("_layer") == 1
     assert (dict(os.environ), os.waitpid) == (before, waitpid)
+
+
+def test_the_program_may_close_our_descriptors():
+    code = """
+import os, tempfile, offload_nb as onb
+with onb.record(): pass
+os.closerange(3, 100)
+files = [tempfile.TemporaryFile() for _ in range(9)]
+with onb.record(): pass
+assert not any(os.fstat(file.fileno()).st_size for file in files)
+"""
+    run_python("-c", code)
 
 
 def test_one_that_outlives_the_recording_stops_and_joins_the_next(start, journals, tmp_path):

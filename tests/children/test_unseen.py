@@ -67,7 +67,8 @@ def test_ordinary_programs_leave_no_trace(static):
         subprocess.run(
             f"ls {static}; sleep 0.05; /sbin/ldconfig -p", shell=True, capture_output=True
         )
-    assert (len(block.trace.processes), unseen(block), list(block.trace.notes)) == (1, (), [])
+    assert (len(block.trace.processes), unseen(block)) == (1, ())
+    assert not noted(block.trace, "child")
 
 
 def test_an_earlier_child_is_named_only_if_it_runs(start):

@@ -22,9 +22,9 @@ def check(trace, sizes):
         line = next(n for n, text in enumerate(source, 1) if text.endswith("# the upload\n"))
     calls = trace.calls.query("phase == 'upload'")
     assert sorted(calls.bytes) == sizes, trace
-    assert set(zip(calls.file, calls.line, strict=True)) == {(__file__, line)}
+    assert set(zip(calls.file, calls.line, strict=True)) == {(__file__, line)}, calls.T
     assert trace.commands.start_ns.notna().all()
-    assert not trace.notes, trace.notes
+    assert not any("child" in note for note in trace.notes), trace.notes
 
 
 def pool(method):

@@ -3,6 +3,7 @@
 recorder      opens a recording to the children, and collects their journals
 control       the page of shared memory that they follow, and the folder that they write to
 journal_file  reads a child's journal, and checks it
+code_files    names the files of code from `python -c`, and of functions that were pickled
 assemble      turns the journals into one `Recording`
 descendants   what the watcher in src/ saw: how children ended, and which went unseen
 programs      tells from a command whether it runs a program that cannot be recorded

@@ -4,6 +4,9 @@ from typing import Any
 def open(token: str) -> tuple[int, int]:
     """Make the page of shared memory and the pipe. Returns the descriptors that children open."""
 
+def is_open() -> bool:
+    """Whether those descriptors are still ours."""
+
 def start(folder: bytes, on_spawn: Callable[[str, tuple[Any, ...]], None]) -> None:
     """Begin a generation, and start the watcher. `on_spawn` gets the audit events of spawning."""
 

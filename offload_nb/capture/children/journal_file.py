@@ -5,9 +5,6 @@ So the file is read and never mapped, and each position in it is checked. Damage
 """
 
 import os
-import re
-import sys
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +12,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from offload_nb.capture import sites
+from offload_nb.capture.children.code_files import CodeFiles
 from offload_nb.capture.children.symbols.stacks import CompiledStacks
 from offload_nb.capture.opencl.native import functions, journal, platforms
 from offload_nb.capture.opencl.native.journal import Columns, Mark, Snapshot
@@ -24,7 +21,6 @@ from offload_nb.model import MISSING, Op
 from offload_nb.model.columns import Column
 
 _MAGIC = b"offload_nb journal 1"
-_STARTS_WORKER = re.compile(r"from \S*(multiprocessing|loky)\.\S+ import (spawn_)?main")
 _NUMBERS = (
     "pid ticks_at_birth born_by has_python cut_at error exited_at exit_status cpu_ns "
     "extent_count platform_count"
@@ -111,7 +107,7 @@ class JournalFile:
         )
 
 
-def read_journal(path: Path) -> JournalFile | None:
+def read_journal(path: Path, files: CodeFiles) -> JournalFile | None:
     """None if the child has only begun to make it."""
     with path.open("rb", buffering=0) as file:
         if not any(file.read(len(_MAGIC))):
@@ -124,25 +120,12 @@ def read_journal(path: Path) -> JournalFile | None:
     rows = tables["stacks"].tobytes()
     if not header["has_python"]:
         return JournalFile(header, tables, CompiledStacks(rows, _functions(tables)))
-    names = {"<string>": _name_of_code_given(_arguments(header))}
-    found = [(names.get(file, file), name, line) for file, name, line in _functions(tables)]
+    found = list(files.resolve(_functions(tables), _arguments(header)))
     return JournalFile(header, tables, RawStacks(rows, found))
 
 
 def _arguments(header: Any) -> list[str]:
     return str(header["command"].decode(errors="replace")).split("\0")
-
-
-def _name_of_code_given(arguments: list[str]) -> str:
-    """`python -c` compiles its code as <string>, whichever process it is."""
-    if arguments == sys.orig_argv:  # a fork
-        return "<string>"
-    code = arguments[arguments.index("-c") + 1] if "-c" in arguments[:-1] else ""
-    if not code or _STARTS_WORKER.search(code):
-        return "<generated>"
-    name = f"<string#{zlib.crc32(code.encode()) % 2**16:04x}>"
-    sites.name_cell(name, name, code)
-    return name
 
 
 def _read_header(file: BinaryIO) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 from offload_nb.capture.children import _watch, descendants, programs
 from offload_nb.capture.children.assemble import assemble
+from offload_nb.capture.children.code_files import CodeFiles
 from offload_nb.capture.children.control import Control
 from offload_nb.capture.children.descendants import Descendant
 from offload_nb.capture.children.journal_file import JournalFile, read_journal
@@ -44,7 +45,8 @@ class ChildRecorder:
         global _control
         with _lock:
             try:
-                _control = _control or Control()
+                if not _control or not (_running or _watch.is_open()):
+                    _control = Control()
             except OSError as error:
                 self._failures.append(f"Child processes cannot be recorded ({error.strerror}).")
                 return
@@ -69,9 +71,10 @@ class ChildRecorder:
                 self._read_journals(_control)
 
     def _read_journals(self, control: Control) -> None:
+        files = CodeFiles()
         for path in control.journals():
             try:
-                if journal := read_journal(path):
+                if journal := read_journal(path, files):
                     self._journals.append(journal)
             except (OSError, ValueError) as error:
                 pid = path.name.partition("-")[0]

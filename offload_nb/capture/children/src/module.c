@@ -15,16 +15,24 @@
 
 static Control *control;
 static int page = -1, ends[2] = {-1, -1};
+static int *const descriptors[] = {&page, &ends[0], &ends[1]};
+static struct stat identities[3];
 static char name[64];
 static PyObject *on_spawn;
+
+/* A program may close descriptors that it did not open, and get their numbers for others. */
+static bool is_ours(size_t which) {
+    struct stat found;
+    return *descriptors[which] >= 0 && !fstat(*descriptors[which], &found) &&
+           found.st_ino == identities[which].st_ino && found.st_dev == identities[which].st_dev;
+}
 
 static void disconnect(void) {
     if (control)
         munmap(control, sizeof *control);
     control = NULL;
-    int *descriptors[] = {&page, &ends[0], &ends[1]};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(descriptors); i++) {
-        if (*descriptors[i] >= 0)
+        if (is_ours(i))
             close(*descriptors[i]);
         *descriptors[i] = -1;
     }
@@ -43,10 +51,20 @@ FUNCTION(open) {
                         ? MAP_FAILED
                         : mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, page, 0);
     if (mapping == MAP_FAILED)
-        return PyErr_SetFromErrno(PyExc_OSError);
+        PyErr_SetFromErrno(PyExc_OSError);
+    for (size_t i = 0; i < 3; i++)
+        fstat(*descriptors[i], &identities[i]);
+    if (mapping == MAP_FAILED) {
+        disconnect();
+        return NULL;
+    }
     control = mapping;
     control->pipe = ends[1];
     return Py_BuildValue("ii", page, ends[1]);
+}
+
+PROCEDURE(is_open) {
+    return PyBool_FromLong(is_ours(0) && is_ours(1) && is_ours(2));
 }
 
 /* Python calls this at every audited event for the rest of the process's life. */
@@ -139,11 +157,16 @@ PROCEDURE(after_fork) {
     { #name, py_##name, kind, NULL }
 
 static PyMethodDef methods[] = {
-    METHOD(open, METH_VARARGS),      METHOD(start, METH_VARARGS),
-    METHOD(configure, METH_VARARGS), METHOD(stop, METH_NOARGS),
-    METHOD(joins, METH_NOARGS),      METHOD(look, METH_O),
+    METHOD(open, METH_VARARGS),
+    METHOD(is_open, METH_NOARGS),
+    METHOD(start, METH_VARARGS),
+    METHOD(configure, METH_VARARGS),
+    METHOD(stop, METH_NOARGS),
+    METHOD(joins, METH_NOARGS),
+    METHOD(look, METH_O),
     METHOD(noting, METH_O),
-    METHOD(after_fork, METH_NOARGS), {0},
+    METHOD(after_fork, METH_NOARGS),
+    {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_watch", .m_size = -1,
