@@ -27,7 +27,7 @@ def whole(run: RunAnalysis) -> Answer:
 
 def _host_states(run: RunAnalysis) -> dict[str, float] | None:
     """The shares of the sampled host time in which the thread ran, was blocked or was ready."""
-    if not run.has_ledger or run.host_time.few_samples:
+    if not run.has_ledger or not run.host_time.sampled or run.host_time.few_samples:
         return None
     spans = run.host_time.spans
     spans = spans.take(np.flatnonzero(spans.ready != MISSING))

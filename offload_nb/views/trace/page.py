@@ -21,7 +21,7 @@ from offload_nb.views.trace.selection import Selection, command_facts
 from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
-# From here on, the whole text report would hold back the view for a noticeable time.
+# From here on, the whole text report or the costliest line would noticeably hold back the view.
 _LONG_COMMANDS = 250_000
 _LANE_FACTS = ("kind", "label", "about", "depth", "thread")
 # What an exported file has room for.
@@ -41,6 +41,7 @@ class TracePage(TopPage):
         self._run = trace.run
         self._rows: dict[str, Rows] = {}
         self._open: dict[str, tuple[str, Page]] = {}  # the last child of each kind
+        self._is_long = len(self._run.recording.commands) >= _LONG_COMMANDS
         trivial = self._run.host_only and self._run.host_time.few_samples
         self.interactive = not trivial or len(self._run.recording.regions) > 0
 
@@ -52,7 +53,7 @@ class TracePage(TopPage):
         return text.report(self.trace)
 
     def static_text(self) -> str:
-        if len(self._run.recording.commands) < _LONG_COMMANDS:
+        if not self._is_long:
             return self.text()
         opening = formatting.plain(f"{explain.headline(self.trace)} {self.trace.verdict}")
         return "\n".join([opening, "", *sections.phases(self.trace), static.CUT_SHORT])
@@ -77,7 +78,10 @@ class TracePage(TopPage):
             "frame": timeline.frame((0, timeline.end_ns), FIRST_COLUMNS),
             "sites": [site.label for site in run.recording.sites],
             "tables": tables.available(trace),
-            "costliest": {"line": costliest.line(run), "kernel": costliest.kernel(run)},
+            "costliest": {
+                "line": None if self._is_long else costliest.line(run),
+                "kernel": costliest.kernel(run),
+            },
             "hostOnly": run.host_only,
             "predicts": run.has_shares and not run.host_only,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},
