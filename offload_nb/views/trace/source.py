@@ -39,7 +39,7 @@ def listing(run: RunAnalysis) -> Answer:
             for site, text, split, _ in rows
             if site == MISSING and sum(split) >= 0.01 * (run.wall_ns or 0)
         ],
-        "sampled": run.has_ledger and run.host_time.sampled,
+        "sampled": run.has_ledger and (run.host_time.spans.site != MISSING).any(),
     }
 
 

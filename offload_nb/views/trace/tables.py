@@ -176,7 +176,8 @@ def _functions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 
 def _sampling(run: RunAnalysis) -> str | None:
-    return "host times are estimated from samples" if run.host_time.sampled else None
+    sampled = (run.host_time.spans.site != MISSING).any()
+    return "host times are estimated from samples" if sampled else None
 
 
 def _processes(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:

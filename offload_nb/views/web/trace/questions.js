@@ -1,5 +1,6 @@
 // The buttons under the view: a question each, with its short answer and the panels that say more.
 
+import { h } from "../dom.js";
 import { abridged, counted, duration, percent, roughly } from "../formatting.js";
 import { advicePanel, allAdvice } from "./findings.js";
 import { source } from "./source.js";
@@ -8,7 +9,8 @@ import { whatIf } from "./what_if.js";
 
 const LINE_TABLES = ["lines", "functions"];
 const KERNEL_TABLES = ["kernels", "launches"];
-const MAX_NAME_LENGTH = 22;
+const MAX_LINE_LENGTH = 18;
+const MAX_NAME_LENGTH = 40;
 
 /**
  * @param {Trace} trace
@@ -38,8 +40,10 @@ export function questions(trace, ofRuns) {
   return [
     {
       label: "Which line?",
-      answer:
-        line && `${short(sites[line.site])} · ${(line.sampled ? roughly : percent)(line.share)}`,
+      answer: line && [
+        short(sites[line.site]),
+        ` · ${(line.sampled ? roughly : percent)(line.share)}`,
+      ],
       panels: {
         ...panel(sites.length, "source", source),
         ...tables((name) => LINE_TABLES.includes(name)),
@@ -47,9 +51,10 @@ export function questions(trace, ofRuns) {
     },
     {
       label: "Which kernel?",
-      answer:
-        kernel &&
-        `${abridged(kernel.name, MAX_NAME_LENGTH)} · ${duration(kernel.ns)}${kernel.hidden ? " busy" : ""}`,
+      answer: kernel && [
+        h("span.name", {}, abridged(kernel.name, MAX_NAME_LENGTH)),
+        ` · ${duration(kernel.ns)}${kernel.hidden ? " busy" : ""}`,
+      ],
       panels: tables((name) => KERNEL_TABLES.includes(name)),
     },
     {
@@ -65,7 +70,8 @@ export function questions(trace, ofRuns) {
   ];
 }
 
-/** A line without its file's folder. @param {string} site */
+/** A line, with no more than the end of its file's name. @param {string} site */
 function short(site) {
-  return site.slice(site.lastIndexOf("/") + 1);
+  const name = site.slice(site.lastIndexOf("/") + 1);
+  return name.length > MAX_LINE_LENGTH ? `…${name.slice(1 - MAX_LINE_LENGTH)}` : name;
 }
