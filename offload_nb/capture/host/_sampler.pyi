@@ -9,6 +9,9 @@ def stop(since: int, /) -> tuple[bytes, tuple[bytes, tuple[tuple[str, str, int],
 def awaiting(tid: int, row: int, /) -> None:
     """One of `awaits.listeners`."""
 
+def hurry(on: bool, /) -> None:
+    """For stress tests: sample without a rest."""
+
 def before_fork() -> None:
     """End the sampler's thread, if it is all that would make Python warn about forking."""
 

@@ -13,6 +13,10 @@ static PyCodeObject headers[MAX_DEPTH];
 /* Freeing an object leaves its type, but puts a null or an address where its count was. */
 static bool is_live(const void *copy, const PyTypeObject *type) {
     PyObject *object = (PyObject *)copy;
+#if PY_VERSION_HEX >= 0x030E0000 && SIZEOF_VOID_P > 4
+    if (object->ob_overflow) /* the upper half of an address */
+        return false;
+#endif
     return object->ob_type == type && Py_REFCNT(object) > 0 && Py_REFCNT(object) < INT64_C(1) << 33;
 }
 

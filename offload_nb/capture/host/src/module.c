@@ -33,6 +33,11 @@ static PyObject *py_awaiting(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *py_hurry(PyObject *Py_UNUSED(module), PyObject *on) {
+    sampler_hurry(on == Py_True);
+    Py_RETURN_NONE;
+}
+
 /* Python counts the threads around a fork, and warns if there are several. Some versions count
  * only after the at-fork handlers, so we resume when the frame that forked runs again. */
 static const Frame *forking_frame;
@@ -68,6 +73,7 @@ static PyMethodDef methods[] = {
     {"start", py_start, METH_NOARGS, NULL},
     {"stop", py_stop, METH_O, NULL},
     {"awaiting", py_awaiting, METH_VARARGS, NULL},
+    {"hurry", py_hurry, METH_O, NULL},
     {"before_fork", py_before_fork, METH_NOARGS, NULL},
     {"after_fork", py_after_fork, METH_NOARGS, NULL},
     {0},

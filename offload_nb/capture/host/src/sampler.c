@@ -20,7 +20,7 @@ enum { ROWS_PER_DOUBLING = 1 << 16, MAX_DOUBLINGS = 10, MAX_ROWS = 1 << 22, PART
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Rows recordings = {.row_size = sizeof(Start)};
-static bool alive, paused;
+static bool alive, paused, hurried;
 static pid_t own_tid;
 static int64_t interval = INTERVAL;
 
@@ -63,6 +63,12 @@ static void ask_for_short_turns(void) {
 static pthread_cond_t wake; /* on the monotonic clock */
 
 static void sleep_for(int64_t duration) {
+    if (hurried) {
+        pthread_mutex_unlock(&lock);
+        sched_yield();
+        pthread_mutex_lock(&lock);
+        return;
+    }
     int64_t until = read_clock(CLOCK_MONOTONIC) + duration;
     struct timespec time = {until / 1000000000, until % 1000000000};
     pthread_cond_timedwait(&wake, &lock, &time);
@@ -162,6 +168,12 @@ void sampler_resume(void) {
     paused = false;
     if (recordings.count)
         ensure_thread();
+    pthread_mutex_unlock(&lock);
+}
+
+void sampler_hurry(bool on) {
+    pthread_mutex_lock(&lock);
+    hurried = on;
     pthread_mutex_unlock(&lock);
 }
 

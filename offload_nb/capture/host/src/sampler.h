@@ -25,4 +25,7 @@ Taken sampler_leave(int64_t since);
 bool sampler_pause(void);
 void sampler_resume(void);
 
+/* For stress tests: sample without a rest. */
+void sampler_hurry(bool);
+
 void sampler_guard_forks(void);
