@@ -226,13 +226,11 @@ def _outlived_region(trace: TraceAnalysis) -> str | None:
     )
 
 
-def _no_samples(trace: TraceAnalysis) -> str | None:
+def _too_short(trace: TraceAnalysis) -> str | None:
     run = trace.run
-    if not run.host_time.sampled or run.host_time.sample_count:
+    if not run.host_time.too_short or run.phase_ns[Phase.HOST] < _NOTABLE * (run.wall_ns or 0):
         return None
-    if run.phase_ns[Phase.HOST] < _NOTABLE * (run.wall_ns or 0):
-        return None
-    return "The host time was too short to be sampled, so it is on no line."
+    return "The host time has too few samples to tell which lines spent it."
 
 
 def _overhead(trace: TraceAnalysis) -> str | None:
@@ -252,6 +250,6 @@ _TOPICS: dict[str, Callable[[TraceAnalysis], str | None]] = {
     "cpu-clock": _cpu_clock,
     "regions": _first_activation,
     "outlived-region": _outlived_region,
-    "no-samples": _no_samples,
+    "too-short": _too_short,
     "overhead": _overhead,
 }

@@ -50,7 +50,7 @@ def _about_samples(run: RunLedger) -> Iterator[str]:
             "phase it was in. Measure again with fewer processes and threads running."
         )
     notable = run.phase_ns[Phase.HOST] >= _NOTABLE_HOST_SHARE * run.wall_ns
-    if notable and host.sample_count and host.few_samples:
+    if notable and host.sampled and host.few_samples and not host.too_short:
         yield (
             f"The host time has few samples ({host.sample_count}), so its split among lines is "
             "rough. Run the code for longer, as in a loop."

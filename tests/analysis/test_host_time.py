@@ -137,7 +137,7 @@ def test_code_too_short_for_a_sample_says_so_and_blames_no_line(b):
     b.create_kernel(us(90, 100), line=2)
     trace = analysis_of(b.recording(meta={"sampler": "native"}))
     assert by_line(trace, "host_ms") == {2: 0}
-    assert "too short to be sampled" in text.report(trace)
+    assert "too few samples" in text.report(trace)
 
 
 def test_lines_own_the_memory_that_they_allocate(b):

@@ -20,6 +20,7 @@ from offload_nb.model.columns import Column, column
 
 FEW_SAMPLES = 20
 """With fewer, one sample more or less moves a line's share by over 5%."""
+_LEAST_SAMPLES = 3
 _AWAKE_NS = 1_000_000  # a CPU device's threads also run before and after each command
 
 
@@ -69,6 +70,11 @@ class HostTime:
     @property
     def few_samples(self) -> bool:
         return self.sample_count < FEW_SAMPLES
+
+    @property
+    def too_short(self) -> bool:
+        """Whether the sampler ran, and had next to no chance."""
+        return self.sampled and self.sample_count < _LEAST_SAMPLES
 
     def site_ns(self, start: int, end: int) -> Column:
         """The estimated host time of each site in a window."""

@@ -17,10 +17,13 @@ def report(trace: TraceAnalysis) -> str:
     """The verdict and the ledger, then whichever details this trace calls for."""
     label = f"{trace.label}: " if trace.label else ""
     opening = formatting.plain(f"{label}{explain.headline(trace)} {trace.verdict}")
-    remarks = _wrap(remark.text for remark in explain.remarks(trace))
+    said = dict(explain.remarks(trace))
+    if trace.run.host_only and "too-short" in said:
+        opening += f" {said.pop('too-short')}"
+    remarks = _wrap(said.values())
     notes = _wrap(f"Note: {note}" for note in trace.notes)
     if trace.run.host_only and not len(trace.run.recording.regions):
-        if not trace.run.host_time.sample_count:
+        if not trace.run.host_time.sampled or trace.run.host_time.too_short:
             return "\n".join([opening, *remarks, *notes])
         return _joined([[opening], *source.tables(trace), remarks + notes])
     parts = [
