@@ -73,7 +73,7 @@ def stress(samples):
     """Counts the samples, those in freed code, and those with a line that their code lacks."""
     counts = Counter()
     loads = itertools.cycle(
-        [run_freed_code, run_generators, run_threads, lambda: recurse(700), run_freed_code]
+        [run_threads, lambda: recurse(700), *[run_freed_code, run_generators] * 6]
     )
     _sampler.hurry(True)
     try:

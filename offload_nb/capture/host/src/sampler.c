@@ -63,7 +63,10 @@ static void ask_for_short_turns(void) {
 static pthread_cond_t wake; /* on the monotonic clock */
 
 static void sleep_for(int64_t duration) {
-    if (hurried) {
+    static unsigned ticks;
+    if (hurried && ++ticks % 64)
+        return;
+    if (hurried) { /* a recording may want to stop */
         pthread_mutex_unlock(&lock);
         sched_yield();
         pthread_mutex_lock(&lock);
