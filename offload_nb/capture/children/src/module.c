@@ -115,6 +115,8 @@ PROCEDURE(stop) {
         control->generation++;
         control->version++;
         watcher_stop();
+        if (is_ours(2) && write(ends[1], &(Message){0}, sizeof(Message)) < 0)
+            errno = 0; /* the watcher then wakes a moment later */
     }
     Py_RETURN_NONE;
 }

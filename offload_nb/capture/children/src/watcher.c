@@ -29,8 +29,7 @@ static int64_t next_search;
 static Control *control;
 static const char *token;
 static int messages;
-static pthread_t thread;
-static atomic_bool running;
+static uintptr_t turn; /* odd while it watches; a thread ends once this has moved on */
 
 #define EACH(each) for (Descendant *each = list; each < list + count; each++)
 
@@ -161,22 +160,28 @@ static void look_around(void) {
     next_search = now() + (rest > PERIOD ? rest : PERIOD);
 }
 
-static void *run(void *unused) {
-    struct pollfd watched[MAX_PIDFDS + 1] = {{.fd = messages, .events = POLLIN}};
-    for (int size; running; poll(watched, size, running ? PERIOD / MILLISECONDS : 0)) {
-        pthread_mutex_lock(&lock);
+/* Nobody waits for it to end, which on a busy machine would take longer than all the rest. */
+static void *run(void *own_turn) {
+    struct pollfd watched[MAX_PIDFDS + 1];
+    pthread_mutex_lock(&lock);
+    while (turn == (uintptr_t)own_turn) {
         note_ends();
         read_messages();
-        if (running && now() >= next_search)
+        if (now() >= next_search)
             look_around();
-        size = 1;
+        int size = 0;
+        watched[size++] = (struct pollfd){.fd = messages, .events = POLLIN};
         EACH(each) {
             if (each->pidfd >= 0)
                 watched[size++] = (struct pollfd){.fd = each->pidfd, .events = POLLIN};
         }
         pthread_mutex_unlock(&lock);
+        if (poll(watched, size, PERIOD / MILLISECONDS) > 0 && watched->revents & ~POLLIN)
+            return NULL; /* the program has closed our pipe */
+        pthread_mutex_lock(&lock);
     }
-    return unused;
+    pthread_mutex_unlock(&lock);
+    return NULL;
 }
 
 Descendant *watcher_look(bool closely, size_t *copied) {
@@ -199,7 +204,7 @@ Descendant *watcher_look(bool closely, size_t *copied) {
 void watcher_note_end(pid_t pid, int status) {
     int64_t at = now();
     pthread_mutex_lock(&lock);
-    if (running)
+    if (turn & 1)
         read_messages();
     size_t i = count;
     while (i && list[i - 1].pid != pid)
@@ -223,8 +228,8 @@ static void forget_all(void) {
     searched_at_pid = 0;
 }
 
-/* Signals are for the program's threads. */
 void watcher_start(Control *page, int pipe, const char *name) {
+    pthread_mutex_lock(&lock);
     control = page;
     messages = pipe;
     token = name;
@@ -232,28 +237,29 @@ void watcher_start(Control *page, int pipe, const char *name) {
     forget_all();
     control->heard = control->sent;
     next_search = 0;
-    sigset_t all, previous;
+    turn |= 1;
+    pthread_mutex_unlock(&lock);
+
+    pthread_t thread;
+    sigset_t all, previous; /* signals are for the program's threads */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    running = true;
-    if (pthread_create(&thread, NULL, run, NULL))
-        running = false;
+    if (!pthread_create(&thread, NULL, run, (void *)turn))
+        pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 void watcher_stop(void) {
-    if (atomic_exchange(&running, false)) {
-        ssize_t woken = write(control->pipe, &(Message){0}, sizeof(Message));
-        (void)woken; /* or else it wakes within a period */
-        pthread_join(thread, NULL);
-    }
+    pthread_mutex_lock(&lock);
+    turn += turn & 1;
     forget_all();
+    pthread_mutex_unlock(&lock);
 }
 
 /* The thread may have been changing the list, so that is abandoned. */
 void watcher_after_fork(void) {
     pthread_mutex_init(&lock, NULL);
-    running = false;
+    turn = 0;
     list = NULL;
     count = capacity = 0;
     pidfds = searched_at_pid = 0;
