@@ -1,22 +1,15 @@
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.needs import require
+from tests.children.compiling import PROGRAMS, compile_program
 
 
 @pytest.fixture(scope="session")
 def program_path(tmp_path_factory, device):
-    """program.c, linked to the ICD loader that pyopencl uses."""
-    require(Path("/usr/include/CL/cl.h").exists(), "OpenCL's headers")
-    loader = Path(re.search(r"/\S*/libOpenCL\S*", Path("/proc/self/maps").read_text())[0])
-    path = tmp_path_factory.mktemp("children") / "program"
-    source = Path(__file__).with_name("program.c")
-    link = [loader, f"-Wl,--disable-new-dtags,-rpath,{loader.parent}"]
-    subprocess.run(["gcc", "-g", "-o", path, source, *link], check=True)
-    return path
+    """It takes the first device of the first platform."""
+    output = tmp_path_factory.mktemp("children") / "program"
+    return compile_program(PROGRAMS / "scripted.c", output, "-g")
 
 
 @pytest.fixture
