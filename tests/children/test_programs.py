@@ -106,6 +106,19 @@ def test_the_environment_is_put_back(monkeypatch, layers):
     assert (dict(os.environ), os.waitpid) == (before, waitpid)
 
 
+@pytest.mark.parametrize("how", ["given", "script", "os.environ"])
+def test_a_child_whose_icd_file_is_named_gets_no_extra_driver(monkeypatch, how):
+    """ocl-icd 2.3.5 would find no platform."""
+    monkeypatch.delenv("OCL_ICD_VENDORS", raising=False)
+    monkeypatch.setenv("OCL_ICD_FILENAMES", "theirs")
+    with onb.record():
+        if how == "os.environ":
+            monkeypatch.setenv("OCL_ICD_VENDORS", "/a.icd")
+        given = os.environ | {"OCL_ICD_VENDORS": "/a.icd"} if how == "given" else None
+        script = "OCL_ICD_VENDORS=/a.icd " * (how == "script") + "printenv OCL_ICD_FILENAMES"
+        assert subprocess.check_output(script, shell=True, env=given) == b"theirs\n"
+
+
 def test_the_program_may_close_our_descriptors():
     code = """
 import os, tempfile, offload_nb as onb

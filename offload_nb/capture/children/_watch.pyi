@@ -7,8 +7,8 @@ def open(token: str) -> tuple[int, int]:
 def is_open() -> bool:
     """Whether those descriptors are still ours."""
 
-def start(folder: bytes, on_spawn: Callable[[str, tuple[Any, ...]], None]) -> None:
-    """Begin a generation, and start the watcher. `on_spawn` gets the audit events of spawning."""
+def start(folder: bytes, on_event: Callable[[str, tuple[Any, ...]], None]) -> None:
+    """Begin a generation, and start the watcher. `on_event` gets some audit events."""
 
 def configure(max_calls: int, sync: bool) -> None:
     """Tell the children what to record. With no calls allowed, none joins."""
@@ -26,4 +26,4 @@ def noting(waitpid: Callable[[int, int], tuple[int, int]]) -> Any:
     """The same function, which also tells the watcher the status that it returns."""
 
 def after_fork() -> None:
-    """Let go of the parent's page and pipe. `on_spawn` stays."""
+    """Let go of the parent's page and pipe. `on_event` stays."""

@@ -27,12 +27,12 @@ class Control:
         self._joins = 0
         self._waitpid, self._noting_waitpid = os.waitpid, None
 
-    def start(self, on_spawn: Callable[[str, tuple[Any, ...]], None]) -> None:
+    def start(self, on_event: Callable[[str, tuple[Any, ...]], None]) -> None:
         parent = os.environ.get("TMPDIR", "")
         parent = parent if parent.startswith("/") else "/tmp"
         self.folder = f"{parent}/offload_nb-{os.urandom(8).hex()}"
         self._joins = _watch.joins()
-        _watch.start(os.fsencode(self.folder), on_spawn)
+        _watch.start(os.fsencode(self.folder), on_event)
         # Before Linux 6.15, only the one who waits for a process learns what killed it.
         self._waitpid = os.waitpid
         os.waitpid = self._noting_waitpid = _watch.noting(os.waitpid)

@@ -14,6 +14,7 @@ from offload_nb.capture.children.code_files import CodeFiles
 from offload_nb.capture.children.control import Control
 from offload_nb.capture.children.descendants import Descendant
 from offload_nb.capture.children.journal_file import JournalFile, read_journal
+from offload_nb.capture.opencl.native import loaders
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timebase
 from offload_nb.model import Recording
@@ -52,7 +53,7 @@ class ChildRecorder:
                 return
             _running.append(self)
             if len(_running) == 1:
-                _control.start(_on_spawn)
+                _control.start(_on_event)
             _configure()
             self._before = descendants.look(closely=False)
 
@@ -99,9 +100,14 @@ def _configure() -> None:
     _watch.configure(max_calls, any(recorder._options.sync for recorder in _running))
 
 
-def _on_spawn(event: str, arguments: tuple[Any, ...]) -> None:
+def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     """It runs before each program starts, so it only takes note. A fork has no later chance."""
+    if event == "os.putenv":
+        loaders.yield_to_icd_file(os.fsdecode(b"=".join(arguments)))
+        return
     command = programs.command_of(event, arguments)
+    environment = None if event == "os.system" else arguments[-1]
+    loaders.yield_to_icd_file(command.script, environment)
     for recorder in _running:
         recorder._commands.add(command)
     if _parent_pipe and event == "os.exec":

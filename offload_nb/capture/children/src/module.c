@@ -18,7 +18,7 @@ static int page = -1, ends[2] = {-1, -1};
 static int *const descriptors[] = {&page, &ends[0], &ends[1]};
 static struct stat identities[3];
 static char name[64];
-static PyObject *on_spawn;
+static PyObject *on_event;
 
 /* A program may close descriptors that it did not open, and get their numbers for others. */
 static bool is_ours(size_t which) {
@@ -69,10 +69,11 @@ PROCEDURE(is_open) {
 
 /* Python calls this at every audited event for the rest of the process's life. */
 static int audit(const char *event, PyObject *arguments, void *Py_UNUSED(data)) {
-    if (!on_spawn || (strcmp(event, "subprocess.Popen") && strcmp(event, "os.system") &&
-                      strcmp(event, "os.exec") && strcmp(event, "os.posix_spawn")))
+    if (!on_event ||
+        (strcmp(event, "subprocess.Popen") && strcmp(event, "os.system") &&
+         strcmp(event, "os.exec") && strcmp(event, "os.posix_spawn") && strcmp(event, "os.putenv")))
         return 0;
-    PyObject *callback = Py_NewRef(on_spawn);
+    PyObject *callback = Py_NewRef(on_event);
     PyObject *result = PyObject_CallFunction(callback, "sO", event, arguments);
     Py_DECREF(callback);
     Py_XDECREF(result);
@@ -90,7 +91,7 @@ FUNCTION(start) {
     if (!audited && PySys_AddAuditHook(audit, NULL))
         return NULL;
     audited = true;
-    Py_XSETREF(on_spawn, Py_NewRef(callback));
+    Py_XSETREF(on_event, Py_NewRef(callback));
     snprintf(control->folder, sizeof control->folder, "%s", folder);
     watcher_start(control, ends[0], name + strlen(CONTROL_PREFIX));
     control->max_calls = 0;
@@ -110,7 +111,7 @@ FUNCTION(configure) {
 }
 
 PROCEDURE(stop) {
-    Py_CLEAR(on_spawn);
+    Py_CLEAR(on_event);
     if (control && control->generation & 1) {
         control->generation++;
         control->version++;

@@ -5,7 +5,8 @@ given `os.environ`, so that changes too while they are recorded.
 """
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, MutableMapping
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from offload_nb.capture.opencl.native import _hooks
 LAYER = Path(__file__).with_name("layer") / f"_layer{EXTENSION_SUFFIXES[0]}"
 
 _LAYERS, _DRIVERS = "OPENCL_LAYERS", "OCL_ICD_FILENAMES"
+_NAMES_ICD_FILE = re.compile(r"OCL_ICD_VENDORS=\S*\.icd\b")
 
 _watching = False
 _shared: dict[str, tuple[str, str | None]] = {}  # our entry of a variable, and its earlier value
@@ -54,19 +56,35 @@ def stop_sharing() -> None:
     """Take our entries out. What the program has made of a variable meanwhile stays."""
     while _shared:
         name, (entry, before) = _shared.popitem()
-        entries = os.environ.get(name, "").split(os.pathsep)
-        if entry in entries:
-            entries.remove(entry)
-            if entries or before == "":
-                os.environ[name] = os.pathsep.join(entries)
-            else:
-                del os.environ[name]
+        _remove(os.environ, name, entry)
+        if before == "":
+            os.environ.setdefault(name, before)
     if _watching:
         watch()
 
 
 def keep_shared() -> None:
     _shared.clear()
+
+
+def yield_to_icd_file(settings: str, given: MutableMapping[str, str] | None = None) -> None:
+    """For a program that names an .icd file after the recording began (see `_entries`).
+
+    It does so in `settings`, which is like a shell's command, or in the environment that it has
+    `given` a child. The layer leaves OCL_ICD_FILENAMES for that child, or else for the
+    rest of the recording.
+    """
+    environment = given or os.environ
+    if _NAMES_ICD_FILE.search(settings) or environment.get("OCL_ICD_VENDORS", "").endswith(".icd"):
+        _remove(environment, _DRIVERS, str(LAYER))
+
+
+def _remove(environment: MutableMapping[str, str], name: str, entry: str) -> None:
+    entries = environment.get(name, "").split(os.pathsep)
+    if entries == [entry]:
+        del environment[name]
+    elif entry in entries:
+        environment[name] = os.pathsep.join(other for other in entries if other != entry)
 
 
 def _entries() -> dict[str, str]:
