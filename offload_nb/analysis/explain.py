@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offload_nb.analysis.arrays import Coverage
+from offload_nb.analysis.collectives import collective_commands, waited_for_collectives_ns
 from offload_nb.analysis.formatting import (
     ABSENT,
     counted,
@@ -90,7 +91,7 @@ def _rates(trace: TraceAnalysis) -> str | None:
 
 def _timers(trace: TraceAnalysis) -> str | None:
     """How little of what a classic runtime calls kernel execution may be spent on the device."""
-    if not trace.run.has_ledger or not len(trace.run.launched) or trace.run.is_cut:
+    if trace.run.recording.totals or not len(trace.run.launched) or trace.run.is_cut:
         return None
     ms = trace.table("timers").set_index("name")["ms"]
     names = ["Offload Total", "Kernel Execution", "Kernel Execution on Device"]
@@ -135,6 +136,32 @@ def _overlap(trace: TraceAnalysis) -> str | None:
     return (
         f"Work overlapped, so separate timers add up to more than the wall time: "
         f"{', and '.join(clauses)}. --sync shows each phase alone."
+    )
+
+
+def _idle(trace: TraceAnalysis) -> str | None:
+    """For an imported timeline, the figure that its own tools give."""
+    run = trace.run
+    if not run.has_ledger or run.recording.totals is None:
+        return None
+    busy = run.ledger.graph.coverage
+    if not busy.total:
+        return None
+    span = int(busy.intervals[1][-1] - busy.intervals[0][0])
+    return (
+        f"From its first command to its last, the device was idle for "
+        f"{duration(span - busy.total)} of {duration(span)} ({percent(1 - busy.total / span)})."
+    )
+
+
+def _collectives(trace: TraceAnalysis) -> str | None:
+    run = trace.run
+    if not run.has_ledger or not (rows := collective_commands(run.recording)).any():
+        return None
+    return (
+        f"Collectives took {duration(int(run.device_ns[rows].clip(0).sum()))} of the kernels' "
+        f"time, and the host waited {duration(waited_for_collectives_ns(run.ledger))} for them. "
+        "A faster kernel would not shorten them, so what_if leaves them as they are."
     )
 
 
@@ -247,6 +274,8 @@ _TOPICS: dict[str, Callable[[TraceAnalysis], str | None]] = {
     "timers": _timers,
     "unfinished": _unfinished,
     "overlap": _overlap,
+    "idle": _idle,
+    "collectives": _collectives,
     "cpu-clock": _cpu_clock,
     "regions": _first_activation,
     "outlived-region": _outlived_region,

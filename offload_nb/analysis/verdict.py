@@ -3,6 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any
+from offload_nb.analysis.collectives import waited_for_collectives_ns
 from offload_nb.analysis.formatting import counted, duration, millis, percent
 from offload_nb.analysis.ledger.families import by_family
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -15,6 +16,7 @@ SUBJECTS = {
     "transfer": "transfers are",
     "dispatch": "dispatch is",
     "kernel": "the kernel is",
+    "collective": "communication in collectives is",
     "host": "host code is",
     "other": "earlier, untimed or unrecorded work is",
     "warm-up": "warm-up at first launches is",
@@ -34,6 +36,8 @@ def judge(run: RunAnalysis) -> str:
     family_ns = by_family(run.phase_ns)
     if not any(family_ns.values()):
         return "No time passed outside the profiler."
+    family_ns["collective"] = waited_for_collectives_ns(run.ledger)
+    family_ns["kernel"] -= family_ns["collective"]
     if family_ns["dispatch"] >= max(family_ns.values()):
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]

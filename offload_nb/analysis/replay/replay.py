@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from offload_nb.analysis.arrays import is_any, latest, look_up, median
+from offload_nb.analysis.collectives import collective_commands
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import WaitKind
 from offload_nb.analysis.replay.host_order import HostOrder
@@ -46,6 +47,7 @@ class Replay:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._calls, self._commands = ledger.recording.calls, ledger.recording.commands
+        self._collective = collective_commands(ledger.recording)
         self._first_command = len(ledger.waits) + 2
         self._blocking = ledger.own_transfer[ledger.own_transfer != MISSING]
         self._dependencies = self._with_blocking_order()
@@ -58,7 +60,8 @@ class Replay:
         """How long the changed program would take."""
         factor = change.phase_factor
         call_factor = _times(factor[self._calls.phase], change.call_factor)
-        command_factor = _times(factor[self._commands.phase], change.command_factor)
+        command_factor = np.where(self._collective, 1, factor[self._commands.phase])
+        command_factor = _times(command_factor, change.command_factor)
         own = self._blocking
         command_factor[own] = np.minimum(command_factor[own], call_factor[self._commands.call[own]])
         length = np.append(np.zeros(self._first_command), self._command_ns * command_factor)
