@@ -44,6 +44,15 @@ def timers_frame(timers: Sequence[Timer]) -> pd.DataFrame:
     return frame(columns)
 
 
+def outline(timers: pd.DataFrame) -> tuple[list[int], list[int]]:
+    """The positions of the rows with each under its parent, and their depths."""
+    lineage: dict[object, tuple[int, ...]] = {}
+    for position, (row, parent) in enumerate(timers["parent"].items()):
+        lineage[row] = (*lineage.get(parent, ()), position)
+    paths = sorted(lineage.values())
+    return [path[-1] for path in paths], [len(path) - 1 for path in paths]
+
+
 def _readings(run: RunLedger) -> Iterator[_Reading]:
     calls = run.recording.calls
     done = (calls.error == 0) & ~is_any(calls.phase, Phase.PROFILER)

@@ -6,6 +6,7 @@ from typing import Any
 from offload_nb.analysis import formatting
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.tables.regions import outermost
+from offload_nb.analysis.tables.timers import outline
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import Phase
 from offload_nb.views.text.cells import (
@@ -54,15 +55,10 @@ def timers(trace: TraceAnalysis, limit: int | None = None) -> list[str]:
     """The totals, each indented under its parent."""
     table = trace.table("timers")
     table = table[table["region"].isna()]
-    lineage: dict[object, tuple[int, ...]] = {}
-    for position, (row, parent) in enumerate(table["parent"].items()):
-        lineage[row] = (*lineage.get(parent, ()), position)
-    outline = sorted(lineage.values())
+    rows, depth = outline(table)
     return section(
         ["timer", "side", "ms", "count"],
-        table.iloc[[path[-1] for path in outline]].assign(
-            depth=[len(path) - 1 for path in outline]
-        ),
+        table.iloc[rows].assign(depth=depth),
         lambda row: [
             "  " * row["depth"] + name_cell(row["name"]),
             row["side"],

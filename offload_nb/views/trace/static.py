@@ -53,6 +53,8 @@ def _bars(trace: TraceAnalysis) -> Iterator[static.Bar]:
         yield static.Bar(
             str(name), [(ms / times.max(), color)], f"{formatting.millis(ms)} ({share})"
         )
+    for name, size in phases.loc[times.isna(), "bytes"].dropna().items():
+        yield static.Bar(str(name), [], f"{formatting.size(size)}, not timed")
 
 
 def _findings(trace: TraceAnalysis) -> Iterator[str]:

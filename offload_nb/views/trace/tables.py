@@ -11,6 +11,7 @@ from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
+from offload_nb.analysis.tables.timers import outline
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
@@ -195,9 +196,8 @@ def _regions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 
 def _timers(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
-    depth: list[int] = []
-    for parent in _ids(table["parent"]).tolist():
-        depth.append(depth[parent] + 1 if 0 <= parent < len(depth) else 0)
+    rows, depth = outline(table)
+    table = table.iloc[rows]
     names = ["\u2003" * d + name for d, name in zip(depth, table["name"], strict=True)]
     return LinkedTable(table.assign(name=names), ("name", "side", "region", "ms", "count"))
 

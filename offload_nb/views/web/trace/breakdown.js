@@ -95,9 +95,11 @@ function rows(trace, shown, metric) {
   const { context, summary } = trace;
   const whole = summary.breakdown;
   const overall = whole[metric] ?? [];
+  /** @param {number} i */
+  const isStated = (i) => whole.count?.[i] || whole.bytes?.[i];
   const phases = context.assets.phases
     .map((phase, i) => ({ ...phase, i, ns: shown[metric]?.[i] ?? null }))
-    .filter(({ name, i, ns }) => ns || overall[i] || (whole.count?.[i] && !isOurs({ name })))
+    .filter(({ name, i, ns }) => ns || overall[i] || (isStated(i) && !isOurs({ name })))
     .sort((a, b) => +isOurs(a) - +isOurs(b) || (b.ns ?? -1) - (a.ns ?? -1));
   if (!phases.length) return h("div.muted", {}, "No time is stated for any phase.");
   const users = overall.filter((_, i) => !isOurs(context.assets.phases[i]));
@@ -134,13 +136,18 @@ function rows(trace, shown, metric) {
       h("span.amounts", {}, amounts.join(" · ")),
     );
   };
+  /** A log may state a transfer's size and not its time. @param {typeof phases[0]} phase */
+  const amount = ({ i, ns }) => {
+    const bytes = shown.bytes?.[i];
+    return ns === null && bytes ? size(bytes) : duration(ns);
+  };
   /** @param {typeof phases[0]} phase */
   const chip = (phase) =>
     control(
       phase,
       swatch(phase.color),
       `${phase.name} `,
-      h("span.time", {}, duration(phase.ns), isOurs(phase) && base !== false && ", not counted"),
+      h("span.time", {}, amount(phase), isOurs(phase) && base !== false && ", not counted"),
     );
 
   return [
