@@ -28,11 +28,25 @@ def _from_stream(file: "io.BufferedReader", name: str) -> storage.Saved:
     return storage.read(file if file.seekable() else io.BytesIO(file.read()), name)
 
 
+def open_runs(names: list[str]) -> list[tuple[str, storage.Saved]]:
+    """What each file holds, and its name. The files of one rocprof run are read as one."""
+    opened: list[tuple[str, storage.Saved]] = []
+    for run, paths in readers.group_runs(names).items():
+        if len(set(paths)) > 1:
+            opened.append((run, readers.read_run(list(dict.fromkeys(paths)), run)))
+        else:
+            opened += [(path, open_any(path)) for path in paths]
+    return opened
+
+
 def open_traces(names: list[str]) -> list[Trace]:
+    return as_traces([(name, open_any(name)) for name in names])
+
+
+def as_traces(opened: list[tuple[str, storage.Saved]]) -> list[Trace]:
     """One trace from each file, under its own label if all differ, else under the file's name."""
-    measurements = []
-    for name in names:
-        data = open_any(name)
+    names, measurements = [name for name, _ in opened], []
+    for name, data in opened:
         if not isinstance(data, TraceData):
             raise OptionError(
                 f"{name!r} holds several traces. Use `offload-nb report` on it alone."

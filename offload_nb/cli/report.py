@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from offload_nb.analysis.trace import TABLES
-from offload_nb.cli.inputs import open_any, open_traces
+from offload_nb.cli.inputs import as_traces, open_runs
 from offload_nb.errors import OptionError
 from offload_nb.files import check_distinct
 from offload_nb.results.group import Group
@@ -24,7 +24,8 @@ _JSON_TABLES = tuple(name for name in TABLES if name not in _PER_EVENT)
 def main(options: argparse.Namespace) -> int:
     files = options.files
     check_distinct([options.html, options.perfetto], inputs=files)
-    result = wrap(open_any(files[0])) if len(files) == 1 else merge(open_traces(files))
+    opened = open_runs(files)
+    result = wrap(opened[0][1]) if len(opened) == 1 else merge(as_traces(opened))
     table = None if options.csv is None else _table(result, options.csv)
     if options.perfetto is not None:
         if not isinstance(result, Trace):

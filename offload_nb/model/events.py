@@ -62,7 +62,7 @@ class Role(IntEnum):
     WORK = 0  # a kernel or a transfer
     MARKER = 1  # ends after its wait list or, with none, after all before it in its queue
     BARRIER = 2  # a marker that also holds back all after it in its queue
-    EARLIER = 3  # stands for work from before the recording; first in its queue, with no call
+    EARLIER = 3  # stands for work from before the recording, or for what a log lacks
     USER_EVENT = 4  # ends when the host sets it; has no queue
     PROFILER = 5  # ours
 

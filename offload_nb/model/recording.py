@@ -84,7 +84,8 @@ class Site:
 class Recording:
     """Events and the things they refer to.
 
-    With `totals`, this is a log: the sums come from there, and any events only add a timeline.
+    With `totals`, this is a log, and the sums come from there. It has a ledger only if it has both
+    calls and a wall time; otherwise any events only add a timeline.
     """
 
     wall_ns: int | None = None  # includes the final wait; None where a log states no total

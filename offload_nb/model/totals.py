@@ -13,6 +13,7 @@ class PhaseTotal:
     wall_ns: int | None = None  # only where the log's rows partition a stated total
     count: int | None = None
     bytes: int | None = None
+    blocking_ns: int | None = None  # of the busy time, that in calls which may wait for the device
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,6 @@ class Totals:
     timers: tuple[Timer, ...] = ()
     kernels: tuple[KernelTotal, ...] = ()
     regions: tuple[RegionTotal, ...] = ()
+    device_ns: int | None = None  # all the device's work
+    waited_ns: int | None = None  # in waits, and in the blocking calls that count in no phase
+    elapsed_ns: int | None = None  # a stated length of the run, which the rows do not partition

@@ -1,7 +1,6 @@
 """From a path or an open file to plain text, within a limit of size."""
 
 import gzip
-import html
 import io
 import json
 import os
@@ -16,8 +15,6 @@ from offload_nb.errors import FileError, OptionError
 MAX_BYTES = 512 << 20  # of a file, and of what it unpacks to
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-9;?]*+[ -/]*+[@-~]|\(B)")
-_LINE_TAG = re.compile(r"<(?:(?:br ?/?|/?p|/?pre|/?code)>(?=[ \t]*+$)|pre>(?:<code>)?)", re.M)
-_ENTITY = re.compile(r"&(?:lt|gt|amp|nbsp);")
 
 
 def name_of(file: str | os.PathLike[str] | IO[Any]) -> str:
@@ -29,18 +26,20 @@ def name_of(file: str | os.PathLike[str] | IO[Any]) -> str:
     return name if isinstance(name, str) and name else "log"
 
 
-def text_of(file: str | os.PathLike[str] | IO[Any], name: str) -> str:
+def bytes_of(file: str | os.PathLike[str] | IO[Any], name: str) -> bytes:
     data = _contents(file, name)
     check_size(len(data), name)
     if isinstance(data, str):
-        return data
+        return data.encode(errors="replace")
     if storage.looks_saved(data):
         raise FileError(
             f"{name!r} is a zip file. Open a saved trace with load; unpack a log, or export a "
             "workbook as CSV, first."
         )
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data, name)
+    return _unpack(data, name) if data.startswith(b"\x1f\x8b") else data
+
+
+def decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
@@ -53,11 +52,9 @@ def check_size(size: int, name: str, verb: str = "is") -> None:
 
 
 def plain(text: str) -> str:
-    """The text without what editors, terminals and web pages add to it."""
-    text = text.encode(errors="replace").decode()  # stdin hands on stray bytes as surrogates
-    text = text.replace("\ufeff", "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-    text = _LINE_TAG.sub("", _TERMINAL_CODE.sub("", text))
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).replace("\xa0", " ")
+    """The text without what editors and terminals add to it."""
+    text = text.replace("\ufeff", "").replace("\xa0", " ")
+    return _TERMINAL_CODE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _contents(file: str | os.PathLike[str] | IO[Any], name: str) -> str | bytes:

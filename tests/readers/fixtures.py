@@ -51,7 +51,7 @@ def trace_of(text):
 
 
 def recording_of(text):
-    return readers.read_text(text, "log").runs[0].recording
+    return readers.read(io.StringIO(text)).runs[0].recording
 
 
 def figures(recording):

@@ -13,7 +13,6 @@ from offload_nb import storage
 from offload_nb.analysis.trace import TABLES
 from offload_nb.readers import source
 from offload_nb.readers.formats import FORMATS
-from offload_nb.readers.parsing import json_events
 from tests.readers.fixtures import EXPECTED, LOGS, recording_of, text_of, trace_of
 
 SPLINTERS = [
@@ -65,7 +64,7 @@ def test_a_cut_chrome_trace_gives_what_it_has():
     text = text_of("chrome.json")
     totals, said = outcome(text[: text.index("gpu_user_annotation")])
     assert totals.kernels[0].total_ns == 40_125
-    assert "breaks off in the event at line 10" in said
+    assert "Could not read line 10" in said
 
 
 def test_a_broken_event_costs_only_itself():
@@ -109,10 +108,9 @@ def test_limits_of_size(monkeypatch, tmp_path):
             onb.read_log(file)
 
 
-@pytest.mark.parametrize("depth", [json_events.MAX_DEPTH + 1, 200_000])
-def test_limit_of_nesting(depth):
-    with pytest.raises(onb.OffloadError, match="limit of 100 levels"):
-        trace_of('{"traceEvents": [' + "[" * depth + "]" * depth + "]}")
+def test_limit_of_nesting():
+    with pytest.raises(onb.OffloadError, match="nested too deeply"):
+        trace_of('{"traceEvents": [' + "[" * 200_000 + "]" * 200_000 + "]}")
 
 
 def test_sums_too_large_for_the_tables():

@@ -153,12 +153,12 @@ def test_hsa_calls_inside_hip_calls_count_once():
     assert busy_ms(read("rocprof_stats.csv"))["allocate"] == pytest.approx(0.4)
 
 
-def test_timestamps_are_exact_and_sorted():
+def test_timestamps_are_exact_and_in_the_order_of_their_calls():
     trace = read("rocprof_v3.csv")
-    assert trace.commands.start_ns.tolist() == [1000, 4000, 9000, 13000]
-    assert trace.commands.end_ns.tolist() == [3000, 9000, 12001, 14000]
-    assert trace.calls.name[trace.commands.call[1]] == "hipLaunchKernel"
-    assert read("chrome.json").commands.start_ns.tolist() == [2001, 19002, 69000]
+    assert trace.commands.start_ns.tolist() == [4000, 1000, 9000, 13000]
+    assert trace.commands.end_ns.tolist() == [9000, 3000, 12001, 14000]
+    assert trace.calls.name[trace.commands.call[0]] == "hipLaunchKernel"
+    assert read("chrome.json").commands.start_ns.tolist() == [3001, 20002, 70000]
 
 
 def test_counter_rows_of_one_dispatch_count_once():

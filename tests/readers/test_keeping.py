@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import html
 import io
 import re
 import textwrap
@@ -35,7 +34,7 @@ CHANGES = {
     "only tabs": lambda text: re.sub(" +", "\t", text),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "double spaced": lambda text: text.replace("\n", "\n\n"),
-    "web page": lambda text: f"<pre>{html.escape(text, False).replace(' ', '&nbsp;')}</pre>",
+    "unbreakable spaces": lambda text: text.replace(" ", "\xa0"),
 }
 
 

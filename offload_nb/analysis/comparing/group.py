@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.comparing.metrics import NOT_BUSY
+from offload_nb.analysis.ledger.families import NOT_BUSY
 from offload_nb.analysis.notes import machine_was_busy
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, PHASE_LABELS, texts

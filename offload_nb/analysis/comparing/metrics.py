@@ -6,14 +6,12 @@ from typing import Any, Self
 import pandas as pd
 
 from offload_nb.analysis import formatting
+from offload_nb.analysis.ledger.families import NOT_BUSY
 from offload_nb.analysis.ledger.region_work import elapsed_ns
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.errors import OptionError
-
-# Waits overlap the work waited for, and the rest is not offloading.
-NOT_BUSY = ["latency", "sync", "host", "profiler"]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ import numpy as np
 from offload_nb.model import FAMILIES, MISSING, Phase, PhaseTotal
 from offload_nb.model.columns import Column
 
+NOT_BUSY = ["sync", "host", "profiler"]
+"""Left out of busy time: waits span the work that they wait for, and the rest is not offloading."""
+
 # Which phases count towards which family. Our own time counts towards none.
 _MEMBERSHIP = np.array(
     [[p in phases and p != Phase.PROFILER for phases in FAMILIES.values()] for p in Phase], np.int64

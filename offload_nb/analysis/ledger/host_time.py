@@ -69,7 +69,8 @@ class HostTime:
 
     @property
     def few_samples(self) -> bool:
-        return self.sample_count < FEW_SAMPLES
+        is_exact = len(self._samples) > 0 and not self.sampled  # a log states its stretches
+        return self.sample_count < FEW_SAMPLES and not is_exact
 
     @property
     def too_short(self) -> bool:

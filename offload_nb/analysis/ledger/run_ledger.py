@@ -29,7 +29,8 @@ class RunLedger:
         self.recording: Recording = recording
         self.first_run = first_run  # later runs of the same code have nothing left to warm up
         self.wall_ns = recording.wall_ns
-        self.has_ledger = recording.totals is None and recording.wall_ns is not None
+        is_summary = recording.totals is not None and not len(recording.calls)
+        self.has_ledger = recording.wall_ns is not None and not is_summary
 
     @cached_property
     def host_only(self) -> bool:
@@ -55,7 +56,7 @@ class RunLedger:
     def repeats_regions(self) -> bool:
         """Whether there are several activations to compare, without making their table."""
         totals = self.recording.totals
-        return len(totals.regions if totals else self.activations.regions) > 1
+        return len((totals and totals.regions) or self.activations.regions) > 1
 
     # The ledger
 
@@ -139,7 +140,8 @@ class RunLedger:
 
     @cached_property
     def peak_bytes(self) -> int | None:
-        seen = self.has_ledger and Phase.ALLOCATE not in self.unmeasured
+        seen = self.recording.totals is None and Phase.ALLOCATE not in self.unmeasured
+        seen &= self.has_ledger
         return peak_bytes(self.recording.calls) if seen else None
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from offload_nb.model import FAMILIES, KernelTotal, Phase, PhaseTotal, RegionTotal, Timer, Totals
+from offload_nb.readers.parsing.names import may_block, runtime_of
 from offload_nb.readers.parsing.quantities import LARGEST
 from offload_nb.readers.parsing.report import Region, Row
 
@@ -24,12 +25,18 @@ def without_repeats(rows: list[Row]) -> list[Row]:
     return [row for row in rows if row.rank == best[subject(row)]]
 
 
-def add_up(rows: list[Row], regions: list[Region]) -> Totals:
+def add_up(rows: list[Row], regions: list[Region], elapsed_ns: int | None) -> Totals:
     """Raises OverflowError where a sum is too large to be true."""
     timers = _timers(rows, None, 0)
     for position, region in enumerate(regions):
         timers += _timers(region.rows, position, len(timers))
+    on_device = [
+        row for row in rows if row.side == "device" and row.phase not in (None, Phase.SYNC)
+    ]
     return Totals(
+        device_ns=_total(row.ns or 0 for row in on_device),
+        waited_ns=_waited_ns(rows, {row.phase for row in on_device if row.ns is not None}),
+        elapsed_ns=elapsed_ns,
         phases=_phases(rows),
         timers=tuple(timers),
         kernels=_kernels(rows),
@@ -38,6 +45,24 @@ def add_up(rows: list[Row], regions: list[Region]) -> Totals:
             for r in regions
         ),
     )
+
+
+def _waited_ns(rows: list[Row], on_device: set[Phase | None]) -> int | None:
+    """The time in waits, and in the blocking copies whose phase takes the device's time."""
+    replaced = on_device & {*FAMILIES["transfer"]}
+    replaced |= {Phase.COPY} if replaced else set()
+    return _total(
+        row.ns or 0
+        for row in rows
+        if row.side == "host" and runtime_of(row.name)
+        if row.phase is Phase.SYNC or (row.phase in replaced and may_block(row.name))
+    )
+
+
+def _can_wait(row: Row) -> bool:
+    """A copy or a free may wait for the work before it, and a launch for room in its queue."""
+    waits = row.phase in (Phase.RELEASE, Phase.LAUNCH, *FAMILIES["transfer"])
+    return waits and row.side == "host" and runtime_of(row.name) is not None
 
 
 def _phases(rows: list[Row]) -> tuple[PhaseTotal, ...]:
@@ -64,6 +89,7 @@ def _phases(rows: list[Row]) -> tuple[PhaseTotal, ...]:
                     wall_ns=_total(row.wall_ns for row in group if row.wall_ns is not None),
                     count=_total(row.count for row in timed or chosen),
                     bytes=_bytes(chosen),
+                    blocking_ns=_total(row.ns for row in timed if _can_wait(row)),
                 )
             )
     return tuple(totals)

@@ -24,13 +24,19 @@ from offload_nb.readers.parsing.report import Event, Row, Size
 Timed = list[tuple[Event, Row]]
 
 
-def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
+def by_side(rows: list[Row]) -> tuple[Timed, Timed]:
+    """The host's rows that have timestamps and the device's, by start."""
     timed = sorted(((row.event, row) for row in rows if row.event), key=lambda pair: pair[0].start)
-    origin = timed[0][0].start
     host = [pair for pair in timed if pair[1].side == "host"]
-    device = [pair for pair in timed if pair[1].side == "device"]
+    return host, [pair for pair in timed if pair[1].side == "device"]
+
+
+def add_timeline(
+    recording: Recording, host: Timed, device: Timed, origin: int, main: str = ""
+) -> Recording:
+    """A row for each of these, in their order. `main` is to be thread 0."""
     names: Numbering[str] = Numbering()
-    threads: Numbering[str] = Numbering()
+    threads: Numbering[str] = Numbering([main] if main else [])
     queues: Numbering[tuple[str, str]] = Numbering()
     devices: Numbering[str] = Numbering()
     kernels: Numbering[tuple[str, int]] = Numbering()
@@ -74,8 +80,8 @@ def add_timeline(recording: Recording, rows: list[Row]) -> Recording:
 
 def _common_columns(timed: Timed, origin: int, names: Numbering[str]) -> dict[str, Any]:
     return {
-        "start": [event.start - origin for event, _ in timed],
-        "end": [event.start - origin + (row.ns or 0) for event, row in timed],
+        "start": [MISSING if row.ns is None else event.start - origin for event, row in timed],
+        "end": [MISSING if r.ns is None else event.start - origin + r.ns for event, r in timed],
         "name": [names[row.name] for _, row in timed],
         "phase": [Phase.OTHER if row.phase is None else row.phase for _, row in timed],
         "bytes": [MISSING if row.bytes is None else row.bytes for _, row in timed],

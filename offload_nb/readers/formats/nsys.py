@@ -102,7 +102,9 @@ def _is_kernel_table(header: Header, title: str) -> bool:
 def _event(cells: Cells) -> Row:
     start, ns, link = cells.time("start"), cells.time("duration"), cells.text("corrid")
     if "strm" not in cells.header:
-        event = Event(start, f"thread {cells.text('tid')}".strip(), link=link)
+        event = Event(
+            start, f"thread {cells.text('tid')}".strip(), link=link, process=cells.text("pid")
+        )
         return Row(cells.name, "host", host_phase(cells.name), ns, 1, rank=_TRACE, event=event)
     phase, block = cuda_phase(cells.name), dimensions(cells, "blk")
     size = work_items(dimensions(cells, "grd"), block)

@@ -17,6 +17,7 @@ _HEADER = (
 )
 _WORDS = ("time(%)", "duration", "avg", "invocations")
 _REMARK = re.compile(r"\s*+==[=0-9]{0,12}== ")
+_AFTER_HEADER = re.compile(r"((?:Max|Time|Duration|Stream|Ctx|Address) ++Name) ++(?!Correl)\S.*")
 _LABEL = re.compile(r"\s*+([A-Za-z][^:%]{0,30}):")
 _SUMMARY_HEADER = "Type Time(%) Time Calls Avg Min Max Name"
 _LABELLED = r"(?:GPU\s++activities|API\s++calls):\s++(?=[0-9.]++%)"
@@ -52,7 +53,11 @@ class _Reader(TableReader):
 
     @classmethod
     def read(cls, lines: list[Line], report: Report) -> None:
-        kept = [x for x in lines if not _REMARK.match(x.text) or cls.TITLE.search(x.text)]
+        kept = [
+            Line(number, _AFTER_HEADER.sub(r"\1", text) if " Name " in text else text)
+            for number, text in lines
+            if not _REMARK.match(text) or cls.TITLE.search(text)
+        ]
         super().read(_with_header(kept, cls.HEADER), report)
 
     def title(self, line: Line) -> None:

@@ -26,6 +26,11 @@ _ENCLOSING = re.compile(  # whole domains, markers, and calls of libraries that 
     r"[A-Z_]*_API(?:_EXT)?|MEMORY_ALLOCATION|SCRATCH_MEMORY\w*+|roctx\w++|nccl(?!Dev|Kernel)\w++"
 )
 _HOST_FILE = re.compile(r"(?:api|\.hip|\.hsa|\.roctx)_stats\.csv")
+_TABLE_FILE = re.compile(  # what rocprof and rocprofv3 add to the name of a run
+    r"(?:\.(?:(?:hip|hsa|copy|roctx)_)?stats"
+    r"|_?(?:kernel|memory_(?:copy|allocation)|scratch_memory|domain|[a-z]++_api)_(?:stats|trace)"
+    r"|_?agent_info|_?counter_collection)?\.csv$"
+)
 
 # All these tables may cover the same work; the first that is there counts.
 _STATISTICS, _SUMMARY, _OF_A_DOMAIN, _OF_A_GROUP, _BY_RANK, _TRACE = range(6)
@@ -93,6 +98,12 @@ class _Reader(TableReader):
         return row
 
 
+def run_of(path: str) -> str:
+    """The path that the files of one run share. Any other file is a run by itself."""
+    run = _TABLE_FILE.sub("", path)
+    return run if run and not run.endswith("/") else f"{run}rocprof"
+
+
 def _table_rank(header: Header, title: str) -> int:
     if "processid" in header:
         return _BY_RANK
@@ -123,7 +134,8 @@ def _classify(cells: Cells, domain: str) -> tuple[Side, Phase | None, int]:
 def _event(cells: Cells, row: Row, start: int) -> Event:
     link = cells.text("correlationid")
     if row.side == "host":
-        return Event(start, f"thread {cells.text('threadid', 'tid')}".strip(), link=link)
+        thread = f"thread {cells.text('threadid', 'tid')}".strip()
+        return Event(start, thread, link=link, process=cells.text("processid", "pid"))
     agent = "sourceagentid" if row.phase is Phase.DOWNLOAD else "destinationagentid"
     device = cells.text("agentid", "gpuid", agent)
     runs_on = f"queue {cells.text('queueid')}".strip() if row.phase is Phase.KERNEL else "copies"

@@ -29,6 +29,7 @@ class _Reader(TableReader):
         elif (total := _TOTAL.fullmatch(text)) and self._side and not self._repeats:
             ns = nanoseconds(total[2], "ns")
             if total[1] == "Execution ":
+                self.report.elapsed_ns = ns
                 self.report.note(f"The log states a total execution time of {ns / 1e6:,.3f} ms.")
             else:
                 self.report.state_total(self._side, ns)

@@ -1,88 +1,100 @@
-"""The events of a Chrome trace, decoded one at a time.
-
-So each has a line number, a trace that was cut off still gives what it has, and a large one
-never stands in memory as objects.
-"""
+"""The events of a Chrome trace: of a whole JSON document, or those that a damaged one has left."""
 
 import bisect
+import functools
 import itertools
 import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from offload_nb.errors import FileError
 from offload_nb.readers.parsing.lines import Line
+from offload_nb.readers.parsing.quantities import bounded, nanoseconds
 from offload_nb.readers.parsing.report import Report
 
-MAX_DEPTH = 100
-
-# For each error the decoder counts lines from the top, so after a few it sees only a window.
-_FEW_ERRORS = 20
-_WINDOW = 1 << 14
-
-_NAMED_LIST = re.compile(r'"traceEvents"\s*+:\s*+\[')
-_BARE_LIST = re.compile(r"\[(?=\s*+\{)")
-_NEXT_EVENT = re.compile(r'(?<=[^:\s])\s*+(?=\{\s*+"(?:ph|name|cat)")')
+_USED_ARGS = {
+    *("name", "id", "correlation", "device", "stream", "grid", "block", "bytes", "size", "phase"),
+    *("wait_on_stream", "wait_on_cuda_event_record_corr_id", "BeginNs", "EndNs"),
+}
+_OPENING = re.compile(r'"traceEvents"\s*+:')
+_EVENT = re.compile(r'(?<!:)(?<!: )\{\s*+"(?:ph|name|cat|pid|args)"')
 _NOT_JSON = re.compile(r'": (?:-?inf|-?nan|N/A)(?=,|$| *+\})')  # PyTorch has written all of these
-_GAP = re.compile(r"[\s,]*+")
-_DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 
 
-def events_in(lines: list[Line], report: Report) -> Iterator[tuple[Line, Any]]:
+class TraceEvent(NamedTuple):
+    ph: str
+    cat: str  # in lower case
+    name: str
+    pid: str
+    tid: str
+    ts: Any
+    dur: Any
+    args: dict[str, Any]
+    id: Any
+    line: Line | None = None  # only known where the events were decoded one by one
+    part: int = 0  # which of several traces in the file
+
+    def span(self) -> tuple[int, int]:
+        """Its start and duration in nanoseconds."""
+        return _nanoseconds(self.ts), _nanoseconds(self.dur)
+
+
+def _as_event(fields: dict[str, Any]) -> Any:
+    """Slims each event as it is decoded, so that a large trace never stands in memory as dicts."""
+    if "ph" not in fields:
+        return fields
+    get, args = fields.get, fields.get("args")
+    used = {key: args[key] for key in _USED_ARGS.intersection(args)} if type(args) is dict else {}
+    cat, name = clean(str(get("cat", "")).lower()), clean(str(get("name", "")))
+    pid, tid = clean(str(get("pid", ""))), clean(str(get("tid", "")))
+    return TraceEvent(str(get("ph")), cat, name, pid, tid, get("ts"), get("dur"), used, get("id"))
+
+
+_DECODER = json.JSONDecoder(object_hook=_as_event, parse_float=Decimal, strict=False)
+
+
+def whole_events(text: str, name: str) -> list[TraceEvent] | None:
+    """The events, if the text is a sound trace and nothing else."""
+    try:
+        document = _DECODER.decode(text)
+    except RecursionError:
+        raise FileError(f"{name!r} is nested too deeply to be a Chrome trace.") from None
+    except (ValueError, ArithmeticError):
+        return None
+    events = document.get("traceEvents") if isinstance(document, dict) else document
+    return [e for e in events if type(e) is TraceEvent] if type(events) is list else None
+
+
+def surviving_events(lines: list[Line], report: Report) -> Iterator[TraceEvent]:
+    """Each event that is sound by itself.
+
+    A killed program leaves its trace open, and PyTorch does not escape the quotes in some names.
+    """
     texts = [_NOT_JSON.sub('": null', line.text) for line in lines]
     text, ends = "\n".join(texts), list(itertools.accumulate(len(text) + 1 for text in texts))
-    opening = _NAMED_LIST if _NAMED_LIST.search(text) else _BARE_LIST
-    at = broken = 0
-    while found := opening.search(text, at):
-        report.parts += 1
-        at = _skip_gap(text, found.end())
-        while text[at : at + 1] != "]":
-            number = lines[min(bisect.bisect(ends, at), len(lines) - 1)].number
-            try:
-                source, start = (text, at) if broken < _FEW_ERRORS else (text[at : at + _WINDOW], 0)
-                event, length = _decode(source, start)
-                end = at + length
-            except RecursionError:
-                raise FileError(
-                    f"The event at line {number} of {report.name!r} is nested over the limit of "
-                    f"{MAX_DEPTH} levels. Check that the file is a Chrome trace."
-                ) from None
-            except (ValueError, ArithmeticError):
-                broken += 1
-                following = _NEXT_EVENT.search(text, at + 1)
-                if following is None:
-                    report.note(
-                        f"The JSON breaks off in the event at line {number}; all from there on "
-                        "is left out."
-                    )
-                    return
-                end = following.end()
-                report.unreadable(Line(number, text[at : min(end, at + 200)]))
-            else:
-                yield Line(number, text[at : min(end, at + 200)]), event
-            at = _skip_gap(text, end)
+    openings = [found.start() for found in _OPENING.finditer(text)]
+    report.parts = max(len(openings), 1)
+    starts = [found.start() for found in _EVENT.finditer(text)]
+    for start, end in itertools.pairwise([*starts, len(text)]):
+        line = Line(lines[bisect.bisect(ends, start)].number, text[start : min(end, start + 200)])
+        try:
+            event = _DECODER.raw_decode(text[start:end])[0]
+        except (ValueError, ArithmeticError, RecursionError):
+            report.unreadable(line)
+        else:
+            if type(event) is TraceEvent:
+                yield event._replace(line=line, part=bisect.bisect(openings, start))
 
 
-def _skip_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at
+@functools.lru_cache(maxsize=4096)
+def clean(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no table or file can hold."""
+    return " ".join(text.split()).encode(errors="replace").decode()
 
 
-def _decode(text: str, at: int) -> tuple[Any, int]:
-    """The event that begins here, and its length."""
-    event, end = _DECODER.raw_decode(text, at)
-    if text.count("[", at, end) + text.count("{", at, end) > MAX_DEPTH:
-        level = [event]
-        for _ in range(MAX_DEPTH):
-            level = [child for value in level for child in _children(value)]
-        if any(isinstance(value, list | dict) for value in level):
-            raise RecursionError
-    return event, end - at
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return list(value.values())
-    return value if isinstance(value, list) else []
+def _nanoseconds(microseconds: int | Decimal | str) -> int:
+    if isinstance(microseconds, str):
+        return nanoseconds(microseconds, "us")
+    return bounded(microseconds * 1000)

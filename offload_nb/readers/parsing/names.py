@@ -32,6 +32,26 @@ _HOST_CALLS = [
     ]
 ]
 
+_RUNTIMES = {"cuda": "cu(?:da)?", "hip": "_*hip|hsa_", "opencl": "i?cl", "level_zero": "ze|ur|pi"}
+
+
+@functools.lru_cache(maxsize=1024)
+def runtime_of(call: str) -> str | None:
+    prefixes = _RUNTIMES.items()
+    return next((name for name, p in prefixes if re.match(rf"(?:{p})(?:[A-Z]|(?<=_))", call)), None)
+
+
+@functools.lru_cache(maxsize=1024)
+def is_launch(call: str) -> bool:
+    """Whether a call launches a kernel."""
+    return re.match(r"\w*?(?:Launch(?!Host)|NDRange|EnqueueTask)", call) is not None
+
+
+@functools.lru_cache(maxsize=1024)
+def may_block(call: str) -> bool:
+    """Whether a call that makes a transfer can wait for it. OpenCL's names do not say."""
+    return re.match(r"\w*?Memcpy(?!\w*Async)|i?clEnqueue(?:Read|Write|Map|SVMM)", call) is not None
+
 
 @functools.lru_cache(maxsize=1024)
 def host_phase(call: str) -> Phase:

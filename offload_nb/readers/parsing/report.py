@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from offload_nb.model import Phase
@@ -24,6 +25,33 @@ class Event(NamedTuple):
     link: str = ""  # shared by a host call and the device work it started
     global_size: Size = ()
     local_size: Size = ()
+    process: str = ""  # of a call
+
+
+class SpanKind(Enum):
+    WHOLE = auto()  # the time for which the profiler was on
+    REGION = auto()  # an annotation, or a step
+    FUNCTION = auto()  # a Python frame
+    OPERATOR = auto()  # of a framework
+    WAIT = auto()  # for another thread
+
+
+class Span(NamedTuple):
+    """What a host thread was in, other than a call of the runtime. A thread's spans nest."""
+
+    start: int
+    end: int
+    thread: str
+    name: str
+    kind: SpanKind
+
+
+class Stated(NamedTuple):
+    """The stream and the event that a call recorded or waited for."""
+
+    device: str
+    stream: str
+    event: str
 
 
 @dataclass(slots=True)
@@ -78,9 +106,14 @@ class Report:
         self.name = name
         self.rows: list[Row] = []
         self.regions: list[Region] = []
+        self.spans: list[Span] = []
+        self.stated: dict[str, Stated] = {}  # by the call's link
+        self.one_run = True  # False where its events are known not to tell the whole of one
+        self.refusal = ""  # what to say of the file if it has no rows
         self.devices: dict[str, None] = {}
         self.stated_ns: dict[Side, int] = {}  # the log's own totals, to check the rows against
         self.wall_ns: int | None = None
+        self.elapsed_ns: int | None = None  # a stated total that the rows do not partition
         self.parts = 0  # how many reports began
         self.first_line = 0
         self.mended = 0  # how many rows had to be joined from several lines
