@@ -171,7 +171,9 @@ def _functions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     members = by_stack(run, row[run.recording.stacks.function])
     columns = ("name", "package", "where", "own_ms", "inclusive_ms", "split")
     # A library's folder would take the room of the figures.
-    file = table["file"].where(table["package"].isna(), table["file"].str.split("/").str[-1])
+    file = table["file"].where(
+        table["package"].isna(), table["file"].str.replace(r".*/", "", regex=True)
+    )
     frame, facts = table.assign(own_ms=table["wall_ms"], file=file), {"phases": _phases_in(table)}
     return LinkedTable(frame, columns, "inclusive_ms", facts, (), members, _sampling(run))
 
