@@ -13,7 +13,7 @@ from functools import cache, wraps
 from types import ModuleType
 from typing import Any
 
-from offload_nb.capture.opencl.portable import enqueues, objects, progress
+from offload_nb.capture.opencl.portable import enqueues, objects, progress, queues
 from offload_nb.capture.opencl.portable.hook_state import Hook, HookState
 from offload_nb.capture.opencl.portable.journal import Journal, this_thread
 from offload_nb.capture.opencl.portable.raw import cl
@@ -45,6 +45,7 @@ def detach(journal: Journal) -> None:
         if not _attached:
             state, HookState.current = HookState.current, None
             _undo.close()
+            queues.keep_shadow_queues_hidden()
             state.close()
     journal.unfinished = set(progress.unfinished(journal.commands()))
     progress.harvest_all()
@@ -76,7 +77,8 @@ def _replacements() -> list[tuple[Any, str, Any, Any]]:
         owner = getattr(cl, class_name, None) if class_name else cl
         if owner is not None and name in vars(owner):
             original = vars(owner)[name]
-            hooked: Any = _hooked(getattr(original, "fget", original), hook)
+            function = queues.event_info if path == "Event.get_info" else original
+            hooked: Any = _hooked(getattr(function, "fget", function), hook)
             if isinstance(original, property):
                 hooked = property(hooked)
             elif path in _STATIC_METHODS:

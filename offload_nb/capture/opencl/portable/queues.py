@@ -53,6 +53,7 @@ class ShadowQueue:
     queue: Any
 
 
+_has_made_one = False
 _shadows: WeakValueDictionary[int, ShadowQueue] = WeakValueDictionary()  # by both queues' addresses
 
 
@@ -190,9 +191,9 @@ def _unfinished(*commands: Command) -> tuple[Command, ...]:
     return tuple(dict.fromkeys(c for c in commands if c.state == State.UNFINISHED))
 
 
-def _event_info(event: Any, name: int) -> Any:
-    value = raw.event_info(event, name)
-    if name == cl.event_info.COMMAND_QUEUE and value is not None:
+def event_info(event: Any, param: int) -> Any:
+    value = raw.event_info(event, param)
+    if param == cl.event_info.COMMAND_QUEUE and value is not None:
         shadow = _shadows.get(value.int_ptr)
         if shadow:
             return cl.CommandQueue.from_int_ptr(shadow.original.int_ptr)
@@ -201,5 +202,12 @@ def _event_info(event: Any, name: int) -> Any:
 
 def _hide_shadow_queues() -> None:
     """Events outlive a recording, so this stays: work sent to a shadow queue would be unordered."""
-    cl.Event.get_info = _event_info
-    cl.Event.command_queue = property(lambda event: _event_info(event, cl.event_info.COMMAND_QUEUE))
+    global _has_made_one
+    _has_made_one = True
+    cl.Event.command_queue = property(lambda event: event_info(event, cl.event_info.COMMAND_QUEUE))
+
+
+def keep_shadow_queues_hidden() -> None:
+    """Call it once the hooks are out, since one of them stood in the same place."""
+    if _has_made_one:
+        cl.Event.get_info = event_info
