@@ -80,6 +80,8 @@ def _deadlines(recording: Recording, called: Column, returned: Column) -> Column
     outlasts = commands.end - commands.queued > (returned - called) * (1 + MAX_DRIFT)
     deadline[outlasts & (commands.phase == Phase.UPLOAD) & (commands.queued > 0)] = NEVER
     np.minimum.at(deadline, awaits.command, ended[awaits.call])
+    answered = recording.polls.take(recording.polls.complete != 0)
+    np.minimum.at(deadline, answered.command, answered.end)
 
     finishes = np.flatnonzero(calls.op == Op.FINISH)
     finishes_of = {queue: finishes[rows] for queue, rows in grouped(calls.queue[finishes])}

@@ -200,7 +200,7 @@ class Assembly:
     def _polls(self) -> Polls:
         rows = self._snapshot.polls
         rows = rows[self.command_rows(rows["command"]) != MISSING]
-        start, end = np.clip([rows["start"], rows["end"]] - np.int64(self._origin_ns), 0, None)
+        start, end = (np.array([rows["start"], rows["end"]]) - self._origin_ns).clip(0)
         return Polls(
             start=np.minimum(start, self._wall_ns),
             end=np.minimum(end, self._wall_ns),
