@@ -239,7 +239,7 @@ class Builder:
 
     def recording(self, wall=None, **fields):
         """`wall` defaults to the end of the last call; `fields` are `Recording`'s."""
-        rows = self.calls + self.samples + self.polls
+        rows = self.calls + self.samples + self.polls + self.regions
         threads = 1 + max((row.get("thread", 0) for row in rows), default=0)
         processes = 1 + max((call.get("process", 0) for call in self.calls), default=0)
         made = {

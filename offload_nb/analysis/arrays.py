@@ -52,6 +52,13 @@ def running_total(values: Column) -> Column:
     return totals
 
 
+def expand(first: Column, last: Column) -> tuple[Column, Column]:
+    """Each position in each range from `first` up to `last`: its range, and the position."""
+    lengths = np.maximum(last - first, 0)
+    ranges = np.repeat(np.arange(len(lengths)), lengths)
+    return ranges, np.arange(len(ranges)) + (first - running_total(lengths)[:-1])[ranges]
+
+
 def range_max(values: Column, first: Column, last: Column) -> Column:
     """The largest of each `values[first:last]`, or missing: n log n, however they overlap."""
     largest, lengths = np.full(len(first), MISSING, np.int64), last - first

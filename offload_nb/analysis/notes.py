@@ -24,10 +24,10 @@ def run_notes(run: RunLedger) -> Iterator[str]:
     calls, overhead = run.recording.calls, run.recording.overhead_ns
     if failed := np.count_nonzero(calls.error):
         yield f"{counted(failed, 'call')} failed: the time is counted, but not the call or bytes."
-    if elsewhere := np.count_nonzero(calls.thread):
+    if elsewhere := np.count_nonzero(calls.thread * ~run.ledger.followed):
         yield (
-            f"Other threads made {counted(elsewhere, 'call')}. Busy time includes them; the "
-            "ledger follows only the thread that started the recording."
+            f"Other threads made {counted(elsewhere, 'call')} beside the work that the ledger "
+            "follows. Busy time includes them, and wall time does not."
         )
     if overhead and run.wall_ns and overhead > _COSTLY_SHARE * run.wall_ns and not run.host_only:
         yield _about_overhead(overhead, run.profiler_ns, run.wall_ns)

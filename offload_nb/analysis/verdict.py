@@ -31,8 +31,7 @@ def largest(family_ns: dict[str, float]) -> tuple[str, str]:
 
 def judge(run: RunAnalysis) -> str:
     if run.host_only:
-        names = " or ".join(runtime_name(name) for name in runtimes(run.recording))
-        return f"No {names} calls were seen, so this is a host-only trace."
+        return _host_only(run)
     family_ns = by_family(run.phase_ns)
     if not any(family_ns.values()):
         return "No time passed outside the profiler."
@@ -42,7 +41,11 @@ def judge(run: RunAnalysis) -> str:
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]
     family, share = largest(family_ns)
-    if family == "host" and 2 * (overlap := _host_overlap_ns(run)) > family_ns["host"]:
+    if run.recording.unseen or _could_overturn(run.doubt.ns, family, family_ns):
+        return _in_doubt(run, family_ns)
+    overlap = _host_overlap_ns(run) if family == "host" else 0
+    sampled = run.ledger.threads.time.has_samples[0]
+    if 2 * overlap > family_ns["host"] and not sampled:
         return (
             f"The device was working for {percent(overlap / family_ns['host'])} of the "
             f"{duration(family_ns['host'])} spent in host code: if that code polls an event or "
@@ -53,7 +56,48 @@ def judge(run: RunAnalysis) -> str:
         claim = f"the recording ended while waiting for unfinished work, {unfinished} ({share})"
     if family == "warm-up":
         family, claim = "setup", f"{claim}, from late compilation or a deferred upload"
-    return sentence(claim + after_warmup(run, family), kernel_gain(run))
+    if family == "host" and (line := _costliest_line(run)):
+        claim += f", and {line}"
+    claim += after_warmup(run, family)
+    if (
+        sampled
+        and not run.is_doubtful
+        and 2 * overlap > min(family_ns["host"], run.ledger.graph.coverage.total)
+    ):
+        claim += f". The device's work is hidden behind it for {duration(overlap)}"
+    return sentence(claim, kernel_gain(run))
+
+
+def _host_only(run: RunAnalysis) -> str:
+    names = " or ".join(runtime_name(name) for name in runtimes(run.recording))
+    if run.recording.unseen:
+        return f"No {names} calls were seen, but {run.doubt.reason}."
+    line = _costliest_line(run)
+    return f"No {names} calls were seen, so this is a host-only trace{f': {line}' if line else ''}."
+
+
+def _costliest_line(run: RunAnalysis) -> str | None:
+    found = run.host_time.costliest_line() if len(run.recording.samples) else None
+    if found is None:
+        return None
+    site, ns = found
+    return f"the costliest host line is {run.recording.sites[site].label} (about {duration(ns)})"
+
+
+def _could_overturn(doubt_ns: int, family: str, family_ns: dict[str, float]) -> bool:
+    """Whether another family would be the largest, if that much of the host time were its."""
+    rival = max(ns for name, ns in family_ns.items() if name not in (family, "host"))
+    lead = family_ns[family] - rival
+    return (2 if family == "host" else 1) * doubt_ns > lead and 50 * doubt_ns > family_ns[family]
+
+
+def _in_doubt(run: RunAnalysis, family_ns: dict[str, float]) -> str:
+    family, share = largest(family_ns)
+    return (
+        f"The trace cannot tell where the time went: {duration(run.doubt.ns)} of host time may "
+        f"have been a wait, since {run.doubt.reason}. Of what was seen, {SUBJECTS[family]} "
+        f"largest ({share})."
+    )
 
 
 def after_warmup(run: RunAnalysis, family: str) -> str:
@@ -83,6 +127,9 @@ def kernel_gain(run: RunAnalysis) -> str:
         return "the run was not all recorded, so the gain from a faster kernel is unknown"
     if run.has_ledger and not len(run.launched):
         return "no kernel was launched"
+    if run.is_doubtful:
+        waited = f"{duration(run.doubt.ns)} of host time may have been a wait"
+        return f"{waited}, so the gain from a faster kernel is unknown"
     saving_ms = run.what_if({"kernel": 0}).saving_ms
     if saving_ms is None or run.users_ns is None:
         return "kernels were not timed, so the gain from a faster one is unknown"
@@ -106,7 +153,7 @@ def _unfinished_work(run: RunAnalysis) -> str | None:
 
 
 def _host_overlap_ns(run: RunAnalysis) -> int:
-    return int(run.ledger.graph.coverage.within(*run.ledger.gap_bounds).sum())
+    return int(run.ledger.graph.coverage.within(run.ledger.gaps.start, run.ledger.gaps.end).sum())
 
 
 def amount(fraction: float, hedge: str) -> str:

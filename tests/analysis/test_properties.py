@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from offload_nb.analysis.replay.what_if import phase_factors
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.trace import TABLES
@@ -79,7 +80,8 @@ def test_scaling_every_phase_scales_the_wall_time(recording, factor):
 @given(recordings(untimed=False))
 def test_a_free_kernel_saves_no_more_than_the_kernels_took(recording):
     run = RunAnalysis(recording)
-    assert 0 <= run.what_if({"kernel": 0}).saving_ms <= run.device_ns[run.launched].sum() / 1e6
+    saving_ns = recording.wall_ns - run.replay(phase_factor=phase_factors({"kernel": 0}))
+    assert 0 <= saving_ns <= run.device_ns[run.launched].sum()
 
 
 @settings(max_examples=15)

@@ -176,7 +176,7 @@ def test_named_regions_nest_and_only_the_outermost_make_the_total(b):
     assert rows(trace.table("regions"), "name", "parent", "total_ms", "device_ms", "kernel_ms") == [
         ["step", None, 60, 35, 32],
         ["solve", 0, 44, 32, 32],
-        ["elsewhere", None, 10, 0, None],
+        ["elsewhere", None, 10, 0, 0],
     ]
     assert rows(trace.table("timers"), "name", "ms", "count")[0] == ["Offload Total", 60, 1]
 

@@ -95,7 +95,6 @@ def test_each_thread_has_its_own_calls(context, program, queue):
     trace = recording.trace
     assert trace.calls.thread[launches(trace).call].value_counts().tolist()[:3] == [50] * 3
     assert_timed(trace, launches(trace), queue.device)
-    assert trace.phases.wall_ms["launch"] == 0, "the ledger follows the recording thread"
 
 
 def test_recordings_come_and_go_while_a_thread_works(context, program, queue):

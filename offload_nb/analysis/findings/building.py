@@ -10,7 +10,6 @@ from offload_nb.analysis.findings.rows import (
     calls_of,
     commands_of,
     count_between,
-    host_gaps,
     next_calls,
     previous,
     split,
@@ -61,13 +60,13 @@ def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:
     again = _recreations(recording)
     if len(again) < MIN_RECREATIONS:
         return
-    gaps = host_gaps(recording)
+    after = next_calls(recording)
     for rows in split(again, calls.site[again]):
         if len(rows) < MIN_RECREATIONS:
             continue
-        following = next_calls(recording, rows[calls.thread[rows] == 0])
-        following = following[following != MISSING]
-        python_ns = gaps[following]
+        followed = rows[after[rows] != MISSING]
+        following = after[followed]
+        python_ns = calls.start[following] - calls.end[followed]
         python_ns[python_ns > LONGEST_KERNEL_SETUP_NS] = KERNEL_SETUP_NS
         cost_ns = run.call_ns[rows].sum() + python_ns.sum()
         name = run.kernel_names[calls.subject[rows[0]]]

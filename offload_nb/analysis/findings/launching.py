@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
-from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     call_order,
     commands_of,
     count_between,
     group_ids,
     host_gaps,
+    previous,
     split,
     streaks,
 )
@@ -24,6 +25,8 @@ from offload_nb.model.columns import Column, grouped
 MIN_TINY_LAUNCHES = 32
 MIN_WAITS = 8
 LAUNCH_PYTHON_NS = 5_000  # a longer gap before a launch's calls holds the user's own work
+# Each thread takes a pass over the calls, so only those that wait most often are searched.
+_MAX_THREADS = 32
 
 
 def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
@@ -65,9 +68,9 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
 
 def _with_arguments(recording: Recording, launches: Column) -> Column:
     """These calls, and those just before them that set their arguments."""
-    calls, before = recording.calls, launches - 1
+    calls = recording.calls
+    before = previous(calls.thread)[launches] if calls.thread.any() else launches - 1
     is_own = (calls.op[before] == Op.SET_ARGUMENTS) & (before >= 0)
-    is_own &= calls.thread[before] == calls.thread[launches]
     return np.append(before[is_own], launches)
 
 
@@ -89,16 +92,24 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         )
 
 
-def _waits_between_kernels(run: RunAnalysis) -> tuple[Column, Column]:
+def _waits_between_kernels(run: RunAnalysis) -> Column:
     """The user's waits that nothing needed, and the kernel that each one followed."""
-    recording, calls, commands = run.recording, run.recording.calls, run.recording.commands
+    calls = run.recording.calls
     is_wait = is_any(calls.op, Op.FINISH, Op.WAIT) & ~is_any(calls.phase, Phase.PROFILER)
     is_wait &= ~has_flag(calls.flags, Flag.HIDDEN | Flag.FINAL | Flag.FORCED)
-    waits = np.flatnonzero(is_wait & (calls.thread == 0) & (calls.error == 0))
-    work = commands_of(recording, Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD, Phase.COPY)
-    work = work[look_up(calls.thread, commands.call[work]) == 0]
+    waits = np.flatnonzero(is_wait & run.ledger.threads.depended_on & (calls.error == 0))
+    work = commands_of(run.recording, Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD, Phase.COPY)
+    owner = look_up(calls.thread, run.recording.commands.call[work])
+    by_thread = sorted(split(waits, calls.thread[waits]), key=len, reverse=True)[:_MAX_THREADS]
+    found = [_needless(run, own, work[owner == calls.thread[own[0]]]) for own in by_thread]
+    return np.concatenate([np.array([NO_ROWS, NO_ROWS]), *found], axis=1)
+
+
+def _needless(run: RunAnalysis, waits: Column, work: Column) -> Column:
+    """The same among the waits and commands of one thread."""
+    recording, calls, commands = run.recording, run.recording.calls, run.recording.commands
     if len(waits) < MIN_WAITS or not len(work):
-        return waits[:0], waits[:0]
+        return np.array([NO_ROWS, NO_ROWS])
     work_calls = commands.call[work]
     launches = work[commands.phase[work] == Phase.KERNEL]
     last = look_up(work, np.searchsorted(work_calls, waits) - 1)
@@ -120,7 +131,12 @@ def _waits_between_kernels(run: RunAnalysis) -> tuple[Column, Column]:
     in_flight = guarded[~has_flag(calls.flags[guarded], Flag.BLOCKING)]
     needless &= count_between(in_flight, since, waits) == 0
     needless &= count_between(guarded, waits, until) == 0
-    return waits[needless], last[needless]
+    # Or it lets the thread tell another that its task is done.
+    joins = run.ledger.threads.inference.joins
+    told = np.sort(joins.instant[joins.thread == calls.thread[waits[0]]])
+    if calls.thread[waits[0]]:
+        needless &= count_between(told, calls.end[waits] - 1, calls.start[until] + 1) == 0
+    return np.array([waits[needless], last[needless]])
 
 
 def _joins_queues(recording: Recording, work: Column, since: Column, waits: Column) -> Column:

@@ -62,18 +62,18 @@ def split(rows: Column, key: Column) -> Iterator[Column]:
 
 
 def host_gaps(recording: Recording) -> Column:
-    """The time outside the runtime just before each call of the thread that the ledger follows."""
+    """The time outside the runtime just before each call, since its thread's last."""
     calls = recording.calls
-    followed = np.flatnonzero(calls.thread == 0)
-    gaps = np.zeros(len(calls), np.int64)
-    gaps[followed[1:]] = calls.start[followed[1:]] - calls.end[followed[:-1]]
-    return gaps
+    before = previous(calls.thread)
+    return np.where(before == MISSING, 0, calls.start - calls.end[before])
 
 
-def next_calls(recording: Recording, rows: Column) -> Column:
-    """The call that the ledger's thread makes after each of these, or missing."""
-    followed = np.flatnonzero(recording.calls.thread == 0)
-    return look_up(followed, np.searchsorted(followed, rows, "right"))
+def next_calls(recording: Recording) -> Column:
+    """The call that each call's thread makes after it, or missing."""
+    before = previous(recording.calls.thread)
+    after = np.full(len(before) + 1, MISSING)
+    after[before] = np.arange(len(before))
+    return after[:-1]
 
 
 def hidden_waits(recording: Recording) -> tuple[Column, Column]:

@@ -31,7 +31,7 @@ def saving(
     """
     calls, wall_ns = run.recording.calls, run.wall_ns or 0
     # A wait for untimed work is mostly that work, which the fix would leave to be done.
-    dropped = dropped[~_mask(run.waits.call[run.ledger.blind], len(calls))[dropped]]
+    dropped = dropped[~np.isin(dropped, run.waits.call[run.ledger.blind])]
     removed = np.append(dropped, merged)
     touched = np.append(removed, scaled)
     gone = made_by(run.recording, removed)

@@ -23,6 +23,8 @@ def hidden_wait(run: RunAnalysis) -> Iterator[Finding]:
     # Every dropped event is waited for, but mostly its copy has long ended.
     held_up = look_up(run.held_up, copies)
     blocked = (held_up == hidden) | (copies == MISSING)
+    aside = ~run.ledger.followed[hidden]
+    blocked |= aside & (look_up(run.recording.commands.end, copies) > calls.start[hidden])
     hidden, copies = hidden[blocked], copies[blocked]
     sites = np.where(copies == MISSING, calls.site[hidden], look_up(run.command_site, copies))
     for site, at in grouped(sites):

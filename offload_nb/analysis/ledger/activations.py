@@ -16,10 +16,13 @@ class Activations:
 
 
 def find_activations(
-    calls: Calls, launches: Column, names: tuple[str, ...], kernels: Column
+    calls: Calls, rows: Column, launches: Column, names: tuple[str, ...], kernels: Column
 ) -> Activations:
-    """`launches` is the call of each launch, and `kernels` its position in `names`."""
-    rows = np.flatnonzero((calls.thread == 0) & ~is_any(calls.phase, Phase.PROFILER))
+    """Among the calls in `rows`, which go thread by thread.
+
+    `launches` is the call of each launch, and `kernels` its position in `names`.
+    """
+    rows = rows[~is_any(calls.phase, Phase.PROFILER)[rows]]
     is_launch = np.zeros(len(calls) + 1, bool)
     is_launch[launches] = True
     is_launch = is_launch[rows]
@@ -38,7 +41,9 @@ def find_activations(
         end=calls.end[rows[last[real]]],
         name=name_of_call[call],
         site=calls.site[call],
+        thread=calls.thread[call],
     )
+    regions = regions.take(np.argsort(regions.start, kind="stable"))
     return Activations(regions, (*names, "transfers"))
 
 
@@ -54,7 +59,8 @@ def _first_calls(calls: Calls, rows: Column, is_launch: Column) -> Column:
     prepares &= ~is_any(op, Op.RELEASE, Op.FREE)
     ahead = np.flatnonzero(prepares | opens)
     first = ahead[np.searchsorted(ahead, events[turns - 1])]
-    return np.append(0, first) if len(rows) else first
+    thread = calls.thread[rows]
+    return np.union1d(first, np.flatnonzero(thread != shifted(thread, MISSING)))
 
 
 def _first_within(chosen: Column, first: Column, last: Column) -> Column:

@@ -56,8 +56,8 @@ def _of_scopes(
     """
     calls, commands = recording.calls, recording.commands
     rows = np.flatnonzero(~is_any(commands.role, Role.USER_EVENT))
-    own = np.flatnonzero(calls.thread == 0)
-    outlasting = look_up(own, np.searchsorted(calls.end[own], graph.end[rows]), len(calls))
+    returned = np.maximum.accumulate(calls.end[finishes])
+    outlasting = look_up(finishes, np.searchsorted(returned, graph.end[rows]), len(calls))
     first = graph.after_call[rows] + 1
     stride = np.int64(len(calls) + 1)
 

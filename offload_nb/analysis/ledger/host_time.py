@@ -13,7 +13,7 @@ import pandas as pd
 
 from offload_nb.analysis.arrays import Coverage, look_up, shifted, sum_by
 from offload_nb.analysis.ledger.followed_samples import followed_samples
-from offload_nb.analysis.ledger.ledger import Ledger, Segments, join
+from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.analysis.ledger.stacks import own_sites
 from offload_nb.model import MISSING, Table
 from offload_nb.model.columns import Column, column
@@ -196,7 +196,7 @@ class HostTime:
     @cached_property
     def busy(self) -> Segments:
         """All that is not host time, in no order."""
-        return join(self._ledger.plain_calls, self._ledger.wait_pieces)
+        return Segments.joined([self._ledger.plain_calls, self._ledger.wait_pieces])
 
     @cached_property
     def _gaps(self) -> Segments:

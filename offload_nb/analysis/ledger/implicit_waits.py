@@ -21,10 +21,12 @@ _LEAST_CEILING = 32
 _SHARE_AT_CEILING = 0.1
 
 
-def find_implicit_waits(recording: Recording, graph: CommandGraph) -> tuple[Column, Column]:
-    """The held calls of thread 0, and the command that held each."""
+def find_implicit_waits(
+    recording: Recording, graph: CommandGraph, among: Column
+) -> tuple[Column, Column]:
+    """The held ones among the calls under this mask, and the command that held each."""
     calls = recording.calls
-    open_to_it = is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & (calls.thread == 0)
+    open_to_it = is_any(calls.op, Op.ENQUEUE, Op.FREE, Op.RELEASE) & among
     open_to_it &= (calls.error == 0) & ~has_flag(calls.flags, Flag.BLOCKING)
     rows = np.flatnonzero(open_to_it & ~is_any(calls.phase, Phase.PROFILER))
     if not len(rows) or not len(graph.running):

@@ -1,13 +1,21 @@
-"""The ledger: every nanosecond of the recording's thread belongs to exactly one phase."""
+"""The ledger: every nanosecond of the wall time belongs to exactly one phase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, is_any, look_up, running_total, shifted, sum_by
+from offload_nb.analysis.arrays import following, is_any, look_up, shifted, sum_by
 from offload_nb.analysis.ledger.command_graph import CommandGraph
-from offload_nb.analysis.ledger.waits import WaitKind, claim_commands, find_waits
+from offload_nb.analysis.ledger.path import Steps, find_path
+from offload_nb.analysis.ledger.threads import Threads
+from offload_nb.analysis.ledger.waits import (
+    OwnTransfers,
+    Targets,
+    WaitKind,
+    claim_commands,
+    find_own_transfers,
+)
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
 from offload_nb.model.columns import Column, column
 from offload_nb.model.events import NOT_RECORDED
@@ -35,35 +43,46 @@ class Segments(Table):
         return sum_by(self.phase, self.ns, len(Phase))
 
 
-def join(*parts: Segments) -> Segments:
-    columns = [part.columns() for part in parts]
-    return Segments(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
-
-
 class Ledger:
-    """Thread 0's time falls into host gaps, plain calls and waits; only waits need splitting."""
+    """The followed time falls into host gaps, plain calls and waits; only waits need splitting.
+
+    Attributes:
+        waits: Those on the path, by `start`. One for a thread holds the waits that follow it.
+    """
 
     def __init__(self, recording: Recording, wall_ns: int) -> None:
         self.recording = recording
         self.wall_ns = wall_ns
         self.graph = CommandGraph(recording)
-        self.waits, self.targets = find_waits(recording, self.graph)
+        self.threads = threads = Threads(recording, wall_ns, self.graph)
+        self.path = path = find_path(threads.time, threads.steps, threads.inference.waits)
+        self.is_whole = path.steps is threads.steps  # nothing but the path is depended on
+        if self.is_whole:
+            steps, self.waits, self.targets = path.steps, threads.waits, threads.targets
+        else:
+            steps = Steps.joined([path.joins, path.steps])
+            steps = steps.take(np.argsort(steps.start, kind="stable"))
+            self.waits = threads.waits_among(steps)
+            self.targets = threads.targets_among(steps, self.waits, np.zeros(len(self.waits), int))
+        self._steps = steps
         self.claims = claim_commands(recording, self.graph, self.waits, self.targets)
 
     @cached_property
     def phase_ns(self) -> Column:
-        calls = self.recording.calls
-        plain_ns = np.where(self._is_plain, calls.end - calls.start, 0)
-        totals = sum_by(calls.phase, plain_ns, len(Phase))
+        steps = self._steps
+        plain_ns = np.where(self._is_plain, steps.end - steps.start, 0)
+        totals = sum_by(look_up(self.recording.calls.phase, steps.call, 0), plain_ns, len(Phase))
         for pieces in self._split_waits:
             totals += pieces.by_phase()
         totals[Phase.HOST] += self.wall_ns - totals.sum()
         return totals
 
     @cached_property
-    def own_calls(self) -> Column:
-        """The rows of thread 0's calls."""
-        return np.flatnonzero(self.recording.calls.thread == 0)
+    def followed(self) -> Column:
+        """Which calls are on the path, if only in part."""
+        followed = np.zeros(len(self.recording.calls) + 1, bool)
+        followed[self._steps.call] = True
+        return followed[:-1]
 
     @cached_property
     def command_site(self) -> Column:
@@ -71,42 +90,32 @@ class Ledger:
 
     @cached_property
     def plain_calls(self) -> Segments:
-        calls, rows = self.recording.calls, np.flatnonzero(self._is_plain)
-        return Segments(
-            calls.start[rows], calls.end[rows], calls.phase[rows], rows, site=calls.site[rows]
-        )
-
-    @cached_property
-    def gap_sites(self) -> tuple[Column, Column]:
-        """The last line seen before each host gap, and the first after it."""
-        sites = self.recording.calls.site[self.own_calls]
-        known = sites != MISSING
-        seen = running_total(known)
-        return look_up(sites[known], seen - 1), look_up(sites[known], seen)
-
-    @cached_property
-    def gap_bounds(self) -> tuple[Column, Column]:
-        """The host time before each call of thread 0 and after the last, even where it is nil."""
-        calls, rows = self.recording.calls, self.own_calls
-        return np.append(0, calls.end[rows]), np.append(calls.start[rows], self.wall_ns)
+        calls, steps = self.recording.calls, self._steps.take(np.flatnonzero(self._is_plain))
+        phase, site = calls.phase[steps.call], calls.site[steps.call]
+        return self._segments(steps, phase=phase, call=steps.call, site=site)
 
     @cached_property
     def gaps(self) -> Segments:
-        """The host time, in order, with a row for each of `gap_bounds`."""
-        return Segments(*self.gap_bounds)
+        """The host time around the steps of the path, in order, even where it is nil."""
+        return self._segments(self.path.gaps)
 
     @cached_property
     def wait_pieces(self) -> Segments:
-        """The inside of the waits, in no order."""
-        pieces = join(*(part.take(np.flatnonzero(part.ns)) for part in self._split_waits))
+        """The inside of the waits for commands, in no order."""
+        pieces = Segments.joined(part.take(np.flatnonzero(part.ns)) for part in self._split_waits)
+        waits, row = self.waits, pieces.wait
         site = look_up(self.command_site, pieces.command)
-        site = np.where(site == MISSING, self.recording.calls.site[pieces.call], site)
-        return Segments(**{**pieces.columns(), "site": site})
+        return replace(
+            pieces,
+            site=np.where(site == MISSING, waits.site[row], site),
+            thread=waits.thread[row],
+            wait=np.where(pieces.call == MISSING, row, waits.parent[row]),
+        )
 
     @cached_property
     def segments(self) -> Segments:
         """The whole wall time, in order."""
-        every = join(self.gaps, self.plain_calls, self.wait_pieces)
+        every = Segments.joined([self.gaps, self.plain_calls, self.wait_pieces])
         real = np.flatnonzero(every.ns > 0)
         return every.take(real[np.argsort(every.start[real], kind="stable")])
 
@@ -119,14 +128,19 @@ class Ledger:
     def call_ns(self) -> Column:
         """The time that each call spent on its own work, rather than waiting."""
         calls, (gaps, _, tails) = self.recording.calls, self._split_waits
-        only_waits = is_any(calls.op, Op.FINISH, Op.WAIT)
-        ns = calls.end - calls.start
-        ns[self.waits.call] = 0
+        waits = self.waits
+        own_ns = np.zeros(len(waits), np.int64)
         for part in (gaps, tails):
-            own = np.flatnonzero(part.phase == calls.phase[part.call])
-            np.add.at(ns, part.call[own], part.ns[own])
-        ns[only_waits] = 0
-        return ns
+            own = np.flatnonzero(part.phase == self._call_phase[part.wait])
+            np.add.at(own_ns, part.wait[own], part.ns[own])
+        ns = np.append(calls.end - calls.start, 0)
+        if not self.is_whole:
+            ns[self.threads.waits.call] = self.threads.own_ns()
+            uncut = waits.start == look_up(calls.start, waits.call)
+            own_ns = np.where(uncut, own_ns, ns[waits.call])
+        ns[waits.call] = own_ns
+        ns[:-1][is_any(calls.op, Op.FINISH, Op.WAIT)] = 0
+        return ns[:-1]
 
     @cached_property
     def cut_at(self) -> int | None:
@@ -147,46 +161,45 @@ class Ledger:
             blind |= self.waits.start >= self.cut_at
         return blind
 
-    @cached_property
-    def blocks(self) -> Column:
-        """Which calls are enqueues of thread 0 that waited for their own commands."""
-        blocks = np.zeros(len(self.recording.calls), bool)
-        blocks[self.waits.call[is_any(self.waits.kind, WaitKind.BLOCKING)]] = True
-        return blocks
-
-    @cached_property
+    @property
     def own_wait(self) -> Column:
-        """For each command, the blocking transfer whose own work it is.
+        """For each command, the blocking transfer whose own work it is."""
+        return self._own_transfers.wait
 
-        Those are the commands with which the call ends, as far back as they have its phase.
-        """
-        calls, commands = self.recording.calls, self.recording.commands
-        own = np.full(len(commands), MISSING, np.int32)
-        rows = np.flatnonzero(look_up(self.blocks, commands.call, False))
-        wait = np.searchsorted(self.waits.call, commands.call[rows])
-        differs = commands.phase[rows] != calls.phase[commands.call[rows]]
-        last_other = np.full(len(self.waits), MISSING)
-        last_other[wait[differs]] = rows[differs]
-        own[rows] = np.where(rows > last_other[wait], wait, MISSING)
-        return own
-
-    @cached_property
+    @property
     def own_transfer(self) -> Column:
         """The last command of each wait that is a blocking transfer."""
-        own = np.full(len(self.waits), MISSING, np.int32)
-        rows = np.flatnonzero(self.own_wait != MISSING)
-        own[self.own_wait[rows]] = rows
-        return own
+        return self._own_transfers.last
+
+    @cached_property
+    def _own_transfers(self) -> OwnTransfers:
+        if self.is_whole:
+            return self.threads.own_transfers
+        return find_own_transfers(self.recording, self.waits)
+
+    @cached_property
+    def _call_phase(self) -> Column:
+        return look_up(self.recording.calls.phase, self.waits.call)
 
     @cached_property
     def _is_plain(self) -> Column:
-        plain: Column = self.recording.calls.thread == 0
-        plain[self.waits.call] = False
+        plain = np.ones(len(self._steps), bool)
+        plain[self.waits.step] = False
         return plain
+
+    def _segments(self, steps: Steps, **columns: Column) -> Segments:
+        if len(self.path.joins):
+            position = np.full(len(self.threads.inference.waits) + 1, MISSING)
+            position[self._steps.inferred[self.waits.step]] = np.arange(len(self.waits))
+            columns["wait"] = look_up(position[:-1], steps.inside)
+        return Segments(steps.start, steps.end, thread=steps.thread, **columns)
 
     @cached_property
     def _split_waits(self) -> tuple[Segments, Segments, Segments]:
-        """Each wait as the gaps before commands, the commands' runs, and a tail."""
+        """Each wait as the gaps before commands, the commands' runs, and a tail.
+
+        In these alone, `wait` is the wait that was split.
+        """
         waits = self.waits
         wait, command, start, end = self._runs()
         call = waits.call[wait]
@@ -195,25 +208,34 @@ class Ledger:
         launching = self.recording.commands.call[command] == call
         launching &= is_any(waits.kind[wait], WaitKind.HELD)
         idle = np.where(launching, np.int8(Phase.LAUNCH), self._idle_phase(Phase.LATENCY)[wait])
-        gaps = Segments(idle_from, start, idle, call, command)
-        runs = Segments(start, end, self.recording.commands.phase[command], call, command)
+        gaps = Segments(idle_from, start, idle, call, command, wait=wait)
+        runs = Segments(
+            start, end, self.recording.commands.phase[command], call, command, wait=wait
+        )
 
         last = np.flatnonzero(wait != following(wait, MISSING))
         tail_start, charged = waits.start.copy(), np.full(len(waits), MISSING, np.int32)
         tail_start[wait[last]], charged[wait[last]] = end[last], command[last]
+        for_threads = waits.call == MISSING
+        for_threads[self.targets.wait] = False
+        tail_start[for_threads] = waits.end[for_threads]
         phase = self._idle_phase(Phase.SYNC)
         # A transfer or a held call keeps the rest, unless untimed work may have taken it.
         keeps = np.flatnonzero(is_any(waits.kind, WaitKind.HELD) | (self.own_transfer != MISSING))
         own = self.own_transfer[keeps]
         charged[keeps] = own
         keeps = keeps[(own == MISSING) | ~self.blind[keeps] | self.graph.timed[own]]
-        phase[keeps] = self.recording.calls.phase[waits.call[keeps]]
-        return gaps, runs, Segments(tail_start, waits.end, phase, waits.call, charged)
+        phase[keeps] = self._call_phase[keeps]
+        rows = np.arange(len(waits), dtype=np.int32)
+        return gaps, runs, Segments(tail_start, waits.end, phase, waits.call, charged, wait=rows)
 
     def _runs(self) -> tuple[Column, Column, Column, Column]:
         """Inside the waits, the stretches for which one command is the last of them to end."""
         waits, graph = self.waits, self.graph
-        wait, command = self.claims.wait, self.claims.command
+        claims = (
+            Targets.joined([self.claims, self._rivals()]) if len(self.path.joins) else self.claims
+        )
+        wait, command = claims.wait, claims.command
         end = graph.end[command]
         begin = waits.start[wait]
         # A blocking transfer's own time is the tail: its event omits the driver's staging.
@@ -231,9 +253,25 @@ class Ledger:
         end = np.minimum(end[order], following(start, np.iinfo(np.int64).max))
         return wait[order], command[order], start, end
 
+    def _rivals(self) -> Targets:
+        """Other threads' commands that had the device while a worker's own waited their turn."""
+        waits, graph, claims = self.waits, self.graph, self.claims
+        claims = claims.take(self.own_wait[claims.command] != claims.wait)
+        order = np.argsort(graph.end[claims.command], kind="stable")
+        last = np.full(len(waits), MISSING)
+        last[claims.wait[order]] = claims.command[order]
+        rows = np.flatnonzero((last != MISSING) & (waits.thread != 0))
+        command = graph.running
+        wait = look_up(rows, np.searchsorted(waits.start[rows], graph.end[command]) - 1)
+        wait, command = wait[wait != MISSING], command[wait != MISSING]
+        thread = look_up(self.recording.calls.thread, self.recording.commands.call[command])
+        rival = (thread != waits.thread[wait]) & (graph.device[command] == graph.device[last[wait]])
+        rival &= graph.end[command] < np.minimum(graph.end[last[wait]], waits.end[wait])
+        return Targets(wait[rival], command[rival])
+
     def _idle_phase(self, usual: Phase) -> Column:
         """For each wait, the phase of the time in which no timed command ran."""
         phase = np.full(len(self.waits), usual, np.int8)
         phase[self.blind] = Phase.OTHER
-        phase[is_any(self.recording.calls.phase[self.waits.call], Phase.PROFILER)] = Phase.PROFILER
+        phase[is_any(self._call_phase, Phase.PROFILER)] = Phase.PROFILER
         return phase

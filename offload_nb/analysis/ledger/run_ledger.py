@@ -10,6 +10,7 @@ from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
 from offload_nb.analysis.ledger import windows
 from offload_nb.analysis.ledger.activations import Activations, find_activations
 from offload_nb.analysis.ledger.call_tree import CallTree
+from offload_nb.analysis.ledger.doubts import Doubt, find_doubt
 from offload_nb.analysis.ledger.families import by_phase
 from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
@@ -20,6 +21,7 @@ from offload_nb.model.columns import Column
 
 # A final wait for untimed work that lasts this long cannot have found the queue idle.
 _SURELY_WAITED_NS = 1_000_000
+_TRIVIAL_DOUBT = 0.1  # of the wall time
 
 
 class RunLedger:
@@ -50,7 +52,9 @@ class RunLedger:
         if len(recording.regions) or not self.has_ledger:
             return Activations(recording.regions, recording.names)
         launches = recording.commands.call[self.launched]
-        return find_activations(recording.calls, launches, *self.command_labels(self.launched))
+        rows = self.ledger.threads.steps.call
+        labels = self.command_labels(self.launched)
+        return find_activations(recording.calls, rows[rows != MISSING], launches, *labels)
 
     @property
     def repeats_regions(self) -> bool:
@@ -103,6 +107,19 @@ class RunLedger:
         return self.ledger.wait_pieces
 
     @cached_property
+    def doubt(self) -> Doubt:
+        """The host time that may have gone on waiting for work, seen or not."""
+        if self.has_ledger and self.recording.unseen:
+            reason = f"{' and '.join(self.recording.unseen)} may have worked unrecorded"
+            return Doubt(int(self.phase_ns[Phase.HOST]), reason)
+        return find_doubt(self.ledger)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether enough time is in doubt to spoil a prediction."""
+        return self.doubt.ns > _TRIVIAL_DOUBT * (self.users_ns or 0)
+
+    @cached_property
     def host_time(self) -> HostTime:
         return HostTime(self.ledger)
 
@@ -122,7 +139,10 @@ class RunLedger:
     def final_wait_ns(self) -> int:
         """How long we waited for work that was in flight when the code ended."""
         ledger, waits = self.ledger, self.waits
-        final = np.flatnonzero(has_flag(self.recording.calls.flags[waits.call], Flag.FINAL))
+        final = np.flatnonzero(
+            has_flag(look_up(self.recording.calls.flags, waits.call, 0), Flag.FINAL)
+        )
+        final = final[waits.thread[final] == 0]
         if not len(final):
             return 0
         ns = int((waits.end[final] - waits.start[final]).sum())

@@ -30,7 +30,7 @@ def find_warmup(run: RunLedger) -> Warmup:
     if not (run.has_ledger and run.first_run and len(rows)):
         return Warmup(rows[:0], rows[:0])
     call = commands.call[rows]
-    pays_call = (calls.thread[call] == 0) & (call != shifted(call, MISSING))
+    pays_call = run.ledger.followed[call] & (call != shifted(call, MISSING))
     cost = np.where(pays_call, run.call_ns[call], 0) + run.latency_ns[rows]
 
     # Some drivers compile again for each new range.

@@ -1,8 +1,9 @@
 """Replaying a recording with other durations.
 
-The nodes of a graph are the ends of commands and of waits. An edge says that one comes no
-sooner than so long after another: through host order, queue order or a wait list. The longest
-path is the wall time, and with nothing changed it is the recorded one exactly.
+The nodes of a graph are the ends of commands and of waits, and the points in a thread's progress
+that another waits for. An edge says that one comes no sooner than so long after another: through
+a thread's own order, a join, queue order or a wait list. The longest path is the wall time, and
+with nothing changed it is the recorded one exactly.
 """
 
 from dataclasses import dataclass, field
@@ -23,7 +24,6 @@ _MAX_USUAL_NS = 100_000
 # How soon a busy device turns from one queue's command to another's.
 _HANDOVER_NS = 20_000
 _NO_EDGE = np.iinfo(np.int64).max // 2
-_ORIGIN = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +39,20 @@ class Change:
 
 
 class Replay:
-    """Nodes are numbered: the origin, the waits, the end of the recording, the commands.
+    """Nodes are numbered: the origin, the waits, the end of the recording, the commands, the joins.
 
-    All but the origin hang from the host's progress by one edge, and from commands by any number.
+    All but the origin hang from the host's progress by one edge, and from others by any number.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._calls, self._commands = ledger.recording.calls, ledger.recording.commands
         self._collective = collective_commands(ledger.recording)
-        self._first_command = len(ledger.waits) + 2
-        self._blocking = ledger.own_transfer[ledger.own_transfer != MISSING]
+        self._waits, self._joins = ledger.threads.waits, ledger.threads.inference.joins
+        self._first_command = first = len(self._waits) + 2
+        self._command_nodes = slice(first, first + len(self._commands))
+        self._own = ledger.threads.own_transfers
+        self._blocking = self._own.last[self._own.last != MISSING]
         self._dependencies = self._with_blocking_order()
         start, end = self._command_spans()
         self._command_ns = end - start
@@ -64,16 +67,17 @@ class Replay:
         command_factor = _times(command_factor, change.command_factor)
         own = self._blocking
         command_factor[own] = np.minimum(command_factor[own], call_factor[self._commands.call[own]])
-        length = np.append(np.zeros(self._first_command), self._command_ns * command_factor)
+        length = np.zeros(len(self._rank))
+        length[self._command_nodes] = self._command_ns * command_factor
 
-        waits, later = self._ledger.waits, self._later
+        waits, later = self._waits, self._later
         delay_factor = factor[self._delay_phase]
         delay_factor[1 + self._held] = call_factor[waits.call[self._held]]
         if change.skip_delay is not None:
-            delay_factor[self._first_command :][change.skip_delay] = 0
+            delay_factor[self._command_nodes][change.skip_delay] = 0
         kept, anchor = np.ones(len(length), bool), self._host.anchor
         if change.skip_wait is not None:
-            kept[1 : 1 + len(waits)] = ~change.skip_wait[waits.call]
+            kept[1 : 1 + len(waits)] = ~look_up(change.skip_wait, waits.call, False)
             anchor = np.maximum.accumulate(np.arange(len(kept)) * kept)[anchor]
 
         from_host = self._host.since(anchor, factor[Phase.HOST], call_factor, change.host_cut)
@@ -111,7 +115,7 @@ class Replay:
         start, end = graph.start.copy(), graph.end.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         start[events] = end[events]
-        end[self._ledger.own_wait != MISSING] = MISSING  # the last takes the time of them all
+        end[self._own.wait != MISSING] = MISSING  # the last takes the time of them all
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
         start[self._blocking] = calls.end[call] - self._ledger.call_ns[call]
@@ -130,16 +134,20 @@ class Replay:
 
     def _link(self, start: Column, end: Column) -> None:
         """Make the edges, and sort them so that each leaves a node whose time is settled."""
-        ledger, waits, first = self._ledger, self._ledger.waits, self._first_command
-        wall = ledger.wall_ns
-        begins = np.concatenate([[0], waits.end, [wall], start])
-        ends = np.concatenate([[0], waits.end, [wall], end])
+        waits, joins, targets = self._waits, self._joins, self._ledger.threads.targets
+        wall, first = self._ledger.wall_ns, self._first_command
+        begins = np.concatenate([[0], waits.end, [wall], start, joins.instant])
+        ends = np.concatenate([[0], waits.end, [wall], end, joins.instant])
         later, earlier = map(np.append, self._dependencies, self._contention(start))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
+        joined = 1 + look_up(np.flatnonzero(waits.call == MISSING), joins.wait, len(waits))
         later = np.concatenate(
-            [1 + ledger.targets.wait, np.full(len(sinks), first - 1), first + later], dtype=np.int32
+            [1 + targets.wait, np.full(len(sinks), first - 1), first + later, joined],
+            dtype=np.int32,
         )
-        earlier = first + np.concatenate([ledger.targets.command, sinks, earlier], dtype=np.int32)
+        earlier = first + np.concatenate(
+            [targets.command, sinks, earlier, len(end) + np.arange(len(joins))], dtype=np.int32
+        )
 
         rank = self._rank_in_time(ends)
         forward = rank[earlier] < rank[later]  # all are, unless timestamps contradict the order
@@ -158,7 +166,7 @@ class Replay:
         graph, queues = self._ledger.graph, self._ledger.recording.queues
         if len(queues) == 1 and queues[0].in_order:
             return np.empty(0, np.int32), np.empty(0, np.int32)
-        idle = start - np.maximum(graph.ready, self._host.issued[self._first_command :])
+        idle = start - np.maximum(graph.ready, self._host.issued[self._command_nodes])
         late = graph.running[idle[graph.running] >= 10 * _HANDOVER_NS]
         rival = latest(graph.running, graph.end, start[late], (graph.device, graph.device[late]))
         handed_over = (rival != MISSING) & (start[late] - graph.end[rival] <= _HANDOVER_NS)
@@ -166,10 +174,7 @@ class Replay:
 
     def _rank_in_time(self, ends: Column) -> Column:
         """The place of each node in time; at one instant, in the order of their calls."""
-        steps = 2 * self._host.step
-        steps[: self._first_command] += 1
-        steps[_ORIGIN] = -1
-        order = np.argsort(steps, kind="stable")
+        order = np.argsort(self._host.turn, kind="stable")
         order = order[np.argsort(ends[order], kind="stable")]
         rank = np.empty(len(order), np.int32)
         rank[order] = np.arange(len(order), dtype=np.int32)
@@ -185,29 +190,44 @@ class Replay:
         tightest = np.full(len(host_slack), _NO_EDGE)
         np.minimum.at(tightest, later, slack)
         by_host = host_slack <= tightest
-        explicit = 1 + np.flatnonzero(is_any(ledger.waits.kind, WaitKind.WAIT))
+        explicit = 1 + np.flatnonzero(is_any(self._waits.kind, WaitKind.WAIT))
         enqueued = is_any(look_up(self._calls.op, self._commands.call), Op.ENQUEUE)
-        enqueued[ledger.own_wait != MISSING] = False
+        enqueued[self._own.wait != MISSING] = False
         timed = first + np.flatnonzero(enqueued & ledger.graph.timed)
 
         usual_host, usual = np.zeros((2, len(host_slack)), np.int64)
         for nodes in (explicit, timed):
             usual_host[nodes] = _usual(host_slack[nodes[by_host[nodes]]])
             usual[nodes] = _usual(tightest[nodes[~by_host[nodes]]])
-        held = np.flatnonzero(is_any(ledger.waits.kind, WaitKind.HELD))
-        launches = 1 + held[is_any(ledger.tails.phase[held], Phase.LAUNCH)]
+        held = np.flatnonzero(is_any(self._waits.kind, WaitKind.HELD))
+        tail_phase = self._tail_phases()
+        launches = 1 + held[is_any(tail_phase[held], Phase.LAUNCH)]
         usual_host[launches] = usual[launches] = self._unheld_launch_ns() if len(launches) else 0
         excess = np.maximum(np.minimum(host_slack - usual_host, tightest - usual), 0)
         self._host_delay = np.minimum(host_slack, usual_host + excess)
         self._delay = np.clip(slack, 0, (usual + excess)[later])
         self._overlap = np.minimum(slack, 0)
-        self._name_delays(held, preempted=tightest[1 + held] == _NO_EDGE)
+        self._name_delays(tail_phase, held, preempted=tightest[1 + held] == _NO_EDGE)
 
-    def _name_delays(self, held: Column, preempted: Column) -> None:
+    def _tail_phases(self) -> Column:
+        """For each wait, the phase of what was left once all that it depended on had ended."""
+        ledger, waits = self._ledger, self._waits
+        if ledger.is_whole:
+            return ledger.tails.phase
+        phase = np.where(is_any(waits.kind, WaitKind.WAIT), Phase.SYNC, Phase.HOST)
+        phase[ledger.threads.targets.wait] = Phase.SYNC
+        keeps = is_any(waits.kind, WaitKind.HELD) | (self._own.last != MISSING)
+        phase[keeps] = self._calls.phase[waits.call[keeps]]
+        followed = np.full(len(self._calls) + 1, MISSING)
+        followed[ledger.waits.call] = ledger.tails.phase
+        stated = look_up(followed[:-1], waits.call)
+        return np.where(stated == MISSING, phase, stated)
+
+    def _name_delays(self, tail_phase: Column, held: Column, preempted: Column) -> None:
         """Decide which phase's factor scales each node's delay."""
         ledger, first = self._ledger, self._first_command
         self._delay_phase = np.full(len(self._host_delay), Phase.LATENCY, np.int8)
-        self._delay_phase[1 : first - 1] = ledger.tails.phase
+        self._delay_phase[1 : first - 1] = tail_phase
         # A call that no command's end set free had lost its core to a kernel.
         self._delay_phase[1 + held[preempted]] = Phase.KERNEL
         self._held = held[~preempted]

@@ -46,7 +46,7 @@ def predict(run: RunLedger, factor: Column, replay: Callable[..., float]) -> Pre
 
 def _unknown_phases(run: RunLedger) -> Column:
     """Which phases have work of unknown length, so that scaling them predicts nothing."""
-    unknown = np.full(len(Phase), run.is_cut)
+    unknown = np.full(len(Phase), run.is_cut or run.is_doubtful)
     ledger, commands = run.ledger, run.ledger.recording.commands
     # A blocking transfer is timed by its call, unless it waited for other untimed work.
     by_call = look_up(~ledger.blind, ledger.own_wait, False)

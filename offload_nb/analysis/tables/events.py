@@ -125,25 +125,43 @@ def transfers_table(run: RunLedger) -> pd.DataFrame:
 
 
 def waits_table(run: RunLedger) -> pd.DataFrame:
-    calls, waits, pieces = run.recording.calls, run.waits, run.wait_pieces
-    wait_of_call = np.zeros(len(calls), np.int64)
-    wait_of_call[waits.call] = np.arange(len(waits))
-    cells = pieces.phase.astype(np.int64) * len(waits) + wait_of_call[pieces.call]
-    split = sum_by(cells, pieces.ns, len(waits) * len(Phase)).reshape(len(Phase), len(waits)).T
+    recording, waits = run.recording, run.waits
+    name = look_up(recording.calls.name, waits.call)
+    # An inferred wait is named after the library's function that it is in.
+    inferred = np.flatnonzero(waits.call == MISSING)
+    functions = ["wait" if f.package is None else f.name for f in recording.functions]
+    function = look_up(recording.stacks.function, waits.stack[inferred])
+    polled = np.isin(waits.stack[inferred], recording.polls.stack) & (
+        waits.follows[inferred] == MISSING
+    )
+    names = [*recording.names, "polling loop", "wait", *functions]
+    name[inferred] = len(recording.names) + np.where(polled, 0, 2 + function)
     columns = {
-        "name": labels(run.recording.names, calls.name[waits.call]),
-        **places(run.recording, calls.site[waits.call]),
+        "name": labels(names, name),
+        **places(recording, waits.site),
         "wait_ms": millis(waits.end - waits.start),
-        **phase_columns(split),
+        **phase_columns(_split_ns(run, inferred)),
         "kind": labels(_WAIT_KINDS, _wait_kinds(run)),
         "call": integers(waits.call),
+        "thread": integers(waits.thread),
     }
     return frame(columns)
 
 
+def _split_ns(run: RunLedger, inferred: Column) -> Column:
+    waits, pieces = run.waits, run.wait_pieces
+    wait_of_call = np.zeros(len(run.recording.calls) + 1, np.int64)
+    wait_of_call[waits.call] = np.arange(len(waits))
+    cells = pieces.phase.astype(np.int64) * len(waits) + wait_of_call[pieces.call]
+    split = sum_by(cells, pieces.ns, len(waits) * len(Phase)).reshape(len(Phase), len(waits)).T
+    if len(inferred):
+        split[inferred] = run.breakdowns(waits.start[inferred], waits.end[inferred])
+    return split
+
+
 def _wait_kinds(run: RunLedger) -> Column:
     kinds = run.waits.kind.copy()
-    flags = run.recording.calls.flags[run.waits.call]
+    flags = look_up(run.recording.calls.flags, run.waits.call, 0)
     for flag in (Flag.HIDDEN, Flag.FINAL, Flag.FORCED):
         kinds[has_flag(flags, flag)] = _WAIT_KINDS.index(str(flag.name).lower())
     return kinds

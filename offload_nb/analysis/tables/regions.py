@@ -30,8 +30,7 @@ _ONE_OFF = (*FAMILIES["setup"], *FAMILIES["memory"], Phase.LAUNCH, Phase.LATENCY
 
 def regions_table(run: RunLedger) -> pd.DataFrame:
     regions = run.activations.regions
-    phase_ns = run.breakdowns(regions.start, regions.end)
-    phase_ns[(regions.thread != 0) | (not run.has_ledger)] = MISSING
+    phase_ns = region_work.phase_ns(run)
     heading = {
         "name": labels(run.activations.names, regions.name),
         **places(run.recording, regions.site),

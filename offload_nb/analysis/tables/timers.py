@@ -81,9 +81,10 @@ def _readings(run: RunLedger) -> Iterator[_Reading]:
 
 def _offload_total(run: RunLedger) -> _Reading:
     regions = run.activations.regions
-    outer = regions.take((regions.parent == MISSING) & (regions.thread == 0))
+    depended_on = run.ledger.threads.inference.until != MISSING
+    outer = regions.take((regions.parent == MISSING) & depended_on[regions.thread])
     calls = run.recording.calls
-    loading = is_any(calls.op, Op.INIT, Op.CREATE_PROGRAM, Op.BUILD) & (calls.thread == 0)
+    loading = is_any(calls.op, Op.INIT, Op.CREATE_PROGRAM, Op.BUILD) & run.ledger.followed
     loading &= ~is_any(calls.phase, Phase.PROFILER)
     ours = [
         part.take(np.flatnonzero(is_any(part.phase, Phase.PROFILER)))
@@ -93,7 +94,8 @@ def _offload_total(run: RunLedger) -> _Reading:
         np.concatenate([calls.start[loading], *(part.start for part in ours)]),
         np.concatenate([calls.end[loading], *(part.end for part in ours)]),
     )
-    ns = outer.end - outer.start - left_out.within(outer.start, outer.end)
+    start, end = Coverage(outer.start, outer.end).intervals  # those of several threads overlap
+    ns = end - start - left_out.within(start, end)
     return _TOTAL, int(ns.sum()), len(outer)
 
 

@@ -1,0 +1,170 @@
+"""What ended each wait of a blocked thread.
+
+Nothing records that, so each method here looks for one kind of evidence, near the wait's end.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from offload_nb.analysis.arrays import following, is_any, look_up
+from offload_nb.analysis.ledger.blocking import Blocked, Stops
+from offload_nb.analysis.ledger.command_graph import CommandGraph
+from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
+from offload_nb.model import MISSING, Role, Table
+from offload_nb.model.columns import Column, column
+
+# How long a thread may take to wake, beyond what the samples leave open.
+WAKING_NS = 3_000_000
+# A sampler that is held up can misplace the end of a stretch by this much.
+_HELD_UP_NS = 5_000_000
+# What has stopped for good may have done so this share of the wait before its end.
+_SHARE = 0.05
+# A child's end is learnt by polling: IPython's `!` returns a tenth of a second after it.
+_CHILD_NS = 250_000_000
+# The end of a call is no coincidence if the thread has no other for this many times the margin.
+_RARITY = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Wakers(Table):
+    """For each wait: a thread or a command, and when it ended the wait. All may be missing."""
+
+    instant: Column = column(np.int64)
+    thread: Column = column(np.int32)
+    command: Column = column(np.int32)
+
+    def otherwise(self, other: "Wakers") -> "Wakers":
+        known, others = self.instant != MISSING, other.columns()
+        return Wakers(**{k: np.where(known, v, others[k]) for k, v in self.columns().items()})
+
+    def only(self, chosen: Column) -> "Wakers":
+        return Wakers(**{k: np.where(chosen, v, MISSING) for k, v in self.columns().items()})
+
+
+class Evidence:
+    """What the threads and devices did that can end a wait."""
+
+    def __init__(self, time: ThreadTime, graph: CommandGraph, busy: Spans, stops: Stops) -> None:
+        self._time, self._graph, self._busy, self._stops = time, graph, busy, stops
+
+    def wakers(self, blocked: Blocked, rows: Column) -> Wakers:
+        """Of these waits, by the strongest evidence that there is."""
+        time, waits = self._time, blocked.take(rows)
+        thread, start, end = time.thread(waits.end), *time.instant(np.array(waits.spans))
+        # The samples may date a wait's end too early, but it is before the thread's next step.
+        next_call = look_up(self._busy.start, np.searchsorted(self._busy.start, waits.end), NEVER)
+        room = np.minimum(next_call, following(blocked.start, NEVER)[rows]) - 1 - waits.end
+        margin = WAKING_NS + waits.early
+        lasted = (end - start) * (waits.is_birth == 0)
+
+        def since(ns: Column) -> Column:
+            return np.asarray(np.maximum(end - ns, start))
+
+        def up_to(ns: Column) -> Column:
+            return np.asarray(np.minimum(end + np.clip(room, 0, ns), time.wall_ns))
+
+        loosely = margin + (_SHARE * lasted).astype(np.int64)
+        until, held_up = up_to(waits.late), _HELD_UP_NS * (waits.late > 0)
+        spare = (waits.stack == MISSING) & (thread != 0)
+        strong = (
+            self._main_thread(blocked, end, until)
+            .only(spare)
+            .otherwise(self._stop(since(loosely), until))
+            .otherwise(self._child(since(margin + _CHILD_NS), until, lasted))
+            .otherwise(self._rare_call(since(margin), until, margin))
+            .otherwise(self._stop(since(loosely + held_up), up_to(held_up)))
+        )
+        call = self._call(since(margin), end, np.where(waits.is_birth, end, until)).only(
+            waits.handover != 0
+        )
+        command = self._command(since(loosely), up_to(np.maximum(waits.late, held_up)))
+        # What another of Python's threads enqueued is that thread's to wait for.
+        calls, commands = time.recording.calls, time.recording.commands
+        owner = look_up(calls.thread, look_up(commands.call, command.command))
+        foreign = look_up(time.has_samples, owner, False) & (owner != thread)
+        command = command.only(~foreign & ~spare)
+        computing = self._computing(end).only(waits.handover != 0)
+        return strong.otherwise(call).otherwise(command).otherwise(computing)
+
+    def _main_thread(self, blocked: Blocked, end: Column, until: Column) -> Wakers:
+        """A new thread, or a pool's idle one, is set going by thread 0 if that is at work."""
+        whole = Spans(np.array([0]), np.array([self._time.wall_ns]))
+        free = whole.minus(blocked.spans)[0].minus(self._busy)[0]
+        instant = np.maximum(look_up(free.start + 1, np.searchsorted(free.end, end), NEVER), end)
+        return Wakers(instant, np.zeros(len(end))).only(instant <= until)
+
+    def _stop(self, since: Column, until: Column) -> Wakers:
+        """A thread ended or blocked."""
+        return _last(Wakers(self._stops.instant, self._stops.thread), since, until)
+
+    def _child(self, since: Column, until: Column, lasted: Column) -> Wakers:
+        """A child ended or, for at most half of the wait, made no more calls."""
+        time = self._time
+        stops = self._stops.take(time.process[self._stops.thread] != 0)
+        found = _last(Wakers(stops.instant, stops.thread), since, until)
+        ends = [MISSING if p.end_ns is None else p.end_ns for p in time.recording.processes]
+        exited = np.array(ends)[time.process[found.thread]] == found.instant
+        return found.only(exited | (2 * (until - found.instant) <= lasted))
+
+    def _rare_call(self, since: Column, until: Column, margin: Column) -> Wakers:
+        """A thread's long call returned, or its last for long."""
+        ends, quiet = self._call_ends
+        rows = np.flatnonzero(quiet >= _RARITY * WAKING_NS)
+        found = look_up(rows, np.searchsorted(ends.instant[rows], until, "right") - 1)
+        rare = look_up(quiet, found) >= _RARITY * margin
+        return _last(ends.take(rows), since, until).only(rare)
+
+    def _call(self, since: Column, end: Column, until: Column) -> Wakers:
+        """Any call returned: the last before the wait's end, or else one just after."""
+        ends = self._call_ends[0]
+        return _last(ends, since, end).otherwise(_last(ends, end, until))
+
+    def _command(self, since: Column, until: Column) -> Wakers:
+        """A command ended, and left its queue empty."""
+        return _last(self._last_commands, since, until)
+
+    def _computing(self, end: Column) -> Wakers:
+        """A thread was on a core, outside any call."""
+        time = self._time
+        spans = time.sampled.take(time.is_computing).minus(self._busy)[0]
+        spans = spans.take(np.argsort(time.instant(spans.start), kind="stable"))
+        start, stop = time.instant(np.array(spans))
+        longest = np.maximum.accumulate(
+            np.arange(len(stop)) * (stop == np.maximum.accumulate(stop))
+        )
+        row = look_up(longest, np.searchsorted(start, end) - 1)
+        return Wakers(end, look_up(time.thread(spans.end), row)).only(look_up(stop, row) >= end)
+
+    @cached_property
+    def _call_ends(self) -> tuple[Wakers, Column]:
+        """In order, and the longer of each call and the time until its thread's next."""
+        time, (start, end) = self._time, self._busy
+        thread, instant = time.thread(end), time.instant(end)
+        after = np.where(thread == following(thread, MISSING), following(start, 0) - end, NEVER)
+        rows = np.flatnonzero(instant < time.wall_ns)  # the others were cut off
+        rows = rows[np.argsort(instant[rows], kind="stable")]
+        return Wakers(instant[rows], thread[rows]), np.maximum(end - start, after)[rows]
+
+    @cached_property
+    def _last_commands(self) -> Wakers:
+        graph, recording = self._graph, self._time.recording
+        commands = recording.commands
+        enqueued = look_up(recording.calls.start, commands.call)
+        enqueued = np.where(enqueued == MISSING, graph.start - WAKING_NS, enqueued)
+        later, earlier = graph.edges
+        held = is_any(commands.role[later], Role.WORK) & (enqueued[later] < graph.end[earlier])
+        last = np.zeros(len(commands), bool)
+        last[graph.running] = graph.process[graph.running] == 0
+        last[earlier[held]] = False
+        rows = np.flatnonzero(last)
+        rows = rows[np.argsort(graph.end[rows], kind="stable")]
+        return Wakers(graph.end[rows], command=rows)
+
+
+def _last(events: Wakers, since: Column, until: Column) -> Wakers:
+    """Of these events in order, the last in each window, which holds its end but not its start."""
+    row = np.searchsorted(events.instant, until, "right") - 1
+    found = Wakers(**{name: look_up(values, row) for name, values in events.columns().items()})
+    return found.only(found.instant > since)
