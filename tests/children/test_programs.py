@@ -55,6 +55,14 @@ def test_a_grandchild_and_what_it_turns_into_are_one_process(program_path):
     assert block.trace.processes.exit_status.tolist()[1:] == [3]
 
 
+@pytest.mark.slow
+def test_the_same_kernel_of_two_children_is_one_row(run):
+    with record() as block:
+        run("launch=2 finish")
+        run("launch=3 finish")
+    assert block.trace.kernels["count"].to_dict() == {"add_one": 5}
+
+
 def test_children_can_be_left_out(run):
     before = dict(os.environ)
     with record(children=False) as block:

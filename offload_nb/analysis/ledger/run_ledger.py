@@ -14,6 +14,7 @@ from offload_nb.analysis.ledger.doubts import Doubt, find_doubt
 from offload_nb.analysis.ledger.families import by_phase
 from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
+from offload_nb.analysis.ledger.namesakes import shown_kernels
 from offload_nb.analysis.ledger.waits import Waits
 from offload_nb.analysis.memory import peak_bytes
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
@@ -220,23 +221,28 @@ class RunLedger:
         return self.saw_every_kernel and bool(is_any(commands.state[untimed], State.FAILED).all())
 
     @cached_property
+    def _shown_kernels(self) -> Column:
+        return shown_kernels(self.recording)
+
+    @cached_property
     def kernel_names(self) -> tuple[str, ...]:
         """Namesakes become `name#2`, in order of first launch; those never launched come last."""
         kernels = self.recording.kernels
         launched = pd.unique(self.recording.commands.kernel[self.launched]).tolist()
+        shown = self._shown_kernels
         seen: Counter[str] = Counter()
         names = [""] * len(kernels)
-        for i in dict.fromkeys([*launched, *range(len(kernels))]):
+        for i in dict.fromkeys(shown[[*launched, *range(len(kernels))]].tolist()):
             if i != MISSING:
                 name = kernels[i].name
                 seen[name] += 1
                 names[i] = name if seen[name] == 1 else f"{name}#{seen[name]}"
-        return tuple(names)
+        return tuple(names[i] for i in shown[:-1].tolist())
 
     def command_labels(self, rows: Column) -> tuple[tuple[str, ...], Column]:
         """The names that commands are shown by, and the position among them of each of these."""
         commands, names = self.recording.commands, self.recording.names
-        kernel = commands.kernel[rows]
+        kernel = self._shown_kernels[commands.kernel[rows]]
         codes = np.where(kernel == MISSING, commands.name[rows], kernel + len(names))
         return names + self.kernel_names, codes
 
