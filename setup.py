@@ -13,7 +13,11 @@ CAPTURE = Path("offload_nb/capture")
 SHARED = CAPTURE / "csrc"
 OPENCL = CAPTURE / "opencl"
 NATIVE = OPENCL / "native"
-COMMON_HEADERS = (OPENCL / "workgroups/tracer_api.h", NATIVE / "src/control.h")
+COMMON_HEADERS = (
+    OPENCL / "workgroups/tracer_api.h",
+    NATIVE / "src/control.h",
+    SHARED / "forking.h",
+)
 NEED_PYTHON = ("module.c", "stacks.c", "stack_export.c")
 
 

@@ -25,5 +25,9 @@ def look(closely: bool) -> bytes:
 def noting(waitpid: Callable[[int, int], tuple[int, int]]) -> Any:
     """The same function, which also tells the watcher the status that it returns."""
 
+def pause() -> None:
+    """Before a fork: end the watcher's thread, so that Python does not warn of it."""
+
+def resume() -> None: ...
 def after_fork() -> None:
     """Let go of the parent's page and pipe. `on_event` stays."""

@@ -130,4 +130,6 @@ def _stop_all() -> None:
         recorder.stop()
 
 
-os.register_at_fork(after_in_child=_become_child)
+os.register_at_fork(
+    before=_watch.pause, after_in_parent=_watch.resume, after_in_child=_become_child
+)

@@ -1,6 +1,6 @@
 /* The recording process's side of `control.h`. `_watch.pyi` describes each function. */
 #define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "../../csrc/forking.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -115,9 +115,7 @@ PROCEDURE(stop) {
     if (control && control->generation & 1) {
         control->generation++;
         control->version++;
-        watcher_stop();
-        if (is_ours(2) && write(ends[1], &(Message){0}, sizeof(Message)) < 0)
-            errno = 0; /* the watcher then wakes a moment later */
+        watcher_stop(is_ours(2));
     }
     Py_RETURN_NONE;
 }
@@ -150,6 +148,16 @@ FUNCTION(noting) {
     return PyCFunction_New(&definition, args);
 }
 
+PROCEDURE(pause) {
+    pause_for_fork(watcher_pause);
+    Py_RETURN_NONE;
+}
+
+PROCEDURE(resume) {
+    resume_after_fork(watcher_resume);
+    Py_RETURN_NONE;
+}
+
 PROCEDURE(after_fork) {
     watcher_after_fork();
     disconnect();
@@ -168,6 +176,8 @@ static PyMethodDef methods[] = {
     METHOD(joins, METH_NOARGS),
     METHOD(look, METH_O),
     METHOD(noting, METH_O),
+    METHOD(pause, METH_NOARGS),
+    METHOD(resume, METH_NOARGS),
     METHOD(after_fork, METH_NOARGS),
     {0},
 };

@@ -30,6 +30,8 @@ static Control *control;
 static const char *token;
 static int messages;
 static uintptr_t turn; /* odd while it watches; a thread ends once this has moved on */
+static bool paused;
+static atomic_int threads, latest_tid; /* those that run, and the last to end */
 
 #define EACH(each) for (Descendant *each = list; each < list + count; each++)
 
@@ -176,11 +178,14 @@ static void *run(void *own_turn) {
                 watched[size++] = (struct pollfd){.fd = each->pidfd, .events = POLLIN};
         }
         pthread_mutex_unlock(&lock);
-        if (poll(watched, size, PERIOD / MILLISECONDS) > 0 && watched->revents & ~POLLIN)
-            return NULL; /* the program has closed our pipe */
+        poll(watched, size, PERIOD / MILLISECONDS);
         pthread_mutex_lock(&lock);
+        if (watched->revents & ~POLLIN) /* the program has closed our pipe */
+            break;
     }
     pthread_mutex_unlock(&lock);
+    latest_tid = (int)syscall(SYS_gettid);
+    threads--;
     return NULL;
 }
 
@@ -228,6 +233,21 @@ static void forget_all(void) {
     searched_at_pid = 0;
 }
 
+/* Signals are for the program's threads. */
+static void start_thread(void) {
+    pthread_t thread;
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    threads++;
+    if (pthread_create(&thread, NULL, run, (void *)turn))
+        threads--;
+    else
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    paused = false;
+}
+
 void watcher_start(Control *page, int pipe, const char *name) {
     pthread_mutex_lock(&lock);
     control = page;
@@ -239,27 +259,51 @@ void watcher_start(Control *page, int pipe, const char *name) {
     next_search = 0;
     turn |= 1;
     pthread_mutex_unlock(&lock);
-
-    pthread_t thread;
-    sigset_t all, previous; /* signals are for the program's threads */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    if (!pthread_create(&thread, NULL, run, (void *)turn))
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    start_thread();
 }
 
-void watcher_stop(void) {
+static void wake_thread(void) {
+    ssize_t written = write(control->pipe, &(Message){0}, sizeof(Message));
+    (void)written; /* or else it wakes within a period */
+}
+
+void watcher_stop(bool has_pipe) {
     pthread_mutex_lock(&lock);
     turn += turn & 1;
     forget_all();
     pthread_mutex_unlock(&lock);
+    paused = false;
+    if (has_pipe)
+        wake_thread();
+}
+
+/* The thread of a recording that has just stopped is waited for too. */
+bool watcher_pause(void) {
+    pthread_mutex_lock(&lock);
+    paused = turn & 1;
+    turn += 2;
+    pthread_mutex_unlock(&lock);
+    if (paused)
+        wake_thread();
+    for (int64_t since = now(); now() - since < 10 * PERIOD;) {
+        if (!threads && (!latest_tid || syscall(SYS_tgkill, getpid(), latest_tid, 0)))
+            break;
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    }
+    latest_tid = 0;
+    return paused;
+}
+
+void watcher_resume(void) {
+    if (paused)
+        start_thread();
 }
 
 /* The thread may have been changing the list, so that is abandoned. */
 void watcher_after_fork(void) {
     pthread_mutex_init(&lock, NULL);
-    turn = 0;
+    turn = threads = latest_tid = 0;
+    paused = false;
     list = NULL;
     count = capacity = 0;
     pidfds = searched_at_pid = 0;

@@ -24,9 +24,12 @@ typedef struct {
     char command[248];
 } Descendant;
 
-/* `pipe` is the end to read. These three are for one thread at a time. */
+/* `pipe` is the end to read. These are for one thread at a time. */
 void watcher_start(Control *, int pipe, const char *token);
-void watcher_stop(void);
+void watcher_stop(bool has_pipe);
+/* Ends the thread for a while, and returns once it is gone. Tells whether it is to resume. */
+bool watcher_pause(void);
+void watcher_resume(void);
 void watcher_after_fork(void);
 
 /* The program has waited for this process, and got this status. */

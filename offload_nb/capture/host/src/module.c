@@ -1,6 +1,6 @@
 /* What Python sees of the sampler. `_sampler.pyi` describes each function. */
 #define PY_SSIZE_T_CLEAN
-#include "frames.h"
+#include "forking.h"
 
 #include "interpreter.h"
 #include "sampler.h"
@@ -38,34 +38,13 @@ static PyObject *py_hurry(PyObject *Py_UNUSED(module), PyObject *on) {
     Py_RETURN_NONE;
 }
 
-/* Python counts the threads around a fork, and warns if there are several. Some versions count
- * only after the at-fork handlers, so we resume when the frame that forked runs again. */
-static const Frame *forking_frame;
-static int patience;
-
 static PyObject *py_before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    PyThreadState *state = PyThreadState_Get();
-    bool is_alone = !state->prev && !state->next;
-    if (is_alone && sampler_pause())
-        forking_frame = INNERMOST_FRAME(state);
-    else
-        forking_frame = NULL;
+    pause_for_fork(sampler_pause);
     Py_RETURN_NONE;
 }
 
-static int resume(void *Py_UNUSED(argument)) {
-    const Frame *frame = INNERMOST_FRAME(PyThreadState_Get());
-    while (frame && frame->previous != forking_frame)
-        frame = frame->previous;
-    if (!frame || !patience-- || Py_AddPendingCall(resume, NULL))
-        sampler_resume();
-    return 0;
-}
-
 static PyObject *py_after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-    patience = 10000;
-    if (!forking_frame || Py_AddPendingCall(resume, NULL))
-        sampler_resume();
+    resume_after_fork(sampler_resume);
     Py_RETURN_NONE;
 }
 
