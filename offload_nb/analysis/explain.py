@@ -193,7 +193,7 @@ def _cpu_clock_of_child(trace: TraceAnalysis, child: Process) -> str | None:
         return None
     wall, cpu = child.end_ns - child.start_ns, child.cpu_ns
     busy = trace.run.ledger.graph.coverage.total if trace.run.has_ledger else 0
-    if not busy or abs(cpu - wall) < max(min(wall, busy) / 4, _CPU_TICK_NS):
+    if busy < _CPU_TICK_NS or abs(cpu - wall) < max(min(wall, busy) / 4, _CPU_TICK_NS):
         return None
     reason = (
         "adds up all threads, the driver's too, so timers that use it can add up to more than the "

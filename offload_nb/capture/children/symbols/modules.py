@@ -71,4 +71,5 @@ def package_of_source(source: str) -> str | None:
 def _is_installed(path: str) -> bool:
     environments = filter(None, (sys.prefix, os.environ.get("CONDA_PREFIX")))
     folders = [Path(root, folder) for root in environments for folder in ("lib", "include")]
-    return not is_user_file(path) or any(map(Path(path).is_relative_to, (*_SYSTEM, *folders)))
+    folders += map(Path, _SYSTEM)
+    return not is_user_file(path) or any(Path(path).is_relative_to(folder) for folder in folders)
