@@ -140,6 +140,19 @@ def test_code_too_short_for_a_sample_says_so_and_blames_no_line(b):
     assert "too few samples" in text.report(trace)
 
 
+def test_what_a_thread_does_rolls_up_to_the_lines_that_wait_for_it(b):
+    q = b.queue()
+    b.waiting(ms(0, 100), 9, ("gather", 5), "Thread.join")
+    b.sample(ms(0, 40), ("job", 2), thread=1)
+    b.launch(q, ms(40, 41), ms(41, 100), line=3, stack=b.stack(("job", 3)), thread=1)
+    b.finish(q, ms(41, 100), line=3, stack=b.stack(("job", 3)), thread=1)
+    b.sleeping(ms(40, 100), ("job", 3), thread=1)
+    b.sample(ms(100, 110), 10)
+    trace = analysis_of(b.recording(110 * MS))
+    assert by_line(trace, "wall_ms") == {2: 40, 3: 60, 5: 0, 9: 0, 10: 10}
+    assert by_line(trace, "inclusive_ms") == {2: 40, 3: 60, 5: 100, 9: 100, 10: 10}
+
+
 def test_lines_own_the_memory_that_they_allocate(b):
     first = b.allocate(ms(0, 1), 100, line=2)
     b.allocate(ms(1, 2), 30, line=2)
