@@ -81,7 +81,7 @@ def assemble(sampled: Sampled, timebase: Timebase, tid: int, threads: ThreadName
 
 def _matters(rows: Column, sampled: Sampled, threads: ThreadNames) -> bool:
     """Whether it ran the user's code: a kernel's own threads, and idle workers, are left out."""
-    if len(rows) == 1 and rows["running"][0] <= 0 and rows["tid"][0] in threads.earlier:
+    if not rows["running"].any() and rows["tid"][0] in threads.earlier:
         return False
     stacks = StackBuilder()
     return any(stacks.stack(sampled.frame(row)) != MISSING for row in set(rows["stack"].tolist()))
