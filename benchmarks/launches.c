@@ -27,7 +27,7 @@ __attribute__((noinline)) static void launch(cl_command_queue queue, cl_kernel k
 int main(void) {
     const char *source = "kernel void idle() {}";
     cl_device_id device = chosen_device();
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_context context = context_on(device);
     cl_command_queue queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 1, &device, "", NULL, NULL));

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,13 +62,20 @@ def stack_of(trace, command):
         pytest.param("increment.cpp", "clang++", "-O2", marks=SLOW),
     ],
 )
-def test_each_command_has_its_line_and_its_callers(device, tmp_path, name, compiler, flags):
+def test_each_command_has_its_line_and_its_callers(
+    device, tmp_path, monkeypatch, name, compiler, flags
+):
     source = PROGRAMS / name
-    require("clang" not in compiler or shutil.which("llvm-addr2line"), "llvm")
+    if "clang" in compiler:
+        require(shutil.which("llvm-addr2line"), "llvm")
+    else:
+        monkeypatch.setattr(binutils, "shutil", SimpleNamespace(which=lambda _: None))
     program = compile_program(source, tmp_path / "a.out", "-g", *flags.split(), compiler=compiler)
     trace = traced(device, program)
     inner = ["write"] * 3 + ["launch"] * 5 + ["read"]
     assert trace.commands.line.tolist() == [line_of(source, comment) for comment in inner]
+    header, first = PROGRAMS / "device.h", trace.calls.iloc[0]
+    assert (first.file, first.line) == (str(header), line_of(header, "context"))
     assert set(trace.commands.file) == {str(source)}
     assert recording_of(trace).sources[str(source)] == source.read_text()
     for command, outer in enumerate(["writes"] * 3 + ["first loop"] * 3 + ["second loop"] * 2):

@@ -34,3 +34,10 @@ static inline cl_device_id chosen_device(void) {
     fputs("The tests' device is not there.\n", stderr);
     exit(100);
 }
+
+static inline cl_context context_on(cl_device_id device) {
+    cl_int error;
+    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &error); // context
+    check(error);
+    return context;
+}

@@ -18,7 +18,7 @@ __attribute__((noinline)) static void write_first(cl_command_queue queue, cl_mem
 
 int main(void) {
     cl_device_id device = chosen_device();
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_context context = context_on(device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 1, &device, "", NULL, NULL)); // build

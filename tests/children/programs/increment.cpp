@@ -18,8 +18,7 @@ static void write_first(cl::CommandQueue &queue, cl::Buffer &x, int count) {
 }
 
 int main() {
-    cl::Device device(chosen_device());
-    cl::Context context(device);
+    cl::Context context(context_on(chosen_device()));
     cl::CommandQueue queue(context);
     cl::Program program(context, source);
     program.build(); // build

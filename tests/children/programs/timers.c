@@ -19,7 +19,7 @@ static double milliseconds(cl_event event) {
 
 int main(void) {
     cl_device_id device = chosen_device();
-    cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_context context = context_on(device);
     cl_command_queue queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     check(clBuildProgram(program, 1, &device, "", NULL, NULL));

@@ -6,9 +6,9 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable
-from mmap import ACCESS_READ, mmap
-from pathlib import Path
 from typing import NamedTuple
+
+from offload_nb.capture.children.symbols.line_tables import in_first_file
 
 _PATIENCE_S = 60
 _PLACE = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
@@ -25,7 +25,9 @@ class Place(NamedTuple):
 def source_places(path: str, addresses: Iterable[int]) -> dict[int, list[Place]]:
     """The places at each address that has debugging information, outermost first."""
     flags = ["--addresses", "--functions", "--inlines", "--demangle", f"--exe={path}"]
-    answers = _run(_addr2line_for(path), *flags, stdin="".join(f"{at:x}\n" for at in addresses))
+    # binutils' misses clang's inlined functions: https://github.com/scylladb/seastar/pull/2846
+    llvm = shutil.which("llvm-addr2line")
+    answers = _run(llvm or "addr2line", *flags, stdin="".join(f"{at:x}\n" for at in addresses))
     lines = iter(answers.split("\n"))
     found: dict[int, list[Place]] = {}
     places: list[Place] = []
@@ -37,14 +39,17 @@ def source_places(path: str, addresses: Iterable[int]) -> dict[int, list[Place]]
             file = os.path.normpath(place[1]) if place[1] not in ("", "??") else None
             places.insert(0, Place(function, file, int(place[2].replace("?", "0")) or None))
     # Without that information addr2line gives the nearest symbol, which may be another function's.
-    return {at: places for at, places in found.items() if any(each.line for each in places)}
+    found = {at: places for at, places in found.items() if any(each.line for each in places)}
+    if found and not llvm:
+        _correct_files(path, found)
+    return found
 
 
-def _addr2line_for(path: str) -> str:
-    """That of binutils 2.40 misses many inlined functions in the DWARF 5 that clang writes."""
-    with Path(path).open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        is_from_clang = content.rfind(b"clang version") >= 0
-    return (is_from_clang and shutil.which("llvm-addr2line")) or "addr2line"
+def _correct_files(path: str, found: dict[int, list[Place]]) -> None:
+    for start, end, file in in_first_file(_run("readelf", "--debug-dump=rawline", path)):
+        for address, places in found.items():
+            if start <= address < end:
+                places[-1] = places[-1]._replace(file=file)
 
 
 def function_names(path: str, addresses: Iterable[int]) -> dict[int, str]:
@@ -80,7 +85,7 @@ def _run(*command: str, stdin: str = "") -> str:
         input=stdin.encode(),
         capture_output=True,
         timeout=_PATIENCE_S,
-        env={**os.environ, "DEBUGINFOD_URLS": ""},  # or binutils may go to the network
+        env={**os.environ, "LC_ALL": "C", "DEBUGINFOD_URLS": ""},  # English, and no network
         check=False,
     )
     if done.returncode < 0:  # so its answers are not all there
