@@ -20,7 +20,7 @@ def launches(folder):
     device = default_device()
     program = compile_program(Path(__file__).with_name("launches.c"), folder / "launches", "-g")
     bare, added = [], []
-    for _ in range(9):
+    for _ in range(5):
         bare.append(float(run_on(device, program)))
         with onb.record() as recorder:
             added.append(float(run_on(device, program)) - bare[-1])
