@@ -15,7 +15,7 @@ from offload_nb.model import MISSING, Run, TraceData
 def sampled(**options):
     """Gives an object that has the `recording` afterwards, which must be fit to save and open."""
     seen = SimpleNamespace()
-    session = capture.start(capture.Options(**{"runtimes": [], "children": False, **options}))
+    session = capture.start(capture.Options(**{"runtimes": [], **options}))
     try:
         yield seen
     finally:
