@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from offload_nb.model.columns import BUFFERS, MISSING, Column, Table
+from offload_nb.model.events import Shapes
 from offload_nb.model.numbering import Numbering
 from offload_nb.model.recording import Recording
 from offload_nb.model.references import Renumbering, references, renumbered
@@ -32,6 +33,8 @@ def combine(parts: Sequence[Recording]) -> Recording:
             distinct: Numbering[Any] = Numbering()
             _note(changes, name, [np.array([distinct[x] for x in piece]) for piece in pieces])
             whole[name] = distinct.items()
+        elif name == "shapes" and sum(map(bool, pieces)) > 1:
+            whole[name] = _distinct_shapes(pieces, changes)
         elif isinstance(example, Table | tuple) and sum(map(bool, pieces)) > 1:
             orders[name] = order = _order(name, parts, changes)
             _note(changes, name, np.split(np.argsort(order), np.cumsum([*map(len, pieces)])[:-1]))
@@ -56,6 +59,13 @@ def _note(changes: list[dict[str, Renumbering]], target: str, positions: list[Co
     for change, new in zip(changes, positions, strict=True):
         if (new != np.arange(len(new))).any():
             change[target] = new.__getitem__
+
+
+def _distinct_shapes(pieces: list[Shapes], changes: list[dict[str, Renumbering]]) -> Shapes:
+    distinct: Numbering[tuple[int, ...]] = Numbering()
+    rows = [np.column_stack([*piece.columns().values()]).tolist() for piece in pieces]
+    _note(changes, "shapes", [np.array([distinct[tuple(row)] for row in own]) for own in rows])
+    return Shapes(*np.array(distinct.items()).T.copy())
 
 
 def _order(name: str, parts: Sequence[Recording], changes: list[dict[str, Renumbering]]) -> Column:

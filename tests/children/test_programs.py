@@ -61,6 +61,7 @@ def test_the_same_kernel_of_two_children_is_one_row(run):
         run("launch=2 finish")
         run("launch=3 finish")
     assert block.trace.kernels["count"].to_dict() == {"add_one": 5}
+    assert block.trace.launches["count"].tolist() == [5]
 
 
 def test_children_can_be_left_out(run):
