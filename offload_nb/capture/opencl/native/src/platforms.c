@@ -82,8 +82,6 @@ bool is_in_loader(const void *function) {
 
 /* Loaders and wrappers export the whole API, and so do some drivers. */
 static bool is_driver(void *library, GetFunction *get_function) {
-    if (library_symbol(library, LAYER_LISTENER_SYMBOL))
-        return false;
     return !library_symbol(library, "clGetPlatformIDs") ||
            (library_mentions(get_function, "clIcdGetPlatformIDsKHR") &&
             !is_in_loader(get_function));
@@ -94,7 +92,7 @@ static atomic_int icd2_loaders; /* among them */
 
 static bool add_library(void *library) {
     GetFunction *get_function = library_symbol(library, "clGetExtensionFunctionAddress");
-    if (!get_function)
+    if (!get_function || library_symbol(library, LAYER_LISTENER_SYMBOL))
         return false;
     journal_lock();
     int64_t known = map_get(&verdicts, KEY(library));
