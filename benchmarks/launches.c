@@ -1,7 +1,7 @@
 /* Prints the CPU time that this thread spends in a launch, in nanoseconds. See children.py. */
 #include <time.h>
 
-#include "device.h"
+#include "../tests/children/programs/device.h"
 
 enum { BATCHES = 81, BATCH = 250 }; /* finishing after each keeps the driver's backlog small */
 

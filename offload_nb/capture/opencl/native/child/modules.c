@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "libraries.h"
+#include "../src/libraries.h"
 #include "stacks.h"
 
 typedef struct {
