@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import offload_nb as onb
 from offload_nb.model import Recording, Run, TraceData
 from tests.readers.fixtures import busy_ms, trace_of
-from tests.readers.timelines import Torch, saving_us, wall_us
+from tests.readers.timelines import AUTOGRAD, Torch, saving_us, wall_us
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)"
 
@@ -146,6 +146,27 @@ def test_stacks_give_lines_and_functions():
     functions = trace.functions.set_index("name")
     assert set(functions.index) == {"main", "batch", "relu"}
     assert functions.loc["relu", ["package", "inclusive_ms"]].tolist() == ["torch", 0.2]
+    assert "data/load.py:20" in trace.verdict
+
+
+def test_the_ledger_follows_the_backward_pass_into_its_thread():
+    t = Torch(wall=50_000)
+    t.launch(0, (10, 100))
+    t.span("cpu_op", "autograd::engine::evaluate_function: MmBackward0", (1000, 49_000), AUTOGRAD)
+    t.launch(1100, (1110, 48_000), thread=AUTOGRAD)
+    t.call("cudaStreamSynchronize", (1110, 48_000), AUTOGRAD)
+    trace = t.read()
+    assert wall_us(trace) == {"launch": 20, "kernel": 46_890, "host": 3090}
+    assert trace.waits.kind[0] == "inferred"
+    assert saving_us(trace, kernel=0) == pytest.approx(46_890, abs=20)
+
+
+def test_a_loop_that_polls_is_a_wait():
+    t = Torch()
+    t.launch(0, (10, 995))
+    for at in range(10, 1001, 10):
+        t.call("cudaEventQuery", (at, at + 2))
+    assert wall_us(t.read())["kernel"] == 985
 
 
 def test_findings_come_from_a_timeline():
