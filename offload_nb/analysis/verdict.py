@@ -51,6 +51,8 @@ def judge(run: RunAnalysis) -> str:
             f"{duration(family_ns['host'])} spent in host code: if that code polls an event or "
             "waits for another thread, the device is decisive, and otherwise its work is hidden."
         )
+    if 2 * overlap > family_ns["host"] and (claim := _host_is_hidden(run, family_ns)):
+        return sentence(claim, kernel_gain(run))
     claim = f"{SUBJECTS[family]} decisive ({share})"
     if family == "other" and (unfinished := _unfinished_work(run)):
         claim = f"the recording ended while waiting for unfinished work, {unfinished} ({share})"
@@ -66,6 +68,20 @@ def judge(run: RunAnalysis) -> str:
     ):
         claim += f". The device's work is hidden behind it for {duration(overlap)}"
     return sentence(claim, kernel_gain(run))
+
+
+def _host_is_hidden(run: RunAnalysis, family_ns: dict[str, float]) -> str | None:
+    """Host code that keeps ahead of a busy device costs far less than the waiting that is left."""
+    family = max(("kernel", "collective", "transfer"), key=family_ns.__getitem__)
+    saving_ms, total = run.what_if({"host": 0}).saving_ms, sum(family_ns.values())
+    if saving_ms is None or 2e6 * saving_ms >= family_ns[family]:
+        return None
+    busy = percent(min(run.ledger.graph.coverage.total / total, 1))
+    return (
+        f"{SUBJECTS[family]} decisive ({percent(family_ns[family] / total)}). Host code "
+        f"({percent(family_ns['host'] / total)}) runs beside a device that is {busy} busy, and "
+        f"removing it would save {amount(saving_ms * 1e6 / total, 'about')}"
+    )
 
 
 def _host_only(run: RunAnalysis) -> str:
