@@ -28,7 +28,8 @@ LEAST_AGREEING = 6
 HTA = """
 import json, sys
 from hta.trace_analysis import TraceAnalysis
-analysis = TraceAnalysis(trace_files={0: sys.argv[1]}, trace_dir="/", include_last_profiler_step=True)
+files = {0: sys.argv[1]}
+analysis = TraceAnalysis(trace_files=files, trace_dir="/", include_last_profiler_step=True)
 row = analysis.get_temporal_breakdown(visualize=False).iloc[0]
 figures = {"idle": row["idle_time(us)"], "compute": row["compute_time(us)"]}
 if len(sys.argv) > 2:
@@ -81,7 +82,11 @@ def run(python, program, *arguments, path=None):
     )
     if done.returncode:
         sys.exit(done.stderr)
-    return done.stdout.splitlines()[-1], sum(os.times()[2:4]) - before, time.perf_counter() - started
+    return (
+        done.stdout.splitlines()[-1],
+        sum(os.times()[2:4]) - before,
+        time.perf_counter() - started,
+    )
 
 
 def beside_hta(checkout, python):

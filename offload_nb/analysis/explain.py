@@ -133,9 +133,10 @@ def _overlap(trace: TraceAnalysis) -> str | None:
     ]
     if not clauses:
         return None
+    remedy = "" if run.recording.totals else " --sync shows each phase alone."
     return (
         f"Work overlapped, so separate timers add up to more than the wall time: "
-        f"{', and '.join(clauses)}. --sync shows each phase alone."
+        f"{', and '.join(clauses)}.{remedy}"
     )
 
 
@@ -246,10 +247,10 @@ def _outlived_region(trace: TraceAnalysis) -> str | None:
     beyond = Coverage(start, settled).total - Coverage(start, end).total
     if beyond < _NOTABLE * run.wall_ns:
         return None
+    timers = "" if run.recording.totals else ", so Offload Total can be less than Kernel Execution"
     return (
         f"Region {run.recording.names[name]} ended before the work that it enqueued, which took "
-        f"{duration(beyond)} more. The region's total leaves that out, so Offload Total can be "
-        "less than Kernel Execution."
+        f"{duration(beyond)} more. The region's total leaves that out{timers}."
     )
 
 

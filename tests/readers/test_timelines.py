@@ -26,6 +26,17 @@ def test_an_idle_device_is_not_decisive():
     assert trace.peak_bytes is None
 
 
+def test_host_code_that_keeps_ahead_of_a_busy_device_is_not_decisive():
+    t = Torch()
+    for step in range(10):
+        t.span("cpu_op", "aten::mm", (step * 600, step * 600 + 600))
+        t.launch(step * 600, (step * 1000 + 10, step * 1000 + 1010))
+    t.call("cudaDeviceSynchronize", (6000, 10_010))
+    trace = t.read()
+    assert wall_us(trace) == {"launch": 100, "host": 5900, "kernel": 4010}
+    assert trace.verdict.startswith("The kernel is decisive (40%). Host code (59%) runs beside")
+
+
 def test_the_report_states_the_idle_time():
     t = Torch()
     t.launch(0, (10, 110))
@@ -151,6 +162,7 @@ def test_stacks_give_lines_and_functions():
 
 def test_the_ledger_follows_the_backward_pass_into_its_thread():
     t = Torch(wall=50_000)
+    t.span("python_function", "train.py(3): main", (0, 50_000))
     t.launch(0, (10, 100))
     t.span("cpu_op", "autograd::engine::evaluate_function: MmBackward0", (1000, 49_000), AUTOGRAD)
     t.launch(1100, (1110, 48_000), thread=AUTOGRAD)
@@ -158,6 +170,7 @@ def test_the_ledger_follows_the_backward_pass_into_its_thread():
     trace = t.read()
     assert wall_us(trace) == {"launch": 20, "kernel": 46_890, "host": 3090}
     assert trace.waits.kind[0] == "inferred"
+    assert trace.lines[["line", "wall_ms", "inclusive_ms"]].to_numpy().tolist() == [[3, 50, 50]]
     assert saving_us(trace, kernel=0) == pytest.approx(46_890, abs=20)
 
 

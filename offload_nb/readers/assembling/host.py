@@ -22,6 +22,7 @@ _LIBRARIES = sys.stdlib_module_names - {"profile", "test", "code", "trace"} | {
     *("torch", "torchvision", "triton", "numpy", "tqdm", "typing_extensions"),
     *("IPython", "ipykernel", "ipykernel_launcher", "tornado", "traitlets", "zmq"),
 }
+_PAUSE_NS = 100_000  # less between two operators is autograd's own work
 _LINES_NOTE = (
     "PyTorch's stacks name the line on which a function begins, so each row of `lines` stands "
     "for a whole function."
@@ -54,6 +55,8 @@ def add_host(recording: Recording, spans: list[Span], origin: int) -> Recording:
     ]
     samples = Samples(*np.concatenate(parts, axis=1))
     samples = samples.take(np.argsort(samples.start, kind="stable"))
+    autograd = [thread for thread, its in enumerate(own.values()) if any(map(is_backward, its))]
+    samples = _on_waiting_line(samples, autograd)
     stack = _stacks_at(samples, recording.calls.thread, recording.calls.start)
     recording = replace(
         recording,
@@ -78,6 +81,8 @@ class _Tree:
     def walk(self, spans: list[Span]) -> tuple[list[int], list[int]]:
         """The instants at which a thread's stack changes, and its row from each on."""
         instants, rows = [0], [MISSING]
+        # Where thread 0 has lines, an operator with none is left to the line that waits for it.
+        has_lines = bool(self.sites.items())
         inside = [(sys.maxsize, MISSING, MISSING)]  # a frame's end, its row, the user's last row
 
         def leave(until: int) -> None:
@@ -93,7 +98,9 @@ class _Tree:
             if function.package is None:
                 site = self.sites[Site(function.file or "", function.line or 0)]
                 row = users = self.rows[users, self.functions[function], site]
-            elif row == users and (users != MISSING or kind is SpanKind.OPERATOR):
+            elif row == users and (
+                users != MISSING or (kind is SpanKind.OPERATOR and not has_lines)
+            ):
                 row = self.rows[users, self.functions[function], MISSING]
             else:
                 continue
@@ -119,7 +126,7 @@ def _function(name: str, kind: SpanKind) -> Function:
     _, installed, path = frame[1].rpartition("-packages/")
     top = re.split(r"[/\\.>]", path.removeprefix("<frozen "))[0]
     is_library = installed or top in _LIBRARIES or path == "<string>"
-    return Function(frame[3], frame[1], int(frame[2]), top if is_library else None)
+    return Function(frame[3], frame[1], max(int(frame[2]), 1), top if is_library else None)
 
 
 def _waits(recording: Recording, spans: list[list[Span]]) -> list[list[Interval]]:
@@ -128,7 +135,7 @@ def _waits(recording: Recording, spans: list[list[Span]]) -> list[list[Interval]
         [span[:2] for span in own if span.kind is SpanKind.WAIT or span.name.startswith(_LOCK)]
         for own in spans
     ]
-    calls = recording.calls.take(recording.calls.thread == 0)
+    calls, wall = recording.calls.take(recording.calls.thread == 0), recording.wall_ns or 0
     at_work = [span[:2] for span in spans[0] if span.kind is not SpanKind.WAIT]
     steps = np.sort(np.concatenate([calls.start, calls.end, np.array(at_work, np.int64).ravel()]))
     for thread, own in enumerate(spans[1:], 1):
@@ -140,9 +147,10 @@ def _waits(recording: Recording, spans: list[list[Span]]) -> list[list[Interval]
         gap = np.searchsorted(steps, start, "right")
         opens = np.diff(gap, prepend=MISSING) != 0
         start, end = start[opens].tolist(), end[np.append(opens[1:], True)].tolist()
-        resumed = np.append(steps, recording.wall_ns or 0)[gap[opens]].tolist()
-        waits[0] += [(a, b) for a, b, until in zip(start, end, resumed, strict=True) if b <= until]
-        waits[thread] += zip([0, *end], [*start, recording.wall_ns or 0], strict=True)
+        resumed = np.append(steps, wall)[gap[opens]].tolist()
+        waits[0] += zip(start, map(min, end, resumed), strict=True)
+        pauses = zip([0, *end], [*start, wall], strict=True)
+        waits[thread] += [(a, b) for a, b in pauses if b - a >= _PAUSE_NS or a == 0 or b == wall]
     return waits
 
 
@@ -160,6 +168,15 @@ def _stretches(
     activity = np.where(waiting[new], Activity.WAITING, Activity.WORKING)
     start, end = start[new], np.append(start[new][1:], wall)
     return np.array(np.broadcast_arrays(start, end, thread, stack[new], activity, 0))
+
+
+def _on_waiting_line(samples: Samples, threads: list[int]) -> Samples:
+    """Give these threads' work that has no stack that of thread 0, which asked for it."""
+    working = (samples.stack == MISSING) & (samples.activity == Activity.WORKING)
+    rows = np.flatnonzero(working & np.isin(samples.thread, threads))
+    stack = samples.stack.copy()
+    stack[rows] = _stacks_at(samples, np.zeros(len(rows)), samples.start[rows])
+    return replace(samples, stack=stack)
 
 
 def _stacks_at(samples: Samples, threads: Column, instants: Column) -> Column:
