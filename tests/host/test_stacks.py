@@ -16,7 +16,7 @@ from offload_nb.capture.host.stretches import STRETCH, Sampled, State, assemble
 from offload_nb.capture.host.thread_names import ThreadNames
 from offload_nb.capture.recorder import Threads, Timebase
 from offload_nb.capture.stacks import Frame, StackBuilder
-from offload_nb.model import Calls, Function, Recording
+from offload_nb.model import Activity, Calls, Function, Recording
 from offload_nb.model.combine import combine
 from tests.host.support import path
 
@@ -86,6 +86,17 @@ def test_time_on_a_core_goes_to_the_samples_that_were_running():
     samples = assemble(sampled, Timebase(100, 900, 900, Threads()), 7, ThreadNames()).samples
     assert samples.running.tolist() == [10, 0, 10, 0]
     assert samples.end.tolist() == [10, 20, 30, 40]
+
+
+def test_a_librarys_sleep_for_its_workers_is_a_wait():
+    file = "/env/site-packages/joblib/parallel.py"
+    rows = np.zeros(2, STRETCH)
+    rows["start"], rows["end"], rows["stack"] = [0, 10], [10, 20], [0, 1]
+    rows["state"], rows["awaiting"] = State.BLOCKED, -1
+    leaves = [frames("Parallel._retrieve", file), frames("Memory.cache", file)]
+    sampled = Sampled(rows, leaves.__getitem__, interval_ns=1)
+    samples = assemble(sampled, Timebase(0, 20, 20, Threads()), 0, ThreadNames()).samples
+    assert samples.activity.tolist() == [Activity.WAITING, Activity.WORKING]
 
 
 @pytest.mark.parametrize("backend", ["native", "portable"])

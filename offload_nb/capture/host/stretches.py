@@ -33,8 +33,13 @@ STRETCH = np.dtype(
 )
 """As in src/stretches.h. A negative `running` or `ready` is unknown."""
 
-# Innermost frames, by module or package, that wait for a child by sleeping in a loop.
-_POLLING = {"subprocess": ("Popen._wait", "Popen._try_wait"), "pexpect": (), "ptyprocess": ()}
+# Innermost frames, by module or package, that wait for other processes by sleeping in a loop.
+_POLLING = {
+    "subprocess": ("Popen._wait", "Popen._try_wait"),
+    "pexpect": (),
+    "ptyprocess": (),
+    "joblib": ("Parallel._retrieve", "Parallel.retrieve"),
+}
 # Those that wait, for where the system does not say what a thread is blocked in.
 _WAITING = {
     "threading": ("Condition.wait", "Thread.join", "Thread._wait_for_tstate_lock"),
