@@ -19,14 +19,16 @@ from tests.children.compiling import compile_program, run_on
 def launches(folder):
     device = default_device()
     program = compile_program(Path(__file__).with_name("launches.c"), folder / "launches", "-g")
-    bare, added = [], []
+    bare, event, added = [], [], []
     for _ in range(5):
         bare.append(float(run_on(device, program)))
+        event.append(float(run_on(device, program, "events")) - bare[-1])
         with onb.record() as recorder:
             added.append(float(run_on(device, program)) - bare[-1])
     assert recorder.trace.commands.line.notna().sum() > 20_000
     report(f"A bare launch from C on {device.name[:40]}", median(bare) / 1000, unit="µs")
     report("Added to it, with its line", median(added) / 1000, 1.5, "µs")
+    report("Added by the driver for an event alone, unrecorded", median(event) / 1000, unit="µs")
 
 
 def cpu_seconds(command, repeats, recording):

@@ -5,6 +5,8 @@
 
 enum { BATCHES = 81, BATCH = 250 }; /* finishing after each keeps the driver's backlog small */
 
+static cl_event events[BATCH], *next_event; /* asked for if there is an argument */
+
 static double cpu_ns(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -21,10 +23,10 @@ __attribute__((noinline)) static void launch(cl_command_queue queue, cl_kernel k
     if (depth)
         launch(queue, kernel, depth - 1);
     else
-        check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL));
+        check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, next_event));
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const char *source = "kernel void idle() {}";
     cl_device_id device = chosen_device();
     cl_context context = context_on(device);
@@ -35,10 +37,14 @@ int main(void) {
     double costs[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
         double began = cpu_ns();
-        for (int i = 0; i < BATCH; i++)
+        for (int i = 0; i < BATCH; i++) {
+            next_event = argc > 1 ? &events[i] : NULL;
             launch(queue, kernel, 5);
+        }
         costs[batch] = (cpu_ns() - began) / BATCH;
         check(clFinish(queue));
+        for (int i = 0; next_event && i < BATCH; i++)
+            clReleaseEvent(events[i]);
     }
     qsort(costs, BATCHES, sizeof *costs, rising);
     printf("%f\n", costs[BATCHES / 2]);

@@ -132,7 +132,7 @@ def test_a_program_that_times_by_clock_has_its_own_cpu_time(device, tmp_path):
     assert trace.kernels.total_ms.item() == pytest.approx(timers[1], rel=0.01)
     child = recording_of(trace).processes[1]
     assert clock_ms <= child.cpu_ns / 1e6 <= 1.2 * clock_ms + 50
-    if abs(child.cpu_ns - (child.end_ns - child.start_ns)) / 1e6 > sum(timers) / 2 + 10:
+    if abs(child.cpu_ns - (child.end_ns - child.start_ns)) / 1e6 > sum(timers) / 2 > 10:
         assert "clock()" in dict(explain.remarks(trace._analysis))["cpu-clock"]
 
 
