@@ -68,6 +68,14 @@ def test_host_time_opens_its_line_and_an_inferred_wait_links_to_its_work(open_ex
     expect(caller.locator(".cost, .total")).to_have_text(["", "30.0 ms"])
     d.click(view, "ledger", 0.9)
     expect(d.marked_line(view)).to_have_text("time.sleep(0.02)")
+    view.locator(".surface").press("Escape")
+
+    view.locator(".surface").press("n")
+    view.locator(".card").get_by_role("button", name="clWaitForEvents").wait_for()
+    d.open_tab(view, "waits")
+    d.rows(view).filter(has_text="inferred").click()
+    expect(view.locator(".card")).to_contain_text(re.compile("waiting for worker 1.*square"))
+    assert d.drawn(view)["joins"]["x1"] == [80 * MS]
 
 
 def test_zoom_and_pan_by_mouse_and_keyboard(open_export):

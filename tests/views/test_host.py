@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offload_nb.model import Process, Recording, Samples
+from offload_nb.model import MISSING, Process, Recording, Samples
 from offload_nb.views.flame import Flames
 from offload_nb.views.trace.page import TracePage
 from offload_nb.views.trace.timeline import Timeline
@@ -91,6 +91,19 @@ def test_a_cell_without_device_work_gets_the_view_unless_it_is_trivial():
     assert [page(ms).interactive for ms in (3, 300)] == [False, True]
     assert not TracePage(analysis_of(Recording(wall_ns=300 * MS))).interactive
     assert page(300).summary()["breakdown"]["host"]["running"] == 1
+
+
+def test_an_inferred_wait_is_a_span_that_names_the_work_it_followed():
+    page = TracePage(analysis_of(pooled()))
+    summary = page.summary()
+    host = [lane["kind"] for lane in summary["lanes"]].index("thread")
+    (wait,) = summary["frame"]["lanes"][host]["wait"]
+    detail = page.detail(MISSING, MISSING, wait)
+    assert (detail["call"]["name"], detail["call"]["lane"]) == ("waiting for worker 1", host)
+    assert (detail["awaited"][0]["name"], detail["awaited"][0]["charged"]) == ("square", 49 * MS)
+    assert (detail["awaited"][1]["call"], detail["awaited"][1]["charged"]) == (0, MS)
+    picked = page.selection({"pick": {"call": MISSING, "command": MISSING, "wait": wait}})
+    assert list(picked["name"]) == ["square"]
 
 
 def test_a_childs_lanes_are_named_for_its_process():

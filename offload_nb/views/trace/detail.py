@@ -1,5 +1,7 @@
 """The life of one command: the call that enqueued it, its time on the device, and its wait."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from offload_nb.analysis.arrays import is_any, sum_by
 from offload_nb.analysis.ledger.ledger import Segments
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, State
+from offload_nb.model.columns import Column
 from offload_nb.views.names import thread_names, wait_name
 from offload_nb.views.page import Answer
 from offload_nb.views.trace.lanes import Lane
@@ -19,7 +22,7 @@ def describe(run: RunAnalysis, lanes: list[Lane], call: int, command: int, wait:
     """A command with its call and wait; or an inferred wait, or a call with no one command."""
     if command == MISSING:
         span = _inferred(run, lanes, wait) if call == MISSING else _call(run, lanes, call)
-        awaited = _awaited(run, lanes, pieces_of(run, call, wait))
+        awaited = _awaited(run, lanes, pieces_of(run, call, wait), call)
         links = {"awaited": awaited, "enqueued": _enqueued(run, lanes, call)}
         return {"call": span, "command": None, "wait": None, **links}
     held_up, charged = _longest_wait(run, lanes, command)
@@ -40,19 +43,25 @@ def pieces_of(run: RunAnalysis, call: int, wait: int) -> Segments:
     return run.segments.take(np.arange(*np.searchsorted(run.segments.start, bounds)))
 
 
-def _awaited(run: RunAnalysis, lanes: list[Lane], pieces: Segments) -> list[Answer]:
-    """The work that most of a wait is charged to: commands, and other threads' host code."""
-    is_host = is_any(pieces.phase, Phase.HOST)
-    times = pd.DataFrame({"command": pieces.command, "thread": pieces.thread, "ns": pieces.ns})
-    of_commands = times[pieces.command != MISSING].groupby("command")["ns"].sum()
-    of_threads = times[is_host].groupby("thread")["ns"].sum()
+def _awaited(run: RunAnalysis, lanes: list[Lane], pieces: Segments, own: int) -> list[Answer]:
+    """What most of a wait is charged to: commands, and the calls and code of what it followed."""
+
+    def longest(ids: Column, kept: Column) -> Iterable[tuple[int, int]]:
+        ns = pd.Series(pieces.ns[kept]).groupby(ids[kept]).sum().nlargest(_MAX_LINKS)
+        return zip(ns.index.tolist(), ns.tolist(), strict=True)
+
+    is_host, on_device = is_any(pieces.phase, Phase.HOST), pieces.command != MISSING
+    in_call = ~on_device & ~is_any(pieces.call, MISSING, own)
     names = thread_names(run.recording) if is_host.any() else []
-    work: list[Answer] = [
-        {"name": f"host code of {names[thread]}", "charged": ns, "row": MISSING, "lane": None}
-        for thread, ns in zip(of_threads.index.tolist(), of_threads, strict=True)
+    work = [
+        _command(run, lanes, row) | {"charged": ns}
+        for row, ns in longest(pieces.command, on_device)
     ]
-    longest = of_commands.nlargest(_MAX_LINKS).to_dict()
-    work += [_command(run, lanes, row) | {"charged": ns} for row, ns in longest.items()]
+    for row, ns in longest(pieces.call, in_call):
+        work.append({**(_call(run, lanes, row) or {}), "charged": ns, "call": row, "row": MISSING})
+    for thread, ns in longest(pieces.thread, is_host):
+        name = f"host code of {names[thread]}" if thread else "host code"
+        work.append({"name": name, "charged": ns, "call": MISSING, "row": MISSING, "lane": None})
     return sorted(work, key=lambda each: -each["charged"])[:_MAX_LINKS]
 
 
@@ -90,7 +99,7 @@ def _inferred(run: RunAnalysis, lanes: list[Lane], row: int) -> Answer | None:
         "end": waits.end[row],
         "site": waits.site[row],
         "bytes": MISSING,
-        "status": "inferred, as it is in no runtime call",
+        "status": "an inferred wait",
         **_place(lanes, "thread", "wait", row, waits.start[row]),
     }
 

@@ -20,6 +20,7 @@ MAX_LEVELS = 8
 MAX_LANES = 32
 """Of threads, and of queues. The last lane takes the rest."""
 _LEVELS_ABOVE_QUEUES = 4  # of other threads; more would push the devices off the first screen
+_CROWDED_ORDER = {"queue": 0, "regions": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +84,10 @@ def find_lanes(run: RunAnalysis) -> list[Lane]:
     ]
     threads = sorted([*flames.values(), *calls], key=lambda lane: lane.thread % (len(names) + 1))
     own, others = ([x for x in threads if (x.thread == 0) is first] for first in (True, False))
-    devices = [_regions(run), *_queues(run)]
+    rest = [*others, _regions(run), *_queues(run)]
     if sum(lane.depth for lane in others) > _LEVELS_ABOVE_QUEUES:
-        others, devices = devices, others
-    return [lane for lane in (_ledger(run), *own, *others, *devices) if len(lane.spans)]
+        rest.sort(key=lambda lane: _CROWDED_ORDER.get(lane.kind, 1))
+    return [lane for lane in (_ledger(run), *own, *rest) if len(lane.spans)]
 
 
 def _ledger(run: RunAnalysis) -> Lane:

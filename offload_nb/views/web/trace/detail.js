@@ -116,7 +116,8 @@ function enqueued(trace, { enqueued }) {
 /** @param {Trace} trace @param {{name: string, call: number, row: number}} command @param {number | null} ns */
 function linkTo(trace, { name, call, row }, ns) {
   const label = `${abridged(name, 60)} (${duration(ns)})`;
-  return row === MISSING ? label : button(label, () => pick(trace, call, row), { class: "link" });
+  if (row === MISSING && call === MISSING) return label;
+  return button(label, () => pick(trace, call, row), { class: "link" });
 }
 
 /** @param {Trace} trace @param {Detail} detail */

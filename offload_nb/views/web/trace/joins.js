@@ -21,7 +21,7 @@ export function addJoins(plot, trace, bands, surface) {
     const [boxes, segments] = [emptyColumns(OUTLINE_FIELDS), emptyColumns(LINE_FIELDS)];
     const line_color = context.theme.text;
     const margin = zoom.span / (surface.clientWidth || 1);
-    // A picked wait is joined to the command that it spent longest on.
+    // A picked wait is joined to the work that it spent longest on.
     const followed = picked?.awaited?.find(({ lane }) => lane !== null);
     const spans = followed
       ? [null, followed, picked?.call]

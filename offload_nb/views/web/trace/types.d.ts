@@ -100,7 +100,7 @@ interface Placed {
 interface Detail {
   call: Placed | null;
   wait: Placed | null;
-  /** Of a wait, what most of it is charged to. Host code has no row. */
+  /** Of a wait, what most of it is charged to. A call has no row, and host code no call. */
   awaited?: (Placed & { call: number; charged: number })[];
   /** Of a call that made several commands. */
   enqueued?: { count: number; longest: (Placed & { call: number })[] } | null;
