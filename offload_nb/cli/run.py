@@ -65,6 +65,7 @@ def _prepare(
 def _run_as_child(path: str, command: list[str], options: argparse.Namespace) -> int:
     if not options.children:
         raise OptionError(f"{command[0]!r} runs as a child process, so leave out --no-children.")
+    options.sample = True  # only we are sampled, which is how the ledger learns of our wait
     recorder, report = _prepare(path, options)
     with recorder:
         status = executable.run(path, command)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -92,6 +93,15 @@ def test_without_g_there_are_names_and_a_note(device, source, tmp_path, flags, n
     trace = traced(device, compile_program(source, tmp_path / "a.out", *flags))
     assert stack_of(trace, 0) == [(name, None) for name in names]
     assert any("Compile it with -g" in note for note in trace.notes)
+
+
+def test_run_follows_the_program_and_saves_its_lines(device, source, tmp_path):
+    program, saved = compile_program(source, tmp_path / "a.out", "-g"), tmp_path / "t"
+    flags = ["--sync", "--no-sample", "--save", saved]
+    assert run_on(device, sys.executable, "-m", "offload_nb", "run", *flags, program) == "5\n"
+    trace = onb.load(saved)
+    assert trace.commands.name.tolist() == COMMANDS
+    assert trace.lines.compile_ms[trace.lines.line == line_of(source, "build")].item() > 0
 
 
 def test_a_rebuilt_program_gets_no_lines_from_its_successor(device, source, tmp_path):
