@@ -18,6 +18,7 @@ from offload_nb.capture.children.symbols.stacks import CompiledStacks
 from offload_nb.capture.opencl.native import platforms
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
+from offload_nb.capture.opencl.notes import listed
 from offload_nb.capture.opencl.recorder import tidied
 from offload_nb.capture.recorder import Timebase
 from offload_nb.model import MISSING, Process, Recording, Role, State, Table
@@ -50,7 +51,7 @@ def assemble(
     errors = [clock["error_ns"] for part in parts for clock in part.meta.get("clocks", ())]
     summary = Recording(
         processes=tuple(processes),
-        notes=tuple(f"In {descendants.listed(who)}: {note}" for note, who in noted_by.items()),
+        notes=tuple(f"In {listed(who)}: {note}" for note, who in noted_by.items()),
         unseen=tuple(unseen),
         # Children run side by side, so this process waits for one of them at most.
         overhead_ns=max((part.overhead_ns or 0 for part in parts), default=None),

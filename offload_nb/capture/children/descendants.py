@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from offload_nb.capture.children import _watch
+from offload_nb.capture.opencl.notes import listed
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timebase
 from offload_nb.model import MISSING, Recording
 
 _ROW = struct.Struct("=3q16xi4x4i248s")  # `Descendant` in src/watcher.h
 _MESSAGE = struct.Struct("=2i248s")  # in native/src/control.h
-_NAMES_SHOWN = 3
 
 # A process that only idles still wakes now and then.
 _IDLE_NS, _IDLE_SHARE = 100_000, 0.001
@@ -80,11 +80,6 @@ def tell(pipe: str, unreachable: Iterable[Descendant]) -> None:
             os.close(descriptor)
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
-
-
 def damaged(who: str, error: Exception) -> str:
     return f"The journal of {who} is damaged ({error}), so its calls are missing."
 
@@ -111,7 +106,7 @@ def unseen(
     return Recording(
         unseen=tuple(dict.fromkeys(what for what, _ in programs)),
         notes=tuple(
-            note.format(f"The child process {listed(list(names))}")
+            note.format(f"The child process {listed(names)}")
             for (_, note), names in programs.items()
         ),
     )

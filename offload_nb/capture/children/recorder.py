@@ -15,12 +15,12 @@ from offload_nb.capture.children.control import Control
 from offload_nb.capture.children.descendants import Descendant
 from offload_nb.capture.children.journal_file import JournalFile, read_journal
 from offload_nb.capture.opencl.native import loaders
+from offload_nb.capture.opencl.native.journal import MOST_CALLS
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Timebase
 from offload_nb.model import Recording
 from offload_nb.model.combine import combine
 
-_LARGEST_LIMIT = 2**30  # a journal counts rows in 32 bits
 _NO_WORKGROUPS = (
     "Work-groups cannot be traced in a child process, so its kernels have none. To trace one, "
     "launch it from this process."
@@ -35,7 +35,7 @@ _parent_pipe: str | None = None  # in a fork of a process that was recording
 class ChildRecorder:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT) * options.records("opencl")
+        self._max_calls = min(int(options.max_calls), MOST_CALLS) * options.records("opencl")
         self._before: list[Descendant] = []
         self._after: list[Descendant] = []
         self._commands: set[programs.Command] = set()

@@ -1,5 +1,9 @@
 """What both OpenCL recorders say, in the same words, about what they could not measure."""
 
+from collections.abc import Iterable
+
+_NAMES_SHOWN = 5
+
 USE_PROFILING = "Create it with properties=cl.command_queue_properties.PROFILING_ENABLE."
 WORKGROUPS_NEED_NATIVE = (
     "Work-groups need the native recorder, and the portable one is in use. "
@@ -30,3 +34,9 @@ def cut(at_ns: int, calls: int, why: str = "max_calls") -> str:
         f"The recording was cut at {at_ns / 1e6:,.1f} ms, after {calls:,} calls ({why}). "
         "The program ran on unrecorded, and that time counts as other."
     )
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -10,6 +10,7 @@ from offload_nb.capture.opencl.native import _hooks
 from offload_nb.capture.stacks import RawStacks
 from offload_nb.model.columns import Column
 
+MOST_CALLS = 2**30  # the extension counts rows in 32 bits
 PENDING = 1  # a command's status; 0 is complete, and less is an error
 
 

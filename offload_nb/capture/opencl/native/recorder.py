@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 IN_CHILD = "This process is a fork of the one that began the recording, so nothing was recorded."
 TRACER_IN_USE = "No work-groups were traced, because another recording was already tracing them."
 
-_LARGEST_LIMIT = 2**30  # the extension counts rows in 32 bits
-
 _lock = threading.RLock()
 _running: list[NativeRecorder] = []
 _threads: dict[int, threading.Thread] = {}  # by the journal's row
@@ -33,7 +31,7 @@ _threads: dict[int, threading.Thread] = {}  # by the journal's row
 class NativeRecorder:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._max_calls = min(int(options.max_calls), _LARGEST_LIMIT)
+        self._max_calls = min(int(options.max_calls), journal.MOST_CALLS)
         self._notes: list[str] = []
         self._unseen: tuple[str, ...] = ()
         self._cut_at = MISSING

@@ -2,12 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from offload_nb.capture.opencl.notes import listed
 from offload_nb.capture.opencl.workgroups import harvest, support
 from offload_nb.capture.opencl.workgroups.compiles import book_compiles
 from offload_nb.capture.opencl.workgroups.support import NOT_BUILT, Method
@@ -17,7 +18,6 @@ from offload_nb.model import MISSING, Phase, Recording, State
 from offload_nb.model.columns import Column
 
 _LARGEST_CAP = 100_000_000  # the tracer counts in 32 bits, and reserves addresses for them all
-_NAMES_SHOWN = 5
 
 # As in tracer.h.
 _CAPABILITY = np.dtype([("device", "S256"), ("driver", "S256"), ("method", "u8")])
@@ -51,14 +51,14 @@ class Tracing:
 
     def _capabilities(self) -> bytes:
         try:
-            listed = support.listed()
+            known = support.listed()
         except OffloadError as failure:
-            listed, self._refusals[_UNLISTED] = [], str(failure)
-        self._support = [support.support(facts) for facts in listed]
+            known, self._refusals[_UNLISTED] = [], str(failure)
+        self._support = [support.support(facts) for facts in known]
         self._refusals |= enumerate(found.refusal for found in self._support)
         rows = [
             (facts.name.encode()[:255], facts.driver.encode()[:255], found.method)
-            for facts, found in zip(listed, self._support, strict=True)
+            for facts, found in zip(known, self._support, strict=True)
         ]
         return np.array(rows, _CAPABILITY).tobytes()
 
@@ -141,16 +141,10 @@ class Tracing:
             return "No work-groups were traced, because no kernel was launched over a range."
         return (
             f"No work-groups were traced, because no kernel matches {self._glob!r}. "
-            f"The kernels launched were: {_listed(names)}."
+            f"The kernels launched were: {listed(names)}."
         )
 
 
 def _launches_of(kernels: Counter[str]) -> str:
     count = kernels.total()
-    return f"{count:,} {'launch' if count == 1 else 'launches'} of {_listed(kernels)}"
-
-
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+    return f"{count:,} {'launch' if count == 1 else 'launches'} of {listed(kernels)}"
