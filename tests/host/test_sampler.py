@@ -183,7 +183,8 @@ print(os.waitpid(pid, 0)[1], under(seen.recording, "spin").any(), caught)
 from offload_nb import capture
 capture.start(capture.Options())  # and never stopped
 """
-    assert run_python("-c", script, OPENBLAS_NUM_THREADS="1") == "0 True []\n"
+    alone = dict(OPENBLAS_NUM_THREADS="1", JE_ARROW_MALLOC_CONF="background_thread:false")
+    assert run_python("-c", script, **alone) == "0 True []\n"
 
 
 def test_stressed_samples_are_safe_and_true():

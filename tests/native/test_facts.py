@@ -274,5 +274,5 @@ def test_the_estimate_counts_launches_that_our_reading_slowed():
     snapshot = SimpleNamespace(
         threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5)
     )
-    rows = {"private_flags": contended * PrivateFlag.CONTENDED.value}
+    rows = {"private_flags": contended * PrivateFlag.CONTENDED.value, "thread": calls.thread}
     assert cost.estimate_ns(snapshot, calls, rows) == 70 + 100 * 10

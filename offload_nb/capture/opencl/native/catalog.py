@@ -4,6 +4,7 @@ The journal may hold more than one recording used, and the same kernel under man
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,8 @@ class Catalog:
         program = None if row["program"] == MISSING else self.program(row["program"])
         device = self._device_handles[int(row["device"])] if row["device"] else None
         if (name, program, device) not in self._kernel_positions:
-            resources = {key: int(row[key]) for key in _RESOURCES if row[key] != MISSING}
+            stated = (key for key in _RESOURCES if row[key] != MISSING)
+            resources: dict[str, Any] = {key: int(row[key]) for key in stated}
             self._kernel_positions[name, program, device] = len(self.kernels)
             self._kernel_positions.setdefault((name, program, None), len(self.kernels))
             self.kernels.append(Kernel(name, program, device, **resources))
