@@ -4,6 +4,8 @@ import os
 import pty
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -73,8 +75,9 @@ def test_ordinary_programs_leave_no_trace(static):
 
 def test_an_earlier_child_is_named_only_if_it_runs(start):
     child = start("await=8 pause many=2000 finish pause")
-    with record():
-        pass  # its driver's threads settle
+    threads = list(Path(f"/proc/{child.pid}/task").glob("*/status"))
+    while any("(running)" in thread.read_text() for thread in threads):
+        time.sleep(0.01)
     with record() as idle:
         pass
     with record() as busy:
