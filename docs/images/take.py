@@ -69,17 +69,8 @@ def main(folder: Path) -> None:
             notebook.page.wait_for_timeout(1500)
             locator.screenshot(path=folder / f"{name}.png")
 
-        def run(index):
-            """Again, if other programs took the cores: the picture would mostly say that."""
-            for _ in range(10):
-                notebook.run(index)
-                if "machine was busy" not in notebook.view(index).locator(".view").inner_text():
-                    break
-
-        notebook.run(0)
-        for index in (1, 2, 4):
-            run(index)
-        notebook.run(5)
+        for index in (0, 1, 2, 4, 5):
+            notebook.run(index)
         notebook.view(1)
         take("view", notebook.cell(1))
 

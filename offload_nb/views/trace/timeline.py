@@ -72,7 +72,8 @@ class Timeline:
 
     def _split(self, lane: Lane, keys: dict[str, int]) -> list[Track]:
         spans = lane.spans
-        look = (lane.level.astype(np.int16) * len(Phase) + spans.phase) * 2
+        kind = spans.library if lane.kind == "functions" else spans.phase
+        look = (lane.level.astype(np.int16) * len(Phase) + kind) * 2
         if keys:
             facts = {"site": spans.site}
             if keys.keys() != facts.keys():

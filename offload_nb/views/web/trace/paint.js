@@ -57,7 +57,7 @@ export class Painter {
       const wide = end[i] - start[i] >= OWN_BOX_PX * this.#nsPerPx;
       if (count[i] === 1 && (wide || !crowded)) own.push(i);
       else {
-        const look = phase[i] + (isLit(i) ? 0 : phases);
+        const look = (kind === "functions" ? pieces.library[i] : phase[i]) + (isLit(i) ? 0 : phases);
         this.#spread(pieces, i, ((shares[level[i]] ??= [])[look] ??= new Float32Array(columns)));
       }
     }
@@ -135,7 +135,8 @@ export class Painter {
     looks.forEach((share) => share.forEach((value, c) => (total[c] += px(value))));
     const filled = new Float32Array(columns);
     looks.forEach((share, look) => {
-      const { color, alpha } = lookOf(kind, phases[look % phases.length], look < phases.length);
+      const own = look % phases.length; // a phase or, among functions, whether it is a library's
+      const { color, alpha } = lookOf(kind, phases[own], look < phases.length, own > 0);
       let [since, low, high] = [0, 0, 0];
       for (let c = 0; c <= columns; c++) {
         const from = c < columns ? Math.round(filled[c]) : 0;
