@@ -2,12 +2,18 @@
 
 Run `python benchmarks/what_if.py`. It uses the GPU if there is one, and the targets are for a
 GPU: on a CPU device, kernels and the host compete for cores, which no replay accounts for.
+Name groups (`one-thread`, `waits`, `held-out`) to run only those.
 """
 
+import asyncio
+import math
 import statistics
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from queue import Queue
 
 import numpy as np
 import pyopencl as cl
@@ -33,13 +39,13 @@ class Bench:
 
     def __init__(self):
         self.context = cl.Context([default_device()])
-        self.queue, self.second_queue = (cl.CommandQueue(self.context) for _ in range(2))
+        self.queues = [cl.CommandQueue(self.context) for _ in range(4)]
+        self.queue, self.second_queue = self.queues[:2]
+        self.launching = threading.Lock()  # a kernel holds one set of arguments
         self.kernel = cl.Kernel(cl.Program(self.context, SOURCE).build(), "spin")
         self.kernel.set_scalar_arg_dtypes([None, np.uint64])
         flags = cl.mem_flags.READ_WRITE
-        self.states = {
-            q: cl.Buffer(self.context, flags, 8) for q in (self.queue, self.second_queue)
-        }
+        self.states = {q: cl.Buffer(self.context, flags, 8) for q in self.queues}
         self.buffer = cl.Buffer(self.context, flags, 256 * MIB)
         self.pageable = np.ones(256 * MIB, np.uint8)
         pinned = cl.Buffer(self.context, flags | cl.mem_flags.ALLOC_HOST_PTR, 256 * MIB)
@@ -52,7 +58,13 @@ class Bench:
     def spin(self, ms, queue=None, wait_for=None):
         queue = queue or self.queue
         rounds = int(max(ms - self.empty_ms, 0) * self.rounds_per_ms)
-        return self.kernel(queue, (1,), (1,), self.states[queue], rounds, wait_for=wait_for)
+        with self.launching:
+            return self.kernel(queue, (1,), (1,), self.states[queue], rounds, wait_for=wait_for)
+
+    def submit(self, ms, queue=None):
+        event = self.spin(ms, queue)
+        (queue or self.queue).flush()
+        return event
 
     def _time_ms(self, rounds):
         with onb.record() as recorder:
@@ -115,7 +127,163 @@ def waiting_each(bench, *, kernel=1):
         bench.spin(0.1 * kernel).wait()
 
 
-CASES = [
+def pool(bench, workers, tasks, kernel_ms, *, kernel=1):
+    """The workers share one queue."""
+    with ThreadPoolExecutor(workers) as executor:
+        list(executor.map(lambda _: bench.spin(kernel_ms * kernel).wait(), range(tasks)))
+
+
+def beside_a_sleeper(bench, *, kernel=1):
+    with ThreadPoolExecutor(2) as executor:
+        executor.submit(lambda: time.sleep(0.04))
+        executor.submit(lambda: bench.spin(80 * kernel).wait())
+
+
+def one_task_at_a_time(bench, *, kernel=1, host=1):
+    with ThreadPoolExecutor(1) as executor:
+        for _ in range(6):
+            executor.submit(lambda: bench.spin(10 * kernel).wait()).result()
+            work_on_host(4 * host)
+
+
+def producer(bench, *, kernel=1):
+    items = Queue()
+
+    def produce():
+        for _ in range(8):
+            items.put(bench.spin(10 * kernel).wait())
+
+    threading.Thread(target=produce).start()
+    for _ in range(8):
+        items.get()
+        time.sleep(0.005)
+
+
+def gathering(bench, *, kernel=1):
+    async def gather():
+        def job(queue, ms):
+            bench.spin(ms * kernel, queue).wait()
+
+        for _ in range(2):
+            await asyncio.gather(*map(partial(asyncio.to_thread, job), bench.queues, (40, 25)))
+
+    asyncio.run(gather())
+
+
+def is_running(event):
+    return event.command_execution_status > cl.command_execution_status.COMPLETE
+
+
+def polling(bench, pause_s, *, kernel=1):
+    for _ in range(3):
+        event = bench.submit(25 * kernel)
+        while is_running(event):
+            if pause_s:
+                time.sleep(pause_s)
+        work_on_host(3)
+
+
+def polling_coroutines(bench, *, kernel=1):
+    async def chain(queue, ms):
+        for _ in range(3):
+            event = bench.submit(ms * kernel, queue)
+            while is_running(event):
+                await asyncio.sleep(0.0005)
+
+    async def both():
+        await asyncio.gather(*map(chain, bench.queues, (30, 20)))
+
+    asyncio.run(both())
+
+
+def stages(bench, *, kernel=1, transfer=1):
+    """One thread uploads, and another computes on what has arrived."""
+    arrived, data = Queue(2), bench.pageable[: int(48 * MIB * transfer)]
+
+    def upload():
+        for _ in range(8):
+            arrived.put(cl.enqueue_copy(bench.second_queue, bench.buffer, data))
+
+    def compute():
+        for _ in range(8):
+            arrived.get()
+            bench.spin(10 * kernel).wait()
+
+    threads = [threading.Thread(target=stage) for stage in (upload, compute)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def thread_for_each(bench, *, kernel=1, host=1):
+    def job():
+        work_on_host(3 * host)
+        bench.spin(9 * kernel)
+        bench.queue.finish()
+
+    for _ in range(7):
+        thread = threading.Thread(target=job)
+        thread.start()
+        thread.join()
+
+
+def pool_in_a_thread(bench, *, kernel=1):
+    def job(ms):
+        bench.spin(ms * kernel).wait()
+        time.sleep(0.002)
+
+    def manage():
+        with ThreadPoolExecutor(3) as executor:
+            list(executor.map(job, [3, 12, 6] * 4))
+
+    thread = threading.Thread(target=manage)
+    thread.start()
+    thread.join()
+
+
+def results_as_completed(bench, *, kernel=1):
+    with ThreadPoolExecutor(2) as executor:
+        futures = [executor.submit(lambda: bench.spin(8 * kernel).wait()) for _ in range(10)]
+        for _ in as_completed(futures):
+            time.sleep(0.003)
+
+
+def beside_the_main_thread(bench, *, kernel=1):
+    with ThreadPoolExecutor(1) as executor:
+        for _ in range(3):
+            future = executor.submit(lambda: bench.spin(30 * kernel).wait())
+            time.sleep(0.012)
+            future.result()
+
+
+def executor_and_heartbeat(bench, *, kernel=1):
+    async def beat():
+        while True:
+            await asyncio.sleep(0.005)
+
+    async def work():
+        beating = asyncio.create_task(beat())
+        for _ in range(4):
+            await asyncio.to_thread(lambda: bench.spin(20 * kernel).wait())
+        beating.cancel()
+
+    asyncio.run(work())
+
+
+def polling_a_batch(bench, *, kernel=1):
+    for _ in range(2):
+        events = [bench.submit(8 * kernel) for _ in range(5)]
+        while any(map(is_running, events)):
+            time.sleep(0.0005)
+
+
+def polling_in_a_worker(bench, *, kernel=1):
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit(polling, bench, 0.0002, kernel=kernel).result()
+
+
+ONE_THREAD = [
     ("serial, kernel-bound", serial, (60, 32), {"kernel": 0.5}),
     ("serial, transfer-bound", serial, (10, 256), {"transfer": 0.5}),
     ("serial, transfer-bound", serial, (1, 256), {"kernel": 0.1}),
@@ -133,20 +301,49 @@ CASES = [
     ("full queue", stream, (4000, 0.1), {"kernel": 0.1}),
     ("wait after each launch", waiting_each, (), {"kernel": 0.25}),
 ]
+WAITS = [
+    ("pool, one worker", pool, (1, 4, 20), {"kernel": 0.25}),
+    ("pool, four workers", pool, (4, 16, 5), {"kernel": 0.5}),
+    ("pool, short tasks", pool, (2, 300, 0.3), {"kernel": 0.5}),
+    ("pool, beside a sleeper", beside_a_sleeper, (), {"kernel": 0.25}),
+    ("one task at a time", one_task_at_a_time, (), {"kernel": 0.25}),
+    ("one task at a time", one_task_at_a_time, (), {"host": 0.25}),
+    ("producer and consumer", producer, (), {"kernel": 0.25}),
+    ("asyncio, threads", gathering, (), {"kernel": 0.5}),
+    ("polling, spinning", polling, (0,), {"kernel": 0.25}),
+    ("polling, sleeping", polling, (0.001,), {"kernel": 0.25}),
+    ("asyncio, polling", polling_coroutines, (), {"kernel": 0.5}),
+]
+# No rule was changed to suit these.
+HELD_OUT = [
+    ("two stages", stages, (), {"kernel": 0.2}),
+    ("two stages", stages, (), {"transfer": 0.5}),
+    ("a thread for each job", thread_for_each, (), {"kernel": 0.3}),
+    ("a thread for each job", thread_for_each, (), {"host": 0.3}),
+    ("pool inside a thread", pool_in_a_thread, (), {"kernel": 0.5}),
+    ("results as completed", results_as_completed, (), {"kernel": 0.25}),
+    ("beside the main thread", beside_the_main_thread, (), {"kernel": 0.2}),
+    ("beside the main thread", beside_the_main_thread, (), {"kernel": 1.5}),
+    ("asyncio, with a heartbeat", executor_and_heartbeat, (), {"kernel": 0.4}),
+    ("polling a batch", polling_a_batch, (), {"kernel": 0.3}),
+    ("polling in a worker", polling_in_a_worker, (), {"kernel": 0.4}),
+]
+GROUPS = {"one-thread": ONE_THREAD, "waits": WAITS, "held-out": HELD_OUT}
 
 
-def measure_cases(bench):
+def measure_cases(bench, cases):
     """Each case's name and change, and its median times before, as predicted, and after.
 
     Runs before and after alternate, since the machine's speed wanders.
     """
-    for name, program, arguments, change in CASES:
+    for name, program, arguments, change in cases:
         run = partial(program, bench, *arguments)
         rounds = []
         for _ in range(1 + RUNS):
             before = onb.measure(run, repeat=1, warmup=0)
             after = onb.measure(partial(run, **change), repeat=1, warmup=0)
-            rounds.append((before.wall_ms, before.what_if(change).wall_ms, after.wall_ms))
+            predicted = before.what_if(change).wall_ms  # declining to predict counts as a miss
+            rounds.append((before.wall_ms, predicted or math.inf, after.wall_ms))
         yield name, change, *np.median(rounds[1:], axis=0)
 
 
@@ -167,4 +364,6 @@ def judge(cases):
 
 if __name__ == "__main__":
     print(default_device().name)
-    sys.exit(not judge(measure_cases(Bench())))
+    bench = Bench()
+    met = [judge(measure_cases(bench, GROUPS[group])) for group in sys.argv[1:] or GROUPS]
+    sys.exit(not all(met))

@@ -39,12 +39,13 @@ def test_each_line_has_its_own_run_and_other_questions_have_none(profiling_queue
     with onb.record() as recorder:
         gate = cl.UserEvent(profiling_queue.context)
         event = cl.enqueue_marker(profiling_queue, [gate])
-        assert event.get_info(cl.event_info.COMMAND_TYPE) == cl.command_type.MARKER
-        assert event.command_execution_status > 0
-        assert event.command_execution_status > 0
+        event.get_info(cl.event_info.REFERENCE_COUNT)
+        first = event.command_execution_status
+        second = event.command_execution_status
         gate.set_status(0)
         event.wait()
-        assert event.command_execution_status == 0
+        last = event.command_execution_status
+    assert (first > 0, second > 0, last) == (True, True, 0)
     polls = recording_of(recorder).polls
     assert (polls.count.tolist(), polls.complete.tolist()) == ([1, 1], [0, 0])
 

@@ -134,10 +134,13 @@ class ThreadTime:
     @cached_property
     def computations(self) -> Spans:
         """When threads were on a core for long, without a pause of their own."""
-        parts = self.sampled.take(self.is_computing)
+        stack = self.samples.stack
+        # A function in which threads wait, such as an event loop, is on a core only to do so.
+        chosen = self.is_computing & ~np.isin(stack, stack[self.is_waiting & (stack != MISSING)])
+        parts = self.sampled.take(chosen)
         whole = Spans(*Coverage(*parts).intervals)
         row = np.searchsorted(whole.start, parts.start, "right") - 1
-        running = sum_by(row, self.samples.running[self.is_computing], len(whole.start))
+        running = sum_by(row, self.samples.running[chosen], len(whole.start))
         return whole.take(running >= COMPUTATION_NS)
 
     def spent(self, ns: Column, spans: Spans) -> Column:

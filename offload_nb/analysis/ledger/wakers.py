@@ -68,12 +68,16 @@ class Evidence:
         loosely = margin + (_SHARE * lasted).astype(np.int64)
         until, held_up = up_to(waits.late), _HELD_UP_NS * (waits.late > 0)
         spare = (waits.stack == MISSING) & (thread != 0)
+        stop = self._stop(since(loosely), until)
+        rare = self._rare_call(since(margin), until, margin)
         strong = (
             self._main_thread(blocked, end, until)
             .only(spare)
-            .otherwise(self._stop(since(loosely), until))
-            .otherwise(self._child(since(margin + _CHILD_NS), until, lasted))
-            .otherwise(self._rare_call(since(margin), until, margin))
+            .otherwise(stop.only(stop.instant >= rare.instant))
+            .otherwise(
+                self._child(since(margin + _CHILD_NS), until, lasted).only(stop.instant == MISSING)
+            )
+            .otherwise(rare)
             .otherwise(self._stop(since(loosely + held_up), up_to(held_up)))
         )
         call = self._call(since(margin), end, np.where(waits.is_birth, end, until)).only(
@@ -117,9 +121,14 @@ class Evidence:
         return _last(ends.take(rows), since, until).only(rare)
 
     def _call(self, since: Column, end: Column, until: Column) -> Wakers:
-        """Any call returned: the last before the wait's end, or else one just after."""
+        """Any call returned: the one nearest to the wait's end."""
         ends = self._call_ends[0]
-        return _last(ends, since, end).otherwise(_last(ends, end, until))
+        before, after = (
+            _last(ends, since, end),
+            _at(ends, np.searchsorted(ends.instant, end, "right")),
+        )
+        nearer = (end < after.instant) & (after.instant - end < end - before.instant)
+        return after.only(nearer & (after.instant <= until)).otherwise(before)
 
     def _command(self, since: Column, until: Column) -> Wakers:
         """A command ended, and left its queue empty."""
@@ -165,6 +174,9 @@ class Evidence:
 
 def _last(events: Wakers, since: Column, until: Column) -> Wakers:
     """Of these events in order, the last in each window, which holds its end but not its start."""
-    row = np.searchsorted(events.instant, until, "right") - 1
-    found = Wakers(**{name: look_up(values, row) for name, values in events.columns().items()})
+    found = _at(events, np.searchsorted(events.instant, until, "right") - 1)
     return found.only(found.instant > since)
+
+
+def _at(events: Wakers, rows: Column) -> Wakers:
+    return Wakers(**{name: look_up(values, rows) for name, values in events.columns().items()})

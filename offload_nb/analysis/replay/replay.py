@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, latest, look_up, median
+from offload_nb.analysis.arrays import is_any, look_up, median
 from offload_nb.analysis.collectives import collective_commands
 from offload_nb.analysis.ledger.ledger import Ledger
-from offload_nb.analysis.ledger.waits import WaitKind
+from offload_nb.analysis.ledger.waits import Targets, WaitKind
+from offload_nb.analysis.replay.contention import held_waits, stuck_fences, took_turns
 from offload_nb.analysis.replay.host_order import HostOrder
 from offload_nb.analysis.replay.longest_path import Graph, longest_path
 from offload_nb.model import MISSING, Op, Phase, Role
@@ -21,8 +22,6 @@ from offload_nb.model.columns import Column
 
 # A usual delay is learnt from the recording. This keeps one compilation from passing for it.
 _MAX_USUAL_NS = 100_000
-# How soon a busy device turns from one queue's command to another's.
-_HANDOVER_NS = 20_000
 _NO_EDGE = np.iinfo(np.int64).max // 2
 
 
@@ -54,6 +53,7 @@ class Replay:
         self._own = ledger.threads.own_transfers
         self._blocking = self._own.last[self._own.last != MISSING]
         self._dependencies = self._with_blocking_order()
+        self._stuck = stuck_fences(ledger)
         start, end = self._command_spans()
         self._command_ns = end - start
         self._host = HostOrder(ledger, start)
@@ -115,6 +115,7 @@ class Replay:
         start, end = graph.start.copy(), graph.end.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         start[events] = end[events]
+        start[self._stuck[0]] = end[self._stuck[0]]
         end[self._own.wait != MISSING] = MISSING  # the last takes the time of them all
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
@@ -134,11 +135,15 @@ class Replay:
 
     def _link(self, start: Column, end: Column) -> None:
         """Make the edges, and sort them so that each leaves a node whose time is settled."""
-        waits, joins, targets = self._waits, self._joins, self._ledger.threads.targets
+        waits, joins = self._waits, self._joins
+        targets = Targets.joined([self._ledger.threads.targets, Targets(*held_waits(self._ledger))])
         wall, first = self._ledger.wall_ns, self._first_command
         begins = np.concatenate([[0], waits.end, [wall], start, joins.instant])
         ends = np.concatenate([[0], waits.end, [wall], end, joins.instant])
-        later, earlier = map(np.append, self._dependencies, self._contention(start))
+        turns = took_turns(self._ledger, start, self._host.issued[self._command_nodes])
+        later, earlier = map(
+            np.concatenate, zip(self._dependencies, turns, self._stuck, strict=True)
+        )
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         joined = 1 + look_up(np.flatnonzero(waits.call == MISSING), joins.wait, len(waits))
         later = np.concatenate(
@@ -160,17 +165,6 @@ class Replay:
         self._source = rank[np.append(self._host.anchor[1:], earlier)[self._edge_order]]
         self._later, self._earlier = later, earlier
         self._rank, self._goal = rank, int(rank[first - 1])
-
-    def _contention(self, start: Column) -> tuple[Column, Column]:
-        """Commands that were free to run, yet started only as another on their device ended."""
-        graph, queues = self._ledger.graph, self._ledger.recording.queues
-        if len(queues) == 1 and queues[0].in_order:
-            return np.empty(0, np.int32), np.empty(0, np.int32)
-        idle = start - np.maximum(graph.ready, self._host.issued[self._command_nodes])
-        late = graph.running[idle[graph.running] >= 10 * _HANDOVER_NS]
-        rival = latest(graph.running, graph.end, start[late], (graph.device, graph.device[late]))
-        handed_over = (rival != MISSING) & (start[late] - graph.end[rival] <= _HANDOVER_NS)
-        return late[handed_over].astype(np.int32), rival[handed_over].astype(np.int32)
 
     def _rank_in_time(self, ends: Column) -> Column:
         """The place of each node in time; at one instant, in the order of their calls."""
