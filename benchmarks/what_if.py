@@ -314,7 +314,7 @@ WAITS = [
     ("polling, sleeping", polling, (0.001,), {"kernel": 0.25}),
     ("asyncio, polling", polling_coroutines, (), {"kernel": 0.5}),
 ]
-# No rule was changed to suit these.
+# These were written once the rules were settled, to judge them by.
 HELD_OUT = [
     ("two stages", stages, (), {"kernel": 0.2}),
     ("two stages", stages, (), {"transfer": 0.5}),

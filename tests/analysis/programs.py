@@ -1,10 +1,12 @@
 """Recordings of random programs, run on simulated devices that keep their queues' order."""
 
 import random
+from dataclasses import replace
+from itertools import count, pairwise
 
 from hypothesis import strategies as st
 
-from offload_nb.model import MISSING, Flag, Phase, State
+from offload_nb.model import MISSING, Flag, Phase, Samples, State
 from tests.analysis.oracle import dependencies
 from tests.build import Builder
 
@@ -28,6 +30,34 @@ _ACTIONS = {
 def recordings(*, untimed=True):
     """Seeds, since a simulated run shrinks badly and drawing each step is slow."""
     return st.integers(0, 10**6).map(lambda seed: Simulation(seed, untimed).run())
+
+
+def with_random_samples(recording, seed):
+    """Samples that need not agree with the calls. Threads whose calls overlap get other threads."""
+    chance, calls = random.Random(seed), recording.calls
+    thread, free_at = calls.thread.copy(), {}
+    for row in map(int, (thread == 1).nonzero()[0]):
+        thread[row] = next(t for t in count(3) if free_at.get(t, 0) <= calls.start[row])
+        free_at[thread[row]] = calls.end[row]
+    threads, rows = max(thread.max(), 1) + 1, []
+    for own in range(threads):
+        borders = sorted(chance.randint(0, recording.wall_ns) for _ in range(chance.randint(0, 9)))
+        rows += [
+            {
+                "start": start,
+                "end": end,
+                "thread": own,
+                "activity": chance.randint(0, 1),
+                "count": chance.randint(0, 9),
+            }
+            for start, end in pairwise(borders)
+        ]
+    return replace(
+        recording,
+        calls=replace(calls, thread=thread),
+        threads=tuple(map(str, range(threads))),
+        samples=Samples.from_rows(sorted(rows, key=lambda row: row["start"])),
+    )
 
 
 class Simulation:

@@ -11,12 +11,14 @@ from offload_nb.analysis.replay.what_if import phase_factors
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
 from offload_nb.analysis.trace import TABLES
+from offload_nb.analysis.verdict import judge
 from offload_nb.model import Phase
 from offload_nb.views import perfetto, text
 from offload_nb.views.text.calls import calls_report
 from offload_nb.views.trace.page import TracePage
 from tests.analysis.oracle import phase_of_each_ns
-from tests.analysis.programs import recordings
+from tests.analysis.programs import recordings, with_random_samples
+from tests.analysis.threaded_programs import ledger_of, recording_of, threaded_program
 from tests.build import analysis_of
 
 factors = st.lists(st.floats(0, 4), min_size=len(Phase), max_size=len(Phase)).map(np.array)
@@ -106,3 +108,34 @@ def test_any_recording_has_a_page_and_a_perfetto_file(tmp_path_factory, recordin
     assert whole == pytest.approx(page.summary()["breakdown"]["busy"], nan_ok=True)
     perfetto.write(trace, path)
     assert json.loads(path.read_text())["traceEvents"]
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6))
+def test_threads_that_fork_and_join_have_the_ledger_that_the_oracle_gives(seed):
+    actions = threaded_program(seed, depth=3)
+    run, expected = RunAnalysis(recording_of(actions)), ledger_of(actions)
+    assert run.phase_ns.tolist() == [expected[phase] for phase in Phase]
+    assert run.segments.by_phase().tolist() == run.phase_ns.tolist()
+    assert run.segments.start[1:].tolist() == run.segments.end[:-1].tolist()
+    assert run.table("lines")["wall_ms"].sum() == pytest.approx(run.wall_ns / 1e6)
+    assert run.replay() == run.wall_ns
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.25, 3]))
+def test_a_prediction_for_joined_workers_is_what_the_changed_program_takes(seed, factor):
+    actions = threaded_program(seed, depth=1)
+    predicted = RunAnalysis(recording_of(actions)).what_if({"kernel": factor})
+    assert predicted.wall_ms == pytest.approx(ledger_of(actions, factor).total() / 1e6)
+
+
+@settings(max_examples=100)
+@given(recordings(), st.integers(0, 10**6))
+def test_whatever_the_samples_say_the_ledger_and_the_replay_are_whole(recording, seed):
+    run = RunAnalysis(with_random_samples(recording, seed))
+    assert run.segments.start[1:].tolist() == run.segments.end[:-1].tolist()
+    assert run.segments.ns.sum() == run.replay() == recording.wall_ns
+    assert run.segments.by_phase().tolist() == run.phase_ns.tolist()
+    assert run.replay(phase_factor=np.full(len(Phase), 2.0)) == 2 * recording.wall_ns
+    assert judge(run)

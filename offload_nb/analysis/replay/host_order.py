@@ -112,7 +112,9 @@ class HostOrder:
         inferred = 1 + np.flatnonzero(threads.waits.call == MISSING)
         turn[inferred] = 4 * in_time[self._point[inferred] + 1].astype(np.int64) - 1
         joins = slice(len(turn) - len(threads.inference.joins), None)
-        turn[joins] = turn[self.anchor[joins]]
+        anchor = self.anchor[joins]
+        at_once = look_up(threads.waits.end, anchor - 1) == threads.inference.joins.instant
+        turn[joins] = np.where(at_once, turn[anchor], -1)
         turn[first - 1] = 4 * len(in_time) if self._thread[-1] else turn[first - 1]
         return turn
 
