@@ -8,6 +8,7 @@ import re
 import runpy
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING
 from offload_nb.cli import complain, executable
 from offload_nb.errors import OffloadError, OptionError
 from offload_nb.files import check_distinct, check_writable
+from offload_nb.model import Samples, TraceData
 from offload_nb.running import ranks
 from offload_nb.running.record import RecordedBlock, record
 from offload_nb.running.until_exit import UntilExit
@@ -69,8 +71,16 @@ def _run_as_child(path: str, command: list[str], options: argparse.Namespace) ->
     recorder, report = _prepare(path, options)
     with recorder:
         status = executable.run(path, command)
-    report(recorder.trace)
+    report(recorder.trace if len(recorder._run.recording.calls) else _without_samples(recorder))
     return executable.exit_as(status)
+
+
+def _without_samples(recorder: RecordedBlock) -> "Trace":
+    """With no call to follow, they would only describe our own wait."""
+    from offload_nb.results.trace import Trace
+
+    run = replace(recorder._run, recording=replace(recorder._run.recording, samples=Samples()))
+    return Trace(TraceData((run,), recorder._label))
 
 
 def _run_here(start: Callable[[], None], options: argparse.Namespace) -> int:

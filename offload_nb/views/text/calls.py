@@ -34,6 +34,7 @@ def _rows(run: RunAnalysis) -> Iterator[list[str]]:
     launches = recording.commands.call[run.launched].tolist()
     kernels = dict(zip(launches, run.command_names(run.launched), strict=True))
     fields = ("start", "end", "site", "name", "phase", "bytes", "count", "thread", "error")
+    in_child = set(calls.thread[calls.process != 0].tolist())
     rows = zip(*(getattr(calls, field).tolist() for field in fields), strict=True)
     for row, (start, end, site, name, phase, size, count, thread, error) in enumerate(rows):
         details = [
@@ -41,7 +42,7 @@ def _rows(run: RunAnalysis) -> Iterator[list[str]]:
             _DIRECTIONS.get(phase),
             size != MISSING and f"{size} bytes",
             count > 1 and f"{count} calls",
-            thread != 0 and f"thread {thread}",
+            recording.threads[thread] if thread in in_child else thread != 0 and f"thread {thread}",
             phase == Phase.PROFILER and "the profiler's own",
             error != 0 and f"failed with {error}",
         ]
