@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 import offload_nb as onb
+from offload_nb.views.text.calls import calls_report
 from tests.capture.support import launches, noted, record, run_python, work, zeros
+from tests.shells import python
 
 
 def uploads(trace):
@@ -26,6 +28,7 @@ def test_its_calls_commands_and_process_are_in_the_trace(run, program_path, tmp_
         assert launches(trace).name.tolist() == ["add_one"] * 3
         assert launches(trace).start_ns.notna().all()
         assert set(trace.calls.process) == {1}
+        assert trace.calls.query("phase == 'init'").name.iloc[0] == "clGetPlatformIDs"
         own, child = trace.processes.itertuples()
         assert own.pid == os.getpid()
         assert (child.command, child.exit_status) == (
@@ -62,6 +65,18 @@ def test_the_same_kernel_of_two_children_is_one_row(run):
         run("launch=3 finish")
     assert block.trace.kernels["count"].to_dict() == {"add_one": 5}
     assert block.trace.launches["count"].tolist() == [5]
+
+
+def test_its_calls_are_listed_under_its_name(run):
+    with record() as block:
+        run("await=8")
+    assert f"8 bytes, program {block.trace.processes.pid[1]}" in calls_report(block.trace._analysis)
+
+
+def test_run_says_nothing_of_its_own_wait():
+    report = python("-m", "offload_nb", "run", "sleep", "0.1").stderr
+    assert "No OpenCL calls" in report
+    assert "blocked" not in report
 
 
 def test_children_can_be_left_out(run):

@@ -75,7 +75,7 @@ def test_each_command_has_its_line_and_its_callers(
     trace = traced(device, program)
     inner = ["write"] * 3 + ["launch"] * 5 + ["read"]
     assert trace.commands.line.tolist() == [line_of(source, comment) for comment in inner]
-    header, first = PROGRAMS / "device.h", trace.calls.iloc[0]
+    header, first = PROGRAMS / "device.h", trace.calls.query("name == 'clCreateContext'").iloc[0]
     assert (first.file, first.line) == (str(header), line_of(header, "context"))
     assert set(trace.commands.file) == {str(source)}
     assert recording_of(trace).sources[str(source)] == source.read_text()

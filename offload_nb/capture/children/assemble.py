@@ -18,6 +18,7 @@ from offload_nb.capture.children.symbols.stacks import CompiledStacks
 from offload_nb.capture.opencl.native import platforms
 from offload_nb.capture.opencl.native.assemble import Assembly
 from offload_nb.capture.opencl.native.catalog import Catalog
+from offload_nb.capture.opencl.native.journal import PrivateFlag
 from offload_nb.capture.opencl.notes import listed
 from offload_nb.capture.opencl.recorder import tidied
 from offload_nb.capture.recorder import Timebase
@@ -156,6 +157,7 @@ class _Child:
         yield from (spot.note for spot in self._blind_spots())
         if any(j.header["error"] and j.header["cut_at"] == MISSING for j in self._journals):
             yield "Its journal could not grow, so some of its last rows are missing."
+        yield from self._unseen_start()
         unfinished = any(
             ((part.commands.state == State.UNFINISHED) & (part.commands.role == Role.WORK)).any()
             for part in parts
@@ -164,6 +166,18 @@ class _Child:
         if ending:
             lost = ", with commands that it had not waited for" if unfinished else ""
             yield f"The process {ending}{lost}."
+
+    def _unseen_start(self) -> Iterator[str]:
+        """Only where it could make the host seem decisive."""
+        first, start = self._journals[0].tables["calls"][:1], self.process.start_ns
+        if start is None or not (first["private_flags"] & PrivateFlag.BEGAN_UNSEEN.value).any():
+            return
+        start += self._timebase.origin
+        if 2 * (int(first["start"][0]) - start) > self._end - start:
+            yield (
+                "The host time before the first call includes the start of the OpenCL drivers, "
+                "which this ICD loader completes before the recorder can enter."
+            )
 
     def _ending(self, unfinished: bool) -> str | None:
         """None for an ordinary end, as which a pool's SIGTERM to an idle worker counts."""

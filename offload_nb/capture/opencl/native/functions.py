@@ -16,6 +16,7 @@ class Meaning(NamedTuple):
 
 # The first entry with a prefix of the function's name is the one that applies.
 _MEANINGS = {
+    "clGetPlatformIDs clGetDeviceIDs": Meaning(Op.OTHER, Phase.INIT),
     "clCreateContext clCreateCommandQueue": Meaning(Op.INIT, Phase.INIT),
     "clCreateProgram": Meaning(Op.CREATE_PROGRAM, Phase.COMPILE),
     "clBuild clCompile clLink": Meaning(Op.BUILD, Phase.COMPILE),

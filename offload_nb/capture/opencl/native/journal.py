@@ -35,6 +35,7 @@ class PrivateFlag(IntFlag):
     TO_SVM = 2
     UNSYNCED = 4
     CONTENDED = 8
+    BEGAN_UNSEEN = 16
 
 
 def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:

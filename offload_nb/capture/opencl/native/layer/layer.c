@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "../src/control.h"
 
@@ -19,6 +20,12 @@
 enum { CL_LAYER_API_VERSION = 0x4240, CL_INVALID_VALUE = -30, CL_INVALID_OPERATION = -59 };
 
 EXPORTED LayerListener offload_nb_layer_listener;
+
+__attribute__((constructor)) static void note_loading(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    offload_nb_layer_listener.loaded_at = time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
 
 /* Our file's name ends like an extension's for the Python that we were built for. */
 static bool has_our_python(const char *suffix) {
@@ -84,6 +91,7 @@ EXPORTED int32_t clDeinitLayer(void) {
 EXPORTED void *clGetExtensionFunctionAddress(const char *name) {
     if (strcmp(name, "clIcdGetPlatformIDsKHR"))
         return NULL;
+    offload_nb_layer_listener.asked_as_driver = true;
     load_recorder();
     if (offload_nb_layer_listener.before_drivers)
         offload_nb_layer_listener.before_drivers(__builtin_return_address(0));

@@ -6,6 +6,19 @@
 #include "in_flight.h"
 #include "polls.h"
 #include "routes.h"
+#include "stacks.h"
+
+/* It starts a driver's devices. Like the loader's start, it is recorded for compiled programs. */
+cl_int hook_clGetDeviceIDs(cl_platform_id platform, cl_ulong type, cl_uint room,
+                           cl_device_id *devices, cl_uint *count) {
+    if (stacks_are_python)
+        return DIRECT(clGetDeviceIDs, platform, type, room, devices, count);
+    Call call;
+    call_begin(&call, SLOT_clGetDeviceIDs);
+    cl_int error = DIRECT(clGetDeviceIDs, platform, type, room, devices, count);
+    call_end(&call, CL_SUCCESS); /* having no device of a type is an answer, and not a failure */
+    return error;
+}
 
 static cl_context create_context_from_type(Driver *driver, const intptr_t *properties,
                                            cl_ulong type, ContextCallback *callback, void *data,

@@ -38,6 +38,8 @@ enum {
     PRIVATE_UNSYNCED = 4,
     /* Our own thread was in the driver too, reading timestamps. */
     PRIVATE_CONTENDED = 8,
+    /* It began before we were loaded, by an unknown time. */
+    PRIVATE_BEGAN_UNSEEN = 16,
 };
 
 typedef struct {

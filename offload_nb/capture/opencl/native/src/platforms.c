@@ -8,9 +8,11 @@
 #include <stdlib.h>
 
 #include "../layer/layer.h"
+#include "calls.h"
 #include "extensions.h"
 #include "journal.h"
 #include "libraries.h"
+#include "stacks.h"
 
 typedef void *GetFunction(const char *name);
 typedef cl_int GetPlatforms(cl_uint room, cl_platform_id *, cl_uint *count);
@@ -134,8 +136,23 @@ bool platforms_attach(void) {
     return attach(false);
 }
 
+static LayerListener *listener;
+
+/* Much of a short compiled program's time goes into the loader's start, of which we are a part. */
+static void record_start(void) {
+    if (stacks_are_python || !listener->loaded_at)
+        return;
+    Call call;
+    call_begin(&call, SLOT_clGetPlatformIDs);
+    call.facts.private_flags = listener->asked_as_driver ? 0 : PRIVATE_BEGAN_UNSEEN;
+    call_backdate(&call, listener->loaded_at);
+    call_end(&call, CL_SUCCESS);
+    listener->loaded_at = 0;
+}
+
 static void after_drivers(void) {
     attach(true);
+    record_start();
 }
 
 static void load_driver_named_in(const char *icd_file) {
@@ -161,13 +178,15 @@ static void before_drivers(const void *loader) {
             load_driver_named_in(files.gl_pathv[i]);
         globfree(&files);
     }
-    attach(true);
+    after_drivers();
 }
 
 bool platforms_listen(const char *layer) {
     void *library = dlopen(layer, RTLD_NOW);
-    LayerListener *listener = library ? dlsym(library, LAYER_LISTENER_SYMBOL) : NULL;
-    if (listener)
-        *listener = (LayerListener){before_drivers, after_drivers};
+    listener = library ? dlsym(library, LAYER_LISTENER_SYMBOL) : NULL;
+    if (listener) {
+        listener->before_drivers = before_drivers;
+        listener->after_drivers = after_drivers;
+    }
     return listener;
 }
