@@ -67,11 +67,18 @@ PROCEDURE(is_open) {
     return PyBool_FromLong(is_ours(0) && is_ours(1) && is_ours(2));
 }
 
+static bool is_of_interest(const char *event, PyObject *arguments) {
+    if (!strcmp(event, "os.putenv")) {
+        PyObject *variable = PyTuple_GET_SIZE(arguments) ? PyTuple_GET_ITEM(arguments, 0) : Py_None;
+        return PyBytes_Check(variable) && !strcmp(PyBytes_AS_STRING(variable), "OCL_ICD_VENDORS");
+    }
+    return !strcmp(event, "subprocess.Popen") || !strcmp(event, "os.system") ||
+           !strcmp(event, "os.exec") || !strcmp(event, "os.posix_spawn");
+}
+
 /* Python calls this at every audited event for the rest of the process's life. */
 static int audit(const char *event, PyObject *arguments, void *Py_UNUSED(data)) {
-    if (!on_event ||
-        (strcmp(event, "subprocess.Popen") && strcmp(event, "os.system") &&
-         strcmp(event, "os.exec") && strcmp(event, "os.posix_spawn") && strcmp(event, "os.putenv")))
+    if (!on_event || !is_of_interest(event, arguments))
         return 0;
     PyObject *callback = Py_NewRef(on_event);
     PyObject *result = PyObject_CallFunction(callback, "sO", event, arguments);

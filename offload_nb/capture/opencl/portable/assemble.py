@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -192,7 +192,7 @@ class _Rows:
         )
 
     def _kernel(self, kernel: KernelInfo) -> Kernel:
-        resources = self.resources.get(self.kernels[kernel], {})
+        resources: dict[str, Any] = self.resources.get(self.kernels[kernel], {})
         program, device = self.programs[kernel.program], self.devices[kernel.device]
         return Kernel(kernel.name, program, device, **resources)
 
