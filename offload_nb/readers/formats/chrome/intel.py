@@ -42,7 +42,7 @@ def intercept_reader(
         return None
 
     def read(event: TraceEvent) -> Row | None:
-        if event.tid.isdigit():  # a queue is numbered like 1.1 or -1
+        if event.tid.removesuffix(".0").isdigit():  # a queue is numbered like 1.1 or -1
             return _call(event, event.args.get("id"))
         stage = _STAGE.search(event.name)
         if stage and stage[1] != "Execution":

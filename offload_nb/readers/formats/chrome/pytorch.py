@@ -58,11 +58,9 @@ def _read(report: Report, sizes: dict[str, Any], event: TraceEvent) -> Row | Non
     if event.cat == "cuda_sync":
         _state_order(event, report.stated)
     elif (kind := _SPANS.get(event.cat)) is not None:
-        try:
-            start, ns = event.span()
-        except (ValueError, TypeError):
+        if str(event.dur).startswith("-"):
             return None  # PyTorch gives what was still running a negative length
-        name = event.name
+        (start, ns), name = event.span(), event.name
         if _STEP.fullmatch(name):
             kind, name = SpanKind.REGION, "ProfilerStep"
         report.spans.append(Span(start, start + ns, f"thread {event.tid}", name, kind))
