@@ -121,6 +121,15 @@ def test_work_that_the_trace_lacks_is_neither_latency_nor_warm_up():
     assert trace.findings.empty
 
 
+def test_pages_that_a_kernel_faults_in_move_sooner_with_a_faster_kernel():
+    t = Torch()
+    t.launch(0, (10, 9010))
+    for at in range(1000, 9000, 1000):
+        t.on_device("gpu_memcpy", "Memcpy HtoD", (at, at + 100), call=None, stream=8)
+    t.call("cudaDeviceSynchronize", (10, 9010))
+    assert saving_us(t.read(), kernel=0) == pytest.approx(8200, abs=20)
+
+
 def test_a_driver_call_gives_its_kernel_to_the_call_around_it():
     t = Torch()
     t.call("cudaLaunchKernel", (0, 30))

@@ -227,6 +227,16 @@ class Replay:
         self._held = held[~preempted]
         blind_transfers = ledger.own_transfer[ledger.blind & (ledger.own_transfer != MISSING)]
         self._delay_phase[first + blind_transfers] = Phase.OTHER
+        self._delay_phase[first + self._page_migrations()] = Phase.KERNEL
+
+    def _page_migrations(self) -> Column:
+        """The transfers with no call that began inside a kernel, whose faults set their pace."""
+        graph, is_kernel = self._ledger.graph, is_any(self._commands.phase, Phase.KERNEL)
+        rows = graph.unseen[graph.timed[graph.unseen] & ~is_kernel[graph.unseen]]
+        if not len(rows):
+            return rows
+        kernel = latest(graph.running[is_kernel[graph.running]], graph.start, graph.start[rows])
+        return rows.compress(look_up(graph.end, kernel) > graph.start[rows])
 
     def _unheld_launch_ns(self) -> int:
         """The mean, since in a stream of launches the slow ones add up too."""
