@@ -41,18 +41,22 @@ print(json.dumps({name: float(us) / 1000 for name, us in figures.items()}))
 OURS = "import sys, offload_nb; print(offload_nb.read_log(sys.argv[1]).verdict)"
 
 
-def our_figures(path, memset_computes):
-    """In ms. Both peers count an instant once, and leave out the commands that have no call."""
+def our_figures(path, as_tracelens):
+    """In ms. Both peers leave out the commands that have no call.
+
+    TraceLens takes a memset for computing, and counts transfers that overlap once.
+    """
     commands = onb.read_log(path).commands.dropna(subset=["end_ns", "call"])
     start, end = (commands[name].to_numpy("int64") for name in ("start_ns", "end_ns"))
     phase = commands["phase"].astype(str)
-    computes = phase.isin(["kernel", "other"] if memset_computes else ["kernel"]).to_numpy()
+    computes = phase.isin(["kernel", "other"] if as_tracelens else ["kernel"]).to_numpy()
     computes = computes & ~are_collectives(commands["name"].astype(str).tolist())
     moves = phase.isin(["upload", "download", "copy"]).to_numpy()
+    moved = Coverage(start[moves], end[moves])
     return {
         "idle": (end.max() - start.min() - Coverage(start, end).total) / 1e6,
         "compute": Coverage(start[computes], end[computes]).total / 1e6,
-        "transfer": Coverage(start[moves], end[moves]).total / 1e6,
+        "transfer": (moved.total if as_tracelens else (end - start)[moves].sum()) / 1e6,
     }
 
 
@@ -70,7 +74,7 @@ def beside_tracelens(checkout):
             ms = {row["type"]: row["time ms"] for row in csv.DictReader(expected.open())}
             keys = dict(idle="idle_time", compute="computation_time", transfer="total_memcpy_time")
             theirs = {name: float(ms[key]) for name, key in keys.items()}
-            yield agrees(path, our_figures(path, memset_computes=True), theirs)
+            yield agrees(path, our_figures(path, as_tracelens=True), theirs)
 
 
 def run(python, program, *arguments, path=None):
@@ -93,7 +97,7 @@ def beside_hta(checkout, python):
     for folder in HTA_TRACES:
         for path in (checkout / "tests" / "data" / folder).glob("*.json.gz"):
             theirs = json.loads(run(python, HTA, path, "transfers", path=checkout)[0])
-            yield agrees(path, our_figures(path, memset_computes=False), theirs)
+            yield agrees(path, our_figures(path, as_tracelens=False), theirs)
 
 
 def write_large(seed, path):
@@ -101,7 +105,7 @@ def write_large(seed, path):
     document = json.loads(gzip.decompress(seed.read_bytes()))
     events = [event for event in document["traceEvents"] if event["ph"] != "M"]
     period = max(e["ts"] + e.get("dur", 0) for e in events) - min(e["ts"] for e in events)
-    for turn in range(1, round(LARGE_BYTES / len(json.dumps(events)))):
+    for turn in range(1, LARGE_BYTES // len(json.dumps(events)) + 1):
         for event in events:
             args = dict(event.get("args", {}))
             for key in {"correlation", "External id", "external id"} & args.keys():
