@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up, median
+from offload_nb.analysis.arrays import is_any, latest, look_up, median
 from offload_nb.analysis.collectives import collective_commands
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import Targets, WaitKind
