@@ -78,6 +78,7 @@ if sys.platform == "linux":
         plain_library("opencl.native.child._child", NATIVE / "child", NATIVE / "src", SHARED)
     )
     extensions.append(optional_extension("children._watch", CAPTURE / "children/src"))
+    extensions.append(optional_extension("cuda._journal", CAPTURE / "cuda/src", SHARED))
     extensions.append(optional_extension("opencl.workgroups._tracer", OPENCL / "workgroups"))
     extensions.append(optional_extension("host._sampler", CAPTURE / "host/src", SHARED))
 

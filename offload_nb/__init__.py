@@ -77,9 +77,11 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:
     """Called by `%load_ext offload_nb`."""
+    from offload_nb.capture.cuda.nvtx import prepare
     from offload_nb.magics import OffloadMagics
 
     shell.register_magics(OffloadMagics)
+    prepare()
 
 
 def unload_ipython_extension(shell: "InteractiveShell") -> None:

@@ -101,3 +101,10 @@ class Silent:
 
     def recording(self, timebase: Timebase) -> Recording:
         return Recording()
+
+
+def cut_note(at_ns: int, calls: int, why: str = "max_calls") -> str:
+    return (
+        f"The recording was cut at {at_ns / 1e6:,.1f} ms, after {calls:,} calls ({why}). "
+        "The program ran on unrecorded, and that time counts as other."
+    )

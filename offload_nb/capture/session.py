@@ -15,6 +15,7 @@ from typing import Any
 from offload_nb import interrupts
 from offload_nb.capture import sites
 from offload_nb.capture.children import child_recorder
+from offload_nb.capture.cuda.recorder import cuda_recorder
 from offload_nb.capture.host.recorder import HostRecorder
 from offload_nb.capture.opencl.recorder import opencl_recorder
 from offload_nb.capture.options import Options
@@ -26,6 +27,7 @@ from offload_nb.model.combine import combine
 
 RECORDERS: list[Callable[[Options], Recorder]] = [
     opencl_recorder,
+    cuda_recorder,
     child_recorder,
     RegionRecorder,
     HostRecorder,

@@ -29,13 +29,6 @@ def unsynced(commands: int) -> str:
     )
 
 
-def cut(at_ns: int, calls: int, why: str = "max_calls") -> str:
-    return (
-        f"The recording was cut at {at_ns / 1e6:,.1f} ms, after {calls:,} calls ({why}). "
-        "The program ran on unrecorded, and that time counts as other."
-    )
-
-
 def listed(names: Iterable[str]) -> str:
     names = list(names)
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""

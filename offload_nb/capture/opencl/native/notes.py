@@ -9,6 +9,7 @@ from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.catalog import Catalog
 from offload_nb.capture.opencl.native.journal import PrivateFlag, Timing
 from offload_nb.capture.opencl.native.selection import Selection
+from offload_nb.capture.recorder import cut_note
 from offload_nb.model import MISSING, Commands, Role, State
 
 _UNTIMED = {
@@ -62,4 +63,4 @@ def _about_cut(catalog: Catalog, chosen: Selection, shortage: str) -> Iterator[s
     if chosen.cut_at is None:
         return
     why = "max_calls" if chosen.cut_by_limit else shortage
-    yield notes.cut(chosen.cut_at - catalog.timebase.origin, len(chosen.calls) - 1, why)
+    yield cut_note(chosen.cut_at - catalog.timebase.origin, len(chosen.calls) - 1, why)

@@ -19,7 +19,7 @@ from offload_nb.capture.opencl.portable.journal import (
     Thread,
 )
 from offload_nb.capture.opencl.summaries import ARGUMENT_GAP_NS
-from offload_nb.capture.recorder import Threads
+from offload_nb.capture.recorder import Threads, cut_note
 from offload_nb.capture.stacks import StackBuilder
 from offload_nb.model import (
     MISSING,
@@ -228,7 +228,7 @@ def _in_order(journal: Journal) -> list[Call]:
 def _notes(journal: Journal) -> Iterator[str]:
     yield from journal.notes
     if journal.cut:
-        yield notes.cut(max(journal.cut.start - journal.start, 0), journal.options.max_calls)
+        yield cut_note(max(journal.cut.start - journal.start, 0), journal.options.max_calls)
     if journal.unsynced:
         yield notes.unsynced(journal.unsynced)
 

@@ -1,0 +1,1 @@
+"""Recording CUDA through CUPTI. Importing this loads neither CUPTI nor the driver."""

@@ -1,0 +1,72 @@
+"""Work from before the recording, which has no record: it shows as a delay that nothing explains.
+
+Marking each stream at the start would tell its end, but would also invalidate a capture.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from offload_nb.capture.cuda.assembling.circumstances import Circumstances
+from offload_nb.capture.cuda.assembling.queues import UNKNOWN_STREAM, Listing
+from offload_nb.capture.cuda.assembling.work import EARLIER, WORK, stream_key
+from offload_nb.capture.cuda.functions import Kind
+from offload_nb.model import MISSING, Phase
+from offload_nb.model.columns import Column
+from offload_nb.model.streams import StreamKind
+
+LEAST_DELAY_NS = 1_000_000
+
+
+def find_earlier(
+    known: Circumstances, listing: Listing, calls: Column, kinds: Column, work: Column, origin: int
+) -> tuple[Column, Column]:
+    """A row of work for each stream that was held, and the call that showed it."""
+    found: dict[int, tuple[int, int]] = {}
+    drains = np.flatnonzero((kinds == Kind.SYNC_DEVICE) & (calls["error"] == 0))
+    until = drains[0] if len(drains) else len(calls)
+    timed = work[work["end"] != MISSING]
+    if not known.drained and len(timed) == len(work):
+        for key, call, since, end in sorted(_delays(known, listing, calls, kinds, work, until)):
+            if key in found or end - since < LEAST_DELAY_NS:
+                continue
+            before = work["end"][work["start"] < end]
+            if end - before.max(initial=since) >= LEAST_DELAY_NS:
+                found[key] = call, end
+    rows = np.zeros(len(found), WORK)
+    rows["stream"] = list(found)
+    rows["start"], rows["end"] = origin, [end for _, end in found.values()]
+    rows["kind"], rows["phase"], rows["place"] = EARLIER, Phase.OTHER, MISSING
+    rows["call"] = rows["bytes"] = MISSING
+    return rows, np.array([call for call, _ in found.values()], np.int64)
+
+
+def _delays(
+    known: Circumstances, listing: Listing, calls: Column, kinds: Column, work: Column, until: int
+) -> Iterator[tuple[int, int, int, int]]:
+    """Each first use of a stream, up to the first device-wide wait: key, call, and two instants."""
+
+    def may_be_held(key: int) -> bool:
+        is_default = listing.kind(key) != StreamKind.NON_BLOCKING
+        return not (is_default and listing.device(np.array([key >> 32]))[0] in known.idle_devices)
+
+    keys, first = np.unique(work["stream"], return_index=True)
+    first_calls = dict(zip(keys.tolist(), work["call"][first].tolist(), strict=True))
+    for key, call, start in work[first][["stream", "call", "start"]].tolist():
+        if MISSING < call < until and may_be_held(key):
+            began, ended = calls[call][["start", "end"]].tolist()
+            # In a default stream that was busy, the call itself may have waited.
+            inside = listing.kind(key) != StreamKind.NON_BLOCKING and start - ended < LEAST_DELAY_NS
+            yield (key, call, began, min(start, ended)) if inside else (key, call, ended, start)
+
+    recorded = calls["handle"][kinds == Kind.RECORD_EVENT]
+    waits = np.isin(kinds, (Kind.SYNC_STREAM, Kind.SYNC_DEVICE))
+    waits |= (kinds == Kind.SYNC_EVENT) & ~np.isin(calls["handle"], recorded)
+    waits &= (calls["end"] - calls["start"] >= LEAST_DELAY_NS) & (calls["error"] == 0)
+    rows = np.flatnonzero(waits[: until + 1])
+    stream = np.where(kinds[rows] == Kind.SYNC_STREAM, calls["stream"][rows], UNKNOWN_STREAM)
+    for call, key in zip(
+        rows.tolist(), stream_key(calls["context"][rows], stream).tolist(), strict=True
+    ):
+        if key != MISSING and call < first_calls.get(key, len(calls)) and may_be_held(key):
+            yield key, call, *calls[call][["start", "end"]].tolist()

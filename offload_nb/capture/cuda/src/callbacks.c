@@ -1,0 +1,158 @@
+#define _GNU_SOURCE
+#include "callbacks.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { PIECES = 32, PIECE_SIZE = 64, LEAST_SAMPLED = 4096 };
+
+Imports imports;
+atomic_bool sync_each;
+atomic_int open_captures;
+atomic_uint latest_correlation;
+
+/* The outermost call that this thread is in. */
+static _Thread_local struct {
+    unsigned journal; /* zero between calls */
+    int depth;
+    int64_t start;
+    unsigned poll_journal;
+    int32_t poll; /* its latest row, if that is a query that was answered with "not yet" */
+} current;
+
+static int64_t word_at(const void *base, int32_t offset) {
+    int64_t word = NONE;
+    if (base && offset != NONE)
+        memcpy(&word, (const char *)base + offset, sizeof word);
+    return word;
+}
+
+static void *stream_of(const Function *function, const void *arguments) {
+    int64_t stream =
+        function->config == NONE
+            ? word_at(arguments, function->stream)
+            : word_at((void *)word_at(arguments, function->config), LAUNCH_CONFIG_STREAM);
+    if (stream && stream != NONE)
+        return (void *)stream;
+    return function->traits & PER_THREAD ? STREAM_PER_THREAD : NULL;
+}
+
+/* Reads through the kernel, since CUDA lets any pointer be the device's. */
+static int64_t fingerprint(int64_t address, int64_t size) {
+    char bytes[PIECES * PIECE_SIZE];
+    struct iovec pieces[PIECES], into = {bytes, sizeof bytes};
+    for (int64_t i = 0; i < PIECES; i++)
+        pieces[i] =
+            (struct iovec){(void *)(address + (size - PIECE_SIZE) * i / (PIECES - 1)), PIECE_SIZE};
+    if (process_vm_readv(getpid(), &into, 1, pieces, PIECES, 0) != (ssize_t)sizeof bytes)
+        return NONE;
+    return (int64_t)(hash_bytes((uint64_t)size, bytes, sizeof bytes) & INT64_MAX);
+}
+
+static void read_arguments(CallRow *row, const Function *function, const CallbackData *data) {
+    const void *arguments = data->functionParams;
+    row->source = word_at(arguments, function->source);
+    row->bytes = word_at(arguments, function->bytes);
+    row->handle = function->result == NONE
+                      ? word_at(arguments, function->handle)
+                      : word_at((void *)word_at(arguments, function->result), 0);
+    uint32_t id;
+    if (function->traits & NEEDS_STREAM_ID &&
+        !imports.cuptiGetStreamIdEx(data->context, stream_of(function, arguments),
+                                    !!(function->traits & PER_THREAD), &id))
+        row->stream = id;
+    if (function->source != NONE && row->bytes >= LEAST_SAMPLED &&
+        (row->fingerprint = fingerprint(row->source, row->bytes)) == NONE)
+        row->fingerprint = fingerprint(row->handle, row->bytes);
+}
+
+/* A loop that polls makes one row. Needs the lock. */
+static bool joins_poll(const CallRow *row) {
+    if (current.poll_journal != current.journal)
+        return false;
+    CallRow *poll = rows_at(&journal.calls, current.poll);
+    if (poll->function != row->function || poll->handle != row->handle ||
+        poll->stream != row->stream || poll->count == INT32_MAX)
+        return false;
+    poll->end = row->end;
+    poll->error = row->error;
+    poll->count++;
+    return true;
+}
+
+static void add(const CallRow *row, bool is_query) {
+    if (!journal_lock_if(current.journal))
+        return;
+    bool pending = is_query && row->error == RESULT_NOT_READY;
+    if (!(is_query && joins_poll(row)))
+        current.poll = is_query && !pending ? NONE : journal_add_call(*row);
+    current.poll_journal = pending && current.poll != NONE ? current.journal : 0;
+    journal_unlock();
+}
+
+/* A stream that is being captured must not be waited for, and has nothing to wait for. */
+static void wait_for_stream(CallRow row, void *stream) {
+    int mode = CAPTURE_MODE_RELAXED, capturing = 0;
+    imports.cuThreadExchangeStreamCaptureMode(&mode);
+    if (!imports.cuStreamIsCapturing(stream, &capturing) && !capturing) {
+        row.function = FORCED_WAIT;
+        row.handle = row.source = row.bytes = row.fingerprint = NONE;
+        row.start = now();
+        row.error = imports.cuStreamSynchronize(stream);
+        row.end = now();
+        add(&row, false);
+    }
+    imports.cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+static void leave(uint32_t cbid, const CallbackData *data) {
+    const Function *function = &functions[cbid];
+    CallRow row = {current.start,
+                   now(),
+                   0,
+                   NONE,
+                   NONE,
+                   NONE,
+                   NONE,
+                   NONE,
+                   .context = data->contextUid,
+                   .correlation = data->correlationId,
+                   .function = (int32_t)cbid,
+                   .error = *(int *)data->functionReturnValue,
+                   .count = 1};
+    bool is_query = function->traits & QUERIES;
+    if (!row.error || (is_query && row.error == RESULT_NOT_READY))
+        read_arguments(&row, function, data);
+    add(&row, is_query);
+    atomic_store_explicit(&latest_correlation, row.correlation, memory_order_relaxed);
+    if ((function->traits & BEGINS_CAPTURE && row.error) ||
+        (function->traits & ENDS_CAPTURE && open_captures > 0))
+        open_captures--;
+    if (sync_each && function->traits & ENQUEUES && !row.error)
+        wait_for_stream(row, stream_of(function, data->functionParams));
+}
+
+void on_driver_call(void *user, int domain, uint32_t cbid, const CallbackData *data) {
+    (void)user, (void)domain;
+    unsigned id = journal_id;
+    if (!id || cbid >= RUNTIME_FUNCTIONS || !functions[cbid].traits)
+        return;
+    if (data->callbackSite == API_ENTER) {
+        if (current.journal == id) {
+            current.depth++;
+            return;
+        }
+        if (functions[cbid].traits & BEGINS_CAPTURE)
+            open_captures++;
+        current.journal = id;
+        current.depth = 0;
+        current.start = now();
+    } else if (current.journal == id) { /* otherwise the call began before the recording */
+        if (current.depth) {
+            current.depth--;
+            return;
+        }
+        leave(cbid, data);
+        current.journal = 0;
+    }
+}

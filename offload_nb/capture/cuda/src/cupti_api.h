@@ -1,0 +1,45 @@
+/* The little of CUPTI and of the driver that is needed, so that installing takes no headers.
+ * A test compares it with NVIDIA's. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    API_ENTER = 0,
+    KIND_DRIVER = 4,
+    KIND_RUNTIME = 5,
+    RESULT_NOT_READY = 600,
+    CAPTURE_MODE_RELAXED = 2,
+    LAUNCH_CONFIG_STREAM = 32, /* the offset of CUlaunchConfig.hStream */
+};
+
+#define STREAM_PER_THREAD ((void *)2)
+
+typedef struct {
+    int callbackSite;
+    const char *functionName;
+    const void *functionParams;
+    void *functionReturnValue;
+    const char *symbolName;
+    void *context;
+    uint32_t contextUid;
+    uint64_t *correlationData;
+    uint32_t correlationId;
+} CallbackData;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t cbid; /* only in the records of calls */
+} RecordHead;
+
+/* In the order of `_IMPORTS` in cupti.py. */
+typedef struct {
+    int (*cuptiActivityGetNextRecord)(uint8_t *buffer, size_t valid, RecordHead **);
+    int (*cuptiGetStreamIdEx)(void *context, void *stream, uint8_t per_thread, uint32_t *);
+    int (*cuStreamIsCapturing)(void *stream, int *status);
+    int (*cuStreamSynchronize)(void *stream);
+    int (*cuThreadExchangeStreamCaptureMode)(int *mode);
+} Imports;
+
+extern Imports imports;

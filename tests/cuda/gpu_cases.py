@@ -1,0 +1,359 @@
+"""The programs of `test_gpu.py`: `python -m tests.cuda.gpu_cases NAME`.
+
+They need PyTorch, CuPy, Numba-CUDA, Triton and JAX, and hold while others share the GPU.
+"""
+
+import linecache
+import os
+import sys
+import tempfile
+import threading
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import offload_nb as onb
+from offload_nb.capture.cuda import driver
+from tests.cuda import workloads
+from tests.ledger import assert_ledger_is_whole
+
+CASES = {}
+
+
+def case(function):
+    CASES[function.__name__] = function
+
+
+@contextmanager
+def recorded(**options):
+    """The report is printed, for when a check fails."""
+    with onb.record(**options) as block:
+        yield block
+    print(block.trace, flush=True)
+    assert_ledger_is_whole(block.trace)
+    with tempfile.TemporaryDirectory() as folder:
+        block.trace.save(Path(folder, "trace.offload"))
+        assert onb.load(Path(folder, "trace.offload")).verdict == block.trace.verdict
+
+
+def trace_of(step, **options):
+    with recorded(**options) as block:
+        step()
+    return block.trace
+
+
+def ms(trace, phase):
+    return trace.phases.wall_ms[phase]
+
+
+def rules(trace):
+    return set(trace.findings.rule)
+
+
+def sources(table):
+    rows = table.dropna(subset="line")
+    return [linecache.getline(f, n).strip() for f, n in zip(rows.file, rows.line, strict=True)]
+
+
+def framework(name):
+    """From the first import, through compiling, to agreeing with torch.profiler on either side."""
+    with recorded() as cold:
+        step = workloads.FRAMEWORKS[name]()
+        step()
+    assert not cold.trace.notes
+    if name != "torch":
+        assert cold.trace.calls.name.str.contains("compiler").any()
+        assert ms(cold.trace, "compile") > 10
+    step()
+    warm = trace_of(step)
+    assert not warm.notes
+    assert ms(warm, "compile") < 1
+    assert ms(warm, "kernel") > 0
+    assert warm.kernels.index.str.len().max() < 72
+    count = len(workloads.torch_profiler_kernels(step))
+    assert len(warm.launches) == count > 0
+    after = trace_of(step)
+    assert len(after.launches) == count
+    assert after.launches.line.tolist() == warm.launches.line.tolist()
+    assert len(workloads.torch_profiler_kernels(step)) == count
+
+
+CASES |= {name: partial(framework, name) for name in workloads.FRAMEWORKS}
+
+
+@case
+def torch_compile():
+    import torch
+
+    function, x = torch.compile(lambda x: (x.sin() * 2).sum()), torch.ones(1 << 20, device="cuda")
+    cold = trace_of(lambda: function(x).item())
+    assert ms(cold, "compile") > ms(cold, "host")
+    assert "compilation" in rules(cold)
+    assert ms(trace_of(lambda: function(x).item()), "compile") == 0
+
+
+@case
+def streams_and_events():
+    import cupy
+
+    spin, blocking = workloads.spinner(), cupy.cuda.Stream()
+    side = cupy.cuda.Stream(non_blocking=True)
+
+    def through_event():
+        with side:
+            spin(100)
+        cupy.cuda.Stream.null.wait_event(side.record())
+        cupy.cuda.Stream.null.synchronize()
+
+    def through_default(stream):
+        spin(100)
+        with stream:
+            spin(0)
+        stream.synchronize()
+
+    def of_blocking():
+        with blocking:
+            spin(100)
+        cupy.cuda.Stream.null.synchronize()
+
+    def for_event():
+        spin(100)
+        cupy.cuda.Stream.null.record().synchronize()
+
+    def by_polling():
+        spin(100)
+        event = cupy.cuda.Stream.null.record()
+        while not event.done:
+            pass
+
+    steps = [through_event, of_blocking, for_event]
+    steps += [partial(through_default, stream) for stream in (blocking, cupy.cuda.Stream.ptds)]
+    for step in (*steps, by_polling, None, *steps):
+        if step is None:  # the same again, without callbacks
+            workloads.torch_profiler_kernels(for_event)
+            continue
+        trace = trace_of(step)
+        assert ms(trace, "kernel") > 80, step
+        assert "unfinished-work" not in rules(trace), step
+
+
+@case
+def hidden_waits():
+    import cupy
+    import torch
+
+    spin, side = workloads.spinner(), cupy.cuda.Stream(non_blocking=True)
+    runtime, x = cupy.cuda.runtime, torch.ones(1 << 22, device="cuda")
+    pageable = torch.ones(1 << 22)
+
+    def fill_queue():
+        for _ in range(3000):
+            spin(0)
+
+    for stream, step in [
+        (side, lambda: runtime.free(runtime.malloc(1 << 20))),
+        (side, lambda: runtime.freeHost(runtime.hostAlloc(1 << 20, 0))),
+        (side, x.erfinv_),
+        (cupy.cuda.Stream.null, lambda: x.copy_(pageable, non_blocking=True)),
+        (cupy.cuda.Stream.null, x.cpu),
+        (cupy.cuda.Stream.null, fill_queue),
+    ]:
+        with recorded() as block:
+            with stream:
+                spin(300)
+            step()
+        waits = block.trace.waits
+        assert waits[waits.kind.isin(["held", "blocking"])].kernel_ms.sum() > 200, step
+
+
+@case
+def earlier_and_unfinished_work():
+    import cupy
+
+    spin = workloads.spinner()
+    trace_of(lambda: None)
+    for stream in (cupy.cuda.Stream.null, cupy.cuda.Stream(non_blocking=True)):
+        for step in (cupy.cuda.Device().synchronize, stream.synchronize, lambda: spin(1)):
+            with stream:
+                spin(300)
+                trace = trace_of(step)
+            assert ms(trace, "other") > 200, (stream, step)
+            assert "earlier-work" in rules(trace)
+        with stream:
+            trace = trace_of(lambda: spin(300))
+            assert stream.done
+        assert ms(trace, "kernel") > 280
+        assert "unfinished-work" in rules(trace)
+    synced = trace_of(lambda: [spin(20) for _ in range(3)], sync=True)
+    assert synced.waits.kind.tolist() == ["forced"] * 3
+
+
+@case
+def graphs_and_ranges():
+    import torch
+
+    onb.load_ipython_extension(type("Shell", (), {"register_magics": print})())
+    x, graph, side = (
+        torch.zeros(1 << 24, device="cuda"),
+        torch.cuda.CUDAGraph(),
+        torch.cuda.Stream(),
+    )
+    y = x.clone()
+    with torch.cuda.nvtx.range("before"):
+        x.add_(0)
+    with recorded(sync=True) as capture, torch.cuda.graph(graph):
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            y.add_(1).add_(1)
+        x.add_(1)
+        torch.cuda.current_stream().wait_stream(side)
+        x.add_(y)
+    assert not capture.trace.notes
+    with recorded() as block, torch.cuda.nvtx.range("outer"):
+        with torch.cuda.nvtx.range("inner"):
+            graph.replay()
+        assert x[0].item() == 3
+    trace = block.trace
+    assert sources(trace.launches) == ["graph.replay()"] * 4
+    assert trace.regions.name.tolist() == ["outer", "inner"]
+    assert trace.regions.parent.tolist()[1] == 0
+    assert "unfinished-work" not in rules(trace)
+
+
+@case
+def backward_pass():
+    import torch
+
+    step = workloads.training(4096, 16384)
+    step()
+    torch.cuda.synchronize()
+    trace = trace_of(lambda: ([step() for _ in range(10)], torch.cuda.synchronize()))
+    assert trace.findings.empty
+    assert trace.calls.thread.nunique() == 2
+    lines = trace.lines.sort_values("kernel_ms", ascending=False)
+    assert sources(lines)[0] == "loss.backward()"
+
+
+@case
+def torch_profiler():
+    step = workloads.with_torch()
+    step()
+    count = len(trace_of(step).launches)
+    with recorded() as block:  # its very first start
+        assert len(workloads.torch_profiler_kernels(step)) == count
+    assert "CUDA" in block.trace.verdict
+    assert "torch.profiler started" in block.trace.notes[0]
+
+    inside = []
+    assert len(workloads.torch_profiler_kernels(lambda: inside.append(trace_of(step)))) == count
+    assert "torch.profiler is using CUPTI" in inside[0].notes[0]
+    assert len(trace_of(step).launches) == count
+
+
+@case
+def jax_profiler():
+    import jax
+
+    step = workloads.with_jax()
+    step()
+
+    def profile(act):
+        with tempfile.TemporaryDirectory() as folder:
+            with jax.profiler.trace(folder):
+                result = act()
+            data = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
+        planes = [plane for plane in data.planes if "GPU" in plane.name]
+        assert any(list(line.events) for plane in planes for line in plane.lines)
+        return result
+
+    count = len(trace_of(step).launches)
+    profile(step)
+    assert len(trace_of(step).launches) == count > 0
+    assert "JAX's profiler is using" in profile(lambda: trace_of(step)).notes[0]
+    assert "JAX's profiler started" in trace_of(lambda: profile(step)).notes[0]
+    profile(step)
+
+
+@case
+def beside_opencl():
+    import pyopencl as cl
+    import pyopencl.array
+
+    gpu = next(p for p in cl.get_platforms() if "NVIDIA" in p.name).get_devices()[0]
+    a = cl.array.zeros(cl.CommandQueue(cl.Context([gpu])), 1000, np.float32)
+    for _ in range(2):
+        assert not trace_of(lambda: (a + 1).get()).notes
+    assert "libcupti" not in Path("/proc/self/maps").read_text()
+    spin = workloads.spinner()
+    both = trace_of(lambda: (spin(5), (a + 1).get()))
+    assert len(both.launches) == 2
+    assert {device["runtime"] for device in both.meta["devices"]} == {"cuda", "opencl"}
+
+
+@case
+def never_starts_cuda():
+    import torch
+
+    trace = trace_of(lambda: torch.ones(3).sum())
+    assert not trace.notes
+    assert driver.device_count() == 0
+    if (child := os.fork()) == 0:
+        os._exit(int(torch.ones(3, device="cuda").sum().item()))
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+    assert len(trace_of(lambda: torch.ones(3, device="cuda")).launches) == 1
+    loader = torch.utils.data.DataLoader(torch.ones(8, 2), num_workers=2, pin_memory=True)
+    assert len(trace_of(lambda: [batch.cuda() + 1 for batch in loader]).launches) == 8
+
+
+@case
+def device_fault():
+    import cupy
+
+    kernel = cupy.RawKernel('extern "C" __global__ void bad(int *p) { *p = 1; }', "bad")
+    trace = trace_of(lambda: kernel((1,), (1,), (np.int64(0),)))
+    assert "faulted" in " ".join(trace.notes)
+    os._exit(0)
+
+
+@case
+def a_thousand_recordings():
+    import torch
+
+    x, graph, done = torch.zeros(1000, device="cuda"), torch.cuda.CUDAGraph(), threading.Event()
+    with torch.cuda.graph(graph):
+        x.add_(1).add_(1)
+    outcomes = []
+
+    def capture_and_launch():
+        with torch.cuda.stream(torch.cuda.Stream()):
+            y, rounds = torch.zeros(1000, device="cuda"), 0
+            while not done.wait(0.002):
+                own, rounds = torch.cuda.CUDAGraph(), rounds + 1
+                own.capture_begin(capture_error_mode="thread_local")
+                y.add_(1)
+                own.capture_end()
+                own.replay()
+                y.add_(1)
+                torch.cuda.current_stream().synchronize()
+            outcomes.append(y.eq(2 * rounds).all().item())
+
+    x.zero_().add_(0)
+    thread = threading.Thread(target=capture_and_launch, daemon=True)
+    thread.start()
+    for _ in range(1000):
+        with onb.record() as block:
+            graph.replay()
+            x.add_(1)
+        launches = block.trace.launches
+        assert sum(line in ("graph.replay()", "x.add_(1)") for line in sources(launches)) == 3
+    done.set()
+    thread.join()
+    assert outcomes == [True]
+    assert x.eq(3000).all()
+    assert len(workloads.torch_profiler_kernels(lambda: x.add_(1))) == 1
+
+
+if __name__ == "__main__":
+    CASES[sys.argv[1]]()
