@@ -17,7 +17,7 @@ import offload_nb as onb
 from tests.cuda import workloads
 
 PROCESSES = 3  # for each tool
-ROUNDS = 9
+SECONDS = 0.4  # of each program, for a median
 TARGETS = """
 Targets: a tiny launch and a training step at most 1.3, and below torch.profiler's cheapest mode;
 500 us kernels under 1.005; afterwards at most 1.15; a fifth of its time to a table."""
@@ -42,7 +42,7 @@ def programs():
     return {
         "tiny launch": repeat(lambda: torch.add(x, x), 2000),
         "training step": repeat(step, 15),
-        "500 us kernels": repeat(lambda: torch.cuda._sleep(cycles), 60),
+        "500 us kernels": repeat(lambda: torch.cuda._sleep(cycles), 400),
     }
 
 
@@ -61,7 +61,7 @@ def tools():
 
 def seconds(program, tool=nullcontext):
     times = []
-    for _ in range(ROUNDS):
+    while len(times) < 3 or sum(times) < SECONDS:
         with tool():
             times.append(program())
     return np.median(times)

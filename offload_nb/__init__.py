@@ -13,8 +13,8 @@ from offload_nb.errors import OffloadError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from offload_nb.capture.opencl.doctor.survey import table as devices
     from offload_nb.capture.regions import region
+    from offload_nb.capture.survey import table as devices
     from offload_nb.cluster import measure_on
     from offload_nb.magics.recent import history
     from offload_nb.results.comparison import Comparison, compare
@@ -48,7 +48,7 @@ _HOMES = {
     "MergedTrace": "results.merged.MergedTrace",
     "Trace": "results.trace.Trace",
     "compare": "results.comparison.compare",
-    "devices": "capture.opencl.doctor.survey.table",
+    "devices": "capture.survey.table",
     "history": "magics.recent.history",
     "load": "results.loading.load",
     "measure": "running.measuring.measure",

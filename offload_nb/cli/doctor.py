@@ -2,7 +2,7 @@
 
 import argparse
 
-from offload_nb.capture.opencl.doctor.checks import checks
+from offload_nb.capture.survey import checks
 
 
 def main(options: argparse.Namespace) -> int:

@@ -60,7 +60,8 @@ def test_an_unknown_recorder_is_refused(monkeypatch):
 
 
 @pytest.mark.usefixtures("no_driver")
-def test_without_a_device_what_needs_one_says_how_to_get_one():
+def test_without_a_device_what_needs_one_says_how_to_get_one(monkeypatch):
+    monkeypatch.setattr("offload_nb.capture.cuda.survey.rows", list)
     remedy = r"pip install 'offload-nb\[cpu\]'"
     assert empty_trace().calls.empty
     with pytest.raises(onb.OffloadError, match=remedy):

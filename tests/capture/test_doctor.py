@@ -11,7 +11,7 @@ STEPS = ["driver", "compiler", "launch", "timestamps", "recorder"]
 
 
 def test_devices_says_what_can_be_measured(device, recorder):
-    table = onb.devices()
+    table = onb.devices().query("runtime == 'opencl'")
     assert len(table) == len(devices.available())
     row = table.iloc[devices.available().index(device)]
     assert (row["name"], row.recorder, row.timestamps) == (device.name.strip(), recorder, True)

@@ -16,8 +16,9 @@ import numpy as np
 
 import offload_nb as onb
 from offload_nb.capture.cuda import driver
-from tests.cuda import workloads
+from tests.cuda import faults, workloads
 from tests.ledger import assert_ledger_is_whole
+from tests.shells import python
 
 CASES = {}
 
@@ -48,6 +49,14 @@ def ms(trace, phase):
     return trace.phases.wall_ms[phase]
 
 
+def launches(trace):
+    return trace.commands.query("phase == 'kernel'")
+
+
+def unseen(trace):
+    return [note for note in trace.notes if "CUDA" in note or "CUPTI" in note]
+
+
 def rules(trace):
     return set(trace.findings.rule)
 
@@ -62,21 +71,21 @@ def framework(name):
     with recorded() as cold:
         step = workloads.FRAMEWORKS[name]()
         step()
-    assert not cold.trace.notes
+    assert not unseen(cold.trace)
     if name != "torch":
         assert cold.trace.calls.name.str.contains("compiler").any()
         assert ms(cold.trace, "compile") > 10
     step()
     warm = trace_of(step)
-    assert not warm.notes
+    assert not unseen(warm)
     assert ms(warm, "compile") < 1
     assert ms(warm, "kernel") > 0
     assert warm.kernels.index.str.len().max() < 72
     count = len(workloads.torch_profiler_kernels(step))
-    assert len(warm.launches) == count > 0
+    assert len(launches(warm)) == count > 0
     after = trace_of(step)
-    assert len(after.launches) == count
-    assert after.launches.line.tolist() == warm.launches.line.tolist()
+    assert len(launches(after)) == count
+    assert launches(after).line.tolist() == launches(warm).line.tolist()
     assert len(workloads.torch_profiler_kernels(step)) == count
 
 
@@ -155,7 +164,7 @@ def hidden_waits():
     for stream, step in [
         (side, lambda: runtime.free(runtime.malloc(1 << 20))),
         (side, lambda: runtime.freeHost(runtime.hostAlloc(1 << 20, 0))),
-        (side, x.erfinv_),
+        (side, x.floor_),
         (cupy.cuda.Stream.null, lambda: x.copy_(pageable, non_blocking=True)),
         (cupy.cuda.Stream.null, x.cpu),
         (cupy.cuda.Stream.null, fill_queue),
@@ -210,13 +219,13 @@ def graphs_and_ranges():
         x.add_(1)
         torch.cuda.current_stream().wait_stream(side)
         x.add_(y)
-    assert not capture.trace.notes
+    assert not unseen(capture.trace)
     with recorded() as block, torch.cuda.nvtx.range("outer"):
         with torch.cuda.nvtx.range("inner"):
             graph.replay()
         assert x[0].item() == 3
     trace = block.trace
-    assert sources(trace.launches) == ["graph.replay()"] * 4
+    assert sources(launches(trace)) == ["graph.replay()"] * 4
     assert trace.regions.name.tolist() == ["outer", "inner"]
     assert trace.regions.parent.tolist()[1] == 0
     assert "unfinished-work" not in rules(trace)
@@ -237,19 +246,28 @@ def backward_pass():
 
 
 @case
+def findings():
+    for rule, prepare in faults.PROGRAMS:
+        faulty, fixed, words = prepare()
+        found = onb.measure(faulty, repeat=1, warmup=1).findings
+        assert words in " ".join(found.message[found.rule == rule]), (rule, list(found.message))
+        assert rule not in rules(onb.measure(fixed, repeat=1, warmup=1)), rule
+
+
+@case
 def torch_profiler():
     step = workloads.with_torch()
     step()
-    count = len(trace_of(step).launches)
+    count = len(launches(trace_of(step)))
     with recorded() as block:  # its very first start
         assert len(workloads.torch_profiler_kernels(step)) == count
     assert "CUDA" in block.trace.verdict
-    assert "torch.profiler started" in block.trace.notes[0]
+    assert "torch.profiler started" in unseen(block.trace)[0]
 
     inside = []
     assert len(workloads.torch_profiler_kernels(lambda: inside.append(trace_of(step)))) == count
-    assert "torch.profiler is using CUPTI" in inside[0].notes[0]
-    assert len(trace_of(step).launches) == count
+    assert "torch.profiler is using CUPTI" in unseen(inside[0])[0]
+    assert len(launches(trace_of(step))) == count
 
 
 @case
@@ -268,11 +286,11 @@ def jax_profiler():
         assert any(list(line.events) for plane in planes for line in plane.lines)
         return result
 
-    count = len(trace_of(step).launches)
+    count = len(launches(trace_of(step)))
     profile(step)
-    assert len(trace_of(step).launches) == count > 0
-    assert "JAX's profiler is using" in profile(lambda: trace_of(step)).notes[0]
-    assert "JAX's profiler started" in trace_of(lambda: profile(step)).notes[0]
+    assert len(launches(trace_of(step))) == count > 0
+    assert "JAX's profiler is using" in unseen(profile(lambda: trace_of(step)))[0]
+    assert "JAX's profiler started" in unseen(trace_of(lambda: profile(step)))[0]
     profile(step)
 
 
@@ -284,11 +302,11 @@ def beside_opencl():
     gpu = next(p for p in cl.get_platforms() if "NVIDIA" in p.name).get_devices()[0]
     a = cl.array.zeros(cl.CommandQueue(cl.Context([gpu])), 1000, np.float32)
     for _ in range(2):
-        assert not trace_of(lambda: (a + 1).get()).notes
+        assert not unseen(trace_of(lambda: (a + 1).get()))
     assert "libcupti" not in Path("/proc/self/maps").read_text()
     spin = workloads.spinner()
     both = trace_of(lambda: (spin(5), (a + 1).get()))
-    assert len(both.launches) == 2
+    assert len(launches(both)) == 2
     assert {device["runtime"] for device in both.meta["devices"]} == {"cuda", "opencl"}
 
 
@@ -297,14 +315,43 @@ def never_starts_cuda():
     import torch
 
     trace = trace_of(lambda: torch.ones(3).sum())
-    assert not trace.notes
+    assert not unseen(trace)
     assert driver.device_count() == 0
     if (child := os.fork()) == 0:
         os._exit(int(torch.ones(3, device="cuda").sum().item()))
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
-    assert len(trace_of(lambda: torch.ones(3, device="cuda")).launches) == 1
+    assert len(launches(trace_of(lambda: torch.ones(3, device="cuda")))) == 1
     loader = torch.utils.data.DataLoader(torch.ones(8, 2), num_workers=2, pin_memory=True)
-    assert len(trace_of(lambda: [batch.cuda() + 1 for batch in loader]).launches) == 8
+    assert len(launches(trace_of(lambda: [batch.cuda() + 1 for batch in loader]))) == 8
+
+
+@case
+def devices_and_doctor():
+    row = onb.devices().query("runtime == 'cuda'").iloc[0]
+    assert (row.timestamps, row.recorder, row.kind) == (True, "cupti", "gpu"), row.note
+    assert row.memory_bytes > 1 << 30
+    with tempfile.TemporaryDirectory() as no_drivers:
+        done = python("-m", "offload_nb", "doctor", OCL_ICD_VENDORS=no_drivers)
+    assert done.returncode == 0, done.stdout
+    assert "ok   cuda" in done.stdout
+
+
+@case
+def the_magic():
+    from IPython.core.interactiveshell import InteractiveShell
+
+    shell = InteractiveShell.instance()
+    for cell in (
+        "%load_ext offload_nb",
+        "%%offload_time -v cold\nimport cupy\na = cupy.ones((512, 512))\nb = (a @ a).get()",
+        "%%offload_time -v often -r 3 -w 1 --sync --workgroups\nb = a + 1",
+    ):
+        shell.run_cell(cell, store_history=True).raise_error()
+    assert set(launches(shell.user_ns["cold"]).line) == {3, 4}
+    assert len(shell.user_ns["often"].runs) >= 3
+    assert "OpenCL only" in unseen(shell.user_ns["often"])[0]
+    spin = workloads.spinner()
+    assert len(onb.sweep(spin, {"ms": [50, 1]}, repeat=2).table) == 2
 
 
 @case
@@ -346,8 +393,8 @@ def a_thousand_recordings():
         with onb.record() as block:
             graph.replay()
             x.add_(1)
-        launches = block.trace.launches
-        assert sum(line in ("graph.replay()", "x.add_(1)") for line in sources(launches)) == 3
+        lines = sources(launches(block.trace))
+        assert sum(line in ("graph.replay()", "x.add_(1)") for line in lines) == 3
     done.set()
     thread.join()
     assert outcomes == [True]

@@ -51,7 +51,8 @@ def test_the_fault_is_found_and_its_fix_is_not(bench, rule):
 
 
 def test_every_rule_about_calls_has_a_program():
-    assert set(faulty.PROGRAMS) == set(BLAMED) == set(RULES) - {"imbalance", "too-few-groups"}
+    elsewhere = {"imbalance", "too-few-groups", "compilation", "read-in-loop"}
+    assert set(faulty.PROGRAMS) == set(BLAMED) == set(RULES) - elsewhere
 
 
 @pytest.mark.parametrize("prepare", sound.PROGRAMS)

@@ -27,7 +27,7 @@ def replace_child(monkeypatch, code):
 
 
 def test_devices_tells_beforehand(device):
-    table = onb.devices()
+    table = onb.devices().query("runtime == 'opencl'")
     assert table.workgroups[table.name == device.name.strip()].all()
 
 

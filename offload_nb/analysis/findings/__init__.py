@@ -8,6 +8,7 @@ import pandas as pd
 from offload_nb.analysis.findings.allocations import allocation_in_loop
 from offload_nb.analysis.findings.building import first_launch, rebuilt_program, recreated_kernel
 from offload_nb.analysis.findings.callers import with_callers
+from offload_nb.analysis.findings.cuda import compilation, read_in_loop
 from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
 from offload_nb.analysis.findings.fixes import fix_for
 from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
@@ -24,6 +25,7 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
     "rebuilt-program": rebuilt_program,
     "recreated-kernel": recreated_kernel,
     "first-launch": first_launch,
+    "compilation": compilation,
     "allocation-in-loop": allocation_in_loop,
     "round-trip": round_trip,
     "repeated-upload": repeated_upload,
@@ -31,6 +33,7 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
     "slow-transfer": slow_transfer,
     "tiny-kernels": tiny_kernels,
     "wait-in-loop": wait_in_loop,
+    "read-in-loop": read_in_loop,
     "hidden-wait": hidden_wait,
     "imbalance": imbalance,
     "too-few-groups": too_few_groups,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.findings.cuda_fixes import cuda_fix
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import call_devices
 from offload_nb.analysis.runtimes import runtimes
@@ -30,6 +31,14 @@ FIXES: dict[str, dict[str | None, str]] = {
         _OPENCL_C: "To time the steady state, call clEnqueueNDRangeKernel and clFinish once "
         "beforehand, with the same buffers and local size. The program still pays this "
         "once.",
+    },
+    "compilation": {
+        _ANY: "This is warm-up: to time the steady state, run the code once beforehand, or add "
+        "-w 1. The program still pays this once.",
+    },
+    "compilation again": {
+        _ANY: "This was not the first run, so something is compiled anew each time. Define the "
+        "compiled function once, outside this code, and keep its inputs' shapes and types.",
     },
     "allocation-in-loop": {
         _ANY: "Allocate once, before the loop, or take the buffers from a memory pool.",
@@ -86,6 +95,9 @@ FIXES: dict[str, dict[str | None, str]] = {
         _OPENCL_C: "An in-order queue keeps its order by itself: unless you are timing each "
         "launch, move clFinish or clWaitForEvents to after the loop.",
     },
+    "read-in-loop": {
+        _ANY: "Collect the values on the device, and read them after the loop.",
+    },
     "hidden-wait": {
         _ANY: "Keep the copy's event, and wait for it only when you need the host memory again.",
         "opencl": "pyopencl waits for such a copy when its event is dropped. Keep the event, as "
@@ -119,11 +131,13 @@ FIXES: dict[str, dict[str | None, str]] = {
 
 
 def fix_for(recording: Recording, rule: str, finding: Finding) -> str:
-    wordings = FIXES[f"{rule} {finding.case}".rstrip()]
+    key = f"{rule} {finding.case}".rstrip()
+    wordings = FIXES[key]
     runtime = _runtime(recording, finding)
     if runtime == "opencl" and _is_from_compiled_code(recording, finding):
         runtime = _OPENCL_C
-    fix = wordings.get(runtime, wordings[_ANY])
+    own = cuda_fix(recording, key, finding) if runtime == "cuda" else None
+    fix = own or wordings.get(runtime, wordings[_ANY])
     return f"{fix} {finding.caveat}".rstrip()
 
 

@@ -11,6 +11,7 @@ from offload_nb.analysis.findings.rows import (
     NEVER,
     call_order,
     host_gaps,
+    is_on_cuda,
     previous,
     split,
 )
@@ -34,6 +35,11 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
     recording, moves = run.recording, traffic(run)
     launches = call_order(run, run.launched)
     source = _same_data_before(moves)
+    # CUDA's frameworks stage an upload in memory of their own, so there the samples must do.
+    staged = (source == MISSING) & (moves.fingerprint != MISSING)
+    staged &= is_on_cuda(recording, moves.device)
+    if staged.any():
+        source[staged] = previous(moves.fingerprint, moves.bytes, moves.device)[staged]
     is_return = (moves.phase == Phase.UPLOAD) & (look_up(moves.phase, source) == Phase.DOWNLOAD)
     if not (len(launches) and is_return.any()):
         return

@@ -92,6 +92,11 @@ def call_devices(recording: Recording, rows: Column) -> Column:
     return np.where(devices == MISSING, 0 if len(recording.devices) == 1 else MISSING, devices)
 
 
+def is_on_cuda(recording: Recording, devices: Column) -> Column:
+    cuda = np.array([device.runtime == "cuda" for device in recording.devices], bool)
+    return look_up(cuda, devices, False)
+
+
 def call_order(run: RunLedger, commands: Column) -> Column:
     """Where these commands come among the calls, sorted. One with no call lies between two."""
     call = run.recording.commands.call[commands]

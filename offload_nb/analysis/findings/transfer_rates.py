@@ -6,7 +6,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.rows import call_order, count_between, streaks
+from offload_nb.analysis.findings.rows import call_order, count_between, is_on_cuda, streaks
 from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.findings.traffic import Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
@@ -75,7 +75,8 @@ def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
             target, basis = pinned.bytes.sum() / pinned.ns.sum(), "the pinned transfers here reach"
         else:
             target, basis = PINNED_SPEEDUP * rate, "pinned memory is assumed to reach"
-        is_slow = rate < (target / 1.5 if len(pinned) else PINNED_BYTES_PER_NS)
+        is_pageable = rate < PINNED_BYTES_PER_NS or is_on_cuda(recording, slow.device).all()
+        is_slow = rate < target / 1.5 if len(pinned) else is_pageable
         if not is_slow or slow.bytes.sum() < MIN_SLOW_BYTES:
             continue
         yield Finding(

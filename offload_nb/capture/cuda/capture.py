@@ -1,8 +1,10 @@
 """One recording's part of the journal, from joining it to handing over a `Recording`."""
 
+import re
+
 import numpy as np
 
-from offload_nb.capture.cuda import _journal, driver, journal
+from offload_nb.capture.cuda import _journal, driver, frameworks, journal
 from offload_nb.capture.cuda.assembling import Circumstances, assemble
 from offload_nb.capture.cuda.attachment import Attachment
 from offload_nb.capture.cuda.journal import Mark, Snapshot
@@ -35,6 +37,8 @@ class Capture:
         _journal.add_call(journal.ATTACH, began)
 
     def wait(self) -> None:
+        if self._attachment.has_callbacks and _journal.is_settled():
+            return
         began = now()
         try:
             self._attachment.wait()
@@ -70,6 +74,7 @@ class Capture:
                 idle_devices=tuple(device for device, busy in self._busy.items() if not busy),
                 has_callbacks=attachment.has_callbacks,
                 cupti=str(cupti.version),
+                frameworks=tuple(re.split("[._]", name)[0] for name in frameworks.imported()),
             ),
         )
 

@@ -109,7 +109,10 @@ _DRIVER: list[tuple[str, Kind, Arguments]] = [
     ("Memcpy(HtoA|AtoH)Async", Kind.COPY_ASYNC, Arguments(stream=32)),
     ("Memcpy([23]D|3DPeer)Async", Kind.COPY_ASYNC, Arguments(stream=8)),
     ("MemcpyPeerAsync", Kind.COPY_ASYNC, Arguments(stream=40)),
-    ("Memcpy(3D)?BatchAsync", Kind.COPY_ASYNC, _NONE),
+    ("MemcpyBatchAsync_v2", Kind.COPY_ASYNC, Arguments(stream=56)),
+    ("MemcpyBatchAsync", Kind.COPY_ASYNC, Arguments(stream=64)),
+    ("Memcpy3DBatchAsync_v2", Kind.COPY_ASYNC, Arguments(stream=24)),
+    ("Memcpy3DBatchAsync", Kind.COPY_ASYNC, Arguments(stream=32)),
     (r"Memset(D2)?D\d+", Kind.FILL, _NONE),
     (r"MemsetD\d+Async", Kind.FILL, Arguments(stream=24)),
     (r"MemsetD2D\d+Async", Kind.FILL, Arguments(stream=40)),
@@ -165,7 +168,7 @@ class Function(NamedTuple):
 def look_up(callback_name: str) -> Function | None:
     """The function that CUPTI knows by this name, if it is one that is recorded."""
     name = callback_name.partition("_")[0]
-    match = _ANY.fullmatch(name)
+    match = _ANY.fullmatch(callback_name.partition("_pt")[0]) or _ANY.fullmatch(name)
     if not (match and match.lastgroup) or _OBSOLETE.fullmatch(callback_name):
         return None
     _, kind, arguments = _ENTRIES[int(match.lastgroup[1:])]

@@ -53,6 +53,8 @@ class _Trait(IntFlag):
     QUERIES = 16
     BEGINS_CAPTURE = 32
     ENDS_CAPTURE = 64
+    WAITS_FOR_STREAM = 128
+    WAITS_FOR_CONTEXT = 256
 
 
 def describe(imports: list[int], functions: Mapping[int, Function]) -> None:
@@ -80,6 +82,8 @@ def _traits(function: Function) -> int:
         + _Trait.QUERIES * (kind in QUERIES)
         + _Trait.BEGINS_CAPTURE * (kind == Kind.BEGIN_CAPTURE)
         + _Trait.ENDS_CAPTURE * (kind == Kind.END_CAPTURE)
+        + _Trait.WAITS_FOR_STREAM * (kind == Kind.SYNC_STREAM)
+        + _Trait.WAITS_FOR_CONTEXT * (kind == Kind.SYNC_DEVICE)
     )
 
 

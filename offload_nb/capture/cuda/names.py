@@ -16,7 +16,7 @@ _PLUMBING = re.compile(
     r"(unsigned|signed|int|long|short|char|bool|float\d?|double|void|const|true|false|operator"
     r"|Half|BFloat16|__half|__nv_bfloat16|complex|array|tuple|\w{1,2}|gpu_\w*kernel\w*"
     r"|\w*(Iterator|Metadata|Calculator|Unary|Wrapper|wrapper|Cast|[Pp]olicy)\w*"
-    r"|Binary(Op)?(List|Scalar|ScalarList|ListAlpha)?Functor|ReduceOp|TensorInfo)"
+    r"|Binary(Op)?(List|Scalar|ScalarList|ListAlpha)?Functor|ReduceOp|TensorInfo|\w+_t|\w*[Pp]arams)"
 )
 
 

@@ -111,7 +111,7 @@ class _Assembly:
             overhead_ns=int(own_ns + np.count_nonzero(own) * _COST_NS[known.has_callbacks]),
             unseen=("CUDA",) if lost else (),
             notes=tuple(remarks),
-            meta={"cupti": known.cupti},
+            meta={"cupti": known.cupti, "cuda_frameworks": list(known.frameworks)},
         )
 
     def _thread_rows(self, ids: Column) -> Column:

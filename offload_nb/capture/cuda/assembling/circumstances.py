@@ -18,3 +18,4 @@ class Circumstances:
     idle_devices: tuple[int, ...]  # none was in their legacy and blocking streams
     has_callbacks: bool
     cupti: str
+    frameworks: tuple[str, ...]

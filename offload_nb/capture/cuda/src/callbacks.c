@@ -80,9 +80,29 @@ static bool joins_poll(const CallRow *row) {
     return true;
 }
 
-static void add(const CallRow *row, bool is_query) {
+/* Needs the lock. */
+static void track_in_flight(const CallRow *row, int32_t traits, void *context, void *stream) {
+    InFlight *flight = &journal.in_flight;
+    if (traits & ENQUEUES) {
+        if (!flight->latest)
+            *flight = (InFlight){.context = context, .stream = stream};
+        flight->latest = row->end > flight->latest ? row->end : flight->latest;
+        flight->several_contexts |= context != flight->context;
+        flight->several_streams |= stream != flight->stream || stream == STREAM_PER_THREAD;
+    } else if (row->start > flight->latest && context == flight->context &&
+               !flight->several_contexts) {
+        bool is_its_stream = stream == flight->stream && !flight->several_streams;
+        if (traits & WAITS_FOR_CONTEXT || (traits & WAITS_FOR_STREAM && is_its_stream))
+            flight->latest = 0;
+    }
+}
+
+static void add(const CallRow *row, int32_t traits, void *context, void *stream) {
     if (!journal_lock_if(current.journal))
         return;
+    if (!row->error)
+        track_in_flight(row, traits, context, stream);
+    bool is_query = traits & QUERIES;
     bool pending = is_query && row->error == RESULT_NOT_READY;
     if (!(is_query && joins_poll(row)))
         current.poll = is_query && !pending ? NONE : journal_add_call(*row);
@@ -91,7 +111,7 @@ static void add(const CallRow *row, bool is_query) {
 }
 
 /* A stream that is being captured must not be waited for, and has nothing to wait for. */
-static void wait_for_stream(CallRow row, void *stream) {
+static void wait_for_stream(CallRow row, void *context, void *stream) {
     int mode = CAPTURE_MODE_RELAXED, capturing = 0;
     imports.cuThreadExchangeStreamCaptureMode(&mode);
     if (!imports.cuStreamIsCapturing(stream, &capturing) && !capturing) {
@@ -100,7 +120,7 @@ static void wait_for_stream(CallRow row, void *stream) {
         row.start = now();
         row.error = imports.cuStreamSynchronize(stream);
         row.end = now();
-        add(&row, false);
+        add(&row, WAITS_FOR_STREAM, context, stream);
     }
     imports.cuThreadExchangeStreamCaptureMode(&mode);
 }
@@ -123,13 +143,14 @@ static void leave(uint32_t cbid, const CallbackData *data) {
     bool is_query = function->traits & QUERIES;
     if (!row.error || (is_query && row.error == RESULT_NOT_READY))
         read_arguments(&row, function, data);
-    add(&row, is_query);
+    void *stream = stream_of(function, data->functionParams);
+    add(&row, function->traits, data->context, stream);
     atomic_store_explicit(&latest_correlation, row.correlation, memory_order_relaxed);
     if ((function->traits & BEGINS_CAPTURE && row.error) ||
         (function->traits & ENDS_CAPTURE && open_captures > 0))
         open_captures--;
     if (sync_each && function->traits & ENQUEUES && !row.error)
-        wait_for_stream(row, stream_of(function, data->functionParams));
+        wait_for_stream(row, data->context, stream);
 }
 
 void on_driver_call(void *user, int domain, uint32_t cbid, const CallbackData *data) {

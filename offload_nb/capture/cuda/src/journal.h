@@ -18,6 +18,8 @@ enum {
     QUERIES = 16,
     BEGINS_CAPTURE = 32,
     ENDS_CAPTURE = 64,
+    WAITS_FOR_STREAM = 128,
+    WAITS_FOR_CONTEXT = 256,
 };
 
 typedef struct {
@@ -41,7 +43,15 @@ typedef struct {
     int64_t at, thread, ident, stack;
 } StackNote;
 
+/* Where the commands lie that no wait has covered, so that a final wait is often not needed. */
 typedef struct {
+    int64_t latest; /* when the last was enqueued, or zero if there is none */
+    void *context, *stream;
+    bool several_contexts, several_streams;
+} InFlight;
+
+typedef struct {
+    InFlight in_flight;
     Rows calls, notes, records[MAX_KINDS];
     Rows texts; /* each ends with a zero */
     Map text_by_hash;

@@ -101,6 +101,13 @@ static PyObject *progress(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)
                          (int)open_captures);
 }
 
+static PyObject *is_settled(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    pthread_mutex_lock(&journal_mutex);
+    bool settled = !journal.in_flight.latest;
+    journal_unlock();
+    return PyBool_FromLong(settled);
+}
+
 static PyObject *outstanding(PyObject *Py_UNUSED(module), PyObject *arguments) {
     long long first, stop;
     if (!PyArg_ParseTuple(arguments, "LL", &first, &stop))
@@ -115,12 +122,19 @@ static PyObject *callbacks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none
 }
 
 static PyMethodDef methods[] = {
-    {"describe", describe, METH_VARARGS, NULL},  {"open", open_journal, METH_NOARGS, NULL},
-    {"close", close_journal, METH_NOARGS, NULL}, {"configure", configure, METH_VARARGS, NULL},
-    {"add_call", add_call, METH_VARARGS, NULL},  {"count", count_rows, METH_VARARGS, NULL},
-    {"read", read_rows, METH_VARARGS, NULL},     {"stacks", read_stacks, METH_NOARGS, NULL},
-    {"progress", progress, METH_NOARGS, NULL},   {"outstanding", outstanding, METH_VARARGS, NULL},
-    {"callbacks", callbacks, METH_NOARGS, NULL}, {0},
+    {"describe", describe, METH_VARARGS, NULL},
+    {"open", open_journal, METH_NOARGS, NULL},
+    {"close", close_journal, METH_NOARGS, NULL},
+    {"configure", configure, METH_VARARGS, NULL},
+    {"add_call", add_call, METH_VARARGS, NULL},
+    {"count", count_rows, METH_VARARGS, NULL},
+    {"read", read_rows, METH_VARARGS, NULL},
+    {"stacks", read_stacks, METH_NOARGS, NULL},
+    {"progress", progress, METH_NOARGS, NULL},
+    {"is_settled", is_settled, METH_NOARGS, NULL},
+    {"outstanding", outstanding, METH_VARARGS, NULL},
+    {"callbacks", callbacks, METH_NOARGS, NULL},
+    {0},
 };
 
 PyMODINIT_FUNC PyInit__journal(void) {

@@ -1,13 +1,10 @@
-"""The table behind `offload_nb.devices()`."""
+"""OpenCL's rows of `offload_nb.devices()`."""
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import asdict
 from functools import cache
 from typing import TYPE_CHECKING, Any
-
-import pandas as pd
 
 from offload_nb.capture.opencl import devices, notes
 from offload_nb.capture.opencl.choice import Choice, choose
@@ -16,33 +13,10 @@ from offload_nb.capture.opencl.workgroups.support import self_test
 if TYPE_CHECKING:
     import pyopencl as cl
 
-_COLUMNS = {
-    "name": "string",
-    "kind": "string",
-    "platform": "string",
-    "driver": "string",
-    "compute_units": "Int64",
-    "memory_bytes": "Int64",
-    "discrete": "boolean",
-    "recorder": "string",
-    "timestamps": "bool",
-    "timer_resolution_ns": "Int64",
-    "workgroups": "bool",
-    "note": "string",
-}
 
-
-def table() -> pd.DataFrame:
-    """Each OpenCL device, and what can be measured on it.
-
-    `timestamps` and `workgroups` come from trying, which takes a moment the first time.
-    `recorder` is the one that `record` would use, and `note` says what is missing and why.
-    """
-    found, choice = devices.available(), choose()
-    if not found:
-        warnings.warn(devices.NO_DEVICE, stacklevel=2)
-    rows = [_row(device, choice) for device in found]
-    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).rename_axis("device")
+def rows() -> list[dict[str, Any]]:
+    choice = choose()
+    return [_row(device, choice) for device in devices.available()]
 
 
 def _row(device: cl.Device, choice: Choice) -> dict[str, Any]:
