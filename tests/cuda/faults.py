@@ -8,7 +8,12 @@ from tests.cuda import workloads
 def item_in_training():
     import torch
 
-    step = workloads.training(2048, 1024)
+    train, samples = workloads.training(2048, 4096), np.random.default_rng(0).random(1 << 19)
+
+    def step():
+        np.sort(np.sin(samples))  # stands for preparing the next batch
+        return train()
+
     return (
         lambda: sum(step().item() for _ in range(20)),
         lambda: torch.stack([step().detach() for _ in range(20)]).sum().item(),

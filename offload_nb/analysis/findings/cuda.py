@@ -73,7 +73,7 @@ def compilation(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"This line spends {duration(ns.sum())} compiling or setting up, most of it "
             f"in {name}.",
             case="" if run.first_run else "again",
-            ns=saving(run, scaled=own, factor=0),
+            ns=ns.sum(),
             site=calls.site[own[0]],
             calls=own,
         )

@@ -7,7 +7,7 @@ from offload_nb.capture.cuda.assembling import kernels, notes, order, ranges, ta
 from offload_nb.capture.cuda.assembling.calls import positions, select, system_ids
 from offload_nb.capture.cuda.assembling.circumstances import Circumstances
 from offload_nb.capture.cuda.assembling.earlier import find_earlier
-from offload_nb.capture.cuda.assembling.hidden_waits import find_hidden_waits
+from offload_nb.capture.cuda.assembling.hidden_waits import find_hidden_waits, with_held_launches
 from offload_nb.capture.cuda.assembling.queues import Listing, Queues
 from offload_nb.capture.cuda.assembling.work import collect
 from offload_nb.capture.cuda.functions import Kind
@@ -182,6 +182,7 @@ class _Assembly:
         )
         kinds = self._kinds[:count]
         hidden = find_hidden_waits(calls, kinds, commands, place, queues.device_of_queue)
+        depends = with_held_launches(depends, hidden, commands)
         earlier = np.flatnonzero(kinds[self._held_by_earlier] == Kind.SYNC_EVENT)
         last = len(commands) - 1 - np.unique(commands.queue[::-1], return_index=True)[1]
         final = np.flatnonzero(self._calls["function"] == journal.FINAL_WAIT)

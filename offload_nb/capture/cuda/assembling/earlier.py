@@ -53,7 +53,7 @@ def _delays(
     keys, first = np.unique(work["stream"], return_index=True)
     first_calls = dict(zip(keys.tolist(), work["call"][first].tolist(), strict=True))
     for key, call, start in work[first][["stream", "call", "start"]].tolist():
-        if MISSING < call < until and may_be_held(key):
+        if MISSING < call < until and may_be_held(key) and not _is_branch(calls[call], key):
             began, ended = calls[call][["start", "end"]].tolist()
             # In a default stream that was busy, the call itself may have waited.
             inside = listing.kind(key) != StreamKind.NON_BLOCKING and start - ended < LEAST_DELAY_NS
@@ -70,3 +70,8 @@ def _delays(
     ):
         if key != MISSING and call < first_calls.get(key, len(calls)) and may_be_held(key):
             yield key, call, *calls[call][["start", "end"]].tolist()
+
+
+def _is_branch(call: Column, key: int) -> bool:
+    """Whether this is a stream that the driver took for a graph, and not that of its launch."""
+    return call["stream"] not in (MISSING, key & UNKNOWN_STREAM)

@@ -6,8 +6,9 @@ launch of a kernel that is loaded lazily. The ledger itself finds staged copies 
 
 import numpy as np
 
+from offload_nb.capture.cuda.assembling.calls import positions
 from offload_nb.capture.cuda.functions import Kind
-from offload_nb.model import MISSING, Awaits, Calls, Commands
+from offload_nb.model import MISSING, Awaits, Calls, Commands, Depends
 from offload_nb.model.columns import Column, grouped
 
 _DRAINING = (Kind.FREE, Kind.UNPIN, Kind.LOAD, Kind.UNLOAD)
@@ -37,3 +38,12 @@ def find_hidden_waits(
         awaited.append(last[end > calls.start[call]])
     awaits = Awaits(np.concatenate(waiters), np.concatenate(awaited))
     return awaits.take(~outlasted[awaits.call])
+
+
+def with_held_launches(depends: Depends, hidden: Awaits, commands: Commands) -> Depends:
+    """A kernel also follows whatever held its launch."""
+    own = positions(commands.call, hidden.call)
+    later = np.append(depends.command, own[own != MISSING])
+    earlier = np.append(depends.on, hidden.command[own != MISSING])
+    order = np.argsort(later, kind="stable")
+    return Depends(later[order], earlier[order])
