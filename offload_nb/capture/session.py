@@ -15,6 +15,7 @@ from typing import Any
 from offload_nb import interrupts
 from offload_nb.capture import sites
 from offload_nb.capture.children import child_recorder
+from offload_nb.capture.cuda.borrowed_stacks import borrow_stacks
 from offload_nb.capture.cuda.recorder import cuda_recorder
 from offload_nb.capture.host.recorder import HostRecorder
 from offload_nb.capture.opencl.recorder import opencl_recorder
@@ -104,7 +105,7 @@ class Session:
     def _assemble(self, timebase: Timebase) -> Recording:
         recording = combine([recorder.recording(timebase) for recorder in self._recorders])
         return replace(
-            sites.resolve(recording),
+            sites.resolve(borrow_stacks(recording)),
             wall_ns=timebase.wall_ns,
             cpu_ns=self._cpu_ns,
             started_unix_ns=self._started_unix_ns,

@@ -251,6 +251,13 @@ class Program:
         with self.call("cuLaunchKernel", 0, 0, 0, 0, 0, stream) as number:
             self.kernel(number, name, ms, stream)
 
+    def launch_later(self, lock):
+        """For a thread that has none of the user's frames."""
+        time.sleep(0.05)
+        self.launch()
+        time.sleep(0.05)
+        lock.release()
+
     def upload(self, array, address=1 << 40, memory=PAGEABLE, ms=1):
         words = address, array.ctypes.data, array.nbytes, LEGACY
         self._copy("cuMemcpyHtoDAsync_v2", words, memory, ms, copyKind=1, srcKind=memory)
