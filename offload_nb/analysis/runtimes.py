@@ -6,8 +6,9 @@ _NAMES = {"opencl": "OpenCL", "cuda": "CUDA", "hip": "HIP"}
 
 
 def runtimes(recording: Recording) -> list[str]:
-    """Those of its devices or, where it met none, the one that a device has by default."""
-    return list(dict.fromkeys(device.runtime for device in recording.devices)) or [Device.runtime]
+    """Those of its devices or, where it met none, those that were being recorded."""
+    recorded = [Device.runtime, "cuda"] if "cupti" in recording.meta else [Device.runtime]
+    return list(dict.fromkeys(device.runtime for device in recording.devices)) or recorded
 
 
 def runtime_name(runtime: str) -> str:

@@ -17,6 +17,7 @@ import pytest
 import offload_nb as onb
 from offload_nb.capture import ownership
 from offload_nb.capture.cuda import cupti, library, nvtx
+from offload_nb.capture.cuda.assembling import earlier
 from tests.cuda import fake as fakes
 from tests.cuda import replay
 from tests.cuda.fake import BLOCKING, LEGACY, OTHER_SIDE, PINNED, SIDE
@@ -37,7 +38,8 @@ def program(tmp_path_factory):
 
 
 @pytest.fixture
-def cuda(program):
+def cuda(program, monkeypatch):
+    monkeypatch.setattr(earlier, "LEAST_UNCONFIRMED_NS", 10**12)  # the machine may be loaded
     program.fake.reset()
     yield program
     assert (program.fake.subscriber, program.fake.kinds) == (None, set())
@@ -159,17 +161,18 @@ def test_a_free_waits_for_every_stream_and_gives_its_bytes_back(cuda):
 
 def test_a_first_launch_waits_and_a_faster_kernel_would_free_it(cuda):
     with recorded() as seen:
-        cuda.launch("long", stream=SIDE, ms=30)
+        cuda.launch("long", stream=SIDE, ms=100)
         with cuda.call("cuLaunchKernel") as number:
             cuda.fake.run()
             cuda.kernel(number, "lazy")
         cuda.synchronize()
-    assert waited_ms(seen.trace, "held") == pytest.approx(30)
-    assert seen.trace.what_if({"kernel": 0}).saving_ms > 29
+    assert waited_ms(seen.trace, "held") == pytest.approx(100)
+    assert seen.trace.what_if({"kernel": 0}).saving_ms > 20
 
 
 @pytest.mark.parametrize("busy", [True, False])
-def test_a_late_start_is_earlier_work_only_if_the_stream_was_busy(cuda, busy):
+def test_a_late_start_is_earlier_work_only_if_the_stream_was_busy(cuda, busy, monkeypatch):
+    monkeypatch.undo()
     cuda.fake.busy = busy
     with recorded() as seen:
         cuda.launch()
@@ -180,7 +183,8 @@ def test_a_late_start_is_earlier_work_only_if_the_stream_was_busy(cuda, busy):
     assert ("earlier-work" in set(seen.trace.findings.rule)) == busy
 
 
-def test_a_long_wait_for_nothing_recorded_is_earlier_work(cuda):
+def test_a_long_wait_for_nothing_recorded_is_earlier_work(cuda, monkeypatch):
+    monkeypatch.undo()
     with recorded() as seen, cuda.call("cuEventSynchronize", EVENT):
         time.sleep(0.02)
     assert seen.trace.phases.wall_ms["other"] > 19

@@ -31,7 +31,7 @@ def read_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     if "cuda" not in runtimes(recording):
         return
     moves, launches = traffic(run), call_order(run, run.launched)
-    following = next_calls(recording, moves.call)
+    following = next_calls(recording)[moves.call]
     then_waits = is_any(look_up(calls.op, following), Op.FINISH, Op.WAIT)
     then_waits &= look_up(calls.flags, following) == 0
     then_waits &= look_up(calls.site, following) == moves.site

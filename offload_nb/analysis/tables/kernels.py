@@ -32,7 +32,12 @@ def kernels_table(run: RunLedger) -> pd.DataFrame:
 
 def kernels_frame(names: Any, times: dict[str, Any], kernels: Sequence[Kernel]) -> pd.DataFrame:
     limits = {name: integers(stated(getattr(k, name) for k in kernels)) for name in _LIMITS}
-    table = frame({**times, **limits}, pd.Index(names, name="kernel"))
+    registers = integers(stated(k.registers for k in kernels))
+    full_names = pd.array([k.full_name for k in kernels], dtype="string")
+    table = frame(
+        {**times, **limits, "registers": registers, "full_name": full_names},
+        pd.Index(names, name="kernel"),
+    )
     return table.sort_values("total_ms", ascending=False, kind="stable")
 
 

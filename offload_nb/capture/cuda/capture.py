@@ -71,7 +71,7 @@ class Capture:
                 own_thread=self._thread,
                 final_wait=self._final_wait,
                 drained=self._drained,
-                idle_devices=tuple(device for device, busy in self._busy.items() if not busy),
+                default_streams_busy=self._busy,
                 has_callbacks=attachment.has_callbacks,
                 cupti=str(cupti.version),
                 frameworks=tuple(re.split("[._]", name)[0] for name in frameworks.imported()),

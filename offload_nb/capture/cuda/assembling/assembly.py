@@ -1,5 +1,7 @@
 """The steps from rows to tables, in the order in which they need each other."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from offload_nb.capture.cuda import journal
@@ -35,7 +37,9 @@ _COST_NS = {True: 2_000, False: 5_000}  # by whether there are callbacks
 
 def assemble(snapshot: Snapshot, known: Circumstances, timebase: Timebase) -> Recording:
     assembly = _Assembly(snapshot, known, timebase)
-    return Recording() if assembly.is_empty else assembly.recording()
+    recording = Recording() if assembly.is_empty else assembly.recording()
+    meta = {"cupti": known.cupti, "cuda_frameworks": list(known.frameworks)}
+    return replace(recording, meta=meta)
 
 
 class _Assembly:
@@ -111,7 +115,6 @@ class _Assembly:
             overhead_ns=int(own_ns + np.count_nonzero(own) * _COST_NS[known.has_callbacks]),
             unseen=("CUDA",) if lost else (),
             notes=tuple(remarks),
-            meta={"cupti": known.cupti, "cuda_frameworks": list(known.frameworks)},
         )
 
     def _thread_rows(self, ids: Column) -> Column:

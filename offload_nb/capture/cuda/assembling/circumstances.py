@@ -15,7 +15,7 @@ class Circumstances:
     own_thread: int
     final_wait: tuple[int, int] | None
     drained: bool  # no work was in flight at the start
-    idle_devices: tuple[int, ...]  # none was in their legacy and blocking streams
+    default_streams_busy: Mapping[int, bool]  # at the start, for each device where it is known
     has_callbacks: bool
     cupti: str
     frameworks: tuple[str, ...]

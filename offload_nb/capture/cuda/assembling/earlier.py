@@ -15,7 +15,8 @@ from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 from offload_nb.model.streams import StreamKind
 
-LEAST_DELAY_NS = 1_000_000
+LEAST_DELAY_NS = 1_000_000  # on a device that is known to have been busy
+LEAST_UNCONFIRMED_NS = 10_000_000  # a turn on a shared device, or for a core, takes less
 
 
 def find_earlier(
@@ -25,13 +26,13 @@ def find_earlier(
     found: dict[int, tuple[int, int]] = {}
     drains = np.flatnonzero((kinds == Kind.SYNC_DEVICE) & (calls["error"] == 0))
     until = drains[0] if len(drains) else len(calls)
-    timed = work[work["end"] != MISSING]
-    if not known.drained and len(timed) == len(work):
+    least = LEAST_DELAY_NS if any(known.default_streams_busy.values()) else LEAST_UNCONFIRMED_NS
+    if not known.drained and (work["end"] != MISSING).all():
         for key, call, since, end in sorted(_delays(known, listing, calls, kinds, work, until)):
-            if key in found or end - since < LEAST_DELAY_NS:
+            if key in found or end - since < least:
                 continue
             before = work["end"][work["start"] < end]
-            if end - before.max(initial=since) >= LEAST_DELAY_NS:
+            if end - before.max(initial=since) >= least:
                 found[key] = call, end
     rows = np.zeros(len(found), WORK)
     rows["stream"] = list(found)
@@ -48,7 +49,8 @@ def _delays(
 
     def may_be_held(key: int) -> bool:
         is_default = listing.kind(key) != StreamKind.NON_BLOCKING
-        return not (is_default and listing.device(np.array([key >> 32]))[0] in known.idle_devices)
+        device = int(listing.device(np.array([key >> 32]))[0])
+        return not is_default or known.default_streams_busy.get(device, True)
 
     keys, first = np.unique(work["stream"], return_index=True)
     first_calls = dict(zip(keys.tolist(), work["call"][first].tolist(), strict=True))
@@ -69,7 +71,7 @@ def _delays(
         rows.tolist(), stream_key(calls["context"][rows], stream).tolist(), strict=True
     ):
         if key != MISSING and call < first_calls.get(key, len(calls)) and may_be_held(key):
-            yield key, call, *calls[call][["start", "end"]].tolist()
+            yield key, call, int(calls["start"][call]), int(calls["end"][call])
 
 
 def _is_branch(call: Column, key: int) -> bool:
