@@ -109,7 +109,7 @@ CASES = [
 
 def savings():
     print(f"\n{'program':24} {'rule':16} {'wall ms':>8} {'estimate':>8} {'real':>8}")
-    measure = partial(onb.measure, repeat=5, warmup=1)
+    measure = partial(onb.measure, repeat=3, warmup=1)
     for rule, prepare in faults.PROGRAMS:
         before, after = map(measure, prepare()[:2])
         estimate = before.findings.query("rule == @rule").saving_ms.sum() or np.nan

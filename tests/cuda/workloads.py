@@ -85,7 +85,7 @@ def with_triton():
 def with_jax():
     import jax
 
-    a = jax.numpy.ones((4096, 4096))
+    a = jax.numpy.ones((12288, 12288))  # long enough for the sampler to see the wait
     product = jax.jit(lambda a: jax.numpy.tanh(a @ a) @ a)
     return lambda: product(a).block_until_ready()
 

@@ -28,6 +28,7 @@ MIN_REPEATS = 2
 # data at the speed of memory, plus what pyopencl's Python needs to reach the next call.
 HOST_BYTES_PER_NS = 40
 PYTHON_NS = 200_000
+STAGING_BYTES_PER_NS = 3  # where the framework itself copies the data in that time
 
 
 def round_trip(run: RunAnalysis) -> Iterator[Finding]:
@@ -49,7 +50,8 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
     for at in split(returns, moves.site[returns]):
         up, down = moves.take(at), moves.take(source[at])
         away_ns = host_ns[up.call] - host_ns[down.call]
-        is_unread = np.median(away_ns - down.bytes / HOST_BYTES_PER_NS) < PYTHON_NS
+        rate = np.where(staged[at], STAGING_BYTES_PER_NS, HOST_BYTES_PER_NS)
+        is_unread = np.median(away_ns - down.bytes / rate) < PYTHON_NS
         both = np.sort(np.concatenate([down.call, up.call]))
         yield Finding(
             evidence=f"{size(up.bytes.sum())} downloaded {_where(recording, down.site[0])}goes "
