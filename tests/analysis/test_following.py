@@ -326,15 +326,6 @@ def test_a_needless_wait_is_found_on_a_worker_with_its_saving(b):
     assert ["wait-in-loop", 21, 58] in rows(findings, "rule", "line", "saving_ms")
 
 
-def test_a_thread_with_no_stack_borrows_the_line_that_waits_for_it(b):
-    q = b.queue()
-    b.waiting(ms(1, 3), 6, "backward")
-    b.launch(q, ms(0, 3), ms(3, 90), thread=1, line=None)
-    b.finish(q, ms(4, 90), line=7)
-    lines = analysis_of(b.recording()).table("lines").set_index("line")
-    assert lines["kernel_ms"][6] == 86
-
-
 def test_a_thread_that_starts_after_a_join_starts_sooner_with_it(b):
     q = b.queue()
     for thread, at in ((1, 0), (2, 60)):

@@ -9,7 +9,6 @@ import pandas as pd
 from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
 from offload_nb.analysis.ledger import windows
 from offload_nb.analysis.ledger.activations import Activations, find_activations
-from offload_nb.analysis.ledger.borrowed_lines import with_borrowed_lines
 from offload_nb.analysis.ledger.call_tree import CallTree
 from offload_nb.analysis.ledger.doubts import Doubt, find_doubt
 from offload_nb.analysis.ledger.families import by_phase
@@ -30,7 +29,7 @@ class RunLedger:
     """Arrays are cached and shared: callers leave them as they are."""
 
     def __init__(self, recording: Recording, *, first_run: bool = True) -> None:
-        self.recording = with_borrowed_lines(recording)
+        self.recording: Recording = recording
         self.first_run = first_run  # later runs of the same code have nothing left to warm up
         self.wall_ns = recording.wall_ns
         is_summary = recording.totals is not None and not len(recording.calls)
