@@ -99,7 +99,18 @@ class Table:
 
     def take(self, rows: ArrayLike) -> Self:
         """The rows at these positions, or under this mask."""
-        return replace(self, **{k: v[np.asarray(rows)] for k, v in self.columns().items()})
+        rows = np.asarray(rows)
+        length = np.count_nonzero(rows) if rows.dtype == bool else len(rows)
+        taken = {
+            name: np.broadcast_to(values[0], length) if _is_constant(values) else values[rows]
+            for name, values in self.columns().items()
+        }
+        return replace(self, **taken)
+
+
+def _is_constant(values: Column) -> bool:
+    """Whether it was left out, and so takes no memory."""
+    return len(values) > 1 and values.strides == (0,)
 
 
 def grouped(keys: Column) -> Iterator[tuple[int, Column]]:
