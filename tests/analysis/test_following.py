@@ -333,3 +333,19 @@ def test_a_thread_that_starts_after_a_join_starts_sooner_with_it(b):
         b.waiting(ms(at + 10, at + 60), 2, JOIN)
         task(b, q, at + 5, at + 60, thread)
     assert predicted(analysis_of(b.recording(wall=121 * MS)), kernel=0) == 21
+
+
+def test_a_wait_for_a_result_that_seems_to_end_early_is_one_with_the_next(b):
+    b.waiting(ms(0, 98), 2, "Future.result")
+    b.waiting(ms(98, 101), 3, "Executor.shutdown")
+    b.build(ms(0, 100), thread=1)
+    trace = analysis_of(b.recording(wall=102 * MS))
+    assert rows(trace.table("waits"), "line", "compile_ms") == [[2, 100]]
+
+
+def test_a_timeout_long_after_the_worker_ended_is_plainly_host(b):
+    b.waiting(ms(0, 500), 2, EVENT)
+    b.sample(ms(0, 70), thread=1)
+    task(b, b.queue(), 0, 70)
+    trace = analysis_of(b.recording(wall=500 * MS))
+    assert (ledger(trace), predicted(trace, kernel=0)) == ({"host": 500}, 500)

@@ -41,17 +41,24 @@ class Blocked(Table):
     def spans(self) -> Spans:
         return Spans(self.start, self.end)
 
-    def resumes(self, time: ThreadTime, busy: Spans) -> Column:
-        """Which waits began again at once on the same line, as a loop with a timeout does."""
+    def resumes(self, time: ThreadTime, busy: Spans, *, any_line: bool = False) -> Column:
+        """Which waits began again at once on the same line, as a loop with a timeout does.
+
+        With `any_line`, also those for a handover that the next wait follows at once.
+        """
         start = following(self.start, NEVER)
-        pause = start - self.end - time.spent(time.samples.ready.clip(0), Spans(self.end, start))
-        again = (self.stack == following(self.stack, MISSING)) & (pause <= _PAUSE_NS)
+        pause = start - self.end - time.spent(_excused_ns(time), Spans(self.end, start))
+        again = (self.stack == following(self.stack, MISSING)) | (self.handover != 0) & any_line
+        again &= pause <= _PAUSE_NS
         again &= np.searchsorted(busy.start, self.end) == np.searchsorted(busy.start, start)
         resumes: Column = again & (following(self.is_birth, 1) == 0) & (self.is_birth == 0)
         return resumes
 
     def joined_to_next(self, chosen: Column) -> "Blocked":
-        return replace(self.take(~chosen), start=self.start[~shifted(chosen, False)])
+        """Each keeps the line of its longest part."""
+        opens = ~shifted(chosen, False)
+        longest = np.lexsort((self.end - self.start, np.cumsum(opens)))[~chosen]
+        return replace(self.take(~chosen), start=self.start[opens], stack=self.stack[longest])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +94,16 @@ def find_blocked(time: ThreadTime, busy: Spans) -> tuple[Blocked, Stops]:
     real &= ended[life] | (work.end < lives.end[life])
     stops = Stops(time.instant(work.end), thread, final).take(real)
     return blocked, stops.take(np.argsort(stops.instant, kind="stable"))
+
+
+def _excused_ns(time: ThreadTime) -> Column:
+    """The part of each stretch spent waiting for a core, or in a library's function that waits."""
+    samples, stacks = time.samples, time.recording.stacks
+    waits = np.isin(samples.stack, samples.stack[time.is_waiting])
+    in_library = look_up(stacks.site == MISSING, samples.stack, False)
+    return np.where(
+        waits & in_library, time.sampled.end - time.sampled.start, samples.ready.clip(0)
+    )
 
 
 def _sampled_waits(time: ThreadTime, busy: Spans) -> Blocked:

@@ -82,7 +82,9 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
         until,
         every.take(rows),
         replace(joins, wait=look_up(position, joins.wait)),
-        blocked.spans.take(~known & ~spare).plus(_sleeps_until_stops(time, stops, blocked)),
+        _still_open(time, blocked.spans.take(~known & ~spare), stops).plus(
+            _sleeps_until_stops(time, stops, blocked)
+        ),
         polling.doubtful,
     )
 
@@ -90,7 +92,7 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
 def _without_timeouts(time: ThreadTime, graph: CommandGraph, busy: Spans) -> tuple[Blocked, Stops]:
     """A wait that began again at once, with nothing to show for it, is one with the next."""
     blocked, stops = find_blocked(time, busy)
-    timed_out = blocked.resumes(time, busy)
+    timed_out = blocked.resumes(time, busy, any_line=True)
     if timed_out.any():
         wakers = Evidence(time, graph, busy, stops).wakers(blocked, np.flatnonzero(timed_out))
         timed_out[timed_out] = wakers.instant == MISSING
@@ -153,6 +155,16 @@ def _depended_on(joins: Joins, thread: Column, end: Column, until: Column) -> Jo
             reach[other] = instant
     until[:] = reach
     return joins.take(at <= until[waiter])
+
+
+def _still_open(time: ThreadTime, waits: Spans, stops: Stops) -> Spans:
+    """Leave out the waits that went on long after this process's workers had stopped for good."""
+    workers = np.flatnonzero(time.has_calls[1:]) + 1
+    final = stops.take((stops.final != 0) & np.isin(stops.thread, workers))
+    if len(final) < len(workers) or time.process.any():
+        return waits
+    start, end = time.instant(np.array(waits))
+    return waits.take(end - final.instant.max(initial=0) <= WAKING_NS + _OVERSLEPT * (end - start))
 
 
 def _polling_waits(time: ThreadTime, polling: Polling) -> InferredWaits:

@@ -122,7 +122,8 @@ class ThreadTime:
 
     @cached_property
     def has_calls(self) -> Column:
-        return np.bincount(self.recording.calls.thread, minlength=len(self.recording.threads)) > 0
+        thread, threads = self.recording.calls.thread, len(self.recording.threads)
+        return np.bincount(thread if thread.any() else thread[:1], minlength=threads) > 0
 
     @cached_property
     def process(self) -> Column:

@@ -102,7 +102,8 @@ class WaitingCalls:
         wait_of_call = np.full(len(calls) + 1, MISSING, np.int32)
         wait_of_call[waits.call] = np.arange(len(waits))
         polled = np.flatnonzero(commands != MISSING)
-        wait, command = np.append(wait_of_call[call], polled), np.append(command, commands[polled])
+        wait = np.concatenate([wait_of_call[call], polled], dtype=np.int32)
+        command = np.concatenate([command, commands[polled]], dtype=np.int32)
         real = (wait != MISSING) & (command != MISSING)
         return Targets(wait=wait[real], command=command[real])
 
