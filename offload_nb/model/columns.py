@@ -100,7 +100,7 @@ class Table:
     def take(self, rows: ArrayLike) -> Self:
         """The rows at these positions, or under this mask."""
         rows = np.asarray(rows)
-        length = np.count_nonzero(rows) if rows.dtype == bool else len(rows)
+        length = int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
         taken = {
             name: np.broadcast_to(values[0], length) if _is_constant(values) else values[rows]
             for name, values in self.columns().items()
