@@ -57,7 +57,8 @@ export class Painter {
       const wide = end[i] - start[i] >= OWN_BOX_PX * this.#nsPerPx;
       if (count[i] === 1 && (wide || !crowded)) own.push(i);
       else {
-        const look = (kind === "functions" ? pieces.library[i] : phase[i]) + (isLit(i) ? 0 : phases);
+        const look =
+          (kind === "functions" ? pieces.library[i] : phase[i]) + (isLit(i) ? 0 : phases);
         this.#spread(pieces, i, ((shares[level[i]] ??= [])[look] ??= new Float32Array(columns)));
       }
     }
