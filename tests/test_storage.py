@@ -130,7 +130,7 @@ def test_opencl_recording_adds_only_the_host_to_the_first_release(queue, monkeyp
         (cla.to_device(queue, np.ones(8, np.float32)) * 2).get()
         queue.finish()
     new, old = Parts(bytes_of(recording.trace)), Parts((VERSION_1 / "trace.offload").read_bytes())
-    host = {"stacks", "functions", "samples", "running_ns", "ready_ns"}
+    host = {"stacks", "functions", "samples", "processes", "running_ns", "ready_ns"}
     assert set(new.recording) - host <= set(old.recording)
     for name in ("calls", "commands", "regions", "shapes"):
         assert set(new.table(name)) - {"stack"} <= set(old.table(name))

@@ -66,16 +66,13 @@ def test_work_left_in_flight_is_waited_for_and_explained(queue, spin):
 
 def test_a_kernel_hidden_behind_the_host_gains_nothing(queue, spin):
     with onb.record() as recorder:
-        event = spin(queue, 200)
+        spin(queue, 20)
         queue.flush()
-        began = time.perf_counter()
-        while event.command_execution_status != cl.command_execution_status.COMPLETE:
-            time.sleep(0.002)
-        polling_ms = 1e3 * (time.perf_counter() - began)
+        time.sleep(0.3)
     trace = recorder.trace
-    # On a busy CPU device, the kernel can hold up its own launch. The polling is the host's.
-    assert trace.phases["wall_ms"]["host"] >= polling_ms
-    assert trace.what_if({"kernel": 0}).saving_ms <= trace.wall_ms - polling_ms
+    # On a busy CPU device, the kernel can hold up its own launch. The sleep is the host's.
+    assert trace.phases["wall_ms"]["host"] >= 300
+    assert trace.what_if({"kernel": 0}).wall_ms >= 300
 
 
 def test_each_round_trip_is_an_activation_and_each_local_size_a_row(queue, add_one, values):

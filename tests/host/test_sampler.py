@@ -11,7 +11,7 @@ import weakref
 import pytest
 
 from offload_nb.capture.host import _sampler, recorder
-from offload_nb.model import MISSING, Activity
+from offload_nb.model import Activity
 from tests.capture.support import run_python
 from tests.host import stress
 from tests.host.support import ms, path, sampled, spin, under
@@ -128,11 +128,8 @@ def test_a_deep_stack_keeps_its_root():
     with sampled() as seen:
         dive(400)
     r = seen.recording
-    stacks, depth = r.stacks, 0
-    stack = r.samples.stack[(r.samples.end - r.samples.start).argmax()]
-    while stacks.caller[stack] != MISSING:
-        stack, depth = stacks.caller[stack], depth + 1
-    assert (depth, path(r, stack)) == (402, ("test_a_deep_stack_keeps_its_root",))
+    names = path(r, r.samples.stack[(r.samples.end - r.samples.start).argmax()])
+    assert len(names) - names.index("test_a_deep_stack_keeps_its_root") == 403
 
 
 def test_nested_recordings_have_only_their_own_time(sampler):

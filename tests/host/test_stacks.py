@@ -116,6 +116,7 @@ def test_calls_have_their_stacks_and_a_target_install_is_a_library(
         own.make(cla.empty, queue, 4, np.int32)
     shutil.rmtree(folder)
     r = recorder._run.recording
-    paths = {path(r, stack)[1:] for stack in r.calls.stack}
+    here = len(path(r, r.calls.stack[0])) - 1  # with the frames of whatever runs the tests
+    paths = {path(r, stack)[here:] for stack in r.calls.stack}
     assert {("apply",), ("make", "Array.__init__")} <= paths
     assert {f.package for f in r.functions} >= {None, name, "pyopencl"}
