@@ -31,8 +31,8 @@ from offload_nb.model import (
 from offload_nb.model.columns import Column
 from offload_nb.model.numbering import Numbering
 
-# What CUPTI and our callbacks add to a call, which neither can time: see docs/cuda.md.
-_COST_NS = {True: 2_000, False: 5_000}  # by whether there are callbacks
+# What CUPTI and our callbacks add to a call, which neither can time. These are rough guesses.
+_COST_NS = {True: 3_000, False: 6_000}  # by whether there are callbacks
 
 
 def assemble(snapshot: Snapshot, known: Circumstances, timebase: Timebase) -> Recording:
