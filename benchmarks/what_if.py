@@ -283,6 +283,82 @@ def polling_in_a_worker(bench, *, kernel=1):
         executor.submit(polling, bench, 0.0002, kernel=kernel).result()
 
 
+def prefetching(bench, *, kernel=1):
+    with ThreadPoolExecutor(1) as executor:
+        batch = executor.submit(time.sleep, 0.008)
+        for _ in range(7):
+            batch.result()
+            batch = executor.submit(time.sleep, 0.008)
+            bench.spin(13 * kernel).wait()
+
+
+def at_a_barrier(bench, *, kernel=1):
+    barrier = threading.Barrier(2)
+
+    def rank(ms):
+        for _ in range(4):
+            bench.spin(ms * kernel).wait()
+            barrier.wait()
+
+    with ThreadPoolExecutor(2) as executor:
+        list(executor.map(rank, (7, 16)))
+
+
+def behind_a_lock(bench, *, kernel=1):
+    device = threading.Lock()
+
+    def job(_):
+        time.sleep(0.004)
+        with device:
+            bench.spin(11 * kernel).wait()
+
+    with ThreadPoolExecutor(3) as executor:
+        list(executor.map(job, range(9)))
+
+
+def server_thread(bench, *, kernel=1):
+    requests, replies = Queue(), Queue()
+
+    def serve():
+        while ms := requests.get():
+            replies.put(bench.spin(ms * kernel).wait())
+
+    threading.Thread(target=serve).start()
+    for ms in (9, 21, 5, 17, 12, 26):
+        requests.put(ms)
+        replies.get()
+        work_on_host(2)
+    requests.put(0)
+
+
+def called_back(bench, *, kernel=1):
+    for _ in range(4):
+        done = threading.Event()
+        complete = cl.command_execution_status.COMPLETE
+        bench.submit(22 * kernel).set_callback(complete, lambda _, done=done: done.set())
+        done.wait()
+
+
+def limited_tasks(bench, *, kernel=1):
+    async def task(limit):
+        async with limit:
+            await asyncio.to_thread(lambda: bench.spin(10 * kernel).wait())
+
+    async def every():
+        limit = asyncio.Semaphore(2)
+        await asyncio.gather(*(task(limit) for _ in range(9)))
+
+    asyncio.run(every())
+
+
+def polling_then_reading(bench, *, kernel=1):
+    for _ in range(4):
+        event = bench.submit(18 * kernel)
+        while is_running(event):
+            time.sleep(0.0003)
+        cl.enqueue_copy(bench.queue, bench.pageable[: 8 * MIB], bench.buffer)
+
+
 ONE_THREAD = [
     ("serial, kernel-bound", serial, (60, 32), {"kernel": 0.5}),
     ("serial, transfer-bound", serial, (10, 256), {"transfer": 0.5}),
@@ -313,9 +389,6 @@ WAITS = [
     ("polling, spinning", polling, (0,), {"kernel": 0.25}),
     ("polling, sleeping", polling, (0.001,), {"kernel": 0.25}),
     ("asyncio, polling", polling_coroutines, (), {"kernel": 0.5}),
-]
-# These were written once the rules were settled, to judge them by.
-HELD_OUT = [
     ("two stages", stages, (), {"kernel": 0.2}),
     ("two stages", stages, (), {"transfer": 0.5}),
     ("a thread for each job", thread_for_each, (), {"kernel": 0.3}),
@@ -327,6 +400,17 @@ HELD_OUT = [
     ("asyncio, with a heartbeat", executor_and_heartbeat, (), {"kernel": 0.4}),
     ("polling a batch", polling_a_batch, (), {"kernel": 0.3}),
     ("polling in a worker", polling_in_a_worker, (), {"kernel": 0.4}),
+]
+# These were written once the rules were settled, to judge them by.
+HELD_OUT = [
+    ("prefetching", prefetching, (), {"kernel": 0.3}),
+    ("prefetching", prefetching, (), {"kernel": 2}),
+    ("threads at a barrier", at_a_barrier, (), {"kernel": 0.4}),
+    ("a lock round the device", behind_a_lock, (), {"kernel": 0.5}),
+    ("a server thread", server_thread, (), {"kernel": 0.25}),
+    ("an event's callback", called_back, (), {"kernel": 0.3}),
+    ("asyncio, a semaphore", limited_tasks, (), {"kernel": 0.5}),
+    ("polling, then reading", polling_then_reading, (), {"kernel": 0.2}),
 ]
 GROUPS = {"one-thread": ONE_THREAD, "waits": WAITS, "held-out": HELD_OUT}
 
