@@ -22,9 +22,10 @@ _DEEPEST_JSON = 100
 
 
 def check_numbers(values: Mapping[str, Any], kind: type) -> None:
-    """The numbers of the manifest are times, sizes, counts and positions."""
-    least = MISSING if kind is Site else 0  # generated code has no line
+    """The numbers of the manifest are times, sizes, counts, positions and exit statuses."""
     for name, value in values.items():
+        least = MISSING if kind is Site else 0  # generated code has no line
+        least = -_LARGEST if name == "exit_status" else least  # minus a signal
         most = sys.float_info.max if isinstance(value, float) else _LARGEST
         if isinstance(value, int | float) and not least <= value <= most:
             raise ValueError(f"{kind.__name__}.{name} is out of range")

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from offload_nb import load
 from offload_nb.capture.children.assemble import assemble
 from offload_nb.capture.children.code_files import CodeFiles
 from offload_nb.capture.children.journal_file import HEADER, read_journal
@@ -23,10 +24,11 @@ from tests.capture.support import noted, record, work
         ("upload=8 download", f"raise={signal.SIGKILL}", -signal.SIGKILL, "killed by SIGKILL"),
     ],
 )
-def test_all_that_was_waited_for_is_kept(run, wait, ending, status, words):
+def test_all_that_was_waited_for_is_kept(run, wait, ending, status, words, tmp_path):
     with record() as block:
         done = run(f"many=50 {wait} {ending}")
-    trace = block.trace
+    block.trace.save(tmp_path / "saved.offload")
+    trace = load(tmp_path / "saved.offload")
     assert done.returncode == trace.processes.exit_status[1] == status
     assert work(trace)[:51] == [("upload", 4)] * 50 + [("upload", 8)]
     assert trace.commands.start_ns.notna().all()
