@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from offload_nb.capture.children import descendants
+from offload_nb.capture.children import descendants, programs
 from offload_nb.capture.children.descendants import Descendant, Trait
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Threads, Timebase
@@ -53,6 +53,12 @@ def test_a_static_program_is_named(static, run_it):
         run_it(static)
     assert unseen(block) == ("a static program",)
     assert noted(block.trace, "lone could not be recorded")
+
+
+def test_a_long_script_is_searched_in_one_pass(static):
+    """Going back over the blank lines would take hours."""
+    command = programs.Command("/", "sh", f"true\n\n({static})" + "\n" * 500_000)
+    assert [each.program for each in programs.unreachable([command])] == ["lone"]
 
 
 def test_a_program_that_runs_as_another_user_is_named(tmp_path, monkeypatch):

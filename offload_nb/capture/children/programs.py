@@ -16,7 +16,10 @@ from typing import Any, NamedTuple
 from offload_nb.capture.children.descendants import Descendant, Trait
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
-_FIRST_WORDS = re.compile(r"""(?:^|[;&|(\n])\s*(?:\w+=\S*\s+)*(?:"(.+?)"|'(.+?)'|([^\s;&|)]+))""")
+# The word is optional: a match that failed would be tried again from each blank line.
+_FIRST_WORDS = re.compile(
+    r"""(?:^|[;&|(\n])[\s;&|(]*(?:\w+=\S*\s+)*(?:"(.+?)"|'(.+?)'|([^\s;&|)]+))?"""
+)
 _PT_INTERP = 3
 
 
@@ -50,7 +53,7 @@ def unreachable(commands: Iterable[Command]) -> list[Descendant]:
 
 
 def _paths(command: Command) -> Iterator[Path]:
-    words = ["".join(word) for word in _FIRST_WORDS.findall(command.script)]
+    words = {"".join(word) for word in _FIRST_WORDS.findall(command.script)}
     for word in filter(None, (command.program, *words)):
         with suppress(ValueError):
             if path := word if "/" in word else shutil.which(word):
