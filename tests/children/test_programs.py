@@ -3,6 +3,7 @@
 import os
 import stat
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -153,6 +154,29 @@ with onb.record(): pass
 assert not any(os.fstat(file.fileno()).st_size for file in files)
 """
     run_python("-c", code)
+
+
+def test_many_children_leave_the_program_its_descriptors():
+    code = """
+import resource, subprocess, time, offload_nb as onb
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+with onb.record():
+    children = [subprocess.Popen(["cat"], stdin=subprocess.PIPE) for _ in range(50)]
+    time.sleep(0.3)
+    files = [open("/dev/null") for _ in range(50)]
+    for child in children:
+        child.communicate()
+"""
+    run_python("-c", code)
+
+
+def test_a_debugger_does_not_step_into_the_start_of_a_program():
+    entered, tracer = [], sys.gettrace()
+    with onb.record():
+        sys.settrace(lambda frame, *_: entered.append(frame.f_code.co_filename))
+        os.system("true")
+        sys.settrace(tracer)
+    assert not [file for file in entered if "children" in file]
 
 
 def test_one_that_outlives_the_recording_stops_and_joins_the_next(start, journals, tmp_path):

@@ -81,7 +81,9 @@ static int audit(const char *event, PyObject *arguments, void *Py_UNUSED(data)) 
     if (!on_event || !is_of_interest(event, arguments))
         return 0;
     PyObject *callback = Py_NewRef(on_event);
+    PyThreadState_EnterTracing(PyThreadState_Get()); /* so that a debugger does not step in */
     PyObject *result = PyObject_CallFunction(callback, "sO", event, arguments);
+    PyThreadState_LeaveTracing(PyThreadState_Get());
     Py_DECREF(callback);
     Py_XDECREF(result);
     if (!result && PyErr_ExceptionMatches(PyExc_Exception))

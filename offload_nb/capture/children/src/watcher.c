@@ -16,9 +16,9 @@
 #define MILLISECONDS INT64_C(1000000)
 #define PERIOD (20 * MILLISECONDS)
 
-/* The descriptors are taken from the program's allowance. A look is followed by a rest that is so
- * many times as long. */
-enum { MAX_PIDFDS = 192, REST = 50 };
+/* The descriptors are taken from the program's allowance, and are at most one of so many parts
+ * of it. A look is followed by a rest that is so many times as long. */
+enum { MAX_PIDFDS = 192, PARTS = 16, REST = 50 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static Descendant *list;
@@ -49,7 +49,8 @@ static bool lives(const Descendant *descendant) {
 
 static int open_pidfd(pid_t pid) {
     enum { PIDFD_OPEN = 434 }; /* older headers lack it */
-    int pidfd = pid && pidfds < MAX_PIDFDS ? (int)syscall(PIDFD_OPEN, pid, 0) : -1;
+    bool has_room = pidfds < MAX_PIDFDS && pidfds < sysconf(_SC_OPEN_MAX) / PARTS;
+    int pidfd = pid && has_room ? (int)syscall(PIDFD_OPEN, pid, 0) : -1;
     pidfds += pidfd >= 0;
     return pidfd;
 }
