@@ -14,7 +14,7 @@ from offload_nb.capture.host.stretches import Sampled, assemble
 from offload_nb.capture.host.thread_clocks import gained, ready_ns, running_ns
 from offload_nb.capture.host.thread_names import ThreadNames
 from offload_nb.capture.options import Options
-from offload_nb.capture.recorder import Timebase
+from offload_nb.capture.recorder import Timebase, now
 from offload_nb.model import MISSING, Recording
 
 _FALLBACK = (
@@ -41,6 +41,7 @@ class HostRecorder:
         self._notes: list[str] = []
         self._pid, self._tid = os.getpid(), threading.get_native_id()
         self._running = self._ready = MISSING
+        self._read_from = self._read_until = 0
         if self._sample:
             with interrupts.deferred():
                 _native_sampler()
@@ -50,6 +51,7 @@ class HostRecorder:
         if self._sample:
             self._threads.start()
             self._sampler = self._start_sampler()
+        self._read_from = now()
         self._ready, self._running = ready_ns(self._tid), running_ns(self._tid)
 
     def _start_sampler(self) -> Sampler | None:
@@ -75,6 +77,7 @@ class HostRecorder:
     def stop(self) -> None:
         self._running = gained(self._running, running_ns(self._tid))
         self._ready = gained(self._ready, ready_ns(self._tid))
+        self._read_until = now()
         try:
             if self._sampler is not None and os.getpid() == self._pid:
                 self._sampled = self._sampler.stop()
@@ -91,9 +94,10 @@ class HostRecorder:
             self._notes += [_FULL] if sampled.full else []
             if len(sampled.rows):
                 recording = assemble(sampled, timebase, self._tid, self._threads)
-        # The clocks were read a little outside the recording.
+        # The clocks were read a little outside the recording, where a core may be lost for long.
+        outside = self._read_until - self._read_from - timebase.wall_ns
         running = min(self._running, timebase.wall_ns)
-        ready = min(self._ready, timebase.wall_ns - max(running, 0))
+        ready = min(self._ready, max(self._ready - outside, 0), timebase.wall_ns - max(running, 0))
         return replace(
             recording,
             running_ns=None if running == MISSING else running,

@@ -48,7 +48,7 @@ def _awaited(run: RunAnalysis, lanes: list[Lane], pieces: Segments, own: int) ->
 
     def longest(ids: Column, kept: Column) -> Iterable[tuple[int, int]]:
         ns = pd.Series(pieces.ns[kept]).groupby(ids[kept]).sum().nlargest(_MAX_LINKS)
-        return zip(ns.index.tolist(), ns.tolist(), strict=True)
+        return zip(ns.index.tolist(), ns.astype(int).tolist(), strict=True)
 
     is_host, on_device = is_any(pieces.phase, Phase.HOST), pieces.command != MISSING
     in_call = ~on_device & ~is_any(pieces.call, MISSING, own)
