@@ -156,6 +156,20 @@ assert not any(os.fstat(file.fileno()).st_size for file in files)
     run_python("-c", code)
 
 
+def test_it_may_do_so_during_a_recording():
+    code = """
+import os, subprocess, time, offload_nb as onb
+with onb.record():
+    child = subprocess.Popen(["sleep", "100"])
+    time.sleep(0.1)
+    os.closerange(3, 100)
+    files = [os.open(os.__file__, os.O_RDONLY) for _ in range(20)]
+    child.kill(), child.wait()
+assert not any(os.lseek(file, 0, os.SEEK_CUR) for file in files)
+"""
+    run_python("-c", code)
+
+
 def test_many_children_leave_the_program_its_descriptors():
     code = """
 import resource, subprocess, time, offload_nb as onb

@@ -124,7 +124,7 @@ PROCEDURE(stop) {
     if (control && control->generation & 1) {
         control->generation++;
         control->version++;
-        watcher_stop(is_ours(2));
+        watcher_stop();
     }
     Py_RETURN_NONE;
 }

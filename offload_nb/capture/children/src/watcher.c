@@ -1,11 +1,13 @@
 #define _GNU_SOURCE
 #include "watcher.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -29,7 +31,8 @@ static int64_t next_search;
 static Control *control;
 static const char *token;
 static int messages;
-static uintptr_t turn; /* odd while it watches; a thread ends once this has moved on */
+static struct stat pipe_identity; /* of both its ends */
+static uintptr_t turn;            /* odd while it watches; a thread ends once this has moved on */
 static bool paused;
 static atomic_int threads, latest_tid; /* those that run, and the last to end */
 
@@ -55,9 +58,22 @@ static int open_pidfd(pid_t pid) {
     return pidfd;
 }
 
+/* A program may close descriptors that it did not open, and get their numbers for others. */
+static bool is_pidfd(int descriptor) {
+    enum { PIDFD_SEND_SIGNAL = 424, NO_SIGNAL = 0 };
+    return !syscall(PIDFD_SEND_SIGNAL, descriptor, NO_SIGNAL, NULL, 0) || errno != EBADF;
+}
+
+static bool is_our_pipe(int descriptor) {
+    struct stat found;
+    return !fstat(descriptor, &found) && found.st_ino == pipe_identity.st_ino &&
+           found.st_dev == pipe_identity.st_dev;
+}
+
 static void close_pidfd(Descendant *descendant) {
     if (descendant->pidfd >= 0) {
-        close(descendant->pidfd);
+        if (is_pidfd(descendant->pidfd))
+            close(descendant->pidfd);
         pidfds--;
     }
     descendant->pidfd = -1;
@@ -88,6 +104,8 @@ static void add(pid_t pid) {
 }
 
 static void read_messages(void) {
+    if (!is_our_pipe(messages))
+        return;
     for (Message message; read(messages, &message, sizeof message) == sizeof message;) {
         if (!message.pid && !*message.program)
             continue; /* only to wake the thread */
@@ -181,7 +199,7 @@ static void *run(void *own_turn) {
         pthread_mutex_unlock(&lock);
         poll(watched, size, PERIOD / MILLISECONDS);
         pthread_mutex_lock(&lock);
-        if (watched->revents & ~POLLIN) /* the program has closed our pipe */
+        if (watched->revents & ~POLLIN || !is_our_pipe(messages)) /* the program has closed it */
             break;
     }
     pthread_mutex_unlock(&lock);
@@ -253,6 +271,7 @@ void watcher_start(Control *page, int pipe, const char *name) {
     pthread_mutex_lock(&lock);
     control = page;
     messages = pipe;
+    fstat(pipe, &pipe_identity);
     token = name;
     read_messages(); /* those that came too late for the last recording */
     forget_all();
@@ -264,18 +283,19 @@ void watcher_start(Control *page, int pipe, const char *name) {
 }
 
 static void wake_thread(void) {
+    if (!is_our_pipe(control->pipe))
+        return;
     ssize_t written = write(control->pipe, &(Message){0}, sizeof(Message));
     (void)written; /* or else it wakes within a period */
 }
 
-void watcher_stop(bool has_pipe) {
+void watcher_stop(void) {
     pthread_mutex_lock(&lock);
     turn += turn & 1;
     forget_all();
     pthread_mutex_unlock(&lock);
     paused = false;
-    if (has_pipe)
-        wake_thread();
+    wake_thread();
 }
 
 /* The thread of a recording that has just stopped is waited for too. */

@@ -26,7 +26,7 @@ typedef struct {
 
 /* `pipe` is the end to read. These are for one thread at a time. */
 void watcher_start(Control *, int pipe, const char *token);
-void watcher_stop(bool has_pipe);
+void watcher_stop(void);
 /* Ends the thread for a while, and returns once it is gone. Tells whether it is to resume. */
 bool watcher_pause(void);
 void watcher_resume(void);
