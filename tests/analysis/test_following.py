@@ -239,6 +239,42 @@ class TestPolling:
         assert predicted(trace, kernel=0) is None
         assert "kept asking whether a command had ended" in trace.verdict
 
+    @pytest.mark.parametrize("thread", [0, 1])
+    def test_flushes_in_the_loop_are_part_of_the_wait(self, b, thread):
+        queue = b.queue()
+        b.launch(queue, ms(0, 1), ms(2, 50), thread=thread)
+        kernel = b.launch(queue, ms(1, 2), ms(50, 96), thread=thread)
+        for at in range(3, 96, 10):
+            b.flush(queue, ms(at, at + 1), thread=thread)
+        b.poll(kernel, ms(2, 97), 2, count=11, thread=thread)
+        b.sleeping(ms(0, 97), 2, thread=thread)
+        if thread:
+            b.waiting(ms(0, 100))
+        trace = analysis_of(b.recording(wall=100 * MS))
+        assert ledger(trace) == {"launch": 2, "kernel": 94, "sync": 1, "host": 3}
+        assert predicted(trace, kernel=0) == 6.1  # with the usual latency
+        assert not any("Other threads" in note for note in trace.notes)
+
+    def test_a_loop_that_enqueues_in_each_turn_may_be_either(self, b):
+        kernel, queue = b.launch(b.queue(), ms(0, 1), ms(1, 96)), b.queue()
+        for at in range(3, 96, 10):
+            b.launch(queue, ms(at, at + 1), ms(at + 1, at + 2))
+        b.poll(kernel, ms(1, 97), 2, count=11)
+        b.sleeping(ms(0, 100), 2)
+        assert predicted(analysis_of(b.recording(wall=100 * MS)), kernel=0) is None
+
+    def test_events_that_are_polled_in_turn_are_one_wait(self, b):
+        """Every other kernel has ended by the first look at it, and so has no run."""
+        queues = [b.queue(), b.queue()]
+        for at in range(0, 100, 10):
+            kernel = b.launch(queues[at >= 60], ms(0, 0), ms(at, at + 10))
+            if at % 20 == 10:
+                b.poll(kernel, ms(at - 5 if at > 10 else 0, at + 15), 2, count=2)
+        b.sleeping(ms(0, 105), 2)
+        trace = analysis_of(b.recording(wall=105 * MS))
+        assert (ledger(trace), len(trace.table("waits"))) == ({"kernel": 100, "sync": 5}, 1)
+        assert predicted(trace, kernel=0) == 5
+
     def test_two_coroutines_share_the_thread(self, b):
         first = b.launch(b.queue(), ms(0, 0), ms(0, 40))
         second = b.launch(b.queue(), ms(0, 0), ms(0, 90))
@@ -252,6 +288,12 @@ class TestPolling:
 
 
 class TestDoubt:
+    def test_a_sleep_that_the_samples_end_just_before_a_workers_last_call(self, b):
+        task(b, b.queue(), 0, 90)
+        b.waiting(ms(0, 91), thread=1)
+        b.sleeping(ms(0, 89), 2)
+        assert predicted(analysis_of(b.recording(wall=91 * MS)), kernel=0) is None
+
     def test_without_samples_nothing_is_decisive_beside_a_worker(self, b):
         task(b, b.queue(), 0, 90)
         trace = analysis_of(b.recording(wall=100 * MS))

@@ -56,6 +56,13 @@ def polling(launch):
         time.sleep(0.001)
 
 
+def polling_and_flushing(launch):
+    event = launch()
+    while event.command_execution_status != cl.command_execution_status.COMPLETE:
+        event.command_queue.flush()
+        time.sleep(0.001)
+
+
 @pytest.fixture
 def launch(profiling_queue, spin):
     def launch():
@@ -76,6 +83,7 @@ def launch(profiling_queue, spin):
         awaiting_a_thread,
         awaiting_an_event,
         polling,
+        polling_and_flushing,
     ],
 )
 def test_the_wait_is_followed_to_the_kernel(code, launch):
@@ -89,6 +97,17 @@ def test_the_wait_is_followed_to_the_kernel(code, launch):
     assert trace.what_if({"kernel": 0}).saving_ms > 0.5 * kernel["busy_ms"]
     inferred = trace.waits.query("kind == 'inferred' and thread == 0")
     assert inferred["file"].dropna().eq(__file__).any()
+
+
+@pytest.mark.parametrize("pause", [None, 0.005])
+def test_a_loop_that_asks_after_a_future_is_not_blamed(pause, launch):
+    launch().wait()
+    with onb.record() as recorder, ThreadPoolExecutor(1) as pool:
+        future = pool.submit(lambda: [launch().wait() for _ in range(2)])
+        while not future.done():
+            if pause:
+                time.sleep(pause)
+    assert recorder.trace.what_if({"kernel": 0}).wall_ms is None
 
 
 @pytest.mark.parametrize("rest", [time.sleep, threading.Event().wait], ids=["sleep", "timeout"])

@@ -1,13 +1,14 @@
 """Rule 5: the waits outside any call that recorded work ended, whoever did that work."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, expand, look_up
+from offload_nb.analysis.arrays import Coverage, expand, following, look_up
 from offload_nb.analysis.ledger.blocking import Blocked, Stops, find_blocked
 from offload_nb.analysis.ledger.command_graph import CommandGraph
-from offload_nb.analysis.ledger.polling import Polling, find_polling
+from offload_nb.analysis.ledger.polling import LoopParts, Polling, find_polling
 from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
 from offload_nb.analysis.ledger.wakers import WAKING_NS, Evidence, Wakers
 from offload_nb.model import MISSING, Table
@@ -15,6 +16,10 @@ from offload_nb.model.columns import Column, column
 
 # A loop that sleeps until a thread is done outlasts it by no more than this share.
 _OVERSLEPT = 0.2
+# That a call of this length returns just as a sleep ends is seldom chance.
+_LONG_CALL_NS = 8 * WAKING_NS
+# A thread that is seen in these is asking whether another is done.
+_ASKS = re.compile(r"(Future\.(done|running)|\.is_alive|Event\.is_set|Result\.ready|Popen\.poll)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,7 @@ class Inference:
     # What may have been a wait for another thread, and for a command.
     unexplained: Spans = field(default_factory=Spans.none)
     maybe_polling: Spans = field(default_factory=Spans.none)
+    loop_parts: LoopParts = field(default_factory=LoopParts)
 
 
 def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
@@ -59,9 +65,8 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
     if not (waited or len(recording.polls) or time.has_calls[1:].any()):
         return Inference(until)
     polling = find_polling(time)
-    busy = time.calls.plus(polling.waits)
-    blocked, stops = _without_timeouts(time, graph, busy)
-    blocked, wakers = _explain(time, blocked, Evidence(time, graph, busy, stops))
+    blocked, stops = _without_timeouts(time, graph, polling.busy)
+    blocked, wakers = _explain(time, blocked, Evidence(time, graph, polling.busy, stops))
     thread, start, end = time.thread(blocked.end), *time.instant(np.array(blocked.spans))
     known = wakers.instant != MISSING
     # With no line and no evidence, a thread waits for its next task, and thread 0 hands those out.
@@ -78,14 +83,16 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
     rows = rows[np.lexsort((every.end[rows], every.start[rows], every.thread[rows]))]
     position = np.full(len(every), MISSING)
     position[rows] = np.arange(len(rows))
+    parts = replace(polling.parts, wait=position[len(found) + polling.parts.wait])
+    unexplained = _still_open(time, blocked.spans.take(~known & ~spare), stops)
+    unexplained = unexplained.plus(_sleeps_until_stops(time, stops, blocked)).plus(_asking(time))
     return Inference(
         until,
         every.take(rows),
         replace(joins, wait=look_up(position, joins.wait)),
-        _still_open(time, blocked.spans.take(~known & ~spare), stops).plus(
-            _sleeps_until_stops(time, stops, blocked)
-        ),
+        Spans(*Coverage(*unexplained).intervals),
         polling.doubtful,
+        parts.take(parts.wait != MISSING),
     )
 
 
@@ -173,6 +180,13 @@ def _polling_waits(time: ThreadTime, polling: Polling) -> InferredWaits:
     return InferredWaits(polls.thread, start, end, polls.stack, polls.command)
 
 
+def _asking(time: ThreadTime) -> Spans:
+    """The time spent in asking after a thread or a process, as a loop that spins does."""
+    asks = np.array([bool(_ASKS.search(f.name)) for f in time.recording.functions], bool)
+    function = look_up(time.recording.stacks.function, time.samples.stack)
+    return time.sampled.take(look_up(asks, function, False))
+
+
 def _sleeps_until_stops(time: ThreadTime, stops: Stops, blocked: Blocked) -> Spans:
     """Thread 0's sleeps that ended just after a worker did: it may have been asking after it."""
     samples = time.samples
@@ -180,6 +194,12 @@ def _sleeps_until_stops(time: ThreadTime, stops: Stops, blocked: Blocked) -> Spa
     sleeps = Spans(*Coverage(*time.sampled.take(chosen)).intervals).minus(time.computations)[0]
     start, end = sleeps
     ends = stops.instant[(stops.thread != 0) & time.has_calls[stops.thread]]
+    # The samples may miss a worker's stop, or date it after the sleep, but not so its last call.
+    calls = time.calls.take(time.thread(time.calls.end) != 0)
+    thread, returned = time.thread(calls.end), time.instant(calls.end)
+    final = (thread != following(thread, MISSING)) & (returned < time.wall_ns)
+    final &= calls.end - calls.start >= _LONG_CALL_NS
+    ends = np.sort(np.append(ends, returned[final] - WAKING_NS))
     last = look_up(ends, np.searchsorted(ends, end, "right") - 1)
     late = WAKING_NS + _OVERSLEPT * (end - start)
     return sleeps.take((last > start) & (end - last <= late)).minus(blocked.spans)[0]

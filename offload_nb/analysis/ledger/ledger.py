@@ -82,6 +82,8 @@ class Ledger:
         """Which calls are on the path, if only in part."""
         followed = np.zeros(len(self.recording.calls) + 1, bool)
         followed[self._steps.call] = True
+        if len(parts := self.threads.inference.loop_parts):
+            followed[parts.call[np.isin(parts.wait, self._steps.inferred)]] = True
         return followed[:-1]
 
     @cached_property

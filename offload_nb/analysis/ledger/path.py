@@ -43,6 +43,8 @@ def find_steps(time: ThreadTime, inference: Inference) -> Steps:
         steps = Steps(calls.start[rows], calls.end[rows], calls.thread[rows], rows)
     if not len(waits):
         return steps
+    flushes = inference.loop_parts.call
+    steps = steps.take(~np.isin(steps.call, flushes[flushes != MISSING]))
     inferred = Steps(waits.start, waits.end, waits.thread, inferred=np.arange(len(waits)))
     steps = Steps.joined([inferred, steps])
     # The sum of its bounds puts an empty step before the one that starts with it.

@@ -37,8 +37,13 @@ class Threads:
         return self._calls.waits(steps, self.inference.waits)
 
     def targets_among(self, steps: Steps, waits: Waits, group: Column) -> Targets:
-        commands = look_up(self.inference.waits.command, steps.inferred[waits.step])
-        return self._calls.targets(waits, commands, group)
+        inferred, parts = steps.inferred[waits.step], self.inference.loop_parts
+        position = np.full(len(self.inference.waits) + 1, MISSING)
+        position[inferred] = np.arange(len(waits))
+        ended_by = self.inference.waits.command.copy()
+        ended_by[parts.wait] = MISSING
+        wait = np.append(position[:-1], position[parts.wait])
+        return self._calls.targets(waits, Targets(wait, np.append(ended_by, parts.command)), group)
 
     @cached_property
     def targets(self) -> Targets:

@@ -85,8 +85,8 @@ class WaitingCalls:
         follows, parent = look_up(inferred.follows, steps.inferred), look_up(position, steps.inside)
         return replace(waits, follows=follows, parent=parent)
 
-    def targets(self, waits: Waits, commands: Column, group: Column) -> Targets:
-        """The commands that each wait names directly. `commands` holds an inferred one's.
+    def targets(self, waits: Waits, inferred: Targets, group: Column) -> Targets:
+        """The commands that each wait names directly. Those of inferred waits are given.
 
         Of the finishes in one `group`, only the first to cover a command need name it.
         """
@@ -101,9 +101,8 @@ class WaitingCalls:
         call, command = map(np.concatenate, zip(*pairs, *self._named, strict=True))
         wait_of_call = np.full(len(calls) + 1, MISSING, np.int32)
         wait_of_call[waits.call] = np.arange(len(waits))
-        polled = np.flatnonzero(commands != MISSING)
-        wait = np.concatenate([wait_of_call[call], polled], dtype=np.int32)
-        command = np.concatenate([command, commands[polled]], dtype=np.int32)
+        wait = np.concatenate([wait_of_call[call], inferred.wait], dtype=np.int32)
+        command = np.concatenate([command, inferred.command], dtype=np.int32)
         real = (wait != MISSING) & (command != MISSING)
         return Targets(wait=wait[real], command=command[real])
 
