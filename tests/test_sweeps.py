@@ -1,5 +1,6 @@
 """What a comparison may claim: rates and sizes, cold points, failures, and rows that look alike."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,16 @@ import pandas as pd
 import pytest
 
 import offload_nb as onb
-from offload_nb.model import ComparisonData, MergedData, MergedProcess, Run, TraceData, Variant
+from offload_nb.model import (
+    ComparisonData,
+    MergedData,
+    MergedProcess,
+    Op,
+    Phase,
+    Run,
+    TraceData,
+    Variant,
+)
 from offload_nb.views.comparison.page import ComparisonPage
 from tests.analysis.shorthand import ms
 from tests.build import MS, Builder
@@ -33,6 +43,15 @@ def test_all_of_a_row_comes_from_the_run_with_the_median_metric():
     assert (row.metric_ms, row.kernel_ms, row.wall_ms, row.kernel_gb_per_s) == (2, 2, 32, 4)
     assert comparison.traces[0].wall_ms == 32
     assert "Median of 3 runs by kernel time" in str(comparison.traces[0])
+
+
+def test_a_rows_trace_keeps_its_run_when_saved_or_pickled_alone(tmp_path):
+    runs = [Run(recording(k, host)) for k, host in [(1, 20), (2, 30), (8, 1)]]
+    (row,) = sweep_of([({"n": 1}, runs)], "kernel").traces
+    row.save(tmp_path / "row")
+    for reopened in (onb.load(tmp_path / "row"), pickle.loads(pickle.dumps(row))):
+        assert (reopened.wall_ms, str(reopened)) == (32, str(row))
+    assert onb.compare(row, row).traces[0].wall_ms == 21
 
 
 @pytest.mark.parametrize(("metric", "best"), [("kernel_gb_per_s", 3), ("kernel", 2)])
@@ -141,6 +160,14 @@ def test_notes_that_differ_only_in_figures_appear_once():
     points = [({"n": n}, [Run(recording(n, overhead_ns=n * MS // 2))]) for n in (1, 30, 5000)]
     (note,) = sweep_of(points).notes
     assert note.endswith("(The figures are those of n=1.)")
+
+
+def test_the_recorders_cost_is_one_note_whether_or_not_it_is_shown_apart():
+    b = Builder()
+    b.call("clFinish", Op.OTHER, Phase.PROFILER, ms(0, 10))
+    runs = [b.recording(20 * MS, overhead_ns=10 * MS), recording(20, overhead_ns=10 * MS)]
+    notes = sweep_of([({"n": n}, [Run(run)]) for n, run in enumerate(runs)]).notes
+    assert sum("own cost" in note for note in notes) == 1
 
 
 def test_a_comparison_on_a_busy_machine_may_be_noise():

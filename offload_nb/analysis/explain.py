@@ -64,7 +64,7 @@ def _spread(trace: TraceAnalysis) -> str | None:
     after = f", after {counted(warmups, 'warm-up')}" if warmups else ""
     if len(known) == 1:
         return f"One measured run{after}."
-    by = f" by {trace.median_of}" if trace.median_of else ""
+    by = f" by {trace.data.median_of}" if trace.data.median_of else ""
     return (
         f"Median of {len(known)} runs{by}{after}: {duration(trace.run.users_ns)}, "
         f"from {duration(min(known))} to {duration(max(known))} "

@@ -58,14 +58,14 @@ def _about_samples(run: RunLedger) -> Iterator[str]:
 
 
 def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
-    hidden_ns = overhead_ns - shown_ns
-    if hidden_ns > _COSTLY_SHARE * wall_ns:
-        effect = f"about {duration(hidden_ns)} of it inflates the host and dispatch times"
-    else:
-        effect = f"{duration(min(shown_ns, overhead_ns))} of it is shown apart, as profiler"
-    share = percent(min(overhead_ns / wall_ns, 1))
-    cost = f"The recorder's own cost is an estimated {duration(overhead_ns)}"
-    return f"{cost}, {share} of the wall time: {effect}."
+    """One wording whatever the figures, so that a comparison states it once."""
+    shown_ns = min(shown_ns, overhead_ns)
+    return (
+        f"The recorder's own cost is an estimated {duration(overhead_ns)}, "
+        f"{percent(min(overhead_ns / wall_ns, 1))} of the wall time: {duration(shown_ns)} of it is "
+        f"shown apart, as profiler, and {duration(overhead_ns - shown_ns)} inflates the host and "
+        "dispatch times."
+    )
 
 
 def _about_commands(run: RunLedger) -> Iterator[str]:

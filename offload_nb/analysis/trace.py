@@ -1,6 +1,7 @@
 """The analysis of a trace: its runs, and the tables of the one that stands for them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -34,17 +35,15 @@ class TraceAnalysis:
         sound = [i for i, run in enumerate(runs) if not run.warmup and run.error is None]
         self.measured = tuple(sound or [len(runs) - 1])
         by_time = sorted(self.measured, key=lambda i: runs[i].recording.wall_ns or 0)
-        self.index = by_time[(len(by_time) - 1) // 2]
+        self.index = by_time[(len(by_time) - 1) // 2] if data.shown is None else data.shown
         self.run = self.analyses[self.index]
-        self.median_of: str | None = None  # what the run shown is the median of, if not wall time
 
     def showing(self, index: int, median_of: str) -> "TraceAnalysis":
         """The same runs, with the tables of another."""
         if index == self.index:
             return self
-        other = TraceAnalysis(self.data)
-        other.analyses, other.index, other.median_of = self.analyses, index, median_of
-        other.run = self.analyses[index]
+        other = TraceAnalysis(replace(self.data, shown=index, median_of=median_of))
+        other.analyses, other.run = self.analyses, self.analyses[index]
         return other
 
     def table(self, name: str) -> pd.DataFrame:

@@ -25,13 +25,18 @@ class TraceData:
     ignore: tuple[str, ...] = ()  # rules whose findings are left out
     notes: tuple[str, ...] = ()  # about the series of runs; each recording has its own too
     runs_before: int = 0  # of the series that these runs were taken from
+    shown: int | None = None  # the run that stands for them, if not that of median wall time
+    median_of: str | None = None  # what that run is the median of
 
     def __post_init__(self) -> None:
         if not self.runs:
             raise ValueError("a measurement has no runs")
+        if self.shown is not None and not 0 <= self.shown < len(self.runs):
+            raise ValueError("a measurement lacks the run that it shows")
 
     def only(self, run: int) -> "TraceData":
-        return replace(self, runs=(self.runs[run],), runs_before=self.runs_before + run)
+        runs, before = (self.runs[run],), self.runs_before + run
+        return replace(self, runs=runs, runs_before=before, shown=None, median_of=None)
 
     @property
     def error(self) -> str | None:

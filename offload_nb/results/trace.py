@@ -19,7 +19,7 @@ class Trace(Result):
     """Where the time went. Made by the magics, `record`, `measure`, `load` and `read_log`.
 
     Each table is a fresh DataFrame. With several runs, the tables describe the measured run
-    of median wall time.
+    of median wall time or, in a comparison's row, the median by its metric.
     """
 
     _data: TraceData
