@@ -27,6 +27,12 @@ def check(trace, sizes):
     assert not any("child" in note for note in trace.notes), trace.notes
 
 
+def check_followed(trace):
+    """The workers' own calls have a share of the time for which the parent waited."""
+    assert trace.phases.wall_ms["init"] > 0, trace
+    assert "inferred" in list(trace.waits.query("thread == 0").kind), trace
+
+
 def pool(method):
     """The second recording finds the workers warm."""
     with onb.record() as first:
@@ -37,6 +43,7 @@ def pool(method):
         workers.map(upload, [20, 24])
     check(first.trace, [8, 12, 16])
     check(second.trace, [20, 24])
+    check_followed(first.trace)
     assert first.trace.calls.process.min() > 0
 
 
@@ -44,6 +51,7 @@ def executor():
     with onb.record() as block, ProcessPoolExecutor(1) as workers:
         workers.submit(upload, 8).result()
     check(block.trace, [8])
+    check_followed(block.trace)
     assert block.trace.processes.exit_status[1] == 0
 
 
@@ -54,6 +62,8 @@ def joblib():
         with onb.record() as block:
             Parallel(2)(delayed(upload)(size) for size in sizes)
         check(block.trace, sizes)
+        if 8 in sizes:
+            check_followed(block.trace)
 
 
 def records_itself():

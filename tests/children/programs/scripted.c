@@ -31,12 +31,16 @@ static void set_up(void) {
     buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof values, NULL, NULL);
 }
 
+static cl_program build(void) {
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    must(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    return program;
+}
+
 static void launch(void) {
     static cl_kernel kernel;
     if (!kernel) {
-        cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-        must(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
-        kernel = clCreateKernel(program, "add_one", NULL);
+        kernel = clCreateKernel(build(), "add_one", NULL);
         must(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     }
     must(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1024}, NULL, 0, NULL, NULL));
@@ -76,6 +80,8 @@ int main(int count, char **words) {
         ON("await") upload_and_await(number, 0);
         ON("poll") upload_and_await(number, 1);
         ON("launch") while (number--) launch();
+        ON("rebuild") while (number--) build();
+        ON("lockstep") while (number--) launch(), must(clFinish(queue));
         ON("download") download();
         ON("pause") puts("paused"), getchar();
         ON("exit") exit(number);
