@@ -119,6 +119,14 @@ def test_kernels_survive_any_number_of_stack_frames_with_bare_quotes():
     assert complaints(recording)
 
 
+def test_a_timeline_with_an_unreadable_kernel_calls_nothing_decisive():
+    text = text_of("rocprof_v3.csv")
+    assert "The kernel is decisive" in trace_of(text).verdict
+    damaged = trace_of(text.replace("9100000000012002", "n/a"))
+    assert "cannot tell" in damaged.verdict
+    assert damaged.what_if({"kernel": 0}).wall_ms is None
+
+
 def test_h_trace_counts_functions_and_gives_way_to_times():
     trace = trace_of(text_of("h_trace.txt"))
     assert trace.kernels["count"].to_dict() == {"__offload_entry_heat_c_42relax": 1}

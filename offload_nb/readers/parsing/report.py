@@ -126,6 +126,11 @@ class Report:
         return len(self._unread) + len(self._skipped) + self.mended
 
     @property
+    def lacks_rows(self) -> bool:
+        """Whether what could not be read may have been a call or a command, as no frame is."""
+        return any('"python_function"' not in text for _, text in self._unread)
+
+    @property
     def facts(self) -> int:
         """How much was made out: rows, their phases and their sizes."""
         return sum(1 + (row.phase is not Phase.OTHER) + bool(row.bytes) for row in self.rows)
