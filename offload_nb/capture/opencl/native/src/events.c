@@ -23,11 +23,7 @@ static void add_foreign(JournalId id, cl_event event, cl_command_queue handle) {
     Queue *queue = queue_lock(id, handle);
     if (queue) {
         if (command_of(event) == NONE)
-            command = command_add(ORIGIN_FOREIGN, NONE, queue->row);
-        if (command != NONE) {
-            in_flight_add(command, event);
-            blocker_add(command);
-        }
+            command = blocker_adopt(ORIGIN_FOREIGN, queue->row, event);
         journal_unlock();
     }
     if (command == NONE)

@@ -61,11 +61,7 @@ static void record_entry(JournalId id, Queue *queue, cl_event event) {
     int32_t command = NONE;
     DIRECT(clRetainEvent, event);
     if (journal_lock_if(id)) {
-        command = command_add(ORIGIN_ENTRY, NONE, queue->row);
-        if (command != NONE) {
-            in_flight_add(command, event);
-            blocker_add(command);
-        }
+        command = blocker_adopt(ORIGIN_ENTRY, queue->row, event);
         journal_unlock();
     }
     if (command == NONE)

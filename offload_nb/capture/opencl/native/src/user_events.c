@@ -16,6 +16,15 @@ void blocker_add(int32_t command) {
         rows_append(&earlier_work, &(Blocker){command, now() + EARLIER_PATIENCE});
 }
 
+int32_t blocker_adopt(Origin origin, int32_t queue, cl_event event) {
+    int32_t command = command_add(origin, NONE, queue);
+    if (command != NONE) {
+        in_flight_add(command, event);
+        blocker_add(command);
+    }
+    return command;
+}
+
 void blockers_close(void) {
     rows_clear(&user_events);
     rows_clear(&earlier_work);

@@ -8,6 +8,9 @@
 
 /* These need the lock. */
 void blocker_add(int32_t command);
+/* Adds a command that no recorded call made as a blocker, and takes over a reference to its event.
+ * Returns NONE, and leaves the reference, if there is no room. */
+int32_t blocker_adopt(Origin, int32_t queue, cl_event);
 void blockers_close(void);
 bool blockers_include_user_event(void);
 
