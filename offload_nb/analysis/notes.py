@@ -63,8 +63,8 @@ def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
     return (
         f"The recorder's own cost is an estimated {duration(overhead_ns)}, "
         f"{percent(min(overhead_ns / wall_ns, 1))} of the wall time: {duration(shown_ns)} of it is "
-        f"shown apart, as profiler, and {duration(overhead_ns - shown_ns)} inflates the host and "
-        "dispatch times."
+        f"shown apart, as profiler, and {duration(overhead_ns - shown_ns)} of it inflates the host "
+        "and dispatch times."
     )
 
 
