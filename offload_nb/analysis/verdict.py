@@ -110,8 +110,8 @@ def _could_overturn(doubt_ns: int, family: str, family_ns: dict[str, float]) -> 
 def _in_doubt(run: RunAnalysis, family_ns: dict[str, float]) -> str:
     family, share = largest(family_ns)
     return (
-        f"The trace cannot tell where the time went: {duration(run.doubt.ns)} of host time may "
-        f"have been a wait, since {run.doubt.reason}. Of what was seen, {SUBJECTS[family]} "
+        f"The trace cannot tell where the time went: {duration(run.doubt.ns)} of {run.doubt.kind} "
+        f"may have been a wait, since {run.doubt.reason}. Of what was seen, {SUBJECTS[family]} "
         f"largest ({share})."
     )
 
@@ -144,7 +144,7 @@ def kernel_gain(run: RunAnalysis) -> str:
     if run.has_ledger and not len(run.launched):
         return "no kernel was launched"
     if run.is_doubtful:
-        waited = f"{duration(run.doubt.ns)} of host time may have been a wait"
+        waited = f"{duration(run.doubt.ns)} of {run.doubt.kind} may have been a wait"
         return f"{waited}, so the gain from a faster kernel is unknown"
     saving_ms = run.what_if({"kernel": 0}).saving_ms
     if saving_ms is None or run.users_ns is None:

@@ -18,6 +18,7 @@ _POLLED = "that code kept asking whether a command had ended"
 class Doubt(NamedTuple):
     ns: int = 0
     reason: str = ""  # for most of it
+    kind: str = "host time"
 
 
 def find_doubt(ledger: Ledger) -> Doubt:

@@ -112,7 +112,9 @@ class RunLedger:
         """The host time that may have gone on waiting for work, seen or not."""
         if self.has_ledger and self.recording.unseen:
             reason = f"{' and '.join(self.recording.unseen)} may have worked unrecorded"
-            return Doubt(int(self.phase_ns[Phase.HOST]), reason)
+            host, gaps = self.phase_ns[Phase.HOST], self.phase_ns[[Phase.LATENCY, Phase.SYNC]].sum()
+            kind = "host and dispatch time" if gaps else "host time"  # a wait's gaps may hold it
+            return Doubt(int(host + gaps), reason, kind)
         return find_doubt(self.ledger)
 
     @property

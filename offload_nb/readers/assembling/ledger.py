@@ -37,7 +37,7 @@ def add_ledger(recording: Recording, report: Report) -> Recording | None:
     recording = replace(
         recording,
         wall_ns=end - origin,
-        unseen=("what the log's unreadable lines held",) if report.lacks_rows else (),
+        unseen=("calls or commands in the log's unreadable lines",) if report.lacks_rows else (),
         devices=tuple(replace(device, runtime=runtime) for device in recording.devices),
         queues=tuple(replace(queue, in_order=True) for queue in recording.queues),
     )
