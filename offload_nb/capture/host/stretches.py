@@ -65,7 +65,7 @@ def assemble(sampled: Sampled, timebase: Timebase, tid: int, threads: ThreadName
     """`tid` is the native id of the thread that recorded."""
     end = np.where(sampled.rows["tid"] == tid, timebase.code_end, timebase.end)
     inside = (sampled.rows["last"] >= timebase.origin) & (sampled.rows["first"] < end)
-    rows, stacks, parts = sampled.rows[inside], StackBuilder(), []
+    rows, stacks, parts = sampled.rows[inside], StackBuilder(), {}
     rows = rows[np.argsort(rows["tid"], kind="stable")]
     overhead_ns = 0
     for own in np.split(rows, np.flatnonzero(np.diff(rows["tid"])) + 1) if len(rows) else ():
@@ -78,10 +78,33 @@ def assemble(sampled: Sampled, timebase: Timebase, tid: int, threads: ThreadName
             thread, until = timebase.threads.row(ident, name), timebase.end
         part = _times(own, timebase.origin, until, sampled.interval_ns)
         part |= _doings(own, sampled, stacks)
-        parts.append(part | {"thread": np.full(len(own), thread), "count": own["count"]})
+        part |= {"thread": np.full(len(own), thread), "count": own["count"]}
+        parts[int(own["tid"][0])] = part
+    _align_ends(parts, tid, threads, sampled.interval_ns)
+    samples = _merged(list(parts.values()))
     return Recording(
-        samples=_merged(parts), overhead_ns=min(overhead_ns, timebase.wall_ns), **stacks.fields()
+        samples=samples, overhead_ns=min(overhead_ns, timebase.wall_ns), **stacks.fields()
     )
+
+
+def _align_ends(
+    parts: Mapping[int, dict[str, Column]], tid: int, threads: ThreadNames, interval_ns: int
+) -> None:
+    """The ledger takes a thread to have ended if its samples end before another's.
+
+    Among those of the last round, that must not depend on the order in which they were read.
+    """
+    latest = max((int(part["end"][-1]) for part in parts.values()), default=0)
+    before_own = int(parts[tid]["end"][-1]) - 1 if tid in parts else latest
+    for other, part in parts.items():
+        end = part["end"]
+        if other == tid or latest - end[-1] > interval_ns:
+            continue
+        if other in threads.later:
+            end[-1] = latest
+        elif threads.name(other) is not None and 0 < end[-1] - before_own <= interval_ns:
+            end[-1] = max(before_own, part["start"][-1])
+            _fit_clocks(part, np.array([-1]))
 
 
 def _matters(rows: Column, sampled: Sampled, threads: ThreadNames) -> bool:
@@ -182,10 +205,14 @@ def _merged(parts: list[dict[str, Column]]) -> Samples:
 def _trim_overlaps(rows: dict[str, Column], early: Column) -> None:
     """Two threads that follow each other under one ident and one name share a row."""
     rows["end"][early] = rows["start"][early + 1]
-    room = rows["end"][early] - rows["start"][early]
+    _fit_clocks(rows, early)
+
+
+def _fit_clocks(rows: dict[str, Column], shortened: Column) -> None:
+    room = rows["end"][shortened] - rows["start"][shortened]
     for name in ("running", "ready"):
-        rows[name][early] = np.minimum(rows[name][early], room)
-        room = room - np.maximum(rows[name][early], 0)
+        rows[name][shortened] = np.minimum(rows[name][shortened], room)
+        room = room - np.maximum(rows[name][shortened], 0)
 
 
 def _taken(rows: dict[str, Column], which: Column) -> dict[str, Column]:

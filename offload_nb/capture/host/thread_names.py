@@ -21,6 +21,7 @@ class ThreadNames:
         self._threads: dict[int | None, tuple[str, weakref.ref[threading.Thread]]] = {}
         self._names: dict[int | None, str] = {}
         self.earlier: frozenset[int | None] = frozenset()  # were there before the recording
+        self.later: frozenset[int | None] = frozenset()  # were there after it
 
     def name(self, native_id: int) -> str | None:
         return self._names.get(native_id)
@@ -37,7 +38,9 @@ class ThreadNames:
         if self in _watching:
             _watching.remove(self)
         _restore_start()
-        self._add(*threading.enumerate())
+        running = threading.enumerate()
+        self.later = frozenset(thread.native_id for thread in running)
+        self._add(*running)
         for native_id, (first_name, reference) in self._threads.copy().items():
             thread = reference()
             self._names[native_id] = first_name if thread is None else thread.name
