@@ -210,6 +210,16 @@ class TestStaysHost:
         assert "nothing shows what ended it" in trace.verdict
 
 
+def test_a_worker_is_not_woken_by_its_own_end(b):
+    """Its samples show it waiting for a little longer than its call did."""
+    task(b, b.queue(), 0, 90)
+    b.waiting(ms(0, 92), 5, thread=1, count=46)
+    b.waiting(ms(0, 92), 2, count=46)
+    b.sample(ms(92, 93), 6, thread=1, count=1)
+    b.sample(ms(92, 100), 3, count=4)
+    assert ledger(analysis_of(b.recording(wall=100 * MS)))["kernel"] > 80
+
+
 class TestPolling:
     def trace(self, b, doing, **poll):
         kernel = b.launch(b.queue(), ms(0, 1), ms(1, 96))

@@ -23,6 +23,7 @@ def test_a_child_that_rebuilds_is_followed_and_told_in_c(start, program_path):
     assert "Call clBuildProgram once" in finding.message
 
 
+@pytest.mark.slow
 def test_a_child_that_waits_after_each_launch_is_told_in_c(run):
     with record() as block:
         run("lockstep=20000")

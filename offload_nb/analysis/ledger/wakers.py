@@ -90,7 +90,8 @@ class Evidence:
         foreign = look_up(time.has_samples, owner, False) & (owner != thread)
         command = command.only(~foreign & ~spare)
         computing = self._computing(end).only(waits.handover != 0)
-        return strong.otherwise(call).otherwise(command).otherwise(computing)
+        found = strong.otherwise(call).otherwise(command).otherwise(computing)
+        return found.only(found.thread != thread)  # its own end may come just after its wait's
 
     def _main_thread(self, blocked: Blocked, end: Column, until: Column) -> Wakers:
         """A new thread, or a pool's idle one, is set going by thread 0 if that is at work."""
