@@ -87,11 +87,14 @@ def launch(profiling_queue, spin):
     ],
 )
 def test_the_wait_is_followed_to_the_kernel(code, launch):
-    with onb.record() as recorder:
-        code(launch)
-        time.sleep(0.005)
-    trace = recorder.trace
-    assert_ledger_is_whole(trace)
+    for _ in range(4):  # a starved sampler can miss the evidence, and the verdict must then say so
+        with onb.record() as recorder:
+            code(launch)
+            time.sleep(0.005)
+        trace = recorder.trace
+        assert_ledger_is_whole(trace)
+        if "may have been a wait" not in trace.verdict:
+            break
     kernel = trace.phases.loc["kernel"]
     assert kernel["wall_ms"] > 0.5 * kernel["busy_ms"]
     assert trace.what_if({"kernel": 0}).saving_ms > 0.5 * kernel["busy_ms"]
