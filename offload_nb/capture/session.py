@@ -108,6 +108,7 @@ class Session:
             sites.resolve(borrow_stacks(recording)),
             wall_ns=timebase.wall_ns,
             cpu_ns=self._cpu_ns,
+            overhead_ns=recording.overhead_ns and min(recording.overhead_ns, timebase.wall_ns),
             started_unix_ns=self._started_unix_ns,
             processes=(Process(os.getpid(), shlex.join(sys.orig_argv)), *recording.processes[1:]),
             threads=tuple(timebase.threads.names),

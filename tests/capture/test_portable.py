@@ -146,7 +146,7 @@ def test_fences_are_charged_to_the_profiler(queue, profiling_queue, spin):
 def test_transfers_say_which_host_memory_they_use(context, queue):
     pinned = cl.Buffer(context, cl.mem_flags.ALLOC_HOST_PTR, 40_000)
     buffer = zeros(context, 10_000)
-    running = capture.start(capture.Options())
+    running = capture.start(capture.Options(sample=False))
     host, _ = cl.enqueue_map_buffer(queue, pinned, cl.map_flags.READ, 0, 10_000, np.int32)
     cl.enqueue_copy(queue, host, buffer)
     cl.enqueue_copy(queue, buffer, host)
