@@ -13,7 +13,7 @@ from offload_nb.capture.children import descendants, programs
 from offload_nb.capture.children.descendants import Descendant, Trait
 from offload_nb.capture.options import Options
 from offload_nb.capture.recorder import Threads, Timebase
-from tests.capture.support import noted, record
+from tests.capture.support import noted, record, run_python
 
 
 def unseen(block):
@@ -44,7 +44,6 @@ def in_a_terminal(path):
     [
         lambda path: subprocess.run(["./lone"], cwd=path.parent),
         lambda path: os.system(f"true && A=1 {path}"),
-        lambda path: subprocess.run("sh", input=f"{path} slowly; true", text=True),
         in_a_terminal,
     ],
 )
@@ -108,3 +107,14 @@ def test_a_child_with_a_gpu_context_and_no_journal_is_named():
     found = descendants.unseen([], [child], set(), Timebase(0, 1, 1, Threads()), Options())
     assert found.unseen == ("CUDA in a child process",)
     assert "saxpy" in found.notes[0]
+
+
+def test_a_static_program_that_no_command_names_is_seen_running(static):
+    """In a process of its own: beside a browser's many processes, the watcher looks less often."""
+    code = """
+import subprocess, sys, offload_nb as onb
+with onb.record() as block:
+    subprocess.run("sh", input=f"{sys.argv[1]} slowly; true", text=True)
+print(block._run.recording.unseen)
+"""
+    assert run_python("-c", code, static) == "('a static program',)\n"
