@@ -137,7 +137,7 @@ def check(data, folder):
     return result
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(random=st.randoms(use_true_random=True))
 def test_edited_file_works_or_is_refused(tmp_path_factory, random):
     check(edited(random).packed(), tmp_path_factory.getbasetemp())

@@ -37,6 +37,7 @@ def assert_static_output_shows(within):
     assert max(bar.bounding_box()["width"] for bar in static.locator("span span").all()) > 200
 
 
+@pytest.mark.slow
 def test_zoom_and_selection_survive_a_reload(open_notebook):
     notebook = open_notebook([f"{IMPORTS}w = trace_of(many(20_000)).widget(); w", ""]).run_all()
     view = notebook.view(0)

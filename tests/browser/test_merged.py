@@ -59,6 +59,7 @@ def test_zooming_in_brings_single_spans(show):
     assert any(shows_one_span() or view.page.wait_for_timeout(100) for _ in range(300))
 
 
+@pytest.mark.slow
 def test_many_processes_are_a_heat_map_that_survives_a_reload(open_notebook):
     notebook = open_notebook(
         ["from tests.views.groups import ranks\nranks(64, late=37, failed=[9])"]

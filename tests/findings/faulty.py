@@ -62,6 +62,8 @@ def allocation_in_loop(bench):
     pool = cl_tools.MemoryPool(cl_tools.ImmediateAllocator(bench.queue))
 
     def steps(allocator):
+        # Gaps that earlier tests left in the heap would make allocating cheap, so fill them.
+        _untouched = [np.empty(n, np.uint32) for _ in range(32)]
         for _ in range(6):
             temporary = cl_array.empty(bench.queue, n, np.uint32, allocator=allocator)
             cl.enqueue_fill_buffer(bench.queue, temporary.data, np.uint32(1), 0, temporary.nbytes)

@@ -140,8 +140,8 @@ def test_nested_recordings_have_only_their_own_time(sampler):
         nap(0.05)
     assert under(inner.recording, "spin").any()
     assert not under(inner.recording, "nap").any()
-    assert under(outer.recording, "spin").any()
-    assert under(outer.recording, "nap")[-1]
+    spins, naps = (under(outer.recording, name).nonzero()[0] for name in ("spin", "nap"))
+    assert naps[-1] > spins[-1]
 
 
 def test_without_samples_the_threads_totals_are_still_stated():
