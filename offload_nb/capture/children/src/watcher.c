@@ -230,14 +230,12 @@ void watcher_note_end(pid_t pid, int status) {
     pthread_mutex_lock(&lock);
     if (turn & 1)
         read_messages();
-    size_t i = count;
-    while (i && list[i - 1].pid != pid)
-        i--;
-    Descendant *ended = i ? &list[i - 1] : NULL;
-    if (ended && (lives(ended) || ended->status == UNKNOWN_STATUS)) {
-        ended->status = status;
-        ended->ended_at = lives(ended) || at < ended->ended_at ? at : ended->ended_at;
-        close_pidfd(ended);
+    EACH(each) { /* a search may have found it once more, as a zombie */
+        if (each->pid == pid && (lives(each) || each->status == UNKNOWN_STATUS)) {
+            each->status = status;
+            each->ended_at = lives(each) || at < each->ended_at ? at : each->ended_at;
+            close_pidfd(each);
+        }
     }
     pthread_mutex_unlock(&lock);
 }
