@@ -5,6 +5,7 @@ import re
 import sys
 import sysconfig
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -57,7 +58,7 @@ def _owner(filename: str) -> str | None:
 def _within_library(path: Path, as_given: Path) -> Path | None:
     """Its path from the folder that it was installed in."""
     # pyopencl is never the user's code, even when it is installed from a checkout.
-    for package in (_PACKAGE, *getattr(sys.modules.get("pyopencl"), "__path__", [])):
+    for package in (_PACKAGE, *_pyopencl_folders()):
         if path.is_relative_to(folder := _resolved(package)):
             return path.relative_to(folder.parent)
     for spelling in (path, as_given):
@@ -68,6 +69,14 @@ def _within_library(path: Path, as_given: Path) -> Path | None:
         if path.relative_to(folder).as_posix() in _installed_in(folder):
             return path.relative_to(folder)
     return None
+
+
+def _pyopencl_folders() -> list[str]:
+    """It may be that only a child process has imported it."""
+    if "pyopencl" in sys.modules:
+        return list(getattr(sys.modules["pyopencl"], "__path__", []))
+    spec = find_spec("pyopencl")
+    return list(spec.submodule_search_locations or []) if spec and spec.origin else []
 
 
 @cache
