@@ -163,6 +163,8 @@ static void look_at(Descendant *descendant, bool closely) {
     if (traits >= 0) {
         if (traits & descendant->traits & IS_CONNECTING) /* twice, so it has failed */
             traits &= ~IS_REACHED;
+        else if (traits & IS_CONNECTING) /* or it is a fork that is about to exec */
+            traits |= IS_REACHED;
         descendant->traits = traits;
         process_command(descendant->pid, descendant->command, sizeof descendant->command);
     }
