@@ -15,9 +15,9 @@ def allocations(calls: Calls) -> Column:
     return taken
 
 
-def frees(calls: Calls) -> tuple[Column, Column]:
+def frees(calls: Calls, made: Column | None = None) -> tuple[Column, Column]:
     """The calls that gave such memory back, and how many bytes each did."""
-    made = allocations(calls)
+    made = allocations(calls) if made is None else made
     rows = np.flatnonzero(is_any(calls.op, Op.FREE))
     rows = rows[(calls.subject[rows] != MISSING) & (calls.error[rows] == 0)]
     _, freeing, making = np.intersect1d(
@@ -26,8 +26,17 @@ def frees(calls: Calls) -> tuple[Column, Column]:
     return rows[freeing], calls.bytes[made[making]]
 
 
+def live_bytes(calls: Calls, owners: Column | None = None) -> tuple[Column, Column]:
+    """Each call that allocated or freed, in order, and the bytes held after it.
+
+    Memory from before the recording is not counted. `owners` limits it to those allocations.
+    """
+    made = allocations(calls) if owners is None else owners
+    freed, freed_bytes = frees(calls, made)
+    rows = np.append(made, freed)
+    order = np.argsort(rows)
+    return rows[order], np.cumsum(np.append(calls.bytes[made], -freed_bytes)[order])
+
+
 def peak_bytes(calls: Calls) -> int:
-    made = allocations(calls)
-    freed, freed_bytes = frees(calls)
-    changes = np.append(calls.bytes[made], -freed_bytes)
-    return int(np.cumsum(changes[np.argsort(np.append(made, freed))]).max(initial=0))
+    return int(live_bytes(calls)[1].max(initial=0))
