@@ -16,7 +16,7 @@ NATIVE = OPENCL / "native"
 COMMON_HEADERS = (
     OPENCL / "workgroups/tracer_api.h",
     NATIVE / "src/control.h",
-    SHARED / "forking.h",
+    *sorted(SHARED.glob("*.h")),
 )
 NEED_PYTHON = ("module.c", "stacks.c", "stack_export.c")
 
@@ -35,7 +35,7 @@ def optional_extension(name: str, *folders: Path, without: tuple[str, ...] = ())
             *files(folders, "*.h"),
             *files(folders, "*.def"),
         ],
-        include_dirs=[folder.as_posix() for folder in folders],
+        include_dirs=[folder.as_posix() for folder in (*folders, SHARED)],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden"],
         libraries=["dl", "pthread"],
         optional=True,

@@ -1,17 +1,14 @@
 /* The recording process's side of `control.h`. `_watch.pyi` describes each function. */
 #define PY_SSIZE_T_CLEAN
-#include "../../csrc/forking.h"
+#include "forking.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "methods.h"
 #include "watcher.h"
-
-#define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
-#define PROCEDURE(name)                                                                            \
-    static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 
 static Control *control;
 static int page = -1, ends[2] = {-1, -1};
@@ -172,9 +169,6 @@ PROCEDURE(after_fork) {
     disconnect();
     Py_RETURN_NONE;
 }
-
-#define METHOD(name, kind)                                                                         \
-    { #name, py_##name, kind, NULL }
 
 static PyMethodDef methods[] = {
     METHOD(open, METH_VARARGS),

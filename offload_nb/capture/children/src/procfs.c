@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../../opencl/native/src/control.h"
+#include "clock.h"
 
 static FILE *open_of(pid_t pid, const char *name) {
     char path[320];
@@ -88,10 +88,7 @@ void process_command(pid_t pid, char *text, size_t size) {
 
 int64_t process_cpu_ns(pid_t pid) {
     clockid_t clock;
-    struct timespec time;
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time))
-        return -1;
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+    return clock_getcpuclockid(pid, &clock) ? -1 : read_clock(clock);
 }
 
 /* PIDFD_GET_INFO, which since Linux 6.15 answers even after the process was waited for. */

@@ -13,9 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "procfs.h"
+#include "thread_start.h"
 
-#define MILLISECONDS INT64_C(1000000)
 #define PERIOD (20 * MILLISECONDS)
 
 /* The descriptors are taken from the program's allowance, and are at most one of so many parts
@@ -37,14 +38,6 @@ static bool paused;
 static atomic_int threads, latest_tid; /* those that run, and the last to end */
 
 #define EACH(each) for (Descendant *each = list; each < list + count; each++)
-
-static int64_t read_clock(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000 * MILLISECONDS + time.tv_nsec;
-}
-
-#define now() read_clock(CLOCK_MONOTONIC)
 
 static bool lives(const Descendant *descendant) {
     return descendant->ended_at < 0;
@@ -252,18 +245,13 @@ static void forget_all(void) {
     searched_at_pid = 0;
 }
 
-/* Signals are for the program's threads. */
 static void start_thread(void) {
     pthread_t thread;
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     threads++;
-    if (pthread_create(&thread, NULL, run, (void *)turn))
+    if (thread_start(&thread, run, (void *)turn))
         threads--;
     else
         pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     paused = false;
 }
 

@@ -1,7 +1,6 @@
 #include <Python.h>
 
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "journal.h"
@@ -23,12 +22,6 @@ static _Thread_local struct {
     int64_t id;
     int32_t noted_stack;
 } thread;
-
-int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 bool journal_lock_if(unsigned id) {
     if (!id || id != journal_id)

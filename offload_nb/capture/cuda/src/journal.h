@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "clock.h"
 #include "containers.h"
 
 enum { MAX_FUNCTIONS = 4096, MAX_KINDS = 64, MAX_RECORD_SIZE = 128 };
@@ -65,8 +66,6 @@ extern Layout layouts[MAX_KINDS];
 /* Zero while nothing is recorded. Each opening has a number of its own. */
 extern atomic_uint journal_id;
 extern atomic_int journal_limit; /* of calls */
-
-int64_t now(void);
 
 /* Takes the lock, unless that journal has been closed. */
 bool journal_lock_if(unsigned id);

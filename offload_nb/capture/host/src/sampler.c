@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "safe_copy.h"
+#include "thread_start.h"
 #include "thread_status.h"
 
 #define INTERVAL (1 * MILLISECONDS)
@@ -72,7 +72,7 @@ static void sleep_for(int64_t duration) {
         pthread_mutex_lock(&lock);
         return;
     }
-    int64_t until = read_clock(CLOCK_MONOTONIC) + duration;
+    int64_t until = now() + duration;
     struct timespec time = {until / 1000000000, until % 1000000000};
     pthread_cond_timedwait(&wake, &lock, &time);
 }
@@ -102,16 +102,12 @@ static void *run(void *unused) {
     return unused;
 }
 
-/* Needs the lock. Signals stay with the program's own threads. */
+/* Needs the lock. */
 static int ensure_thread(void) {
     if (alive || paused)
         return 0;
     pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(&thread, run, NULL);
     if ((alive = !error))
         pthread_detach(thread);
     return error;
@@ -151,12 +147,12 @@ Taken sampler_leave(int64_t since) {
 }
 
 bool sampler_pause(void) {
-    int64_t until = read_clock(CLOCK_MONOTONIC) + PAUSE_PATIENCE;
+    int64_t until = now() + PAUSE_PATIENCE;
     pthread_mutex_lock(&lock);
     bool was_alive = paused = alive;
     pthread_cond_signal(&wake);
     while ((alive || (own_tid && !syscall(SYS_tgkill, (long)getpid(), (long)own_tid, 0L))) &&
-           read_clock(CLOCK_MONOTONIC) < until) {
+           now() < until) {
         pthread_mutex_unlock(&lock);
         nanosleep(&(struct timespec){.tv_nsec = 10000}, NULL);
         pthread_mutex_lock(&lock);

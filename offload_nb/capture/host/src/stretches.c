@@ -129,7 +129,7 @@ static StackOutcome look_closely(Thread *thread, Sample *sample) {
 /* False if the thread has ended. */
 static bool sample_thread(Thread *thread, int64_t interval, int64_t cost) {
     Sample sample = thread->latest;
-    sample.at = read_clock(CLOCK_MONOTONIC);
+    sample.at = now();
     if ((sample.running = status_running(&thread->status)) < 0)
         return false;
     bool is_new = thread->stretch == NONE, ran = sample.running != thread->latest.running;
@@ -195,7 +195,7 @@ void stretches_after_fork(void) {
 }
 
 int64_t stretches_cut(void) {
-    return cut_at = read_clock(CLOCK_MONOTONIC);
+    return cut_at = now();
 }
 
 void stretches_awaiting(int32_t tid, int32_t row) {

@@ -1,11 +1,8 @@
 /* Taking samples, and adding them up to stretches of each thread's time. All need the lock. */
 #pragma once
 
-#include <time.h>
-
+#include "clock.h"
 #include "stack_table.h"
-
-#define MILLISECONDS INT64_C(1000000)
 
 /* stretches.py mirrors this. */
 typedef struct {
@@ -21,12 +18,6 @@ typedef struct {
 
 extern Rows stretches;
 extern StackTable stack_table;
-
-static inline int64_t read_clock(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 /* One sample of each thread. `interval` is the planned time since the last, and `cost` what that
  * one took. Only the sampler's thread calls these two. */

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "interpreter.h"
 
 enum { LINE = 256, MAX_KEPT_OPEN = 200 };
@@ -41,9 +41,7 @@ static bool read_line(pid_t tid, const char *name, int *file, char line[LINE]) {
 
 int64_t status_running(const Status *status) {
     /* What pthread_getcpuclockid gives, which must not be asked about a thread that has ended. */
-    clockid_t clock = (clockid_t)(~(unsigned)status->tid << 3 | 6);
-    struct timespec time;
-    return clock_gettime(clock, &time) ? -1 : time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+    return read_clock((clockid_t)(~(unsigned)status->tid << 3 | 6));
 }
 
 int64_t status_ready(Status *status) {

@@ -6,8 +6,8 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
+#include "clock.h"
 #include "pocl_binary.h"
 #include "redirect.h"
 
@@ -26,11 +26,7 @@ static pthread_mutex_t wrapped_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(PoclLog *) current_log;
 static atomic_int writers;
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &time); /* the clock of PoCL's events */
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
+#define POCL_CLOCK CLOCK_MONOTONIC_RAW /* that of its events */
 
 /* PoCL's compute units are its threads, which the system may move from core to core. */
 static uint16_t thread_number(void) {
@@ -53,9 +49,9 @@ static void end_writing(void) {
 /* The context begins with the number of groups along each axis. */
 __attribute__((noinline)) static void run(void *arguments, const size_t *counts, size_t x, size_t y,
                                           size_t z, const Wrapped *traced) {
-    int64_t start = now();
+    int64_t start = read_clock(POCL_CLOCK);
     traced->function(arguments, counts, x, y, z);
-    int64_t end = now();
+    int64_t end = read_clock(POCL_CLOCK);
     PoclLog *log = begin_writing();
     size_t row = log ? log->group_count++ : 0;
     if (log && row < log->capacity)
@@ -105,7 +101,7 @@ static void log_load(int variant) {
     PoclLog *log = begin_writing();
     size_t row = log ? log->load_count++ : POCL_MAX_LOADS;
     if (row < POCL_MAX_LOADS)
-        log->loads[row] = (PoclLoad){now(), variant};
+        log->loads[row] = (PoclLoad){read_clock(POCL_CLOCK), variant};
     end_writing();
 }
 

@@ -11,9 +11,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "../src/control.h"
+#include "clock.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -22,9 +22,7 @@ enum { CL_LAYER_API_VERSION = 0x4240, CL_INVALID_VALUE = -30, CL_INVALID_OPERATI
 EXPORTED LayerListener offload_nb_layer_listener;
 
 __attribute__((constructor)) static void note_loading(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    offload_nb_layer_listener.loaded_at = time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+    offload_nb_layer_listener.loaded_at = now();
 }
 
 /* Our file's name ends like an extension's for the Python that we were built for. */

@@ -5,6 +5,7 @@
 #include "in_flight.h"
 #include "parents.h"
 #include "queues.h"
+#include "thread_start.h"
 
 #define PERIOD (10 * MILLISECONDS)
 
@@ -45,7 +46,7 @@ void collector_wake(void) {
     parents_guard_exit();
     pthread_mutex_lock(&lock);
     if (state == ALLOWED)
-        state = thread_start(&thread, run, NULL) ? RUNNING : FORBIDDEN;
+        state = thread_start(&thread, run, NULL) ? FORBIDDEN : RUNNING;
     pthread_mutex_unlock(&lock);
 }
 

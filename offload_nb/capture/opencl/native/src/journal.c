@@ -1,7 +1,5 @@
 #include "journal.h"
 
-#include <signal.h>
-
 Journal journal;
 
 static JournalId latest_id;
@@ -53,13 +51,4 @@ bool lock_within(pthread_mutex_t *lock, int64_t patience) {
         if (!pthread_mutex_trylock(lock))
             return true;
     return false;
-}
-
-bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = !pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return started;
 }

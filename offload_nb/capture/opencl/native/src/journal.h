@@ -9,8 +9,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
+#include "clock.h"
 #include "containers.h"
 #include "journal_file.h"
 #include "opencl.h"
@@ -218,20 +218,8 @@ static inline QueueRow *queue_at(int32_t index) {
     return rows_at(&journal.queues, index);
 }
 
-static inline int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
-#define MICROSECONDS INT64_C(1000)
-#define MILLISECONDS INT64_C(1000000)
-
 /* One step of a polling loop that began at `since`: short at first, and then a real sleep. */
 void pause_polling(int64_t since);
 
 /* For a lock whose holder may be running a callback of the program's. Tells whether it got it. */
 bool lock_within(pthread_mutex_t *, int64_t patience);
-
-/* Signals are for the program's threads: Ctrl-C must interrupt their system calls. */
-bool thread_start(pthread_t *, void *(*run)(void *), void *argument);

@@ -127,12 +127,6 @@ static void read_file(const char *path, char *text, size_t size) {
         close(descriptor);
 }
 
-static int64_t read_clock(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000 * MILLISECONDS + time.tv_nsec;
-}
-
 static void describe_process(void) {
     char stat[1024];
     read_file("/proc/self/stat", stat, sizeof stat);

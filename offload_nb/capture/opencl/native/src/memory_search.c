@@ -33,12 +33,6 @@ struct Search {
     uintptr_t words[CHUNK_BYTES / sizeof(uintptr_t)];
 };
 
-static int64_t cpu_time(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1000 * MILLISECONDS + time.tv_nsec;
-}
-
 /* Python keeps 30 bits in each 32. */
 static uintptr_t as_python_digits(uint64_t address) {
     return (uintptr_t)((address & ((1 << 30) - 1)) | address >> 30 << 32);
@@ -100,7 +94,8 @@ static bool search_mapping(Search *search, const char *line) {
     if (access[1] != 'w' || access[3] != 'p' || strstr(line, " /dev/") ||
         end - start > LARGEST_MAPPING)
         return true;
-    for (; start < end && cpu_time() < search->give_up_at; start += CHUNK_BYTES)
+    for (; start < end && read_clock(CLOCK_THREAD_CPUTIME_ID) < search->give_up_at;
+         start += CHUNK_BYTES)
         search_chunk(search, start, end - start < CHUNK_BYTES ? end - start : CHUNK_BYTES);
     return start >= end;
 }
@@ -142,7 +137,7 @@ static Search *new_search(void *const *wanted, int length, const void *frame) {
     search->page_size = sysconf(_SC_PAGESIZE);
     search->memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     search->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    search->give_up_at = cpu_time() + PATIENCE;
+    search->give_up_at = read_clock(CLOCK_THREAD_CPUTIME_ID) + PATIENCE;
     for (int i = 0; i < length; i++)
         search->has_low_bits[(uint16_t)(uintptr_t)wanted[i]] = true;
     return search;

@@ -10,16 +10,13 @@
 #include "drivers.h"
 #include "in_flight.h"
 #include "lifecycle.h"
+#include "methods.h"
 #include "parents.h"
 #include "platforms.h"
 #include "routes.h"
 #include "stacks.h"
 #include "tracer.h"
 #include "user_events.h"
-
-#define FUNCTION(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
-#define PROCEDURE(name)                                                                            \
-    static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 
 static void without_gil(void (*action)(void)) {
     PyThreadState *state = PyEval_SaveThread();
@@ -262,9 +259,6 @@ PROCEDURE(row_sizes) {
 #define ITEM(name, type) , #name, (Py_ssize_t)sizeof(type)
     return Py_BuildValue("{" JOURNAL_TABLES(FORMAT) "}" JOURNAL_TABLES(ITEM));
 }
-
-#define METHOD(name, kind)                                                                         \
-    { #name, py_##name, kind, NULL }
 
 static PyMethodDef methods[] = {
     METHOD(attach, METH_NOARGS),

@@ -18,6 +18,7 @@
 #include "journal_file.h"
 #include "lifecycle.h"
 #include "platforms.h"
+#include "thread_start.h"
 
 enum { MAX_PARENTS = 8 };
 
@@ -198,7 +199,7 @@ static void stop_if_unwanted(void) {
         return;
     pthread_t thread;
     state = STOPPING;
-    if (thread_start(&thread, stop_recording, NULL))
+    if (!thread_start(&thread, stop_recording, NULL))
         pthread_detach(thread);
     else
         state = RECORDING;
@@ -290,7 +291,7 @@ static void *leave(void *status) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     pthread_t thread;
-    if (atomic_exchange(&exiting, true) || !thread_start(&thread, leave, (void *)(intptr_t)status))
+    if (atomic_exchange(&exiting, true) || thread_start(&thread, leave, (void *)(intptr_t)status))
         return;
     pthread_detach(thread);
     for (int64_t since = now(); !has_exited && now() - since < THREAD_PATIENCE;)
