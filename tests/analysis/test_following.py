@@ -354,6 +354,19 @@ def test_a_cell_with_no_device_work_has_its_line_named_if_the_samples_suffice(b,
     assert ("In[1]:7" in analysis_of(b.recording(wall=length * MS)).verdict) == named
 
 
+def test_a_thread_that_only_launches_for_thread_0_has_no_regions_of_its_own(b):
+    q = b.queue()
+    for at in (0, 50):
+        b.upload(q, ms(at, at + 1), ms(at, at + 1))
+        b.launch(q, ms(at + 1, at + 2), ms(at + 2, at + 5), name="forward")
+        b.waiting(ms(at + 2, at + 40), 2)
+        for begin in (at + 5, at + 39):
+            b.launch(q, ms(begin, begin + 1), ms(begin + 1, begin + 5), name="backward", thread=1)
+        b.download(q, ms(at + 41, at + 50), ms(at + 44, at + 49), blocking=True)
+    regions = analysis_of(b.recording()).table("regions")
+    assert rows(regions, "name", "total_ms", "device_ms") == [["forward", 50, 17]] * 2
+
+
 def test_regions_and_timers_cover_every_worker(b):
     b.region("all", ms(0, 101))
     b.waiting(ms(0, 100), 2, JOIN)

@@ -13,6 +13,7 @@ from offload_nb.model.columns import Column
 class Activations:
     regions: Regions
     names: tuple[str, ...]  # what `regions.name` refers to
+    owner: Column  # for each call, the thread whose activations it can lie in
 
 
 def find_activations(
@@ -23,10 +24,13 @@ def find_activations(
     `launches` is the call of each launch, and `kernels` its position in `names`.
     """
     rows = rows[~is_any(calls.phase, Phase.PROFILER)[rows]]
+    owner = _owners(calls, rows)
+    if owner is not calls.thread:
+        rows = rows[np.lexsort((rows, owner[rows]))]
     is_launch = np.zeros(len(calls) + 1, bool)
     is_launch[launches] = True
     is_launch = is_launch[rows]
-    first = _first_calls(calls, rows, is_launch)
+    first = _first_calls(calls, rows, is_launch, owner[rows])
     last = following(first, len(rows)) - 1
 
     launch = _first_within(is_launch, first, last)
@@ -38,16 +42,31 @@ def find_activations(
     name_of_call[launches[::-1]] = kernels[::-1]  # a call's first launch names it
     regions = Regions(
         start=calls.start[rows[first[real]]],
-        end=calls.end[rows[last[real]]],
+        end=np.maximum.reduceat(calls.end[rows], first)[real],
         name=name_of_call[call],
         site=calls.site[call],
-        thread=calls.thread[call],
+        thread=owner[call],
     )
     regions = regions.take(np.argsort(regions.start, kind="stable"))
-    return Activations(regions, (*names, "transfers"))
+    return Activations(regions, (*names, "transfers"), owner)
 
 
-def _first_calls(calls: Calls, rows: Column, is_launch: Column) -> Column:
+def _owners(calls: Calls, rows: Column) -> Column:
+    """Thread 0 for a thread that works in its queues, and does not both upload and download.
+
+    Such a thread, as that of PyTorch's backward pass, does only a part of each region.
+    """
+    thread = calls.thread[rows]
+    if not thread.any():
+        return calls.thread
+    phase, queue = calls.phase[rows], calls.queue[rows]
+    enqueues = is_any(calls.op[rows], Op.ENQUEUE) & (queue != MISSING)
+    sharing = thread[enqueues & np.isin(queue, queue[enqueues & (thread == 0)])]
+    whole = np.intersect1d(thread[phase == Phase.UPLOAD], thread[phase == Phase.DOWNLOAD])
+    return np.where(np.isin(calls.thread, np.setdiff1d(sharing, whole)), 0, calls.thread)
+
+
+def _first_calls(calls: Calls, rows: Column, is_launch: Column, thread: Column) -> Column:
     """Where among these calls each region begins."""
     phase, op = calls.phase[rows], calls.op[rows]
     opens = is_launch | is_any(phase, Phase.ALLOCATE, Phase.UPLOAD)
@@ -59,7 +78,6 @@ def _first_calls(calls: Calls, rows: Column, is_launch: Column) -> Column:
     prepares &= ~is_any(op, Op.RELEASE, Op.FREE)
     ahead = np.flatnonzero(prepares | opens)
     first = ahead[np.searchsorted(ahead, events[turns - 1])]
-    thread = calls.thread[rows]
     return np.union1d(first, np.flatnonzero(thread != shifted(thread, MISSING)))
 
 

@@ -51,7 +51,7 @@ class RunLedger:
     def activations(self) -> Activations:
         recording = self.recording
         if len(recording.regions) or not self.has_ledger:
-            return Activations(recording.regions, recording.names)
+            return Activations(recording.regions, recording.names, recording.calls.thread)
         launches = recording.commands.call[self.launched]
         rows = self.ledger.threads.steps.call
         labels = self.command_labels(self.launched)
