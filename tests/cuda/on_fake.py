@@ -183,6 +183,31 @@ def test_a_late_start_is_earlier_work_only_if_the_stream_was_busy(cuda, busy, mo
     assert ("earlier-work" in set(seen.trace.findings.rule)) == busy
 
 
+@pytest.mark.parametrize(("busy", "phase"), [(True, "other"), (False, "latency")])
+def test_any_stream_is_asked_once_before_its_first_command(cuda, monkeypatch, busy, phase):
+    monkeypatch.setattr(earlier, "LEAST_UNCONFIRMED_NS", 10**12 if busy else 10**6)
+    with recorded() as seen:
+        cuda.fake.busy, cuda.fake.log[:] = busy, []
+        cuda.launch(stream=SIDE)
+        cuda.launch(stream=SIDE)
+        with cuda.call("cuStreamSynchronize", SIDE):
+            time.sleep(0.005)
+            cuda.fake.run()
+    assert seen.trace.phases.wall_ms[phase] > 4.9
+    assert cuda.fake.log.count("cuStreamQuery") == 1
+
+
+def test_a_slow_first_launch_is_not_blamed_on_earlier_work_that_had_ended(cuda):
+    cuda.fake.busy = True
+    with recorded() as seen:
+        cuda.fake.busy = False
+        with cuda.call("cuLaunchKernel") as number:
+            time.sleep(0.02)
+            cuda.kernel(number)
+            cuda.fake.run()
+    assert seen.trace.commands.name.tolist() == ["scale"]
+
+
 def test_a_long_wait_for_nothing_recorded_is_earlier_work(cuda, monkeypatch):
     monkeypatch.undo()
     with recorded() as seen, cuda.call("cuEventSynchronize", EVENT):

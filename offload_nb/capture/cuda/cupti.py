@@ -24,6 +24,7 @@ _IMPORTS = (
     "cuptiActivityGetNextRecord",
     "cuptiGetStreamIdEx",
     "cuStreamIsCapturing",
+    "cuStreamQuery",
     "cuStreamSynchronize",
     "cuThreadExchangeStreamCaptureMode",
 )

@@ -38,7 +38,7 @@ def _dtype(**fields: str) -> np.dtype[Any]:
 
 
 CALL = _dtype(
-    i8="start end thread handle source bytes fingerprint stream",
+    i8="start end thread handle source bytes fingerprint stream found_busy",
     u4="context correlation",
     i4="function stack error count",
 )
@@ -89,7 +89,7 @@ def _traits(function: Function) -> int:
 
 def blank_calls(count: int) -> Column:
     rows = np.zeros(count, CALL)
-    for name in ("handle", "source", "bytes", "fingerprint", "stream", "stack"):
+    for name in ("handle", "source", "bytes", "fingerprint", "stream", "found_busy", "stack"):
         rows[name] = MISSING
     rows["count"] = 1
     return rows

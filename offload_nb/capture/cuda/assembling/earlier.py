@@ -1,6 +1,7 @@
 """Work from before the recording, which has no record: it shows as a delay that nothing explains.
 
-Marking each stream at the start would tell its end, but would also invalidate a capture.
+The default streams are asked at the start whether they are busy, and each stream before its first
+command. Marking every stream at the start would tell the work's end, but would invalidate a capture.
 """
 
 from collections.abc import Iterator
@@ -26,13 +27,13 @@ def find_earlier(
     found: dict[int, tuple[int, int]] = {}
     drains = np.flatnonzero((kinds == Kind.SYNC_DEVICE) & (calls["error"] == 0))
     until = drains[0] if len(drains) else len(calls)
-    least = LEAST_DELAY_NS if any(known.default_streams_busy.values()) else LEAST_UNCONFIRMED_NS
     if not known.drained and (work["end"] != MISSING).all():
         for key, call, since, end in sorted(_delays(known, listing, calls, kinds, work, until)):
-            if key in found or end - since < least:
+            if key in found or end - since < LEAST_DELAY_NS:
                 continue
-            before = work["end"][work["start"] < end]
-            if end - before.max(initial=since) >= least:
+            confirmed = any(known.default_streams_busy.values()) or _found_busy(calls, work, call)
+            unexplained = end - work["end"][work["start"] < end].max(initial=since)
+            if unexplained >= (LEAST_DELAY_NS if confirmed else LEAST_UNCONFIRMED_NS):
                 found[key] = call, end
     rows = np.zeros(len(found), WORK)
     rows["stream"] = list(found)
@@ -40,6 +41,12 @@ def find_earlier(
     rows["kind"], rows["phase"], rows["place"] = EARLIER, Phase.OTHER, MISSING
     rows["call"] = rows["bytes"] = MISSING
     return rows, np.array([call for call, _ in found.values()], np.int64)
+
+
+def _found_busy(calls: Column, work: Column, call: int) -> bool:
+    """Whether this call found its stream busy while no recorded command was in flight."""
+    in_flight = (work["place"] < 2 * call) & (work["end"] > calls["start"][call])
+    return calls["found_busy"][call] == 1 and not in_flight.any()
 
 
 def _delays(
@@ -55,7 +62,10 @@ def _delays(
     keys, first = np.unique(work["stream"], return_index=True)
     first_calls = dict(zip(keys.tolist(), work["call"][first].tolist(), strict=True))
     for key, call, start in work[first][["stream", "call", "start"]].tolist():
-        if MISSING < call < until and may_be_held(key) and not _is_branch(calls[call], key):
+        if not (MISSING < call < until and may_be_held(key)) or _is_branch(calls[call], key):
+            continue
+        # An idle stream of the blocking kind may still have to follow the legacy stream.
+        if calls["found_busy"][call] or listing.kind(key) == StreamKind.BLOCKING:
             began, ended = calls[call][["start", "end"]].tolist()
             # In a default stream that was busy, the call itself may have waited.
             inside = listing.kind(key) != StreamKind.NON_BLOCKING and start - ended < LEAST_DELAY_NS

@@ -5,6 +5,7 @@
 #include "callbacks.h"
 
 enum { BUFFER_SIZE = 256 << 10 }; /* one of 4 MB adds 3 ms to the launch that asks for it */
+enum { MOST_SPARES = 8 };
 enum { SPARE_RECORDS = 1 << 20 }; /* beyond the limit of calls, since a graph makes many */
 
 typedef struct {
@@ -15,14 +16,16 @@ typedef struct {
 /* Guarded by the journal's lock, though they outlive each journal. */
 static Rows loans = ROWS_OF(Loan);
 static int64_t lent;
+static uint8_t *spares[MOST_SPARES]; /* a new buffer's page faults fall on the user's launch */
+static int spare_count;
 
 atomic_bool clock_notes_stacks;
 
 void on_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records) {
-    *buffer = malloc(BUFFER_SIZE);
+    pthread_mutex_lock(&journal_mutex);
+    *buffer = spare_count ? spares[--spare_count] : malloc(BUFFER_SIZE);
     *size = *buffer ? BUFFER_SIZE : 0;
     *most_records = 0;
-    pthread_mutex_lock(&journal_mutex);
     if (*buffer)
         rows_append(&loans, &(Loan){*buffer, lent++});
     journal_unlock();
@@ -87,8 +90,11 @@ void on_buffer_completed(void *context, uint32_t stream, uint8_t *buffer, size_t
     }
     pthread_mutex_lock(&journal_mutex);
     rows_remove(&loans, find_loan(buffer));
+    if (spare_count < MOST_SPARES)
+        spares[spare_count++] = buffer;
+    else
+        free(buffer);
     journal_unlock();
-    free(buffer);
 }
 
 int64_t buffers_lent(void) {

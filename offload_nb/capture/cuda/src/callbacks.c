@@ -15,7 +15,7 @@ atomic_uint latest_correlation;
 static _Thread_local struct {
     unsigned journal; /* zero between calls */
     int depth;
-    int64_t start;
+    int64_t start, found_busy;
     unsigned poll_journal;
     int32_t poll; /* its latest row, if that is a query that was answered with "not yet" */
 } current;
@@ -110,36 +110,48 @@ static void add(const CallRow *row, int32_t traits, void *context, void *stream)
     journal_unlock();
 }
 
-/* A stream that is being captured must not be waited for, and has nothing to wait for. */
-static void wait_for_stream(CallRow row, void *context, void *stream) {
+/* Returns what the function did, or NONE for a stream that is being captured: that has no work, and
+ * a query or a wait would invalidate the capture. */
+static int call_unless_capturing(int (*function)(void *stream), void *stream) {
     int mode = CAPTURE_MODE_RELAXED, capturing = 0;
     imports.cuThreadExchangeStreamCaptureMode(&mode);
-    if (!imports.cuStreamIsCapturing(stream, &capturing) && !capturing) {
-        row.function = FORCED_WAIT;
-        row.handle = row.source = row.bytes = row.fingerprint = NONE;
-        row.start = now();
-        row.error = imports.cuStreamSynchronize(stream);
-        row.end = now();
-        add(&row, WAITS_FOR_STREAM, context, stream);
-    }
+    int result =
+        imports.cuStreamIsCapturing(stream, &capturing) || capturing ? NONE : function(stream);
     imports.cuThreadExchangeStreamCaptureMode(&mode);
+    return result;
+}
+
+static void wait_for_stream(CallRow row, void *context, void *stream) {
+    row.function = FORCED_WAIT;
+    row.handle = row.source = row.bytes = row.fingerprint = row.found_busy = NONE;
+    row.start = now();
+    row.error = call_unless_capturing(imports.cuStreamSynchronize, stream);
+    row.end = now();
+    if (row.error != NONE)
+        add(&row, WAITS_FOR_STREAM, context, stream);
+}
+
+/* Work from before the recording has no record, so each stream is asked before its first command.
+ */
+static int64_t ask_if_first_use(void *context, void *stream) {
+    uint64_t key = hash_word(hash_word(HASH_SEED, KEY(context)), KEY(stream));
+    if (!journal_lock_if(current.journal))
+        return NONE;
+    bool is_first = map_get(&journal.used_streams, key) == NONE;
+    if (is_first)
+        map_set(&journal.used_streams, key, true);
+    journal_unlock();
+    int answer = is_first ? call_unless_capturing(imports.cuStreamQuery, stream) : NONE;
+    return answer == RESULT_NOT_READY ? true : answer ? NONE : false;
 }
 
 static void leave(uint32_t cbid, const CallbackData *data) {
     const Function *function = &functions[cbid];
-    CallRow row = {current.start,
-                   now(),
-                   0,
-                   NONE,
-                   NONE,
-                   NONE,
-                   NONE,
-                   NONE,
-                   .context = data->contextUid,
-                   .correlation = data->correlationId,
-                   .function = (int32_t)cbid,
-                   .error = *(int *)data->functionReturnValue,
-                   .count = 1};
+    CallRow row = blank_call((int32_t)cbid, current.start);
+    row.found_busy = current.found_busy;
+    row.context = data->contextUid;
+    row.correlation = data->correlationId;
+    row.error = *(int *)data->functionReturnValue;
     bool is_query = function->traits & QUERIES;
     if (!row.error || (is_query && row.error == RESULT_NOT_READY))
         read_arguments(&row, function, data);
@@ -168,6 +180,10 @@ void on_driver_call(void *user, int domain, uint32_t cbid, const CallbackData *d
         current.journal = id;
         current.depth = 0;
         current.start = now();
+        current.found_busy = NONE;
+        if (functions[cbid].traits & ENQUEUES)
+            current.found_busy =
+                ask_if_first_use(data->context, stream_of(&functions[cbid], data->functionParams));
     } else if (current.journal == id) { /* otherwise the call began before the recording */
         if (current.depth) {
             current.depth--;

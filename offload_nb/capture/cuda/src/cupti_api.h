@@ -38,6 +38,7 @@ typedef struct {
     int (*cuptiActivityGetNextRecord)(uint8_t *buffer, size_t valid, RecordHead **);
     int (*cuptiGetStreamIdEx)(void *context, void *stream, uint8_t per_thread, uint32_t *);
     int (*cuStreamIsCapturing)(void *stream, int *status);
+    int (*cuStreamQuery)(void *stream);
     int (*cuStreamSynchronize)(void *stream);
     int (*cuThreadExchangeStreamCaptureMode)(int *mode);
 } Imports;

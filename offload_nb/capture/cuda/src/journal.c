@@ -111,6 +111,7 @@ void journal_close(void) {
     rows_clear(&journal.notes);
     rows_clear(&journal.texts);
     map_clear(&journal.text_by_hash);
+    map_clear(&journal.used_streams);
     for (int kind = 0; kind < MAX_KINDS; kind++)
         rows_clear(&journal.records[kind]);
     journal_unlock();

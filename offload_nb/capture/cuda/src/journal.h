@@ -35,9 +35,16 @@ typedef struct {
 
 typedef struct {
     int64_t start, end, thread, handle, source, bytes, fingerprint, stream;
+    int64_t found_busy; /* whether its stream had work, if this is the first command in it */
     uint32_t context, correlation;
     int32_t function, stack, error, count;
 } CallRow;
+
+/* A call that ends now. */
+static inline CallRow blank_call(int32_t function, int64_t start) {
+    return (CallRow){start,     now(), 0, NONE, NONE, NONE, NONE, NONE, NONE, .function = function,
+                     .count = 1};
+}
 
 /* From `at` on, this thread had this stack. */
 typedef struct {
@@ -56,6 +63,7 @@ typedef struct {
     Rows calls, notes, records[MAX_KINDS];
     Rows texts; /* each ends with a zero */
     Map text_by_hash;
+    Map used_streams; /* since a recording last joined or left */
 } Journal;
 
 extern Journal journal;

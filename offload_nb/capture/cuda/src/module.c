@@ -40,6 +40,10 @@ static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *arguments) {
     journal_limit = limit;
     sync_each = sync;
     clock_notes_stacks = notes;
+    if (journal_lock_if(journal_id)) {
+        map_clear(&journal.used_streams);
+        journal_unlock();
+    }
     Py_RETURN_NONE;
 }
 
@@ -49,8 +53,7 @@ static PyObject *add_call(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "iL", &function, &start))
         return NULL;
     if (journal_lock_if(journal_id)) {
-        journal_add_call((CallRow){start, now(), 0, NONE, NONE, NONE, NONE, NONE,
-                                   .function = function, .count = 1});
+        journal_add_call(blank_call(function, start));
         journal_unlock();
     }
     Py_RETURN_NONE;
