@@ -34,9 +34,13 @@ def recorded(**options):
         yield block
     print(block.trace, flush=True)
     assert_ledger_is_whole(block.trace)
+    assert reopened(block.trace).verdict == block.trace.verdict
+
+
+def reopened(result):
     with tempfile.TemporaryDirectory() as folder:
-        block.trace.save(Path(folder, "trace.offload"))
-        assert onb.load(Path(folder, "trace.offload")).verdict == block.trace.verdict
+        result.save(Path(folder, "saved.offload"))
+        return onb.load(Path(folder, "saved.offload"))
 
 
 def trace_of(step, **options):
@@ -336,22 +340,52 @@ def devices_and_doctor():
     assert "ok   cuda" in done.stdout
 
 
-@case
-def the_magic():
+def run_cells(*cells):
+    """Returns the notebook's variables."""
     from IPython.core.interactiveshell import InteractiveShell
 
     shell = InteractiveShell.instance()
-    for cell in (
-        "%load_ext offload_nb",
+    for cell in ("%load_ext offload_nb", *cells):
+        shell.run_cell(cell, store_history=True).raise_error()
+    return shell.user_ns
+
+
+@case
+def the_magic():
+    names = run_cells(
         "%%offload_time -v cold\nimport cupy\na = cupy.ones((512, 512))\nb = (a @ a).get()",
         "%%offload_time -v often -r 3 -w 1 --sync --workgroups\nb = a + 1",
+        "from tests.cuda.workloads import spinner\nspin = spinner()",
+        "%%offload_time -v swept -r 3 --sweep ms=[200,1]\nspin(ms)",
+    )
+    often = names["often"]
+    assert set(launches(names["cold"]).line) == {3, 4}
+    assert (len(often.runs), often.waits.kind.tolist()) == (4, ["forced"])
+    assert "OpenCL only" in unseen(often)[0]
+    slow, fast = (trace.kernels.total_ms.sum() for trace in reopened(names["swept"]).traces)
+    assert slow >= 200 > fast >= 1
+
+
+@case
+def on_engines():
+    import ipyparallel
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ipyparallel.Cluster(n=2, profile_dir=folder, log_level=40) as client,
     ):
-        shell.run_cell(cell, store_history=True).raise_error()
-    assert set(launches(shell.user_ns["cold"]).line) == {3, 4}
-    assert len(shell.user_ns["often"].runs) >= 3
-    assert "OpenCL only" in unseen(shell.user_ns["often"])[0]
-    spin = workloads.spinner()
-    assert len(onb.sweep(spin, {"ms": [50, 1]}, repeat=2).table) == 2
+        client[:].scatter("rank", client.ids, flatten=True, block=True)
+        client[:].execute("from tests.cuda.workloads import spinner\nspin = spinner()", block=True)
+        run_cells().update(engines=client)
+        names = run_cells(
+            "engines.activate()",
+            "%%offload_time --px -r 2 -w 1 -v merged\nfor _ in range(1 + 2 * rank): spin(150)",
+        )
+    merged = reopened(names["merged"])
+    assert [launches(trace).line.tolist() for trace in merged.traces] == [[2], [2, 2, 2]]
+    assert not any(map(unseen, merged.traces))
+    assert "engine 1 is the straggler" in merged.verdict
+    assert "kernel is why" in merged.verdict
 
 
 @case
