@@ -359,6 +359,96 @@ def polling_then_reading(bench, *, kernel=1):
         cl.enqueue_copy(bench.queue, bench.pageable[: 8 * MIB], bench.buffer)
 
 
+def bounded_loader(bench, *, kernel=1):
+    batches = Queue(2)
+
+    def load():
+        for number in range(9):
+            time.sleep(0.006)
+            batches.put(number < 8)
+
+    threading.Thread(target=load).start()
+    while batches.get():
+        bench.spin(12 * kernel).wait()
+
+
+def saving_behind(bench, *, kernel=1):
+    with ThreadPoolExecutor(1) as writer:
+        for _ in range(6):
+            bench.spin(15 * kernel).wait()
+            writer.submit(lambda: time.sleep(0.009))
+
+
+def one_background_job(bench, *, kernel=1):
+    thread = threading.Thread(target=lambda: time.sleep(0.05))
+    thread.start()
+    for _ in range(5):
+        bench.spin(18 * kernel).wait()
+    thread.join()
+
+
+def with_a_progress_thread(bench, *, kernel=1):
+    done = threading.Event()
+
+    def report():
+        while not done.wait(0.007):
+            pass
+
+    thread = threading.Thread(target=report)
+    thread.start()
+    pool(bench, 2, 6, 14, kernel=kernel)
+    done.set()
+    thread.join()
+
+
+def taking_turns(bench, *, kernel=1):
+    turns = threading.Semaphore(1), threading.Semaphore(0)
+
+    def side(own):
+        for _ in range(3):
+            turns[own].acquire()
+            bench.spin((11 + 8 * own) * kernel).wait()
+            turns[1 - own].release()
+
+    with ThreadPoolExecutor(2) as executor:
+        list(executor.map(side, (0, 1)))
+
+
+def asyncio_stages(bench, *, kernel=1):
+    async def fetch(items):
+        for number in range(7):
+            await asyncio.sleep(0.003)
+            await items.put(number < 6)
+
+    async def compute(items):
+        while await items.get():
+            await asyncio.to_thread(lambda: bench.spin(16 * kernel).wait())
+
+    async def both():
+        items = asyncio.Queue()
+        await asyncio.gather(fetch(items), compute(items))
+
+    asyncio.run(both())
+
+
+def polling_between_chores(bench, *, kernel=1):
+    for _ in range(4):
+        event = bench.submit(24 * kernel)
+        work_on_host(5)
+        while is_running(event):
+            time.sleep(0.0005)
+
+
+def pool_with_host_work(bench, *, kernel=1):
+    def job(_):
+        time.sleep(0.005)
+        bench.spin(9 * kernel).wait()
+        time.sleep(0.003)
+
+    with ThreadPoolExecutor(2) as executor:
+        list(executor.map(job, range(10)))
+
+
 ONE_THREAD = [
     ("serial, kernel-bound", serial, (60, 32), {"kernel": 0.5}),
     ("serial, transfer-bound", serial, (10, 256), {"transfer": 0.5}),
@@ -400,9 +490,6 @@ WAITS = [
     ("asyncio, with a heartbeat", executor_and_heartbeat, (), {"kernel": 0.4}),
     ("polling a batch", polling_a_batch, (), {"kernel": 0.3}),
     ("polling in a worker", polling_in_a_worker, (), {"kernel": 0.4}),
-]
-# These were written once the rules were settled, to judge them by.
-HELD_OUT = [
     ("prefetching", prefetching, (), {"kernel": 0.3}),
     ("prefetching", prefetching, (), {"kernel": 2}),
     ("threads at a barrier", at_a_barrier, (), {"kernel": 0.4}),
@@ -411,6 +498,17 @@ HELD_OUT = [
     ("an event's callback", called_back, (), {"kernel": 0.3}),
     ("asyncio, a semaphore", limited_tasks, (), {"kernel": 0.5}),
     ("polling, then reading", polling_then_reading, (), {"kernel": 0.2}),
+]
+# These were written once the rules were settled, to judge them by.
+HELD_OUT = [
+    ("a bounded loader", bounded_loader, (), {"kernel": 0.25}),
+    ("saving behind the loop", saving_behind, (), {"kernel": 0.3}),
+    ("one background job", one_background_job, (), {"kernel": 0.3}),
+    ("pool, a progress thread", with_a_progress_thread, (), {"kernel": 0.4}),
+    ("two threads take turns", taking_turns, (), {"kernel": 0.5}),
+    ("asyncio, two stages", asyncio_stages, (), {"kernel": 0.4}),
+    ("polling after a chore", polling_between_chores, (), {"kernel": 0.4}),
+    ("pool with host work", pool_with_host_work, (), {"kernel": 0.5}),
 ]
 GROUPS = {"one-thread": ONE_THREAD, "waits": WAITS, "held-out": HELD_OUT}
 
