@@ -188,6 +188,11 @@ class Builder:
             "clSetUserEventStatus", Op.SIGNAL, Phase.OTHER, span, subject=event, **call
         )
 
+    def callback(self, command, span, **call):
+        return self.call(
+            "clSetEventCallback", Op.CALLBACK, Phase.LAUNCH, span, subject=command, **call
+        )
+
     def flush(self, queue, span, **call):
         return self.call("clFlush", Op.FLUSH, Phase.LAUNCH, span, queue=queue, **call)
 

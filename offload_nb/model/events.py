@@ -33,14 +33,16 @@ class Op(IntEnum):
     FINISH = 11  # waits for all that `queue` holds or, with no queue, all on `device`
     WAIT = 12  # waits for the commands that `Awaits` lists
     SIGNAL = 13  # sets a user event; `subject` is its command
+    CALLBACK = 14  # asks to be told when a command has ended; `subject` is that command
 
 
+OPS_ON_COMMANDS = Op.SIGNAL, Op.CALLBACK
 _SUBJECTS: dict[int, str] = {
     Op.BUILD: "programs",
     Op.CREATE_KERNEL: "kernels",
     Op.ALLOCATE: BUFFERS,
     Op.FREE: BUFFERS,
-    Op.SIGNAL: "commands",
+    **dict.fromkeys(OPS_ON_COMMANDS, "commands"),
 }
 
 

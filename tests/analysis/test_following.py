@@ -414,3 +414,47 @@ def test_a_timeout_long_after_the_worker_ended_is_plainly_host(b):
     task(b, b.queue(), 0, 70)
     trace = analysis_of(b.recording(wall=500 * MS))
     assert (ledger(trace), predicted(trace, kernel=0)) == ({"host": 500}, 500)
+
+
+def test_a_lock_is_handed_over_by_the_call_that_ends_as_the_wait_does(b):
+    """Thread 3 begins to wait for the lock just before, which releases nobody."""
+    q = b.queue()
+    b.waiting(ms(0, 30), 2, JOIN)
+    b.sample(ms(30, 31), 3)
+    for thread, start in ((1, 0), (2, 10), (3, 20)):
+        b.sample(ms(start, start + 10), ("job", 21), thread=thread)
+        task(b, q, start, start + 10, thread)
+        if thread == 2:
+            b.flush(q, ms(13, 14), thread=1)
+    b.sleeping(ms(10, 14), ("job", 22), thread=1)
+    b.waiting(ms(0, 10), ("job", 19), thread=2)
+    b.sleeping(ms(0, 7), ("job", 18), thread=3)
+    b.waiting(ms(7, 20), ("job", 19), thread=3)
+    trace = analysis_of(b.recording(wall=31 * MS))
+    assert predicted(trace, kernel=0.5) == 3 * (1 + 4.5) + 1
+
+
+def test_a_prefetcher_that_was_never_waited_for_bounds_the_gain(b):
+    q = b.queue()
+    for start in range(0, 60, 20):
+        b.sample(ms(start, start + 2), 2)
+        b.waiting(ms(start, start + 1), thread=1)
+        b.sample(ms(start + 1, start + 13), ("load", 30), thread=1)
+        b.waiting(ms(start + 13, start + 20), thread=1)
+        b.sample(ms(start + 2, start + 20), 21)
+        task(b, q, start + 2, start + 20, thread=0)
+    trace = analysis_of(b.recording(wall=60 * MS))
+    assert ledger(trace) == {"launch": 3, "kernel": 51, "host": 6}
+    assert predicted(trace, kernel=0) == 1 + 3 * 12
+
+
+@pytest.mark.parametrize("has_callback", [True, False])
+def test_a_late_callback_ends_a_wait_for_its_command(b, has_callback):
+    kernel = b.launch(b.queue(), ms(0, 1), ms(1, 30))
+    if has_callback:
+        b.callback(kernel, ms(1, 2))
+    b.waiting(ms(2, 48), 2, EVENT)
+    b.sample(ms(48, 50), 3)
+    trace = analysis_of(b.recording(wall=50 * MS))
+    followed = {"launch": 2, "kernel": 28, "sync": 18, "host": 2}
+    assert ledger(trace) == (followed if has_callback else {"launch": 1, "host": 49})

@@ -63,6 +63,17 @@ def polling_and_flushing(launch):
         time.sleep(0.001)
 
 
+def called_back(launch):
+    done = threading.Event()
+
+    def late(_):
+        time.sleep(0.015)
+        done.set()
+
+    launch().set_callback(cl.command_execution_status.COMPLETE, late)
+    done.wait()
+
+
 @pytest.fixture
 def launch(profiling_queue, spin):
     def launch():
@@ -84,6 +95,7 @@ def launch(profiling_queue, spin):
         awaiting_an_event,
         polling,
         polling_and_flushing,
+        called_back,
     ],
 )
 def test_the_wait_is_followed_to_the_kernel(code, launch):

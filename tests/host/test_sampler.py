@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -112,6 +113,12 @@ def test_threads_keep_their_names_and_idle_ones_are_left_out(sampler):
     r = seen.recording
     assert r.threads == ("MainThread", "first", "second")
     assert [set(r.samples.thread[under(r, "nap")]), threading.Thread.start] == [{1, 2}, start]
+
+
+def test_a_pools_thread_is_kept_though_its_task_is_a_librarys(sampler):
+    with sampled() as seen, ThreadPoolExecutor(1, "pool") as pool:
+        pool.submit(time.sleep, 0.1).result()
+    assert seen.recording.threads == ("MainThread", "pool_0")
 
 
 def test_statements_that_take_each_others_memory_keep_their_lines():

@@ -62,7 +62,7 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
     until = np.full(len(recording.threads), MISSING)
     until[0] = NEVER
     waited = (time.is_waiting & (time.samples.thread == 0)).any()
-    if not (waited or len(recording.polls) or time.has_calls[1:].any()):
+    if not (waited or len(recording.polls) or (time.has_calls | time.has_samples)[1:].any()):
         return Inference(until)
     polling = find_polling(time)
     blocked, stops = _without_timeouts(time, graph, polling.busy)
@@ -146,7 +146,7 @@ def _joins(
         parts.append(Joins(waits[wait], chosen.thread[stop], chosen.instant[stop]))
     # A join that found its thread done left no trace, but it came before the end.
     exited = np.array([p.end_ns is not None for p in time.recording.processes])[time.process]
-    final = final.take((time.has_calls & (time.has_samples | exited))[final.thread])
+    final = final.take((time.has_samples | exited)[final.thread])
     joins = Joins.joined([*parts, Joins(thread=final.thread, instant=final.instant)])
     awake = blocked.spans.holding(time.key(joins.thread, joins.instant)) == MISSING
     return joins.take(awake | (joins.thread == 0))

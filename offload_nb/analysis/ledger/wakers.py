@@ -12,7 +12,7 @@ from offload_nb.analysis.arrays import following, is_any, look_up
 from offload_nb.analysis.ledger.blocking import Blocked, Stops
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
-from offload_nb.model import MISSING, Role, Table
+from offload_nb.model import MISSING, Op, Role, Table
 from offload_nb.model.columns import Column, column
 
 # How long a thread may take to wake, beyond what the samples leave open.
@@ -23,6 +23,8 @@ _HELD_UP_NS = 5_000_000
 _SHARE = 0.05
 # A child's end is learnt by polling: IPython's `!` returns a tenth of a second after it.
 _CHILD_NS = 250_000_000
+# A callback can come this long after its command's end: NVIDIA's driver takes up to 20 ms.
+_CALLBACK_NS = 40_000_000
 # The end of a call is no coincidence if the thread has no other for this many times the margin.
 _RARITY = 8
 
@@ -69,28 +71,34 @@ class Evidence:
         until, held_up = up_to(waits.late), _HELD_UP_NS * (waits.late > 0)
         spare = (waits.stack == MISSING) & (thread != 0)
         stop = self._stop(since(loosely), until)
-        rare = self._rare_call(since(margin), until, margin)
+        rare = self._rare_call(since(margin), until, _RARITY * margin)
+        # A lock is often released just after a call, while a third thread's stop is chance.
+        released = self._rare_call(since(margin), until, WAKING_NS).only(waits.handover != 0)
+        rival = np.maximum(rare.instant, released.instant - waits.early)
         strong = (
             self._main_thread(blocked, end, until)
             .only(spare)
-            .otherwise(stop.only(stop.instant >= rare.instant))
+            .otherwise(stop.only(stop.instant >= rival))
             .otherwise(
                 self._child(since(margin + _CHILD_NS), until, lasted).only(stop.instant == MISSING)
             )
             .otherwise(rare)
+            .otherwise(released)
             .otherwise(self._stop(since(loosely + held_up), up_to(held_up)))
         )
         call = self._call(since(margin), end, np.where(waits.is_birth, end, until)).only(
             waits.handover != 0
         )
-        command = self._command(since(loosely), up_to(np.maximum(waits.late, held_up)))
+        latest = up_to(np.maximum(waits.late, held_up))
+        command = self._command(since(loosely), latest)
         # What another of Python's threads enqueued is that thread's to wait for.
         calls, commands = time.recording.calls, time.recording.commands
         owner = look_up(calls.thread, look_up(commands.call, command.command))
         foreign = look_up(time.has_samples, owner, False) & (owner != thread)
         command = command.only(~foreign & ~spare)
         computing = self._computing(end).only(waits.handover != 0)
-        found = strong.otherwise(call).otherwise(command).otherwise(computing)
+        callback = _last(self._called_back, since(margin + _CALLBACK_NS), latest)
+        found = strong.otherwise(call).otherwise(callback).otherwise(command).otherwise(computing)
         return found.only(found.thread != thread)  # its own end may come just after its wait's
 
     def _main_thread(self, blocked: Blocked, end: Column, until: Column) -> Wakers:
@@ -113,13 +121,12 @@ class Evidence:
         exited = np.array(ends)[time.process[found.thread]] == found.instant
         return found.only(exited | (2 * (until - found.instant) <= lasted))
 
-    def _rare_call(self, since: Column, until: Column, margin: Column) -> Wakers:
-        """A thread's long call returned, or its last for long."""
+    def _rare_call(self, since: Column, until: Column, least: Column | int) -> Wakers:
+        """A thread's call returned that took at `least` so long, or was its last for as long."""
         ends, quiet = self._call_ends
-        rows = np.flatnonzero(quiet >= _RARITY * WAKING_NS)
+        rows = np.flatnonzero(quiet >= np.min(least, initial=NEVER))
         found = look_up(rows, np.searchsorted(ends.instant[rows], until, "right") - 1)
-        rare = look_up(quiet, found) >= _RARITY * margin
-        return _last(ends.take(rows), since, until).only(rare)
+        return _last(ends.take(rows), since, until).only(look_up(quiet, found) >= least)
 
     def _call(self, since: Column, end: Column, until: Column) -> Wakers:
         """Any call returned: the one nearest to the wait's end."""
@@ -156,6 +163,15 @@ class Evidence:
         rows = np.flatnonzero(instant < time.wall_ns)  # the others were cut off
         rows = rows[np.argsort(instant[rows], kind="stable")]
         return Wakers(instant[rows], thread[rows]), np.maximum(end - start, after)[rows]
+
+    @cached_property
+    def _called_back(self) -> Wakers:
+        """The ends of this process's commands that have a callback."""
+        graph, calls = self._graph, self._time.recording.calls
+        named = calls.subject[is_any(calls.op, Op.CALLBACK) & (calls.process == 0)]
+        rows = named[look_up(graph.end, named) != MISSING]
+        rows = rows[np.argsort(graph.end[rows], kind="stable")]
+        return Wakers(graph.end[rows], command=rows)
 
     @cached_property
     def _last_commands(self) -> Wakers:

@@ -108,11 +108,18 @@ def _align_ends(
 
 
 def _matters(rows: Column, sampled: Sampled, threads: ThreadNames) -> bool:
-    """Whether it ran the user's code: a kernel's own threads, and idle workers, are left out."""
+    """Whether it ran the user's code or a pool's task. A kernel's own threads did neither."""
     if not rows["running"].any() and rows["tid"][0] in threads.earlier:
         return False
-    stacks = StackBuilder()
-    return any(stacks.stack(sampled.frame(row)) != MISSING for row in set(rows["stack"].tolist()))
+    stacks, frames = StackBuilder(), map(sampled.frame, set(rows["stack"].tolist()))
+    return any(stacks.stack(frame) != MISSING or _is_in_task(frame) for frame in frames)
+
+
+def _is_in_task(frame: Frame | None) -> bool:
+    """Of `concurrent.futures`, which has no public name for it."""
+    while frame is not None and frame.name != "_WorkItem.run":
+        frame = frame.caller
+    return frame is not None
 
 
 def _times(rows: Column, origin: int, until: int, interval_ns: int) -> dict[str, Column]:

@@ -21,6 +21,7 @@ from offload_nb.model import (
     State,
 )
 from offload_nb.model.columns import Column
+from offload_nb.model.events import OPS_ON_COMMANDS
 
 _STAMPS = ("queued", "submit", "start", "end")
 
@@ -105,12 +106,11 @@ class Assembly:
         )
 
     def _subjects(self, subject: Column, op: Column) -> Column:
-        built, created, signalled = (
-            np.flatnonzero(op == kind) for kind in (Op.BUILD, Op.CREATE_KERNEL, Op.SIGNAL)
-        )
+        built, created = (np.flatnonzero(op == kind) for kind in (Op.BUILD, Op.CREATE_KERNEL))
+        named = np.flatnonzero(np.isin(op, OPS_ON_COMMANDS))
         subject[built] = translate(subject[built], self._catalog.program)
         subject[created] = translate(subject[created], self._catalog.kernel)
-        subject[signalled] = self.command_rows(subject[signalled])
+        subject[named] = self.command_rows(subject[named])
         return subject
 
     def _host_memory(self, length: int) -> dict[str, Column]:

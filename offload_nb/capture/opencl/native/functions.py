@@ -24,6 +24,7 @@ _MEANINGS = {
     "clSetKernel": Meaning(Op.SET_ARGUMENTS, Phase.ARGUMENTS),
     "clCreateUserEvent": Meaning(Op.OTHER, Phase.LAUNCH),
     "clSetUserEventStatus": Meaning(Op.SIGNAL, Phase.LAUNCH),
+    "clSetEventCallback": Meaning(Op.CALLBACK, Phase.LAUNCH),
     "clCreate clSVMAlloc": Meaning(Op.ALLOCATE, Phase.ALLOCATE),
     "clReleaseMemObject clSVMFree clEnqueueSVMFree": Meaning(Op.FREE, Phase.RELEASE),
     "clRelease": Meaning(Op.RELEASE, Phase.RELEASE),

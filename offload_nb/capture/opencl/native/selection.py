@@ -5,8 +5,9 @@ import numpy as np
 from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Columns, Origin, Snapshot
 from offload_nb.capture.recorder import Timebase
-from offload_nb.model import MISSING, Op
+from offload_nb.model import MISSING
 from offload_nb.model.columns import Column, grouped
+from offload_nb.model.events import OPS_ON_COMMANDS
 
 
 class Renumbering:
@@ -100,15 +101,15 @@ class Selection:
         return rows
 
     def _referred_to(self, made: Column) -> Column:
-        """The commands that this recording's own calls and commands wait for, poll or set."""
+        """The commands that this recording's own calls and commands wait for or name."""
         snapshot = self._snapshot
         depends, awaits = snapshot.depends, snapshot.awaits
-        signals = functions.OPS[self.calls["function"]] == Op.SIGNAL
+        on_commands = np.isin(functions.OPS[self.calls["function"]], OPS_ON_COMMANDS)
         named = np.concatenate(
             [
                 depends["command"][made[depends["waiter"] - snapshot.start.oldest]],
                 awaits["command"][self.call_rows(awaits["waiter"]) != MISSING],
-                self.calls["subject"][signals],
+                self.calls["subject"][on_commands],
                 snapshot.polls["command"],
             ]
         )

@@ -165,6 +165,11 @@ def _signalled(state: HookState, call: Call, given: Arguments) -> None:
     progress.has_ended(command)
 
 
+def _called_back(state: HookState, call: Call, given: Arguments) -> None:
+    if given["status"] == cl.command_execution_status.COMPLETE:
+        call.subject = state.command_of(given["self"])
+
+
 def _arguments(values_each: int | None) -> Hook:
     """pyopencl sets several arguments in one call, from a flat tuple."""
 
@@ -246,6 +251,9 @@ HOOKS: dict[str, Hook] = {
     "Event.wait": _wait_for,
     "Event.get_info": _event_info,
     "Event.command_execution_status": _event_info,
+    "Event.set_callback": _plain(
+        "clSetEventCallback", Op.CALLBACK, Phase.LAUNCH, "self status", _called_back
+    ),
     "wait_for_events": _wait_for,
     "UserEvent.__init__": _plain(
         "clCreateUserEvent", Op.OTHER, Phase.LAUNCH, "self", _new_user_event

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from offload_nb.model import MISSING, Commands, Depends, Op, Phase, Recording, Role
+from offload_nb.model import MISSING, Commands, Depends, Phase, Recording, Role
 from offload_nb.model.columns import Column
+from offload_nb.model.events import OPS_ON_COMMANDS
 
 _NAME = "compile a traced kernel"
 
@@ -58,7 +59,9 @@ def _insert(recording: Recording, rows: Column, new: Commands) -> Recording:
     depends = Depends(
         command=np.append(waiting, launches), on=np.append(moved(r.depends.on), launches - 1)
     )
-    subject = np.where(r.calls.op == Op.SIGNAL, moved(r.calls.subject), r.calls.subject)
+    subject = np.where(
+        np.isin(r.calls.op, OPS_ON_COMMANDS), moved(r.calls.subject), r.calls.subject
+    )
     return replace(
         r,
         calls=replace(r.calls, subject=subject),

@@ -1,4 +1,4 @@
-/* Waiting and ordering: flushes, finishes, markers, barriers and user events. */
+/* Waiting and ordering: flushes, finishes, markers, barriers, user events and callbacks. */
 #include "enqueue.h"
 #include "events.h"
 #include "flushes.h"
@@ -129,5 +129,19 @@ cl_int hook_clSetUserEventStatus(cl_event event, cl_int status) {
         }
         journal_unlock();
     }
+    return call_close(&call);
+}
+
+cl_int hook_clSetEventCallback(cl_event event, cl_int status, EventCallback *callback, void *data) {
+    Call call;
+    call_open(&call, SLOT_clSetEventCallback);
+    events_introduce(&call, 1, &event);
+    call_start(&call);
+    /* First, since the callback may release the event. */
+    if (status == CL_COMPLETE && call_lock(&call)) {
+        call.facts.subject = command_of(event);
+        journal_unlock();
+    }
+    call_stop(&call, DIRECT(clSetEventCallback, event, status, callback, data));
     return call_close(&call);
 }

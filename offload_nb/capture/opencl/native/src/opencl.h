@@ -23,6 +23,7 @@ typedef struct _cl_image_desc cl_image_desc;
 typedef void ContextCallback(const char *, const void *, size_t, void *);
 typedef void BuildCallback(cl_program, void *);
 typedef void NativeKernel(void *);
+typedef void EventCallback(cl_event, cl_int, void *);
 typedef void FreeCallback(cl_command_queue, cl_uint, void **, void *);
 
 enum {
