@@ -1,4 +1,9 @@
-"""The verdict on a log that has no ledger, which claims only what the log's rows show."""
+"""The verdict on a log that has no ledger, which claims only what the log's rows show.
+
+Nothing is called decisive if the log has one phase or no kernel times; if it has far more waiting
+than device work, some of which must be missing; if its time is in host calls that can block behind
+kernels; or if the kernel is largest but most of the run is not accounted for.
+"""
 
 import numpy as np
 

@@ -1,4 +1,12 @@
-"""The format's version, and where files differ from today's model."""
+"""The format's version, and where files differ from today's model.
+
+A field, column or table with a default can simply be added, and a default never changes. Declare
+what a column refers to and how it is ordered (`model.columns.column`), and files are validated
+against that. An older release refuses a file that uses the addition, rather than drop part of it.
+
+Anything else needs a new `VERSION` and an entry in `MIGRATIONS`. The files in
+`tests/data/version-1` stay unchanged for good, and each new version adds its own.
+"""
 
 from collections.abc import Callable
 from typing import Any

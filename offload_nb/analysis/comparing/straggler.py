@@ -1,4 +1,8 @@
-"""The process that holds up the rest, judged by all the runs."""
+"""The process that holds up the rest, judged by all the runs.
+
+Its lateness must be beyond the noise. With runs enough, the rank test decides that. With three or
+more, its quickest run must be slower than the others' slowest by `MARGIN`. Fewer cannot tell.
+"""
 
 from dataclasses import dataclass
 

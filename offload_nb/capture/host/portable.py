@@ -1,4 +1,9 @@
-"""The sampler in Python, for where the one in C cannot run. It needs the GIL for each sample."""
+"""The sampler in Python, for where the one in C cannot run. It needs the GIL for each sample.
+
+So it favours the lines that release the GIL, and charges a long operator, such as `x in a_list`, to
+whatever runs next. It cannot tell ready from blocked or, outside Linux, either from running. It
+knows only the standard library's waits, and Python 3.12 and later warn about a fork while it runs.
+"""
 
 import _thread
 import sys

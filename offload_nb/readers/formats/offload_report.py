@@ -1,4 +1,8 @@
-"""OFFLOAD_REPORT, levels 1 to 3: the times and bytes of each offload to a Xeon Phi."""
+"""OFFLOAD_REPORT, levels 1 to 3: the times and bytes of each offload to a Xeon Phi.
+
+It times no transfers. MIC Time is the kernel, and the rest of CPU Time is not taken for transfer
+time, because the two clocks often disagree.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Whether a device really runs a kernel, and if not, why. It is tried in a child process."""
+"""Whether a device really runs a kernel, and if not, why. It is tried in a child process.
+
+The child has an empty kernel cache and checks the result, because PoCL without a linker builds a
+program, and then aborts at its first launch or leaves the data unchanged.
+"""
 
 import json
 import os
