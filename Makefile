@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find offload_nb -name '*.[ch]')
 
-.PHONY: lab demo test lint env
+.PHONY: lab demo test lint docs env
 
 lab: env
 	$(BIN)/offload-nb lab notebooks
@@ -20,6 +20,9 @@ lint: env
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: env
+	$(BIN)/mkdocs build --strict
 
 env: $(VENV)/installed
 

@@ -1,6 +1,8 @@
 """The manual's examples run, its links lead somewhere, and it names all that is public."""
 
 import argparse
+import dataclasses
+import inspect
 import re
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 import offload_nb as onb
 from offload_nb import cli
 from offload_nb.magics import flags
+from offload_nb.model import Recording
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,6 +44,7 @@ def flags_of(parser):
     for action in parser._actions:
         yield from action.option_strings
         if isinstance(action, argparse._SubParsersAction):
+            yield from action.choices
             for command in action.choices.values():
                 yield from flags_of(command)
 
@@ -52,6 +56,11 @@ def flags_of(parser):
         ("command-line.md", set(flags_of(cli._parser())) - {"-h"}),
         ("python.md", set(onb.__all__)),
         *(
+            ("python.md", set(inspect.signature(function).parameters))
+            for function in (onb.record, onb.measure)
+        ),
+        ("file-format.md", {field.name for field in dataclasses.fields(Recording)}),
+        *(
             ("python.md", {name for name in dir(result) if not name.startswith("_")})
             for result in (onb.Trace, onb.Comparison, onb.MergedTrace)
         ),
@@ -62,8 +71,11 @@ def test_reference_names_everything_public(page, names):
     assert names - words == set()
 
 
-def test_the_architecture_page_names_files_and_tests_that_exist():
-    named = re.findall(r"`([\w./*]+)`", (ROOT / "docs/architecture.md").read_text())
+@pytest.mark.parametrize(
+    "page", ["docs/architecture.md", "docs/internals.md", "tests/PRIVATE_APIS.md"]
+)
+def test_pages_about_the_code_name_files_and_tests_that_exist(page):
+    named = re.findall(r"`([\w./*]+)`", (ROOT / page).read_text())
     folders = ("offload_nb", "tests", "tools", "notebooks", "benchmarks", ".ci")
     paths = [path for folder in folders for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
     tests = "".join(path.read_text() for path in paths if path.match("test_*.py"))

@@ -12,7 +12,7 @@ from tests.analysis.shorthand import ms, offload
 from tests.build import Builder
 
 DOCS = Path(__file__).parents[2] / "docs"
-ON_OTHER_PAGES = {"findings", "workgroups", "balance"}
+ON_OTHER_PAGES = {"findings"}
 
 
 def table_rows(page, section, header):
