@@ -15,7 +15,7 @@ from tests.capture.support import record
 )
 def test_a_child_that_rebuilds_is_followed_and_told_in_c(start, program_path):
     with record() as block:
-        start(f"{program_path} rebuild=6")
+        start(f"{program_path} rebuild")
     compiling = block.trace.phases.loc["compile"]
     assert compiling.wall_ms == pytest.approx(compiling.busy_ms)
     (finding,) = block.trace.findings.query("rule == 'rebuilt-program'").itertuples()

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char *source = "kernel void add_one(global int *v) { v[get_global_id(0)] += 1; }";
@@ -14,6 +15,7 @@ static cl_context context;
 static cl_command_queue queue;
 static cl_mem buffer;
 static int values[1024];
+static double began;
 
 static void must(cl_int error) {
     if (error) {
@@ -22,7 +24,14 @@ static void must(cl_int error) {
     }
 }
 
+static double seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+
 static void set_up(void) {
+    began = seconds();
     cl_platform_id platform;
     must(clGetPlatformIDs(1, &platform, NULL));
     must(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
@@ -35,6 +44,13 @@ static cl_program build(void) {
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     must(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     return program;
+}
+
+/* For a tenth of the run, since a GPU's driver is slow to start and has builds cached. */
+static void rebuild(void) {
+    double until = 1.1 * seconds() - 0.1 * began;
+    for (int built = 0; built < 6 || seconds() < until; built++)
+        build();
 }
 
 static void launch(void) {
@@ -80,7 +96,7 @@ int main(int count, char **words) {
         ON("await") upload_and_await(number, 0);
         ON("poll") upload_and_await(number, 1);
         ON("launch") while (number--) launch();
-        ON("rebuild") while (number--) build();
+        ON("rebuild") rebuild();
         ON("lockstep") while (number--) launch(), must(clFinish(queue));
         ON("download") download();
         ON("pause") puts("paused"), getchar();
