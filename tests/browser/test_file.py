@@ -11,7 +11,17 @@ from offload_nb.views.palette import PHASE_COLORS
 from tests.browser import driving as d
 from tests.browser import harness
 from tests.build import MS
-from tests.views.examples import HOSTILE, crowded, hostile, log, many, pooled, serial, trace_of
+from tests.views.examples import (
+    HOSTILE,
+    allocating,
+    crowded,
+    hostile,
+    log,
+    many,
+    pooled,
+    serial,
+    trace_of,
+)
 from tests.workgroups.build import disc
 
 pytestmark = pytest.mark.browser
@@ -152,6 +162,20 @@ def test_overlapping_commands_are_stacked_and_threads_have_lanes(open_export):
     labels = d.drawn(view)["labels"]
     heights = {y for y, text in zip(labels["y"], labels["text"], strict=True) if text[:2] == "k "}
     assert len(heights) == 3
+
+
+def test_device_memory_is_drawn_to_scale_and_a_step_opens_its_call(open_export):
+    view = open_export(trace_of(allocating())).view()
+    drawn = d.drawn(view)
+    left, top, bottom = (drawn["boxes"][name][-3:] for name in ("left", "top", "bottom"))
+    assert [round(ns / MS) for ns in left] == [10, 40, 70]
+    heights = [b - t for t, b in zip(top, bottom, strict=True)]
+    assert heights == pytest.approx([heights[1] * share for share in (0.25, 1, 0.75)], abs=1)
+    assert "peak 128 MiB" in drawn["labels"]["text"]
+    expect(d.hover(view, "memory", 0.8)).to_contain_text("96 MiB of device memory")
+    d.click(view, "memory", 0.5)
+    expect(view.locator(".card .title")).to_contain_text("clCreateBuffer")
+    expect(d.marked_line(view)).to_have_text("total(x)")
 
 
 def test_a_log_without_times_gets_a_breakdown_by_busy_time(open_export):

@@ -11,6 +11,7 @@ from offload_nb.model import Run, TraceData
 from offload_nb.model.tracks import pack
 from tests.build import Builder
 from tests.readers.fixtures import LOGS, busy_ms, trace_of
+from tests.views import examples
 
 NAME = 'a "kernel"\n</script>'
 
@@ -50,6 +51,12 @@ def test_spans_that_overlap_get_named_tracks_of_their_own(trace, tmp_path):
     assert sum(span["dur"] for span in tracks["ledger"]) == 6
     for spans in tracks.values():
         assert all(a["ts"] + a["dur"] <= b["ts"] for a, b in itertools.pairwise(spans))
+
+
+def test_device_memory_is_a_counter(tmp_path):
+    events = export(examples.trace_of(examples.allocating()), tmp_path)["traceEvents"]
+    counts = [(e["ts"], e["args"]["bytes"] >> 20) for e in events if e["ph"] == "C"]
+    assert counts == [(10_000, 32), (40_000, 128), (70_000, 96)]
 
 
 def test_flows_lead_from_each_call_to_its_command(trace, tmp_path):

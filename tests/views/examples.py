@@ -165,3 +165,13 @@ def pooled():
     kernel = b.launch(b.queue(), (30 * MS, 31 * MS), (31 * MS, 80 * MS), name="square", **worker)
     b.wait([kernel], (31 * MS, 80 * MS), **worker)
     return b.recording(wall=100 * MS, sources={CELL: POOL_SOURCE})
+
+
+def allocating():
+    """100 ms: 32 MiB from 10 ms, 128 MiB from 40 ms, and 96 MiB from 70 ms to the end."""
+    b = Builder()
+    first = b.allocate((9 * MS, 10 * MS), 32 << 20, line=2)
+    b.launch(b.queue(), (10 * MS, 11 * MS), (11 * MS, 30 * MS), line=3)
+    b.allocate((39 * MS, 40 * MS), 96 << 20, line=4)
+    b.free(first, (69 * MS, 70 * MS), line=5)
+    return b.recording(wall=100 * MS, sources={CELL: SOURCE})

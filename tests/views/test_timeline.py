@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -11,8 +12,8 @@ from offload_nb.views.trace.lanes import MAX_LANES, stack
 from offload_nb.views.trace.selection import Selection
 from offload_nb.views.trace.timeline import Timeline
 from offload_nb.views.trace.tracks import Track
-from tests.build import MS, analysis_of
-from tests.views.examples import crowded, many, serial
+from tests.build import MS, Builder, analysis_of
+from tests.views.examples import allocating, crowded, many, serial
 
 PAIRS = st.lists(st.tuples(st.integers(0, 200), st.integers(0, 60)), min_size=1, max_size=30)
 
@@ -78,3 +79,33 @@ def test_the_breakdowns_of_two_halves_add_up_to_the_phases_table(recording, metr
 def test_a_window_clips_the_spans_at_its_edges():
     times = breakdown.within(analysis_of(serial()).run, 10 * MS, 25 * MS, "busy")["busy"]
     assert (times[Phase.UPLOAD], times[Phase.KERNEL], sum(times)) == (10 * MS, 5 * MS, 15 * MS)
+
+
+def test_the_memory_lane_has_the_bytes_in_use_whatever_is_selected():
+    timeline = Timeline(analysis_of(allocating()).run)
+    steps = timeline.frame((0, 100 * MS), 100, Selection(site=0))["lanes"][-1]
+    assert (timeline.lanes[-1].kind, timeline.lanes[-1].peak) == ("memory", 128 << 20)
+    assert (steps["start"] // MS).tolist() == [10, 40, 70]
+    assert (steps["end"] // MS).tolist() == [40, 70, 100]
+    assert (steps["bytes"] >> 20).tolist() == [32, 128, 96]
+
+
+def test_a_brief_peak_of_memory_survives_binning():
+    b = Builder()
+    for i in range(100):
+        buffer = b.allocate((10 * i, 10 * i + 1), 999 if i == 37 else 8)
+        b.free(buffer, (10 * i + 2, 10 * i + 3))
+    timeline = Timeline(analysis_of(b.recording(wall=1000)).run)
+    assert timeline.frame((0, 1000), 4, exact_spans=0)["lanes"][-1]["bytes"].tolist() == [
+        8,
+        999,
+        8,
+        8,
+    ]
+
+
+@pytest.mark.parametrize(
+    "recording", [serial(), replace(allocating(), unmeasured=(Phase.ALLOCATE,))]
+)
+def test_without_recorded_allocations_there_is_no_memory_lane(recording):
+    assert "memory" not in [lane.kind for lane in Timeline(analysis_of(recording).run).lanes]

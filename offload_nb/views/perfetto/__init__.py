@@ -10,7 +10,8 @@ from offload_nb import storage
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.files import replacing
 from offload_nb.model.tracks import pack
-from offload_nb.views.perfetto.spans import Lane, Span, lanes_of
+from offload_nb.views.memory import Steps, memory_steps
+from offload_nb.views.perfetto.spans import HOST, Lane, Span, lanes_of
 
 
 def write(trace: TraceAnalysis, path: str | os.PathLike[str]) -> None:
@@ -22,12 +23,12 @@ def write(trace: TraceAnalysis, path: str | os.PathLike[str]) -> None:
     storage.write(trace.data, saved)
     with replacing(path) as file:
         file.write(b'{"displayTimeUnit":"ns","traceEvents":[')
-        for number, event in enumerate(_events(lanes_of(trace.run))):
+        for number, event in enumerate(_events(lanes_of(trace.run), memory_steps(trace.run))):
             file.write((",\n" if number else "\n").encode() + event.encode())
         file.write(b'\n],"offload_nb_saved":"' + base64.b64encode(saved.getvalue()) + b'"}\n')
 
 
-def _events(lanes: list[Lane]) -> Iterator[str]:
+def _events(lanes: list[Lane], memory: Steps) -> Iterator[str]:
     processes = {name: pid for pid, name in enumerate(dict.fromkeys(x.process for x in lanes), 1)}
     for name, pid in processes.items():
         yield from _naming("process", name, pid, pid)
@@ -41,6 +42,9 @@ def _events(lanes: list[Lane]) -> Iterator[str]:
             )
             for span in track:
                 yield from _span(span, lane.category, f'"pid":{pid},"tid":{tid}')
+    for ns, size in zip(memory.start.tolist(), memory.bytes.tolist(), strict=True):
+        place = f'"pid":{processes[HOST]},"ts":{_microseconds(ns)}'
+        yield f'{{"ph":"C","name":"device memory",{place},"args":{{"bytes":{size}}}}}'
 
 
 def _tracks(spans: list[Span]) -> list[list[Span]]:

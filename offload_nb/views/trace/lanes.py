@@ -12,6 +12,7 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
 from offload_nb.model.columns import Column, column
 from offload_nb.views.flame import Flames
+from offload_nb.views.memory import memory_steps
 from offload_nb.views.names import process_name, thread_names, wait_name
 from offload_nb.views.trace.selection import own_commands
 
@@ -39,13 +40,14 @@ class Spans(Table):
 
 @dataclass(frozen=True, eq=False)
 class Lane:
-    kind: str  # "ledger", "functions", "thread", "regions" or "queue"
+    kind: str  # "ledger", "functions", "thread", "regions", "queue" or "memory"
     label: str
     about: str
     spans: Spans  # by start
     names: tuple[str, ...] = ()
     thread: int = MISSING
     levels: Column | None = None  # unless they are only to keep spans apart
+    live_bytes: Column | None = None  # during each span of the memory lane
 
     @cached_property
     def level(self) -> Column:
@@ -54,6 +56,10 @@ class Lane:
     @cached_property
     def depth(self) -> int:
         return int(self.level.max()) + 1
+
+    @cached_property
+    def peak(self) -> int | None:
+        return None if self.live_bytes is None else int(self.live_bytes.max())
 
 
 def stack(start: Column, end: Column, max_levels: int = MAX_LEVELS) -> Column:
@@ -87,7 +93,7 @@ def find_lanes(run: RunAnalysis) -> list[Lane]:
     rest = [*others, _regions(run), *_queues(run)]
     if sum(lane.depth for lane in others) > _LEVELS_ABOVE_QUEUES:
         rest.sort(key=lambda lane: _CROWDED_ORDER.get(lane.kind, 1))
-    return [lane for lane in (_ledger(run), *own, *rest) if len(lane.spans)]
+    return [lane for lane in (_ledger(run), *own, *rest, _memory(run)) if len(lane.spans)]
 
 
 def _ledger(run: RunAnalysis) -> Lane:
@@ -155,6 +161,14 @@ def _queues(run: RunAnalysis) -> Iterator[Lane]:
             where = "" if queue.device is None else f" on {recording.devices[queue.device].name}"
             order = "" if queue.in_order else ", out of order"
             yield Lane("queue", label, f"Commands of {label}{where}{order}", own)
+
+
+def _memory(run: RunAnalysis) -> Lane:
+    steps = memory_steps(run)
+    phase, site = np.full(len(steps), Phase.ALLOCATE), run.recording.calls.site[steps.call]
+    spans = Spans(steps.start, steps.end, phase, site, steps.call)
+    about = "Device memory in use, without what was allocated before the recording"
+    return Lane("memory", "memory", about, spans, live_bytes=steps.bytes)
 
 
 def _split(spans: Spans, owner: Column) -> Iterator[tuple[list[int], Spans]]:

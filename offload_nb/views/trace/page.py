@@ -23,7 +23,7 @@ from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
 # From here on, the whole text report or the costliest line would noticeably hold back the view.
 _LONG_COMMANDS = 250_000
-_LANE_FACTS = ("kind", "label", "about", "depth", "thread")
+_LANE_FACTS = ("kind", "label", "about", "depth", "thread", "peak")
 # What an exported file has room for.
 _EXPORTED_SPANS = 50_000
 _EXPORTED_ROWS = 300

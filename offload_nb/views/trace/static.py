@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from offload_nb.analysis import explain, formatting
+from offload_nb.analysis.arrays import expand
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
@@ -90,6 +91,8 @@ def _svg(timeline: Drawable, columns: int) -> str:
         parts.append(f'<g transform="translate({gutter} {height})">')
         if sampled:
             parts += _flame(pieces, timeline.end_ns, columns)
+        elif lane.peak:
+            parts += _memory(pieces, lane.peak, timeline.end_ns, columns)
         else:
             parts += [
                 f'<g transform="scale({_WIDTH / columns:g} 1)">',
@@ -130,6 +133,18 @@ def _flame(pieces: Answer, end_ns: int, columns: int) -> Iterator[str]:
                 yield f'<text x="{left[i] + 3}" y="{top + 12}">{label}</text>'
 
 
+def _memory(pieces: Answer, peak: int, end_ns: int, columns: int) -> Iterator[str]:
+    """The most that is in use within each column."""
+    left = np.minimum(pieces["start"] * (columns / end_ns), columns - 1).astype(int)
+    right = np.maximum(np.rint(pieces["end"] * (columns / end_ns)).astype(int), left + 1)
+    piece, column = expand(left, right)
+    shares = np.zeros((len(Phase), columns))
+    np.maximum.at(shares[Phase.ALLOCATE], column, pieces["bytes"][piece] / peak)
+    yield f'<g transform="scale({_WIDTH / columns:g} 1)" opacity=".3">'
+    yield from _paths(shares, faint=False, least=1 / _LANE)
+    yield f'</g><text x="3" y="12">peak {formatting.size(peak)}</text>'
+
+
 def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:
     """For each phase, the share of each column that it fills."""
     edges = np.linspace(0, end_ns, columns + 1)
@@ -144,9 +159,9 @@ def _busy_shares(pieces: Answer, end_ns: int, columns: int) -> Column:
     return shares
 
 
-def _paths(shares: Column, faint: bool) -> Iterator[str]:
+def _paths(shares: Column, faint: bool, least: float = 0.2) -> Iterator[str]:
     """A path per phase: its part of each column, with equal neighbours joined."""
-    heights = np.where(shares > _NOTHING, np.maximum(shares, 0.2), 0)  # a brief span stays visible
+    heights = np.where(shares > _NOTHING, np.maximum(shares, least), 0)  # a sliver stays visible
     heights /= np.maximum(heights.sum(axis=0), 1)
     tops = np.rint(_LANE * (1 - heights.cumsum(axis=0))).astype(int)
     bottoms = np.vstack([np.full(shares.shape[1], _LANE), tops[:-1]])

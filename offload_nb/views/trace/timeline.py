@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from offload_nb.analysis.arrays import range_max
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
 from offload_nb.model.columns import Column
@@ -74,7 +75,7 @@ class Timeline:
         spans = lane.spans
         kind = spans.library if lane.kind == "functions" else spans.phase
         look = (lane.level.astype(np.int16) * len(Phase) + kind) * 2
-        if keys:
+        if keys and lane.kind != "memory":  # which shows the whole, whatever is selected
             facts = {"site": spans.site}
             if keys.keys() != facts.keys():
                 facts |= launch_facts(self._run, spans.command)
@@ -92,19 +93,21 @@ class Timeline:
             "phase": spans.phase,
             "thread": spans.thread,
             "library": spans.library,
-            "bytes": np.where(single, self._bytes(lane, spans), MISSING),
+            "bytes": self._bytes(lane, spans, pieces),
             "sizes": self._sizes(known["shape"]),
             **self._names(lane, spans),
             **known,
         }
 
-    def _bytes(self, lane: Lane, spans: Spans) -> Column:
+    def _bytes(self, lane: Lane, spans: Spans, pieces: Pieces) -> Column:
         """None in the ledger, whose spans may be only parts of a transfer."""
-        recording = self._run.recording
+        recording, single = self._run.recording, pieces.size == 1
+        if lane.live_bytes is not None:
+            return range_max(lane.live_bytes, pieces.first, pieces.first + pieces.size)
         if lane.kind == "queue":
-            return recording.commands.bytes[spans.command]
+            return np.where(single, recording.commands.bytes[spans.command], MISSING)
         if lane.kind == "thread":
-            return at(recording.calls.bytes, spans.call)
+            return np.where(single, at(recording.calls.bytes, spans.call), MISSING)
         return np.full(len(spans), MISSING)
 
     def _names(self, lane: Lane, spans: Spans) -> dict[str, Any]:

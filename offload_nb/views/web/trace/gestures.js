@@ -101,6 +101,18 @@ function describe({ context, summary }, { lane, pieces, i }) {
   const phase = context.assets.phases[pieces.phase[i]];
   const [ns, bytes, count] = [pieces.busy[i], pieces.bytes[i], pieces.count[i]];
   const name = pieces.names[pieces.name[i]];
+  const site = pieces.site[i] !== MISSING && summary.sites[pieces.site[i]];
+  if (kind === "memory") {
+    const since =
+      count > 1
+        ? `over ${counted(count, "change")}`
+        : `since ${[name, site].filter(Boolean).join(" at ")}`;
+    return [
+      h("div", {}, h("b", {}, `${count > 1 ? "up to " : ""}${size(bytes)}`), " of device memory"),
+      h("div", {}, since),
+      h("div.muted", {}, "Buffers from before the recording are not counted"),
+    ];
+  }
   const sampled = kind === "functions";
   const mark = kind !== "regions" && !sampled && swatch(phase.color);
   const waiting = kind === "thread" && phase.name === "sync";
@@ -129,7 +141,7 @@ function describe({ context, summary }, { lane, pieces, i }) {
     ),
     h("div", {}, [time, moved].flat().filter(Boolean).join(" · ")),
     sizes && h("div", {}, sizes),
-    pieces.site[i] !== MISSING && h("div.muted", {}, summary.sites[pieces.site[i]]),
+    site && h("div.muted", {}, site),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { emptyColumns } from "../plot.js";
 import { inkOn } from "../theme.js";
-import { abridged, duration } from "../formatting.js";
+import { abridged, duration, size } from "../formatting.js";
 import { IDS, MISSING, selectedPhase } from "./selection.js";
 
 export const BOX_FIELDS = ["left", "right", "top", "bottom", "fill_color", "fill_alpha"];
@@ -22,6 +22,7 @@ const REGION = { color: "#8b94a0", alpha: 0.3 };
 const FUNCTION = { color: "#8f76e0", alpha: 0.36 };
 const LIBRARY = { color: "#8b94a0", alpha: 0.22 };
 const DIMMED_FUNCTION = 0.08;
+const MEMORY_ALPHA = 0.3;
 
 export class Painter {
   boxes = emptyColumns(BOX_FIELDS);
@@ -66,6 +67,26 @@ export class Painter {
     own.sort((a, b) => +isLit(a) - +isLit(b) || end[b] - start[b] - (end[a] - start[a]));
     for (const i of own) this.#span(pieces, i, kind, levelBounds(band, level[i]), isLit(i));
     shares.forEach((looks, depth) => this.#stack(looks, kind, levelBounds(band, depth), columns));
+  }
+
+  /** The most device memory in use within each pixel. @param {Pieces} pieces @param {number} peak @param {Band} band */
+  memory({ start, end, bytes }, peak, { top, height }) {
+    const { assets, theme } = this.#context;
+    const heights = new Uint8Array(this.#width);
+    for (let i = 0; i < start.length; i++) {
+      const left = Math.min(Math.floor(this.#x(start[i])), this.#width);
+      const right = Math.min(Math.max(Math.round(this.#x(end[i])), left + 1), this.#width);
+      const px = Math.ceil((height * bytes[i]) / peak);
+      for (let x = Math.max(left, 0); x < right; x++) heights[x] = Math.max(heights[x], px);
+    }
+    const bottom = top + height;
+    for (let since = EDGE_PX, x = since + 1; x <= this.#width; x++) {
+      if (heights[x] === heights[since]) continue;
+      const level = bottom - heights[since];
+      if (level < bottom) this.#box(since, x, level, bottom, assets.families.memory, MEMORY_ALPHA);
+      since = x;
+    }
+    this.#label(0, top + height / 2, `peak ${size(peak)}`, theme.text);
   }
 
   /** @param {Pieces} pieces @param {boolean} byIds @returns {(i: number) => boolean} */
@@ -118,10 +139,16 @@ export class Painter {
       choices.find(({ length }) => length <= room) ??
       (room >= (kind === "functions" ? MIN_ABRIDGED / 2 : MIN_ABRIDGED) && abridged(brief, room));
     if (!text) return;
+    const ink = alpha === 1 ? inkOn(color) : lit ? theme.text : theme.muted;
+    this.#label(left, (top + bottom) / 2, text, ink);
+  }
+
+  /** @param {number} left @param {number} y @param {string} text @param {string} color */
+  #label(left, y, text, color) {
     this.labels.x.push(this.#start + (left + 5) * this.#nsPerPx);
-    this.labels.y.push((top + bottom) / 2);
+    this.labels.y.push(y);
     this.labels.text.push(text.replace(/[\n\r]/g, " "));
-    this.labels.text_color.push(alpha === 1 ? inkOn(color) : lit ? theme.text : theme.muted);
+    this.labels.text_color.push(color);
   }
 
   /**

@@ -65,9 +65,15 @@ export function timeline(trace) {
 
 /** The tallest lanes that fit the room, or else low ones, of which some are folded away. @param {TraceSummary["lanes"]} lanes @param {number} room */
 function arrange(lanes, room) {
+  // The other lanes share their height with that of device memory.
+  const others = lanes.filter(({ peak }) => !peak);
+  const most = Math.max(
+    heightOf(bandsOf(others, LANE_PX.most)),
+    heightOf(bandsOf(lanes, LANE_PX.least)),
+  );
   for (let px = LANE_PX.most; px >= LEAST_LEVEL_PX; px--) {
     const bands = bandsOf(lanes, px);
-    if (heightOf(bands) <= room) return bands;
+    if (heightOf(bands) <= Math.min(room, most)) return bands;
   }
   return bandsOf(lanes, LANE_PX.least);
 }
@@ -128,7 +134,10 @@ function addSpans(plot, trace, bands, surface, origin) {
     clearTimeout(interim);
     interim = 0;
     const painter = new Painter(context, zoom.range, width);
-    frame().lanes.forEach((pieces, i) => painter.lane(pieces, summary.lanes[i].kind, bands[i]));
+    summary.lanes.forEach(({ kind, peak }, i) => {
+      if (peak) painter.memory(frame().lanes[i], peak, bands[i]);
+      else painter.lane(frame().lanes[i], kind, bands[i]);
+    });
     plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
     boxes.data = painter.boxes;
     labels.data = painter.labels;

@@ -11,7 +11,7 @@ interface TraceSummary {
   median: number;
   breakdown: Breakdown;
   end: number;
-  lanes: { kind: string; label: string; about: string; depth: number; thread: number }[];
+  lanes: Lane[];
   frame: Frame;
   sites: string[];
   tables: string[];
@@ -23,6 +23,16 @@ interface TraceSummary {
   predicts: boolean;
   /** The launches whose work-groups were recorded. */
   traced: { count: number; longest: number | null };
+}
+
+interface Lane {
+  kind: string;
+  label: string;
+  about: string;
+  depth: number;
+  thread: number;
+  /** Bytes, in the lane of device memory. */
+  peak: number | null;
 }
 
 interface Finding {
