@@ -119,6 +119,7 @@ class Commands(Table):
     buffer: Column = column(np.int64, refers_to=BUFFERS)  # the memory that a transfer touches
     kernel: Column = column(np.int32, refers_to="kernels")
     shape: Column = column(np.int32, refers_to="shapes")
+    footprint: Column = column(np.int64)  # bytes of a launch's buffers, if it may touch them whole
     groups: Column = column(np.int64)  # of a traced launch; the cap may have left some unrecorded
     state: Column = column(np.int8, State.COMPLETE)
     error: Column = column(np.int32, 0, signed=True)

@@ -38,6 +38,7 @@ MEMBERS = {
     "handle": ("hEvent", "dptr", "handle", "dst", "dstDevice", "dstHost"),
     "result": ("dptr", "handle"),
     "source": ("src", "srcDevice", "srcHost"),
+    "parameters": ("kernelParams",),
     "bytes": ("bytesize", "size", "ByteCount"),
 }
 
@@ -96,6 +97,11 @@ def test_constants_and_the_data_of_callbacks(headers):
         "CUPTI_ACTIVITY_KIND_RUNTIME": "KIND_RUNTIME",
         "CUDA_ERROR_NOT_READY": "RESULT_NOT_READY",
         "CU_STREAM_CAPTURE_MODE_RELAXED": "CAPTURE_MODE_RELAXED",
+        "CU_POINTER_ATTRIBUTE_MEMORY_TYPE": "POINTER_MEMORY_TYPE",
+        "CU_POINTER_ATTRIBUTE_RANGE_START_ADDR": "POINTER_RANGE_START",
+        "CU_POINTER_ATTRIBUTE_RANGE_SIZE": "POINTER_RANGE_SIZE",
+        "CU_MEMORYTYPE_DEVICE": "MEMORY_DEVICE",
+        "offsetof(CUlaunchConfig, blockDimZ)": 20,
         "CU_STREAM_PER_THREAD": "STREAM_PER_THREAD",
         "CU_STREAM_LEGACY": driver._LEGACY_STREAM.value,
         "offsetof(CUlaunchConfig, hStream)": "LAUNCH_CONFIG_STREAM",

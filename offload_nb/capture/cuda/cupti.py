@@ -28,6 +28,8 @@ _IMPORTS = (
     "cuStreamSynchronize",
     "cuThreadExchangeStreamCaptureMode",
 )
+# The first two came with CUDA 12.4.
+_OPTIONAL_IMPORTS = ("cuFuncGetParamInfo", "cuKernelGetParamInfo", "cuPointerGetAttributes")
 _LISTED = (ActivityKind.CONTEXT, ActivityKind.STREAM)
 _ALWAYS = (
     ActivityKind.CONCURRENT_KERNEL,
@@ -55,6 +57,7 @@ class Cupti:
         except (OSError, AttributeError) as error:
             remedy = library.how_to_install(library.wanted_major())
             raise Unavailable(f"{path} could not be used ({error}). {remedy}") from None
+        imports += [_address(getattr(driver.load(), name, None)) for name in _OPTIONAL_IMPORTS]
         self.functions = self._functions()
         journal.describe(imports, self.functions)
         self._subscriber = c_void_p()
@@ -136,8 +139,8 @@ class Cupti:
             )
 
 
-def _address(function: "ctypes._NamedFuncPointer") -> int:
-    return ctypes.cast(function, c_void_p).value or 0
+def _address(function: "ctypes._NamedFuncPointer | None") -> int:
+    return ctypes.cast(function or 0, c_void_p).value or 0
 
 
 @cache

@@ -78,6 +78,7 @@ class Arguments(NamedTuple):
     result: int = MISSING  # where the function stores such a handle
     source: int = MISSING
     bytes: int = MISSING
+    parameters: int = MISSING  # a kernel's
 
 
 _NONE = Arguments()
@@ -99,8 +100,8 @@ _DRIVER: list[tuple[str, Kind, Arguments]] = [
     ("MemFreeAsync|MemRelease", Kind.FREE_ASYNC, Arguments(handle=0)),
     ("MemAllocHost|MemHost(Alloc|Register)", Kind.PIN, _NONE),
     ("MemFreeHost|MemHostUnregister", Kind.UNPIN, _NONE),
-    ("Launch(Cooperative)?Kernel", Kind.LAUNCH, Arguments(stream=40)),
-    ("LaunchKernelEx", Kind.LAUNCH, Arguments(config=0)),
+    ("Launch(Cooperative)?Kernel", Kind.LAUNCH, Arguments(stream=40, parameters=48)),
+    ("LaunchKernelEx", Kind.LAUNCH, Arguments(config=0, parameters=16)),
     ("GraphLaunch", Kind.GRAPH_LAUNCH, Arguments(stream=8)),
     ("Memcpy(HtoD|DtoH)?", Kind.COPY, _COPY),
     ("Memcpy(HtoD|DtoH)?Async", Kind.COPY_ASYNC, _COPY._replace(stream=24)),

@@ -38,7 +38,7 @@ def _dtype(**fields: str) -> np.dtype[Any]:
 
 
 CALL = _dtype(
-    i8="start end thread handle source bytes fingerprint stream found_busy",
+    i8="start end thread handle source bytes fingerprint stream found_busy footprint",
     u4="context correlation",
     i4="function stack error count",
 )
@@ -59,7 +59,7 @@ class _Trait(IntFlag):
 
 def describe(imports: list[int], functions: Mapping[int, Function]) -> None:
     """Tell the extension what to call, and what to record."""
-    table = np.zeros((MAX_FUNCTIONS, 7), np.int32)
+    table = np.zeros((MAX_FUNCTIONS, 8), np.int32)
     for number, function in functions.items():
         table[number] = _traits(function), *function.arguments
     layouts = np.zeros((_MAX_KINDS, 3), np.int32)
@@ -89,8 +89,8 @@ def _traits(function: Function) -> int:
 
 def blank_calls(count: int) -> Column:
     rows = np.zeros(count, CALL)
-    for name in ("handle", "source", "bytes", "fingerprint", "stream", "found_busy", "stack"):
-        rows[name] = MISSING
+    unknown = ["handle", "source", "bytes", "fingerprint", "stream", "found_busy", "footprint"]
+    rows[[*unknown, "stack"]] = MISSING
     rows["count"] = 1
     return rows
 

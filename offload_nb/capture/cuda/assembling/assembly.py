@@ -173,6 +173,8 @@ class _Assembly:
         kernel[rows], shape[rows] = launches.kernel, launches.shape
         names = np.array([self._names[k.name] for k in launches.kernels], np.int32)
         columns["name"][rows] = names[launches.kernel]
+        footprints = np.append(self._calls["footprint"], MISSING)  # MISSING, as an index, is last
+        columns["footprint"] = np.where(kernel == MISSING, MISSING, footprints[work["call"]])
         untimed = columns["state"] == State.UNFINISHED
         start, end = (np.where(untimed, MISSING, work[at] - origin) for at in ("start", "end"))
         table = Commands(**columns, queue=queue, start=start, end=end, kernel=kernel, shape=shape)

@@ -4,6 +4,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "arguments.h"
+
 enum { PIECES = 32, PIECE_SIZE = 64, LEAST_SAMPLED = 4096 };
 
 Imports imports;
@@ -56,6 +58,7 @@ static void read_arguments(CallRow *row, const Function *function, const Callbac
     row->handle = function->result == NONE
                       ? word_at(arguments, function->handle)
                       : word_at((void *)word_at(arguments, function->result), 0);
+    row->footprint = launch_footprint(function, arguments);
     uint32_t id;
     if (function->traits & NEEDS_STREAM_ID &&
         !imports.cuptiGetStreamIdEx(data->context, stream_of(function, arguments),
@@ -123,7 +126,7 @@ static int call_unless_capturing(int (*function)(void *stream), void *stream) {
 
 static void wait_for_stream(CallRow row, void *context, void *stream) {
     row.function = FORCED_WAIT;
-    row.handle = row.source = row.bytes = row.fingerprint = row.found_busy = NONE;
+    row.handle = row.source = row.bytes = row.fingerprint = row.found_busy = row.footprint = NONE;
     row.start = now();
     row.error = call_unless_capturing(imports.cuStreamSynchronize, stream);
     row.end = now();

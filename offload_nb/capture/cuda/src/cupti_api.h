@@ -11,6 +11,10 @@ enum {
     KIND_RUNTIME = 5,
     RESULT_NOT_READY = 600,
     CAPTURE_MODE_RELAXED = 2,
+    POINTER_MEMORY_TYPE = 2,
+    POINTER_RANGE_START = 11,
+    POINTER_RANGE_SIZE = 12,
+    MEMORY_DEVICE = 2,
     LAUNCH_CONFIG_STREAM = 32, /* the offset of CUlaunchConfig.hStream */
 };
 
@@ -33,7 +37,9 @@ typedef struct {
     uint32_t cbid; /* only in the records of calls */
 } RecordHead;
 
-/* In the order of `_IMPORTS` in cupti.py. */
+typedef int ParameterInfo(void *kernel, size_t index, size_t *offset, size_t *size);
+
+/* In the order of `_IMPORTS` and `_OPTIONAL_IMPORTS` in cupti.py. */
 typedef struct {
     int (*cuptiActivityGetNextRecord)(uint8_t *buffer, size_t valid, RecordHead **);
     int (*cuptiGetStreamIdEx)(void *context, void *stream, uint8_t per_thread, uint32_t *);
@@ -41,6 +47,8 @@ typedef struct {
     int (*cuStreamQuery)(void *stream);
     int (*cuStreamSynchronize)(void *stream);
     int (*cuThreadExchangeStreamCaptureMode)(int *mode);
+    ParameterInfo *cuFuncGetParamInfo, *cuKernelGetParamInfo; /* from here on, they may be NULL */
+    int (*cuPointerGetAttributes)(unsigned count, int *asked, void **answers, uint64_t address);
 } Imports;
 
 extern Imports imports;

@@ -26,6 +26,7 @@ enum {
 typedef struct {
     int32_t traits;
     int32_t stream, config, handle, result, source, bytes; /* offsets of arguments, or NONE */
+    int32_t parameters;                                    /* likewise */
 } Function;
 
 /* Which bytes of an activity record to keep, and where among them pointers to text lie. */
@@ -36,14 +37,16 @@ typedef struct {
 typedef struct {
     int64_t start, end, thread, handle, source, bytes, fingerprint, stream;
     int64_t found_busy; /* whether its stream had work, if this is the first command in it */
+    int64_t footprint;  /* of a launch */
     uint32_t context, correlation;
     int32_t function, stack, error, count;
 } CallRow;
 
 /* A call that ends now. */
 static inline CallRow blank_call(int32_t function, int64_t start) {
-    return (CallRow){start,     now(), 0, NONE, NONE, NONE, NONE, NONE, NONE, .function = function,
-                     .count = 1};
+    return (CallRow){
+        start,     now(), 0, NONE, NONE, NONE, NONE, NONE, NONE, NONE, .function = function,
+        .count = 1};
 }
 
 /* From `at` on, this thread had this stack. */

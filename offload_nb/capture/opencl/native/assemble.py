@@ -154,6 +154,7 @@ class Assembly:
             bytes=of_call(calls.bytes, MISSING),
             buffer=np.where(enqueued & (phase != Phase.KERNEL), rows["subject"], MISSING),
             kernel=kernel,
+            footprint=np.where(kernel == MISSING, MISSING, rows["footprint"]),
             shape=translate(
                 np.where(enqueued, rows["shape"], MISSING), catalog.shape_rows.__getitem__
             ),

@@ -50,7 +50,7 @@ ROWS = {
         ("u1", "flags private_flags function count"),
     ),
     "commands": _row(
-        ("i8", "queued submit start end"),
+        ("i8", "queued submit start end footprint"),
         ("P", "event"),
         ("i4", "call queue subject shape status next origin"),
     ),

@@ -51,7 +51,8 @@ _CALL_COLUMNS = (
     "host_address fingerprint"
 )
 _COMMAND_COLUMNS = (
-    "call name role phase queue queued submit start end bytes buffer kernel shape state error"
+    "call name role phase queue queued submit start end bytes buffer kernel shape footprint "
+    "state error"
 )
 
 
@@ -186,6 +187,7 @@ class _Rows:
                 command.buffer,
                 kernel,
                 self.shapes[command.shape] if command.shape else MISSING,
+                command.footprint,
                 state,
                 command.error,
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from offload_nb.capture.opencl.portable import memory, programs, progress, raw, waits
+from offload_nb.capture.opencl.portable import arguments, memory, programs, progress, raw, waits
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command
 from offload_nb.capture.opencl.portable.objects import watch_event
@@ -168,6 +168,9 @@ def _launch(made: Made) -> None:
         () if local is None else tuple(local),
         bool(given.get("g_times_l")),
     )
+    offset, global_size = given.get("global_work_offset"), made.command.shape[:3]
+    if offset is None or not any(offset):
+        made.command.footprint = arguments.footprint(made.state, given["kernel"], global_size)
 
 
 @lru_cache(maxsize=256)

@@ -62,6 +62,7 @@ class Command:
     buffer: int = MISSING
     kernel: KernelInfo | None = None
     shape: tuple[int, ...] | None = None
+    footprint: int = MISSING
     stamps: tuple[int, ...] = NO_STAMPS
     state: State = State.UNFINISHED
     error: int = 0

@@ -1,11 +1,12 @@
 """The hooks of calls that make no command: creating, building, setting arguments and waiting."""
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from offload_nb.capture.opencl.portable import memory, programs, progress, raw
+from offload_nb.capture.opencl.portable import arguments, memory, programs, progress, raw
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command, this_thread
 from offload_nb.capture.opencl.portable.queues import describe_device
@@ -180,6 +181,10 @@ def _arguments(values_each: int | None) -> Hook:
         if values_each:
             call.count = len(args[1]) // values_each
         state.make(call, function, *args, **kwargs)
+        kernel, *flat = *args, *kwargs.values()
+        flat, step = (flat[0], values_each) if values_each else (flat, 2)
+        given = itertools.zip_longest(flat[::step], flat[step - 1 :: step])
+        state.describe(call, arguments.note, state, kernel, given)
 
     return hook
 

@@ -10,7 +10,7 @@ typedef struct {
 } Svm;
 
 static int32_t next_id;
-static Map id_by_handle;
+static Map id_by_handle, size_by_handle;
 /* The program's own references to the buffers that we saw created. The driver's count would
  * include those of commands in flight. */
 static Map references;
@@ -40,6 +40,8 @@ int32_t buffer_id(JournalId id, cl_mem buffer) {
 static int64_t count_reference(JournalId id, cl_mem buffer, int change) {
     if (!journal_lock_if(id))
         return NONE;
+    if (change < 0)
+        map_set(&size_by_handle, KEY(buffer), NONE);
     int64_t count = map_get(&references, KEY(buffer));
     if (count != NONE) {
         count += change;
@@ -69,6 +71,17 @@ int32_t buffer_releasing(JournalId id, cl_mem buffer) {
 int64_t buffer_size(cl_mem buffer) {
     size_t size;
     return QUERY(clGetMemObjectInfo, buffer, CL_MEM_SIZE, &size) ? (int64_t)size : NONE;
+}
+
+void buffer_keep_size(JournalId id, uint64_t handle, int64_t size) {
+    if (!journal_lock_if(id))
+        return;
+    map_set(&size_by_handle, handle, size);
+    journal_unlock();
+}
+
+int64_t buffer_known_size(uint64_t handle) {
+    return map_get(&size_by_handle, handle);
 }
 
 static Svm *find_svm(const void *address) {
@@ -111,6 +124,16 @@ int32_t svm_id(JournalId id, const void *address) {
     return found;
 }
 
+int64_t svm_extent(JournalId id, const void *address, uint64_t *start) {
+    if (!journal_lock_if(id))
+        return NONE;
+    const Svm *svm = find_svm(address);
+    int64_t size = svm && svm->whole ? (int64_t)svm->size : NONE;
+    *start = svm ? svm->start : 0;
+    journal_unlock();
+    return size;
+}
+
 int32_t svm_freed(JournalId id, const void *address, int64_t *size) {
     *size = NONE;
     if (!address || !journal_lock_if(id))
@@ -128,6 +151,7 @@ int32_t svm_freed(JournalId id, const void *address, int64_t *size) {
 void buffers_close(void) {
     next_id = 0;
     map_clear(&id_by_handle);
+    map_clear(&size_by_handle);
     map_clear(&references);
     rows_clear(&svms);
 }

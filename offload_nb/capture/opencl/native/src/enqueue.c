@@ -1,5 +1,6 @@
 #include "enqueue.h"
 
+#include "arguments.h"
 #include "events.h"
 #include "fences.h"
 #include "flushes.h"
@@ -38,6 +39,11 @@ void enqueue_start(Enqueue *enqueue) {
     if (enqueue->command != NONE) {
         command_at(enqueue->command)->subject = enqueue->subject;
         command_at(enqueue->command)->shape = enqueue->shape;
+        command_at(enqueue->command)->footprint =
+            enqueue->shape == NONE || !enqueue->whole_kernel
+                ? NONE
+                : arguments_footprint(enqueue->whole_kernel,
+                                      rows_at(&journal.shapes, enqueue->shape));
         events_record_waits(&journal.depends, enqueue->command, enqueue->wait_count,
                             enqueue->wait_list);
     }

@@ -27,6 +27,7 @@ typedef struct {
     int32_t command;  /* NONE if it is not recorded */
     int32_t subject;  /* a kernel or a buffer */
     int32_t shape;
+    cl_kernel whole_kernel; /* of a launch whose range has no offset */
 } Enqueue;
 
 void enqueue_open(Enqueue *, int slot, cl_command_queue, WAIT_PARAMETERS);

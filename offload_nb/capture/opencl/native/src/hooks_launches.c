@@ -1,4 +1,5 @@
 /* Setting arguments, and launching kernels. */
+#include "arguments.h"
 #include "buffers.h"
 #include "enqueue.h"
 #include "hooks.h"
@@ -8,6 +9,10 @@
 static cl_int argument_end(Call *call, cl_int error, cl_kernel kernel, ArgumentKind kind,
                            cl_uint index, size_t size, const void *value) {
     call_stop(call, error);
+    if (!error && kind == ARGUMENT_VALUE)
+        argument_set(call->journal, kernel, index, size, value);
+    else if (!error && kind == ARGUMENT_SVM_POINTER)
+        argument_set_svm(call->journal, kernel, index, value);
     TracerApi *api = error ? NULL : tracer_borrow();
     if (api) {
         api->argument_set(api, kernel, kind, index, size, value);
@@ -76,12 +81,20 @@ static void send_traced(Enqueue *e, TracerApi *api, cl_kernel kernel, cl_uint di
                 : FORWARD(e, clEnqueueNDRangeKernel, kernel, dimensions, offset, global, local));
 }
 
+static bool has_offset(cl_uint dimensions, const size_t *offset) {
+    for (cl_uint i = 0; offset && dimensions <= 3 && i < dimensions; i++)
+        if (offset[i])
+            return true;
+    return false;
+}
+
 cl_int hook_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                                    const size_t *offset, const size_t *global, const size_t *local,
                                    WAIT_PARAMETERS) {
     Enqueue e;
     enqueue_open(&e, SLOT_clEnqueueNDRangeKernel, queue, WAITS);
     describe_launch(&e, kernel, dimensions, global, local);
+    e.whole_kernel = has_offset(dimensions, offset) ? NULL : kernel;
     TracerApi *api = e.subject != NONE && global ? tracer_borrow() : NULL;
     if (api) {
         send_traced(&e, api, kernel, dimensions, offset, global, local);
@@ -97,6 +110,7 @@ cl_int hook_clEnqueueTask(cl_command_queue queue, cl_kernel kernel, WAIT_PARAMET
     const size_t one = 1;
     enqueue_open(&e, SLOT_clEnqueueTask, queue, WAITS);
     describe_launch(&e, kernel, 1, &one, &one);
+    e.whole_kernel = kernel;
     SEND(&e, clEnqueueTask, kernel);
     return enqueue_close(&e);
 }

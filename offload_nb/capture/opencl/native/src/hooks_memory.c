@@ -22,6 +22,7 @@ static void note_allocation(Call *call, cl_mem memory, cl_int error, cl_ulong fl
         return;
     call->facts.subject = buffer_created(call->journal, memory);
     call->facts.bytes = buffer_size(memory);
+    buffer_keep_size(call->journal, KEY(memory), call->facts.bytes);
     if (flags & CL_MEM_COPY_HOST_PTR)
         call->facts.flags |= FLAG_HOST_DATA;
     if (QUERY(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, &parent) && parent)

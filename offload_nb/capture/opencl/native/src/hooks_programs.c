@@ -1,6 +1,7 @@
 /* Programs and kernels: creating, building and releasing them. */
 #include <string.h>
 
+#include "arguments.h"
 #include "calls.h"
 #include "hooks.h"
 #include "kernels.h"
@@ -132,6 +133,7 @@ cl_int hook_clReleaseProgram(cl_program program) {
 
 static void kernel_made(Call *call, cl_kernel kernel) {
     call->facts.subject = kernel_created(call->journal, kernel);
+    arguments_forget(call->journal, kernel);
     TracerApi *api = tracer_borrow();
     if (api) {
         api->kernel_created(api, kernel);

@@ -63,7 +63,8 @@ enum { STATUS_PENDING = 1 };
 
 typedef struct {
     int64_t queued, submit, start, end;
-    cl_event event; /* our reference, until the command is collected */
+    int64_t footprint; /* of a launch */
+    cl_event event;    /* our reference, until the command is collected */
     int32_t call, queue;
     int32_t subject; /* a kernel or a buffer */
     int32_t shape;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "arguments.h"
 #include "buffers.h"
 #include "collector.h"
 #include "drivers.h"
@@ -75,6 +76,7 @@ static void forget_all(Rows *events, Rows *devices) {
     in_flight_close(events);
     for (int32_t i = 0; i < journal.queues.count; i++)
         rows_append(devices, &queue_at(i)->device);
+    arguments_close();
     buffers_close();
     blockers_close();
     host_memory_close();
