@@ -101,12 +101,13 @@ class StackFields(TypedDict):
     sites: tuple[Site, ...]
 
 
-class _Kept(NamedTuple):
+class Kept(NamedTuple):
     """What is kept of a raw stack."""
 
     stack: int = MISSING
     site: int = MISSING
     ends_with_users: bool = False
+    without_lines: str | None = None  # the compiled file to blame if there is no site
 
 
 class StackBuilder:
@@ -116,7 +117,7 @@ class StackBuilder:
         self.sites: Numbering[Site] = Numbering()
         self._functions: Numbering[Function] = Numbering()
         self._rows: Numbering[tuple[int, int, int]] = Numbering()
-        self._kept: dict[Frame | None, _Kept] = {None: _Kept()}
+        self._kept: dict[Frame | None, Kept] = {None: Kept()}
 
     def stack(self, frame: Frame | None) -> int:
         """Its row of `stacks`, or missing if none of its frames is the user's."""
@@ -149,7 +150,7 @@ class StackBuilder:
             "sites": self.sites.items(),
         }
 
-    def _keep(self, frame: Frame | None) -> _Kept:
+    def _keep(self, frame: Frame | None) -> Kept:
         new = []
         while frame is not None and frame not in self._kept:
             new.append(frame)
@@ -159,14 +160,14 @@ class StackBuilder:
             kept = self._kept[frame] = self._with(kept, frame)
         return kept
 
-    def _with(self, outer: _Kept, frame: Frame) -> _Kept:
+    def _with(self, outer: Kept, frame: Frame) -> Kept:
         if ownership.is_user_file(frame.file):
             site = self.sites[Site(frame.file, frame.line)]
             row = self._rows[outer.stack, self._function(frame, None), site]
-            return _Kept(row, site, True)
+            return Kept(row, site, True)
         if outer.ends_with_users and (package := ownership.package_of(frame.file)):
             row = self._rows[outer.stack, self._function(frame, package), MISSING]
-            return _Kept(row, outer.site)
+            return Kept(row, outer.site)
         return outer
 
     def _function(self, frame: Frame, package: str | None) -> int:

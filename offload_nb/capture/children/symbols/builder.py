@@ -1,12 +1,11 @@
 """From a compiled program's raw stacks to a recording's `stacks`, `functions` and `sites`."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from offload_nb.capture.children.symbols.binutils import Place
 from offload_nb.capture.children.symbols.modules import Module, package_of_source
 from offload_nb.capture.children.symbols.stacks import CompiledStacks
-from offload_nb.capture.stacks import Frame, StackBuilder
+from offload_nb.capture.stacks import Frame, Kept, StackBuilder
 from offload_nb.model import MISSING, Function, Recording, Site
 
 _NO_LINES = (
@@ -15,27 +14,16 @@ _NO_LINES = (
 )
 
 
-class _Kept(NamedTuple):
-    stack: int = MISSING
-    site: int = MISSING
-    ends_with_users: bool = False
-    without_lines: Module | None = None  # the file to blame if there is no site
-
-
 class CompiledStackBuilder(StackBuilder):
     def __init__(self, raw: CompiledStacks) -> None:
         super().__init__()
         self._raw = raw
-        self._resolved: dict[Frame | None, _Kept] = {None: _Kept()}
         self._without_lines: dict[str, None] = {}
 
-    def stack(self, frame: Frame | None) -> int:
-        return self._resolve(frame).stack
-
     def site(self, frame: Frame | None) -> int:
-        kept = self._resolve(frame)
+        kept = self._keep(frame)
         if kept.without_lines and kept.site == MISSING:
-            self._without_lines[kept.without_lines.name] = None
+            self._without_lines[kept.without_lines] = None
         return kept.site
 
     def annotate(self, recording: Recording) -> Recording:
@@ -43,31 +31,24 @@ class CompiledStackBuilder(StackBuilder):
         notes = (*recording.notes, *self._raw.notes, *map(_NO_LINES.format, self._without_lines))
         return replace(recording, sources=self._raw.sources, notes=notes)
 
-    def _resolve(self, frame: Frame | None) -> _Kept:
-        new = []
-        while frame is not None and frame not in self._resolved:
-            new.append(frame)
-            frame = frame.caller
-        kept = self._resolved[frame]
-        for frame in reversed(new):
-            for place in self._raw.places(frame):
-                kept = self._with_place(kept, self._raw.modules[frame.file], place)
-            self._resolved[frame] = kept
-        return kept
+    def _with(self, outer: Kept, frame: Frame) -> Kept:
+        for place in self._raw.places(frame):
+            outer = self._with_place(outer, self._raw.modules[frame.file], place)
+        return outer
 
-    def _with_place(self, outer: _Kept, module: Module, place: Place) -> _Kept:
+    def _with_place(self, outer: Kept, module: Module, place: Place) -> Kept:
         name, package = place.function or module.name, _package(module, place)
         if package and outer.ends_with_users:
             row = self._rows[outer.stack, self._functions[Function(name, package=package)], MISSING]
             return outer._replace(stack=row, ends_with_users=False)
         if package and not module.is_shared_library:  # the user's frame may be missing
-            return outer._replace(without_lines=module)
+            return outer._replace(without_lines=module.name)
         if package or name == "_start" or (outer.ends_with_users and not place.function):
             return outer
         site = self.sites[Site(place.file, place.line)] if place.file and place.line else MISSING
         row = self._rows[outer.stack, self._functions[Function(name, place.file)], site]
         innermost = outer.site if site == MISSING else site
-        return _Kept(row, innermost, True, None if place.file else module)
+        return Kept(row, innermost, True, None if place.file else module.name)
 
 
 def _package(module: Module, place: Place) -> str | None:

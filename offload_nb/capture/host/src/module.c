@@ -3,17 +3,18 @@
 #include "forking.h"
 
 #include "interpreter.h"
+#include "methods.h"
 #include "sampler.h"
 
-static PyObject *py_start(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+PROCEDURE(start) {
     Start start;
     if ((errno = sampler_join(&start)))
         return PyErr_SetFromErrno(PyExc_OSError);
     return PyLong_FromLongLong(start.since);
 }
 
-static PyObject *py_stop(PyObject *Py_UNUSED(module), PyObject *argument) {
-    long long since = PyLong_AsLongLong(argument);
+FUNCTION(stop) {
+    long long since = PyLong_AsLongLong(args);
     if (PyErr_Occurred())
         return NULL;
     Taken taken = sampler_leave(since);
@@ -25,7 +26,7 @@ static PyObject *py_stop(PyObject *Py_UNUSED(module), PyObject *argument) {
     return result;
 }
 
-static PyObject *py_awaiting(PyObject *Py_UNUSED(module), PyObject *args) {
+FUNCTION(awaiting) {
     int tid, row;
     if (!PyArg_ParseTuple(args, "ii", &tid, &row))
         return NULL;
@@ -33,28 +34,28 @@ static PyObject *py_awaiting(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *py_hurry(PyObject *Py_UNUSED(module), PyObject *on) {
-    sampler_hurry(on == Py_True);
+FUNCTION(hurry) {
+    sampler_hurry(args == Py_True);
     Py_RETURN_NONE;
 }
 
-static PyObject *py_before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+PROCEDURE(before_fork) {
     pause_for_fork(sampler_pause);
     Py_RETURN_NONE;
 }
 
-static PyObject *py_after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+PROCEDURE(after_fork) {
     resume_after_fork(sampler_resume);
     Py_RETURN_NONE;
 }
 
 static PyMethodDef methods[] = {
-    {"start", py_start, METH_NOARGS, NULL},
-    {"stop", py_stop, METH_O, NULL},
-    {"awaiting", py_awaiting, METH_VARARGS, NULL},
-    {"hurry", py_hurry, METH_O, NULL},
-    {"before_fork", py_before_fork, METH_NOARGS, NULL},
-    {"after_fork", py_after_fork, METH_NOARGS, NULL},
+    METHOD(start, METH_NOARGS),
+    METHOD(stop, METH_O),
+    METHOD(awaiting, METH_VARARGS),
+    METHOD(hurry, METH_O),
+    METHOD(before_fork, METH_NOARGS),
+    METHOD(after_fork, METH_NOARGS),
     {0},
 };
 
