@@ -1,4 +1,4 @@
-"""Where did the time go? A profiler for OpenCL offloading, in the notebook.
+"""Where did the time go? A profiler for OpenCL and CUDA, in the notebook.
 
 Only the names in `__all__` and in `offload_nb.workshop` are public.
 """

@@ -95,7 +95,7 @@ class OffloadMagics(Magics):
 
     @line_magic
     def offload_auto(self, line: str) -> None:
-        """Time every cell, and show a view under those that used OpenCL: %offload_auto on|off"""
+        """Time every cell, and show a view under those that offloaded: %offload_auto on|off"""
         switch = line.partition("#")[0].strip()
         if switch not in ("on", "off"):
             raise UsageError("Say %offload_auto on, or %offload_auto off.")

@@ -106,7 +106,7 @@ def record(
     max_calls: int = MAX_CALLS,
     max_workgroups: int = MAX_WORKGROUPS,
 ) -> RecordedBlock:
-    """Record every OpenCL call made inside a `with` block.
+    """Record a `with` block: its OpenCL and CUDA calls, its host time and its children.
 
     >>> with record() as recorder:
     ...     result = (a * a).get()

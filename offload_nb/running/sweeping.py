@@ -135,7 +135,7 @@ def _is_literal(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """A parameter as something that can be saved, and that holds on to no OpenCL object."""
+    """A parameter as something that can be saved, and that holds on to no device memory."""
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or type(value) in (bool, int, float, str):
