@@ -122,6 +122,10 @@ class Recording:
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values, for the user to read
 
     @property
+    def device_is_cpu(self) -> Column:
+        return np.array([device.kind == "cpu" for device in self.devices], bool)
+
+    @property
     def queue_device(self) -> Column:
         """The device of each queue, or missing."""
         return np.array([MISSING if q.device is None else q.device for q in self.queues], np.int32)

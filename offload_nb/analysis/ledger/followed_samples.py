@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, running_total, shifted
+from offload_nb.analysis.arrays import expand, following, shifted
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.model import MISSING, Samples
 from offload_nb.model.columns import Column
@@ -32,10 +32,8 @@ def followed_samples(ledger: Ledger) -> FollowedSamples:
     own, offset = samples.thread * stride, segments.thread[opens] * stride
     first = np.searchsorted(samples.end.clip(max=ledger.wall_ns) + own, start + offset, "right")
     last = np.searchsorted(samples.start.clip(max=ledger.wall_ns) + own, end + offset)
-    many = (last - first).clip(0)
-    stretch = np.repeat(np.arange(len(start)), many)
-    whole = samples.take(np.arange(len(stretch)) + (first - running_total(many)[:-1])[stretch])
-
+    stretch, rows = expand(first, last)
+    whole = samples.take(rows)
     start = np.clip(whole.start, start[stretch], end[stretch])
     end = np.clip(whole.end, start, end[stretch])
     kept = (end - start) / np.maximum(whole.end - whole.start, 1)

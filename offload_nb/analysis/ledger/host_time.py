@@ -98,7 +98,7 @@ class HostTime:
         The samples and the recording's totals each give a lower bound.
         """
         recording, samples, graph = self._recording, self._samples, self._ledger.graph
-        is_cpu = np.array([device.kind == "cpu" for device in recording.devices], bool)
+        is_cpu = recording.device_is_cpu
         rows = graph.running[look_up(is_cpu, graph.device[graph.running], False)]
         working = Coverage((graph.start[rows] - _AWAKE_NS).clip(0), graph.end[rows] + _AWAKE_NS)
         sampled = (samples.ready - working.within(samples.start, samples.end)).clip(0).sum()

@@ -96,7 +96,7 @@ def _preempted(recording: Recording, graph: CommandGraph, rows: Column) -> Colum
     calls, commands = recording.calls, recording.commands
     start, end = calls.start[rows], calls.end[rows]
     held = is_any(calls.op[rows], Op.ENQUEUE) & (end - start >= _TIME_SLICE_NS)
-    on_cpu = _on_cpu(recording)
+    on_cpu = recording.device_is_cpu
     if not held.any() or not on_cpu.any():
         return np.full(len(rows), MISSING)
     kernels = graph.running[is_any(commands.phase[graph.running], Phase.KERNEL)]
@@ -125,9 +125,5 @@ def _stalled(recording: Recording, graph: CommandGraph, rows: Column) -> Column:
     made_by = commands.call[last]
     own_kernel = (made_by == rows) & is_any(commands.phase[last], Phase.KERNEL)
     busy = (freed > start) & (2 * graph.coverage.within(start, freed) >= end - start)
-    inline = own_kernel & look_up(_on_cpu(recording), graph.device[last], False)
+    inline = own_kernel & look_up(recording.device_is_cpu, graph.device[last], False)
     return np.where((((made_by < rows) | own_kernel) & busy) | inline, last, MISSING)
-
-
-def _on_cpu(recording: Recording) -> Column:
-    return np.array([device.kind == "cpu" for device in recording.devices], bool)

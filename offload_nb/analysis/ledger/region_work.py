@@ -96,8 +96,8 @@ def _enqueued(run: RunLedger) -> Iterator[tuple[Column, Column, Column, Column]]
 def _made(run: RunLedger, chosen: Column) -> Iterator[tuple[Column, Column, Column, Column]]:
     """The same for these calls, by their positions.
 
-    An activation holds the calls that its thread owns. One that the user named on thread 0 also holds those of
-    the threads that thread 0 depends on.
+    An activation holds the calls that its thread owns. One that the user named on thread 0 also
+    holds those of the threads that thread 0 depends on.
     """
     calls, regions, threads = run.recording.calls, run.activations.regions, run.ledger.threads
     key, thread = threads.time.key, run.activations.owner[chosen]

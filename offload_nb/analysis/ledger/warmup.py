@@ -39,7 +39,7 @@ def find_warmup(run: RunLedger) -> Warmup:
     after_upload = np.searchsorted(call, np.flatnonzero(has_flag(calls.flags, Flag.HOST_DATA)))
     suspect[after_upload[after_upload < len(rows)]] = True
     usual = int(median(cost[~suspect]))
-    is_cpu = np.array([device.kind == "cpu" for device in run.recording.devices], bool)
+    is_cpu = run.recording.device_is_cpu
     on_cpu = look_up(is_cpu, run.ledger.graph.device[rows], bool(is_cpu.any()))
     least = np.maximum(np.where(on_cpu, LEAST_ON_CPU_NS, _LEAST_NS), _TIMES_USUAL * usual)
     slow = suspect & (cost >= least)
