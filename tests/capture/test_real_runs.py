@@ -204,6 +204,20 @@ def test_an_idle_queue_has_no_earlier_work(any_queue, context):
     assert not all(finds_some() for _ in range(10))  # a loaded machine can hold up a marker
 
 
+def test_an_idle_queue_beside_a_busy_one_has_no_earlier_work(any_queue, context, spin):
+    """NVIDIA's markers wait for every queue of the context."""
+    busy, buffer = cl.CommandQueue(context), zeros(context)
+
+    def finds_some():
+        with record() as recording:
+            spin(busy, 20)
+            busy.flush()
+            read(any_queue, buffer)
+        return "earlier-work" in recording.trace.findings.rule.tolist()
+
+    assert not all(finds_some() for _ in range(10))
+
+
 def test_meta_says_what_was_measured_and_how(queue, device, spin, recorder):
     with record() as recording:
         spin(queue, 0).wait()

@@ -1,10 +1,12 @@
 """Queues, and how the commands of those made without profiling get their timestamps.
 
-Such a command is relayed: it runs on a shadow queue, after a marker in the user's queue and
+Such a command is relayed: it runs on a shadow queue, after a barrier in the user's queue and
 before another. We fence each command, where the native recorder fences a whole recording,
 because work that we cannot see (a C library's, or a destructor's) goes to the user's queue.
 That way the user's queue alone decides the order, at all times. An out-of-order queue is left
 untimed: drivers let a marker wait for more than its list, which would serialise or hang it.
+
+Fences are barriers, because NVIDIA's markers also wait for the context's other queues.
 """
 
 import gc
@@ -123,13 +125,15 @@ class TrackedQueue:
         command = Command("earlier work", Role.EARLIER, Phase.OTHER, self.info)
         command.timed = self.profiles or self.shadow is not None
         queue = self.shadow.queue if self.shadow else self.queue
-        if self.shadow:  # NVIDIA's driver times a marker only if it has no wait list
+        if self.info.in_order:
             fence = self.fence_in()
-            command.fences = (fence, raw.barrier(queue, [fence]))
-        event = raw.marker(queue, None)
+            if self.was_idle(fence):
+                return None
+            command.fences = (fence, raw.barrier(queue, [fence])) if self.shadow else (fence,)
+        event = raw.marker(queue, None)  # NVIDIA's driver times no other kind of fence
         progress.follow(command, event)
         self._submit(queue)
-        if self.was_idle(command.fences[0] if command.fences else event):
+        if not command.fences and self.was_idle(event):
             return None
         command.held_by = (command,)
         self.hold(command)
@@ -137,7 +141,7 @@ class TrackedQueue:
 
     def fence_in(self, after: tuple[Command, ...] = ()) -> Any:
         """An event for when the queue would let its next command start, which awaits `after`."""
-        event = raw.marker(self.queue, None)
+        event = raw.barrier(self.queue, None)
         self._submit(self.queue)
         # PoCL crashes if a user event fails a command just as its fence ends, so let that end.
         if any(other.role == Role.USER_EVENT for other in after):
@@ -150,9 +154,9 @@ class TrackedQueue:
     def fence_out(self, event: Any) -> Any:
         """Give a relayed command its place in the user's queue. `event` is None if it was lost."""
         assert self.shadow
-        event = event or raw.marker(self.shadow.queue, None)
+        event = event or raw.barrier(self.shadow.queue, None)
         self._submit(self.shadow.queue)
-        return raw.marker(self.queue, [event])
+        return raw.barrier(self.queue, [event])
 
     def was_idle(self, marker: Any) -> bool:
         """Whether a marker that was just flushed has nothing ahead of it."""

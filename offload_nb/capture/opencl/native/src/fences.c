@@ -22,17 +22,24 @@ cl_event fence_marker(Queue *queue, cl_command_queue on) {
     return marker_after(queue, on, NULL);
 }
 
+static cl_event barrier_after(Queue *queue, cl_command_queue on, cl_event after) {
+    return enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, after);
+}
+
+cl_event fence_behind(Queue *queue, cl_command_queue on) {
+    return queue_in_order(queue) ? barrier_after(queue, on, NULL) : fence_marker(queue, on);
+}
+
 static bool is_pending(cl_event event) {
     return event && event_status(event) > CL_COMPLETE;
 }
 
 bool fence_hold_back(Queue *queue, cl_command_queue on, cl_event until) {
-    return is_pending(until) &&
-           enqueue(REAL(driver_of(on), clEnqueueBarrierWithWaitList), queue, on, until);
+    return is_pending(until) && barrier_after(queue, on, until);
 }
 
 void fence_into_shadow(Queue *queue) {
-    fence_hold_back(queue, queue->shadow, fence_marker(queue, queue->original));
+    fence_hold_back(queue, queue->shadow, fence_behind(queue, queue->original));
 }
 
 /* Later commands of an out-of-order queue wait for the program's own barriers and nothing else.
@@ -46,7 +53,7 @@ void fence_out_of_shadow(Queue *queue) {
     if (barrier)
         queue_keep_fence(queue, barrier);
 
-    cl_event marker = fence_marker(queue, queue->shadow);
+    cl_event marker = fence_behind(queue, queue->shadow);
     if (queue_in_order(queue))
         fence_hold_back(queue, queue->original, marker);
     else if (is_pending(marker))

@@ -3,7 +3,12 @@
 
 #include "queues.h"
 
-/* A flushed marker behind all that `on` holds. NULL if the driver refuses. */
+/* A flushed command that ends once all that `on` holds has. NULL if the driver refuses.
+ *
+ * In an in-order queue it is a barrier. NVIDIA's markers also wait for the context's other queues,
+ * and for their turn on a shared GPU, and so hold up the program's next command. */
+cl_event fence_behind(Queue *, cl_command_queue on);
+/* The same, but always a marker: NVIDIA's barriers have no timestamps. */
 cl_event fence_marker(Queue *, cl_command_queue on);
 /* A barrier that holds back `on` until the event has ended. Tells whether that needed one. */
 bool fence_hold_back(Queue *, cl_command_queue on, cl_event until);
@@ -15,7 +20,7 @@ void fence_out_of_shadow(Queue *);
  * just as the one before it ends, and that one must not be ours. */
 void fence_let_end(Queue *);
 
-/* Whether a new marker had nothing to wait for. Answers at once, or nearly. */
+/* Whether a new fence had nothing to wait for. Answers at once, or nearly. */
 bool marker_shows_idle(cl_event);
 /* Whether it ends within the time that an idle queue could need. */
 bool marker_ends_soon(cl_event);

@@ -79,16 +79,15 @@ static struct Routing routing_of(Queue *queue) {
 static void enter(JournalId id, Queue *queue) {
     unsigned epoch = journal.epoch;
     bool was_on_shadow = routing_of(queue).way == TO_SHADOW;
-    cl_event entry = fence_marker(queue, was_on_shadow ? queue->shadow : queue->original);
+    cl_event entry = fence_behind(queue, was_on_shadow ? queue->shadow : queue->original);
     bool busy = entry && !marker_shows_idle(entry);
-    if (!was_on_shadow) {
+    if (!was_on_shadow)
         decide(id, queue, entry);
-        if (routing_of(queue).way == TO_SHADOW) {
-            busy &= fence_hold_back(queue, queue->shadow, entry);
-            /* The original's marker has no timestamps, and on NVIDIA nor has a barrier. */
-            entry = busy ? fence_marker(queue, queue->shadow) : NULL;
-        }
-    }
+    bool is_on_shadow = routing_of(queue).way == TO_SHADOW, moves = is_on_shadow && !was_on_shadow;
+    if (moves)
+        busy &= fence_hold_back(queue, queue->shadow, entry);
+    if (busy && (moves || queue_in_order(queue))) /* for its timestamps */
+        entry = fence_marker(queue, is_on_shadow ? queue->shadow : queue->original);
     if (busy && entry)
         record_entry(id, queue, entry);
     if (journal_lock_if(id)) {

@@ -1,6 +1,6 @@
 /* Sending a call to a queue's shadow queue, with fences that keep the order the program asked for.
  *
- * A fence is a marker on one queue of the pair, and a command on the other that waits for it.
+ * A fence is a command on one queue of the pair, and a command on the other that waits for it.
  * One goes into the shadow queue when a thread first uses it, and one goes out when the journal
  * closes.
  */
