@@ -5,7 +5,7 @@ import numpy as np
 from offload_nb.analysis.arrays import is_any, latest, look_up
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import WaitKind
-from offload_nb.model import MISSING, Role
+from offload_nb.model import MISSING
 from offload_nb.model.columns import Column
 
 # How soon a busy device turns from one queue's command to another's.
@@ -22,16 +22,6 @@ def took_turns(ledger: Ledger, start: Column, issued: Column) -> tuple[Column, C
     idle = start - np.maximum(graph.ready, issued)
     late = graph.running[idle[graph.running] >= 10 * _HANDOVER_NS]
     return _behind(ledger, late, start[late], graph.device[late])
-
-
-def stuck_fences(ledger: Ledger) -> tuple[Column, Column]:
-    """Earlier work that ended just as a recorded command did, and so was none.
-
-    NVIDIA's driver can hold the fence that looks for it behind another queue's kernel.
-    """
-    graph = ledger.graph
-    rows = np.flatnonzero(is_any(ledger.recording.commands.role, Role.EARLIER) & graph.timed)
-    return _behind(ledger, rows, graph.end[rows], graph.device[rows])
 
 
 def held_waits(ledger: Ledger) -> tuple[Column, Column]:

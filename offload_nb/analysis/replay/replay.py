@@ -14,7 +14,7 @@ from offload_nb.analysis.arrays import is_any, latest, look_up, median
 from offload_nb.analysis.collectives import collective_commands
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import Targets, WaitKind
-from offload_nb.analysis.replay.contention import held_waits, stuck_fences, took_turns
+from offload_nb.analysis.replay.contention import held_waits, took_turns
 from offload_nb.analysis.replay.host_order import HostOrder
 from offload_nb.analysis.replay.longest_path import Graph, longest_path
 from offload_nb.model import MISSING, Op, Phase, Role
@@ -53,7 +53,6 @@ class Replay:
         self._own = ledger.threads.own_transfers
         self._blocking = self._own.last[self._own.last != MISSING]
         self._dependencies = self._with_blocking_order()
-        self._stuck = stuck_fences(ledger)
         start, end = self._command_spans()
         self._command_ns = end - start
         self._host = HostOrder(ledger, start)
@@ -115,7 +114,6 @@ class Replay:
         start, end = graph.start.copy(), graph.end.copy()
         events = is_any(commands.role, Role.USER_EVENT)
         start[events] = end[events]
-        start[self._stuck[0]] = end[self._stuck[0]]
         end[self._own.wait != MISSING] = MISSING  # the last takes the time of them all
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
@@ -141,9 +139,7 @@ class Replay:
         begins = np.concatenate([[0], waits.end, [wall], start, joins.instant])
         ends = np.concatenate([[0], waits.end, [wall], end, joins.instant])
         turns = took_turns(self._ledger, start, self._host.issued[self._command_nodes])
-        later, earlier = map(
-            np.concatenate, zip(self._dependencies, turns, self._stuck, strict=True)
-        )
+        later, earlier = map(np.concatenate, zip(self._dependencies, turns, strict=True))
         sinks = np.flatnonzero(np.bincount(earlier, minlength=len(end)) == 0)
         joined = 1 + look_up(np.flatnonzero(waits.call == MISSING), joins.wait, len(waits))
         later = np.concatenate(
