@@ -10,8 +10,12 @@ import pytest
 
 import offload_nb as onb
 from offload_nb import cli
+from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.capture import survey
 from offload_nb.magics import flags
 from offload_nb.model import Recording
+from offload_nb.running.measuring import MeasureOptions
+from tests.views import groups
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,10 +59,7 @@ def flags_of(parser):
         ("magics.md", set(flags_of(flags.TIME))),
         ("command-line.md", set(flags_of(cli._parser())) - {"-h"}),
         ("python.md", set(onb.__all__)),
-        *(
-            ("python.md", set(inspect.signature(function).parameters))
-            for function in (onb.record, onb.measure)
-        ),
+        ("python.md", set(MeasureOptions.__annotations__)),
         ("file-format.md", {field.name for field in dataclasses.fields(Recording)}),
         *(
             ("python.md", {name for name in dir(result) if not name.startswith("_")})
@@ -69,6 +70,27 @@ def flags_of(parser):
 def test_reference_names_everything_public(page, names):
     words = set(re.findall(r"[-\w]+", (ROOT / "docs" / page).read_text()))
     assert names - words == set()
+
+
+@pytest.mark.parametrize("name", [n for n in onb.__all__ if inspect.isfunction(getattr(onb, n))])
+def test_a_functions_row_names_its_arguments(name):
+    [row] = re.findall(rf"^\| `{name}\(.*", (ROOT / "docs/python.md").read_text(), re.MULTILINE)
+    arguments = set(inspect.signature(getattr(onb, name)).parameters)
+    assert arguments - set(re.findall(r"\w+", row)) == set()
+
+
+@pytest.mark.parametrize(
+    ("section", "columns"),
+    [
+        ("table", lambda: [*groups.pair().table, *groups.ranks(2).table]),
+        ("devices", lambda: survey._COLUMNS),
+    ],
+)
+def test_the_tables_that_are_not_a_traces_have_their_columns_named(section, columns):
+    text = (ROOT / "docs/tables.md").read_text().split(f"\n## `{section}`\n")[1].split("\n## ")[0]
+    assert set(columns()) - set(re.findall(r"`(\w+)`", text)) == set(
+        PHASE_COLUMNS if "<phase>_ms" in text else ()
+    )
 
 
 @pytest.mark.parametrize(
