@@ -60,11 +60,13 @@ def test_the_wait_for_a_traced_kernel_to_compile_goes_to_the_profiler():
     upload = builder.upload(queue, (0, 5), run=(5, 30))
     launch = builder.launch(queue, (5, 10), run=(500, 600), after=[upload])
     builder.wait([launch], (10, 610))
+    builder.poll(launch, (610, 611), count=1)
     traced = np.array([(launch, Method.POCL, 2, 0, 0, 0)], harvest.TRACED)
 
     recording = book_compiles(builder.recording(), traced, np.array([(490, 2)], harvest.POCL_LOAD))
     assert recording.commands.role.tolist() == [Role.WORK, Role.PROFILER, Role.WORK]
-    assert recording.awaits.command.tolist() == [2]
+    assert recording.awaits.command.tolist() == recording.polls.command.tolist() == [2]
+    assert (recording.depends.command.tolist(), recording.depends.on.tolist()) == ([1, 2], [0, 1])
     ns = analysis_of(recording).run.phase_ns
     assert ns[[Phase.PROFILER, Phase.LATENCY, Phase.KERNEL]].tolist() == [470, 0, 100]
 

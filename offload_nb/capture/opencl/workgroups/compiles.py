@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from offload_nb.model import MISSING, Commands, Depends, Phase, Recording, Role
+from offload_nb.model import Commands, Depends, Phase, Recording, Role
 from offload_nb.model.columns import Column
-from offload_nb.model.events import OPS_ON_COMMANDS
+from offload_nb.model.references import renumbered
 
 _NAME = "compile a traced kernel"
 
@@ -45,28 +45,14 @@ def _ready(commands: Commands, rows: Column) -> Column:
 
 def _insert(recording: Recording, rows: Column, new: Commands) -> Recording:
     """Put each new command before its row, which comes to depend on it."""
-
-    def moved(commands: Column) -> Column:
-        return np.where(
-            commands == MISSING, MISSING, commands + rows.searchsorted(commands, "right")
-        )
-
-    r = recording
+    r = renumbered(recording, {"commands": lambda old: old + rows.searchsorted(old, "right")})
     columns = {k: np.insert(v, rows, getattr(new, k)) for k, v in r.commands.columns().items()}
-    launches = moved(rows)
+    launches = rows + np.arange(1, len(rows) + 1)
     # A new command takes over its launch's wait list, so a replay starts it no sooner.
-    waiting = moved(r.depends.command) - np.isin(r.depends.command, rows)
-    depends = Depends(
-        command=np.append(waiting, launches), on=np.append(moved(r.depends.on), launches - 1)
-    )
-    subject = np.where(
-        np.isin(r.calls.op, OPS_ON_COMMANDS), moved(r.calls.subject), r.calls.subject
-    )
+    waiting = r.depends.command - np.isin(r.depends.command, launches)
+    depends = Depends(np.append(waiting, launches), np.append(r.depends.on, launches - 1))
     return replace(
         r,
-        calls=replace(r.calls, subject=subject),
         commands=Commands(**columns),
         depends=depends.take(np.argsort(depends.command, kind="stable")),
-        awaits=replace(r.awaits, command=moved(r.awaits.command)),
-        workgroups=replace(r.workgroups, command=moved(r.workgroups.command)),
     )
