@@ -212,10 +212,13 @@ class Notebook(Tab):
         )
         self.command("notebook:run-cell")
 
-    def start(self, index):
-        """Run a cell, without waiting for its end."""
+    def queue(self, index):
         self.page.evaluate(f"{_PANEL}.content.activeCellIndex = {index}")
         self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
+
+    def start(self, index):
+        """Run a cell, without waiting for its end."""
+        self.queue(index)
         self.page.wait_for_function(f"{_PANEL}.sessionContext.session.kernel.status === 'busy'")
 
     def python(self, expression, *, first=""):

@@ -64,6 +64,7 @@ def test_reruns_leave_nothing_behind(show, bench):
     counts = []
     for _ in range(3):
         show("trace_of(serial())")
+        bench.wait_for_python("not onb.views.notebook.display._open_widgets._outdated")
         counts.append((bench.python(LIVE_WIDGETS), d.bokeh_documents(bench.page)))
     assert counts == [counts[0]] * 3
 
@@ -153,7 +154,8 @@ def test_without_the_front_end_of_anywidget(open_notebook):
 def test_stale_figures_are_greyed_with_the_reason_and_a_reload_recovers(open_notebook, tmp_path):
     hold = tmp_path / "hold"
     busy = f"import os, time\nwhile os.path.exists({str(hold)!r}): time.sleep(0.02)"
-    notebook = open_notebook([f"{IMPORTS}trace_of(serial())", busy, ""]).run_all()
+    notebook = open_notebook([f"{IMPORTS}trace_of(serial())", busy, "trace_of(serial())", ""])
+    notebook.run_all()
     view = notebook.view(0)
     prediction = view.locator(".prediction")
 
@@ -174,6 +176,7 @@ def test_stale_figures_are_greyed_with_the_reason_and_a_reload_recovers(open_not
     static = notebook.cell(0).locator(".onb-static")
     assert "returns when" in static.evaluate("el => getComputedStyle(el, '::after').content")
     notebook.page.wait_for_timeout(5_000)  # ipywidgets asks in another way after four seconds
+    notebook.queue(2)  # which replaces a widget that the page is about to ask for
     hold.unlink()
     d.open_tab(notebook.view(0), "what if")
     view.get_by_label("kernel time").fill("0")

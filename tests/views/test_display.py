@@ -117,8 +117,11 @@ def test_widgets_are_closed_when_their_cell_is_run_again_or_deleted():
     requests = [request(1, "a"), request(1, "a"), request(2, "b"), request(3, "a")]
     for widget, each in zip(widgets, requests, strict=False):
         kept.add(widget, each)
+    assert not any(widget.close.called for widget in widgets)
+    widgets[3].when_restored.call_args.args[0]()
     assert [widget.close.called for widget in widgets] == [True, True, False, False, False]
     kept.add(widgets[4], request(4, "c", deleted=["b"]))
+    widgets[4].when_restored.call_args.args[0]()
     assert [widget.close.called for widget in widgets] == [True, True, True, False, False]
 
 
@@ -129,6 +132,13 @@ def test_without_cell_ids_the_oldest_widgets_are_closed():
     assert [widget.close.called for widget in widgets] == [True] * 3 + [
         False
     ] * open_widgets.CAPACITY
+
+
+def test_without_word_from_the_browser_outdated_widgets_are_the_first_to_close():
+    kept, widgets = open_widgets.OpenWidgets(), [Mock() for _ in range(open_widgets.CAPACITY + 2)]
+    for number, widget in enumerate(widgets):
+        kept.add(widget, request(number, "rerun" if number else "kept"))
+    assert [i for i, widget in enumerate(widgets) if widget.close.called] == [1, 2]
 
 
 def test_names_are_cut_anywhere_but_where_they_differ():

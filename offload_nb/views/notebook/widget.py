@@ -5,6 +5,7 @@ and data travel as messages.
 """
 
 import uuid
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import anywidget
@@ -32,6 +33,7 @@ class PageWidget(anywidget.AnyWidget):
         comm_id = uuid.uuid4().hex
         super().__init__(model_id=comm_id, _comm_id=comm_id, _digest=digest)
         self._page = page
+        self._on_restored: Callable[[], None] = lambda: None
         self.on_msg(self._reply)
         # A question would wait behind the next running cell, or disturb its timing.
         if not PageWidget._bundle_pushed:
@@ -45,7 +47,15 @@ class PageWidget(anywidget.AnyWidget):
             self.on_msg(self._reply, remove=True)
         super().close()
 
+    def when_restored(self, react: Callable[[], None]) -> None:
+        """Call once the browser says that it has all of the kernel's widgets."""
+        self._on_restored = react
+        self.send({"id": "restored"})
+
     def _reply(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        if message.get("id") == "restored":
+            self._on_restored()
+            return
         try:
             self._deliver(message["id"], self._answer(message))
         except Exception as error:  # unreported, it would only reach the server's log

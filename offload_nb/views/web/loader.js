@@ -49,6 +49,14 @@ async function reopenComm(model) {
   if (plain) whole.comm?.on_msg(plain.bind(whole));
 }
 
+/** See open_widgets.py. @param {Model} model */
+function reportRestored(model) {
+  const report = () => model.send({ id: "restored" });
+  const manager = model.widget_manager;
+  if (manager?.restoredStatus === false) manager.restored.connect(report);
+  else report();
+}
+
 export default () => {
   /** @type {Map<string, (reply: Reply) => void>} */
   const waiting = new Map();
@@ -65,6 +73,7 @@ export default () => {
 
   /** @param {Model} model @param {HTMLElement} el @param {AbortSignal} signal */
   const start = async (model, el, signal) => {
+    el.toggleAttribute("data-opened", Boolean(opening)); // or else the static output says why not
     if (!opening) await reopenComm(model).catch(() => {}); // other front ends have other models
     const digest = model.get("_digest");
     if (!installed.has(digest)) install(digest, (await send(model, { question: "bundle" })).value);
@@ -80,6 +89,7 @@ export default () => {
       model.on("msg:custom", (message, buffers) => {
         if (message.id === "bundle") install(model.get("_digest"), message.value);
         if (message.id === "opening") opening = { ...message, buffers };
+        if (message.id === "restored") reportRestored(model);
         waiting.get(message.id)?.({ ...message, buffers });
         waiting.delete(message.id);
       });

@@ -51,7 +51,12 @@ interface Model {
   get(name: string): any;
   set(name: string, value: unknown): void;
   save_changes(): void;
-  widget_manager?: { get_model?(id: string): Promise<any>; kernel?: any };
+  widget_manager?: {
+    get_model?(id: string): Promise<any>;
+    kernel?: any;
+    restored?: any;
+    restoredStatus?: boolean;
+  };
   send(message: object): void;
   on(event: string, handler: (message: any, buffers: ArrayBufferView[]) => void): void;
   off(event: string, handler: (message: any) => void): void;
