@@ -54,7 +54,7 @@ class Libraries:
     def reset(self):
         self.failures, self.log, self.pending, self.ready = {}, [], [], []
         self.started, self.busy, self.capturing, self.stuck = True, False, False, False
-        self.version, self.buffer = 130001, None
+        self.version, self.buffer, self.allocations = 130001, None, {}
 
     def _link(self, path, names):
         parameters = "long a, long b, long c, long d, long e"
@@ -202,6 +202,18 @@ class Libraries:
 
     def cuStreamSynchronize(self):
         self.run()
+
+    def cuFuncGetParamInfo(self, kernel, index, offset, size):
+        """Every kernel takes two pointers."""
+        return _store(size, 8, c_long) if index < 2 else 1
+
+    cuKernelGetParamInfo = cuFuncGetParamInfo
+
+    def cuPointerGetAttributes(self, count, asked, answers, address):
+        kind, start, size = (c_void_p * 3).from_address(answers)
+        for first, length in self.allocations.items():
+            if first <= address < first + length:
+                _store(kind, 2), _store(start, first, c_long), _store(size, length, c_long)
 
     def _succeed(self):
         return 0

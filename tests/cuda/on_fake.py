@@ -104,6 +104,37 @@ def test_commands_have_their_calls_lines_and_facts(cuda, tmp_path):
     assert trace.meta["devices"][0]["name"] == "Fake GPU"
 
 
+def test_a_kernel_whose_arrays_have_no_known_size_is_asked_about_once(cuda):
+    a, b, threads = 1 << 40, 1 << 41, 1 << 20
+    cuda.fake.allocations = {a: 4 * threads, b: 4 * threads}
+
+    def launch(kernel, *addresses):
+        values = np.array(addresses)
+        parameters = values.ctypes.data + np.array([0, 8])
+        sizes = np.array([threads // 64, 1, 1, 64, 1, 1], np.uint32).view(np.uint64).tolist()
+        with cuda.call("cuLaunchKernel", kernel, *sizes, 0, 0, parameters.ctypes.data) as number:
+            cuda.kernel(number)
+
+    for _ in range(2):
+        with recorded() as seen:
+            cuda.fake.log.clear()
+            for _ in range(2):
+                launch(1, a, b)
+                launch(2, a + 512, b)
+            assert cuda.fake.log.count("cuPointerGetAttributes") == 2 + 1 + 2
+        assert seen.rows.commands.footprint.tolist() == [8 * threads, -1] * 2
+
+
+@pytest.mark.parametrize("length", [512, 1024, 100_000])
+def test_a_copys_fingerprint_follows_its_content(cuda, length):
+    data = np.arange(float(length))
+    with recorded() as seen:
+        for array in (data, data.copy(), np.append(data[:-1], 0)):
+            cuda.upload(array)
+    first, same, changed = seen.rows.calls.fingerprint[:3]
+    assert -1 < first == same != changed
+
+
 def test_events_and_the_default_stream_order_commands(cuda):
     with recorded() as seen:
         cuda.launch(stream=SIDE)

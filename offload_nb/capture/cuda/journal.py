@@ -38,7 +38,7 @@ def _dtype(**fields: str) -> np.dtype[Any]:
 
 
 CALL = _dtype(
-    i8="start end thread handle source bytes fingerprint stream found_busy footprint",
+    i8="start end thread handle source bytes fingerprint stream found_busy footprint noted",
     u4="context correlation",
     i4="function stack error count",
 )

@@ -1,7 +1,7 @@
 """Work from before the recording, which has no record: it shows as a delay that nothing explains.
 
 The default streams are asked at the start whether they are busy, and each stream before its first
-command. Marking every stream at the start would tell the work's end, but would invalidate a capture.
+command. Marking every stream at the start would tell the work's end, but invalidates a capture.
 """
 
 from collections.abc import Iterator

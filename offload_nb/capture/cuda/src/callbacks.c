@@ -6,7 +6,7 @@
 
 #include "arguments.h"
 
-enum { PIECES = 32, PIECE_SIZE = 64, LEAST_SAMPLED = 4096 };
+enum { PIECES = 32, PIECE_SIZE = 64, LEAST_SAMPLED = 4096, MOST_READ_WHOLE = 8192 };
 
 Imports imports;
 atomic_bool sync_each;
@@ -39,16 +39,18 @@ static void *stream_of(const Function *function, const void *arguments) {
     return function->traits & PER_THREAD ? STREAM_PER_THREAD : NULL;
 }
 
-/* Reads through the kernel, since CUDA lets any pointer be the device's. */
+/* Reads through the kernel, since CUDA lets any pointer be the device's. That costs by the piece.
+ */
 static int64_t fingerprint(int64_t address, int64_t size) {
-    char bytes[PIECES * PIECE_SIZE];
-    struct iovec pieces[PIECES], into = {bytes, sizeof bytes};
-    for (int64_t i = 0; i < PIECES; i++)
-        pieces[i] =
-            (struct iovec){(void *)(address + (size - PIECE_SIZE) * i / (PIECES - 1)), PIECE_SIZE};
-    if (process_vm_readv(getpid(), &into, 1, pieces, PIECES, 0) != (ssize_t)sizeof bytes)
+    char bytes[MOST_READ_WHOLE];
+    bool is_whole = size <= MOST_READ_WHOLE;
+    int64_t count = is_whole ? 1 : PIECES, each = is_whole ? size : PIECE_SIZE;
+    struct iovec pieces[PIECES], into = {bytes, (size_t)(count * each)};
+    for (int64_t i = 0; i < count; i++)
+        pieces[i] = (struct iovec){(void *)(address + (size - each) * i / (PIECES - 1)), each};
+    if (process_vm_readv(getpid(), &into, 1, pieces, count, 0) != count * each)
         return NONE;
-    return (int64_t)(hash_bytes((uint64_t)size, bytes, sizeof bytes) & INT64_MAX);
+    return (int64_t)(hash_bytes((uint64_t)size, bytes, into.iov_len) & INT64_MAX);
 }
 
 static void read_arguments(CallRow *row, const Function *function, const CallbackData *data) {
@@ -134,8 +136,7 @@ static void wait_for_stream(CallRow row, void *context, void *stream) {
         add(&row, WAITS_FOR_STREAM, context, stream);
 }
 
-/* Work from before the recording has no record, so each stream is asked before its first command.
- */
+/* Earlier work has no record, so each stream is asked before its first command. */
 static int64_t ask_if_first_use(void *context, void *stream) {
     uint64_t key = hash_word(hash_word(HASH_SEED, KEY(context)), KEY(stream));
     if (!journal_lock_if(current.journal))

@@ -82,6 +82,7 @@ int32_t journal_add_call(CallRow row) {
     if (is_new_thread())
         add_note(row.start, row.stack);
     row.thread = thread.id;
+    row.noted = now();
     return rows_append(&journal.calls, &row);
 }
 
@@ -112,6 +113,7 @@ void journal_close(void) {
     rows_clear(&journal.texts);
     map_clear(&journal.text_by_hash);
     map_clear(&journal.used_streams);
+    map_clear(&journal.unsized_kernels);
     for (int kind = 0; kind < MAX_KINDS; kind++)
         rows_clear(&journal.records[kind]);
     journal_unlock();

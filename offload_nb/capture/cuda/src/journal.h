@@ -38,6 +38,7 @@ typedef struct {
     int64_t start, end, thread, handle, source, bytes, fingerprint, stream;
     int64_t found_busy; /* whether its stream had work, if this is the first command in it */
     int64_t footprint;  /* of a launch */
+    int64_t noted;      /* when we were done with it */
     uint32_t context, correlation;
     int32_t function, stack, error, count;
 } CallRow;
@@ -66,7 +67,7 @@ typedef struct {
     Rows calls, notes, records[MAX_KINDS];
     Rows texts; /* each ends with a zero */
     Map text_by_hash;
-    Map used_streams; /* since a recording last joined or left */
+    Map used_streams, unsized_kernels; /* since a recording last joined or left */
 } Journal;
 
 extern Journal journal;

@@ -42,6 +42,7 @@ static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *arguments) {
     clock_notes_stacks = notes;
     if (journal_lock_if(journal_id)) {
         map_clear(&journal.used_streams);
+        map_clear(&journal.unsized_kernels);
         journal_unlock();
     }
     Py_RETURN_NONE;
