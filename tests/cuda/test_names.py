@@ -13,6 +13,10 @@ from offload_nb.capture.cuda.names import LONGEST, demangled, distinct_short_nam
         ("void (anonymous namespace)::softmax<float, 4, true>(Options)", "softmax"),
         ("void at::apply<4, at::BinaryFunctor<float, at::Mul<float> > >(int)", "apply<Mul>"),
         ("void at::apply<at::sin_cuda(at::Base&)::{lambda()#2}>(int)", "apply<sin_cuda>"),
+        ("std::enable_if<!(false), void>::type blas::gemv<int, Plain>(Options)", "gemv<Plain>"),
+        ("void internal::gemvx::kernel<int, float>(Options)", "gemvx::kernel"),
+        ("_ZN7cutlass6KernelINS_4convEEEvNT_6ParamsE", "cutlass::Kernel"),
+        ("sm90_gemm_tilesize64x64x32_warpgroupsize1x1x1_execute", "sm90_gemm_tilesize64x64x32"),
         ("(", "("),
     ],
 )

@@ -13,6 +13,7 @@ from offload_nb.views.text.table import render
 Row = Mapping[Hashable, Any]
 
 TOP_ROWS = 5
+_NAME_END = 16
 _NAME_WIDTH = 40
 # Less than this share of the wall time is not worth a row.
 NOTABLE = 0.02
@@ -60,9 +61,12 @@ def count_cell(count: Any) -> str:
 
 
 def name_cell(name: Any) -> str:
-    return (
-        formatting.ABSENT if formatting.is_absent(name) else formatting.abridged(name, _NAME_WIDTH)
-    )
+    """A long name loses its middle: its end tells it from its namesakes."""
+    if formatting.is_absent(name):
+        return formatting.ABSENT
+    if len(name) <= _NAME_WIDTH:
+        return str(name)
+    return formatting.abridged(name, _NAME_WIDTH - _NAME_END) + str(name[-_NAME_END:])
 
 
 def place_cell(row: Row) -> str:
