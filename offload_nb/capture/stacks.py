@@ -1,5 +1,6 @@
 """From raw Python frames to a recording's `stacks`, `functions` and `sites`, for all recorders."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import CodeType, FrameType
@@ -14,6 +15,8 @@ from offload_nb.model.columns import Column
 from offload_nb.model.numbering import Numbering
 
 _MAX_DEPTH = 256  # the innermost frames are kept, as in csrc/stacks.c
+# A decorator's closure, or PyTorch's `Module.__call__`. The user knows it by what it calls.
+_WRAPPER = re.compile(r"<locals>\.\w*(wrap|decorat|use_grad)\w*$|_call_impl$")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -165,7 +168,8 @@ class StackBuilder:
             site = self.sites[Site(frame.file, frame.line)]
             row = self._rows[outer.stack, self._function(frame, None), site]
             return Kept(row, site, True)
-        if outer.ends_with_users and (package := ownership.package_of(frame.file)):
+        is_called = outer.ends_with_users and not _WRAPPER.search(frame.name)
+        if is_called and (package := ownership.package_of(frame.file)):
             row = self._rows[outer.stack, self._function(frame, package), MISSING]
             return Kept(row, outer.site)
         return outer

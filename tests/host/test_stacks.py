@@ -40,6 +40,8 @@ def frames(names, file=None):
         ("u1 o1 u2 o2 g1 l1", "u1 u2 l1"),
         ("u1 l1 o1 r1 l2 u2", "u2"),
         ("u1 l1 r1 o1", ""),
+        ("u1 l.<locals>.wrapper l_call_impl l1 l2", "u1 l1"),
+        ("u1 l_call_impl u2", "u1 u2"),
     ],
 )
 def test_kept_frames(raw, kept):
