@@ -367,6 +367,34 @@ def test_a_thread_that_only_launches_for_thread_0_has_no_regions_of_its_own(b):
     assert rows(regions, "name", "total_ms", "device_ms") == [["forward", 50, 17]] * 2
 
 
+def test_a_frameworks_thread_spends_its_host_time_on_the_line_that_waits(b):
+    q, stack = b.queue(), b.stack(2, "backward")
+    b.sample(ms(0, 10), 1)
+    b.waiting(ms(10, 50), 2, "backward")
+    b.sample(ms(50, 60), 3)
+    for at in (10, 30, 49):
+        b.launch(q, ms(at, at + 1), ms(at + 1, at + 2), thread=1, line=2, stack=stack)
+    trace = analysis_of(b.recording(wall=60 * MS))
+    line = trace.table("lines").set_index("line").loc[2]
+    assert line[["launch_ms", "host_ms", "inclusive_ms"]].tolist() == [3, 37, 40]
+    assert line.isna()["host_blocked_ms"]
+
+
+def test_a_frameworks_thread_that_downloads_a_result_waited_for_its_kernel(b):
+    compute, transfers = b.queue(), b.queue()
+    for at in (0, 50):
+        b.sample(ms(at, at + 4), 1)
+        kernel = b.launch(compute, ms(at + 1, at + 2), ms(at + 2, at + 48))
+        b.waiting(ms(at + 4, at + 50), 2, "__float__")
+        call = ms(at + 49, at + 50)
+        b.download(transfers, call, call, thread=1, line=None, after=[kernel])
+    b.sample(ms(100, 110), 3)
+    trace = analysis_of(b.recording(wall=110 * MS))
+    assert ledger(trace)["kernel"] == 88
+    assert predicted(trace, kernel=0) == 18
+    assert trace.table("regions")["name"].tolist() == ["k", "k"]
+
+
 def test_regions_and_timers_cover_every_worker(b):
     b.region("all", ms(0, 101))
     b.waiting(ms(0, 100), 2, JOIN)

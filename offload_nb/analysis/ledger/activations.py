@@ -52,9 +52,10 @@ def find_activations(
 
 
 def _owners(calls: Calls, rows: Column) -> Column:
-    """Thread 0 for a thread that works in its queues, and does not both upload and download.
+    """Thread 0 for a thread that does only a part of each of its regions.
 
-    Such a thread, as that of PyTorch's backward pass, does only a part of each region.
+    PyTorch's backward pass works in its queues, and does not both upload and download. XLA's
+    threads make the transfers for its launches.
     """
     thread = calls.thread[rows]
     if not thread.any():
@@ -63,7 +64,10 @@ def _owners(calls: Calls, rows: Column) -> Column:
     enqueues = is_any(calls.op[rows], Op.ENQUEUE) & (queue != MISSING)
     sharing = thread[enqueues & np.isin(queue, queue[enqueues & (thread == 0)])]
     whole = np.intersect1d(thread[phase == Phase.UPLOAD], thread[phase == Phase.DOWNLOAD])
-    return np.where(np.isin(calls.thread, np.setdiff1d(sharing, whole)), 0, calls.thread)
+    helpers, launching = np.setdiff1d(sharing, whole), thread[enqueues & (phase == Phase.LAUNCH)]
+    if 0 in launching:
+        helpers = np.append(helpers, np.setdiff1d(thread, launching))
+    return np.where(np.isin(calls.thread, helpers), 0, calls.thread)
 
 
 def _first_calls(calls: Calls, rows: Column, is_launch: Column, thread: Column) -> Column:

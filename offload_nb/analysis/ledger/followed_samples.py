@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import expand, following, shifted
+from offload_nb.analysis.arrays import expand, following, look_up, shifted
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.model import MISSING, Samples
 from offload_nb.model.columns import Column
@@ -28,8 +28,11 @@ def followed_samples(ledger: Ledger) -> FollowedSamples:
 
     # On an axis that lays the threads end to end, each stretch has a range of the samples.
     stride = np.int64(ledger.wall_ns + 1)
+    thread, wait = segments.thread[opens], segments.wait[opens]
+    if follows:
+        samples = Samples.joined([samples, _on_waiting_lines(ledger, start, end, thread, wait)])
     samples = samples.take(np.argsort(samples.thread, kind="stable"))
-    own, offset = samples.thread * stride, segments.thread[opens] * stride
+    own, offset = samples.thread * stride, thread * stride
     first = np.searchsorted(samples.end.clip(max=ledger.wall_ns) + own, start + offset, "right")
     last = np.searchsorted(samples.start.clip(max=ledger.wall_ns) + own, end + offset)
     stretch, rows = expand(first, last)
@@ -41,4 +44,16 @@ def followed_samples(ledger: Ledger) -> FollowedSamples:
         np.where(ns == MISSING, ns, np.rint(ns * kept)) for ns in (whole.running, whole.ready)
     )
     cut = Samples(start, end, whole.thread, whole.stack, running=running, ready=ready)
-    return FollowedSamples(cut, whole.count * kept, segments.wait[opens][stretch])
+    return FollowedSamples(cut, whole.count * kept, wait[stretch])
+
+
+def _on_waiting_lines(
+    ledger: Ledger, start: Column, end: Column, thread: Column, wait: Column
+) -> Samples:
+    """Stretches for a framework's own threads, whose calls have the stack that waits for them."""
+    calls, stride = ledger.recording.calls, np.int64(len(ledger.recording.stacks) + 1)
+    stack = look_up(ledger.waits.stack, wait)
+    borrows = (stack != MISSING) & ~np.isin(thread, ledger.recording.samples.thread)
+    if borrows.any():
+        borrows &= np.isin(thread * stride + stack, calls.thread * stride + calls.stack)
+    return Samples(start, end, thread, stack, count=np.zeros(len(start))).take(borrows)

@@ -75,9 +75,11 @@ class Evidence:
         # A lock is often released just after a call, while a third thread's stop is chance.
         released = self._rare_call(since(margin), until, WAKING_NS).only(waits.handover != 0)
         rival = np.maximum(rare.instant, released.instant - waits.early)
+        needed = self._needed(waits.end, since(margin), end).only(spare)
         strong = (
             self._main_thread(blocked, end, until)
             .only(spare)
+            .otherwise(needed.only(needed.instant > stop.instant))
             .otherwise(stop.only(stop.instant >= rival))
             .otherwise(
                 self._child(since(margin + _CHILD_NS), until, lasted).only(stop.instant == MISSING)
@@ -107,6 +109,24 @@ class Evidence:
         free = whole.minus(blocked.spans)[0].minus(self._busy)[0]
         instant = np.maximum(look_up(free.start + 1, np.searchsorted(free.end, end), NEVER), end)
         return Wakers(instant, np.zeros(len(end))).only(instant <= until)
+
+    def _needed(self, key: Column, since: Column, end: Column) -> Wakers:
+        """A command ended that the thread's next one depends on, as XLA's downloads wait."""
+        time, recording = self._time, self._time.recording
+        calls, commands, depends = recording.calls, recording.commands, recording.depends
+        if not len(depends):
+            return Wakers(np.full(len(key), MISSING))
+        rows = np.flatnonzero(commands.call != MISSING)
+        enqueued = time.key(calls.thread[commands.call[rows]], calls.start[commands.call[rows]])
+        order = np.argsort(enqueued, kind="stable")
+        at = look_up(order, np.searchsorted(enqueued[order], key))
+        by_end = np.argsort(self._graph.end[depends.on], kind="stable")
+        last = np.full(len(commands), MISSING)
+        last[depends.command[by_end]] = depends.on[by_end]
+        command = look_up(last, look_up(rows, at))
+        ended = look_up(self._graph.end, command)
+        soon = look_up(enqueued, at, NEVER) <= key + np.minimum(WAKING_NS, time.wall_ns - end)
+        return Wakers(ended, command=command).only(soon & (since < ended) & (ended <= end))
 
     def _stop(self, since: Column, until: Column) -> Wakers:
         """A thread ended or blocked."""

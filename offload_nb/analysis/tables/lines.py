@@ -100,11 +100,13 @@ def _host_ns(run: RunLedger, rows: _Rows) -> dict[str, Column]:
     recording, spans, host = run.ledger.recording, run.host_time.spans, rows.ns[:, Phase.HOST]
 
     def part(ns: Column) -> Column:
-        """Stretches that do not state it are taken to be like the row's others."""
+        """Stretches that do not state it are taken to be like the row's others, if they are few."""
         known = ns != MISSING
         among = sum_by(rows.of_span, spans.ns * known, len(host))
         share = sum_by(rows.of_span, ns * known, len(host)) / np.maximum(among, 1)
-        measured = (among > 0) | ((host == 0) & known.any())
+        measured = (among > sum_by(rows.of_span, spans.ns * ~known, len(host))) | (
+            (host == 0) & known.any()
+        )
         return np.where(measured, share * host, MISSING)
 
     running, ready = part(spans.running), part(spans.ready)
