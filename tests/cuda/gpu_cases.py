@@ -363,7 +363,7 @@ def the_magic():
     assert (len(often.runs), often.waits.kind.tolist()) == (4, ["forced"])
     assert "OpenCL only" in unseen(often)[0]
     slow, fast = (trace.kernels.total_ms.sum() for trace in reopened(names["swept"]).traces)
-    assert slow >= 200 > fast >= 1
+    assert (round(slow), round(fast)) == (200, 1)
 
 
 @case
@@ -379,10 +379,10 @@ def on_engines():
         run_cells().update(engines=client)
         names = run_cells(
             "engines.activate()",
-            "%%offload_time --px -r 2 -w 1 -v merged\nfor _ in range(1 + 2 * rank): spin(150)",
+            "%%offload_time --px -r 7 -w 1 -v merged\nfor _ in range(1 + 3 * rank): spin(40)",
         )
     merged = reopened(names["merged"])
-    assert [launches(trace).line.tolist() for trace in merged.traces] == [[2], [2, 2, 2]]
+    assert [launches(trace).name.tolist() for trace in merged.traces] == [["spin"], ["spin"] * 4]
     assert not any(map(unseen, merged.traces))
     assert "engine 1 is the straggler" in merged.verdict
     assert "kernel is why" in merged.verdict

@@ -138,7 +138,7 @@ class Tracing:
             recording.names[n] for n in np.unique(commands.name[commands.phase == Phase.KERNEL])
         ]
         if not names or self._glob == "*":
-            return "No work-groups were traced, because no kernel was launched over a range."
+            return "No work-groups were traced, because no OpenCL kernel was launched over a range."
         return (
             f"No work-groups were traced, because no kernel matches {self._glob!r}. "
             f"The kernels launched were: {listed(names)}."
