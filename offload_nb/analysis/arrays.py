@@ -17,7 +17,7 @@ def look_up(values: Column, rows: Column, default: int = MISSING) -> Column:
     """`values[rows]`, with `default` where the row is missing."""
     if len(values) > 1 and values.strides == (0,) and values[0] == default:  # a column left out
         return np.full(np.shape(rows), default, values.dtype)
-    padded: Column = np.append(values, values.dtype.type(default))
+    padded: Column = np.concatenate([values, np.array([default], values.dtype)])
     return padded.take(rows)  # MISSING is -1, the position of the padding
 
 

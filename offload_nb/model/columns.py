@@ -1,7 +1,7 @@
 """Tables of read-only integer columns: the form in which a recording keeps its events."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cache
 from typing import Any, Self
@@ -65,18 +65,16 @@ class Table:
     """Columns of equal length. One that is left out holds its default and takes no memory."""
 
     def __post_init__(self) -> None:
-        given = [values for values in self.columns().values() if values is not None]
-        length = len(given[0]) if given else 0
-        for name, default in self._defaults().items():
-            values = getattr(self, name)
-            if values is None:
-                array = _repeated(default, length)
-            else:
-                array = np.asarray(values, default.dtype).view()
-                array.setflags(write=False)
+        own, defaults = vars(self), self._defaults()
+        length = next((len(own[name]) for name in defaults if own[name] is not None), 0)
+        for name, default in defaults.items():
+            if own[name] is None:
+                own[name] = _repeated(default, length)
+                continue
+            array = own[name] = np.asarray(own[name], default.dtype).view()
+            array.setflags(False)  # which is `write`: a keyword would take twice as long
             if array.shape != (length,):
                 raise ValueError(f"column {name} has shape {array.shape}, not ({length},)")
-            object.__setattr__(self, name, array)
 
     @classmethod
     @cache
@@ -102,7 +100,8 @@ class Table:
         return len(getattr(self, next(iter(self._defaults()))))
 
     def columns(self) -> dict[str, Column]:
-        return {name: getattr(self, name) for name in self._defaults()}
+        own = vars(self)
+        return {name: own[name] for name in self._defaults()}
 
     def take(self, rows: ArrayLike) -> Self:
         """The rows at these positions, or under this mask."""
@@ -112,7 +111,7 @@ class Table:
             name: _repeated(values[0], length) if _is_constant(values) else values[rows]
             for name, values in self.columns().items()
         }
-        return replace(self, **taken)
+        return type(self)(**taken)
 
 
 def _repeated(value: np.generic, length: int) -> Column:

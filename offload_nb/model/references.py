@@ -1,6 +1,6 @@
 """The positions that a recording's tables and lists hold in one another, as they declare them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import Field, fields, is_dataclass, replace
 from typing import Any
 
@@ -23,14 +23,15 @@ def references(recording: Recording | Totals) -> Iterator[tuple[str, str, Column
 
 def renumbered(recording: Recording, by_target: Mapping[str, Renumbering]) -> Recording:
     """The recording with every reference to these targets changed. The targets are not."""
+    if not by_target:
+        return recording
     changed: dict[str, Any] = {}
     for name, part in _parts(recording):
         columns: dict[str, Column] = {}
-        for spec, target, rows in _declared(part):
-            if target in by_target:
-                values = columns.setdefault(spec.name, _values(part, spec).copy())
-                known = rows & (values != MISSING)
-                values[known] = by_target[target](values[known])
+        for spec, target, rows in _declared(part, by_target):
+            values = columns.setdefault(spec.name, _values(part, spec).copy())
+            known = rows & (values != MISSING)
+            values[known] = by_target[target](values[known])
         if columns:
             changed[name] = _with_columns(part, columns)
     return replace(recording, **changed)
@@ -44,14 +45,15 @@ def _parts(recording: Recording | Totals) -> Iterator[tuple[str, Any]]:
             yield name, part
 
 
-def _declared(part: Any) -> Iterator[tuple[Field[Any], str, Column]]:
+def _declared(
+    part: Any, wanted: Container[str] | None = None
+) -> Iterator[tuple[Field[Any], str, Column]]:
     """Each field that refers to a target, with a mask of the rows in which it does."""
     for spec in fields(part if isinstance(part, Table) else part[0]):
-        target = spec.metadata.get("refers_to")
-        if isinstance(target, str):
-            yield spec, target, np.broadcast_to(True, len(part))
-        elif target:
-            yield from ((spec, name, part.op == op) for op, name in target.items())
+        target = spec.metadata.get("refers_to") or {}
+        for op, name in [(None, target)] if isinstance(target, str) else target.items():
+            if wanted is None or name in wanted:
+                yield spec, name, np.ones(len(part), bool) if op is None else part.op == op
 
 
 def _values(part: Any, spec: Field[Any]) -> Column:

@@ -39,9 +39,13 @@ class Wakers(Table):
 
     def otherwise(self, other: "Wakers") -> "Wakers":
         known, others = self.instant != MISSING, other.columns()
+        if known.all() or (other.instant == MISSING).all():
+            return self
         return Wakers(**{k: np.where(known, v, others[k]) for k, v in self.columns().items()})
 
     def only(self, chosen: Column) -> "Wakers":
+        if chosen.all():
+            return self
         return Wakers(**{k: np.where(chosen, v, MISSING) for k, v in self.columns().items()})
 
 
@@ -88,6 +92,8 @@ class Evidence:
             .otherwise(released)
             .otherwise(self._stop(since(loosely + held_up), up_to(held_up)))
         )
+        if (strong.instant != MISSING).all():
+            return strong.only(strong.thread != thread)
         call = self._call(since(margin), end, np.where(waits.is_birth, end, until)).only(
             waits.handover != 0
         )
