@@ -72,7 +72,7 @@ class Table:
                 own[name] = _repeated(default, length)
                 continue
             array = own[name] = np.asarray(own[name], default.dtype).view()
-            array.setflags(False)  # which is `write`: a keyword would take twice as long
+            array.setflags(write=False)
             if array.shape != (length,):
                 raise ValueError(f"column {name} has shape {array.shape}, not ({length},)")
 
