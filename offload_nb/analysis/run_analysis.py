@@ -1,6 +1,6 @@
 """One run's ledger, with the tables and predictions that are made from it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +18,11 @@ from offload_nb.model.columns import Column
 class RunAnalysis(RunLedger):
     """Tables are cached and shared: callers leave them as they are."""
 
-    def __init__(self, recording: Recording, *, first_run: bool = True) -> None:
+    def __init__(
+        self, recording: Recording, *, first_run: bool = True, series: Sequence[Recording] = ()
+    ) -> None:
         super().__init__(recording, first_run=first_run)
+        self.series = series  # every sound run of the same code
         self._tables: dict[str, pd.DataFrame] = {}
         self._predictions: dict[tuple[float, ...], Prediction] = {}
 

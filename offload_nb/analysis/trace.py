@@ -27,8 +27,9 @@ class TraceAnalysis:
     def __init__(self, data: TraceData) -> None:
         self.data = data
         self.label = data.label
+        series = [run.recording for run in data.runs if run.error is None]
         self.analyses = tuple(
-            RunAnalysis(run.recording, first_run=number == 0)
+            RunAnalysis(run.recording, first_run=number == 0, series=series)
             for number, run in enumerate(data.runs, data.runs_before)
         )
         runs = data.runs

@@ -4,6 +4,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.collectives import waited_for_collectives_ns
+from offload_nb.analysis.findings.readbacks import readback_ns
 from offload_nb.analysis.formatting import counted, duration, millis, percent
 from offload_nb.analysis.ledger.families import by_family
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -19,6 +20,7 @@ SUBJECTS = {
     "collective": "communication in collectives is",
     "host": "host code is",
     "other": "earlier, untimed or unrecorded work is",
+    "readback": "round trips to read a few bytes after each step are",
     "warm-up": "warm-up at first launches is",
 }
 
@@ -40,6 +42,8 @@ def judge(run: RunAnalysis) -> str:
     if family_ns["dispatch"] >= max(family_ns.values()):
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]
+    if largest(family_ns)[0] == "transfer":
+        family_ns = _with_readbacks(run, family_ns)
     family, share = largest(family_ns)
     if run.recording.unseen or _could_overturn(run.doubt.ns, family, family_ns):
         return _in_doubt(run, family_ns)
@@ -68,6 +72,13 @@ def judge(run: RunAnalysis) -> str:
     ):
         claim += f". The device's work is hidden behind it for {duration(overlap)}"
     return sentence(claim, kernel_gain(run))
+
+
+def _with_readbacks(run: RunAnalysis, family_ns: dict[str, float]) -> dict[str, float]:
+    """With these apart from the transfers if they are then largest: a faster bus would not help."""
+    ns = readback_ns(run)
+    apart = {**family_ns, "transfer": family_ns["transfer"] - ns, "readback": ns}
+    return apart if largest(apart)[0] == "readback" else family_ns
 
 
 def _host_is_hidden(run: RunAnalysis, family_ns: dict[str, float]) -> str | None:

@@ -56,6 +56,7 @@ class Flag(IntFlag):
     HOST_DATA = 16  # an allocation that also uploads (COPY_HOST_PTR); its phase is upload
     PINNED = 32  # the host memory of this transfer is known to be page-locked
     ALIAS = 64  # an allocation that takes no memory of its own: a sub-buffer or a view
+    UNTYPED = 128  # arguments with a scalar whose type the caller seems to have searched for
 
 
 class Role(IntEnum):
@@ -97,6 +98,7 @@ class Calls(Table):
     error: Column = column(np.int32, 0, signed=True)  # the runtime's own code; 0 is success
     host_address: Column = column(np.int64)  # of the host memory that a transfer reads or writes
     fingerprint: Column = column(np.int64)  # a non-negative hash of samples of that memory
+    offset: Column = column(np.int64)  # where in its buffer a download begins
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Faulty CUDA programs. Each gives itself, its fixed twin, and words that the finding must have."""
 
+import collections
+
 import numpy as np
 
 from tests.cuda import workloads
@@ -110,13 +112,76 @@ def small_steps_in_cupy():
     return lambda: steps(1000), lambda: steps(1), "cupy.fuse"
 
 
+def batches_in_turn():
+    import torch
+
+    batches = [torch.rand(2048, 2048).pin_memory() for _ in range(8)]
+    inputs = [batch.cuda() for batch in batches]
+    weights, copier = torch.rand(2048, 2048, device="cuda"), torch.cuda.Stream()
+
+    def run(stream):
+        for batch, x in zip(batches, inputs, strict=True):
+            with torch.cuda.stream(stream):
+                x.copy_(batch, non_blocking=True)
+            torch.cuda.current_stream().wait_stream(stream)
+            x @ weights
+        torch.cuda.synchronize()
+
+    return lambda: run(torch.cuda.current_stream()), lambda: run(copier), "torch.cuda.Stream"
+
+
+def blocks_of_four_threads():
+    import cupy
+
+    source = """extern "C" __global__ void bump(float *a) {
+        a[blockIdx.x * blockDim.x + threadIdx.x]++;
+    }"""
+    bump, x = cupy.RawKernel(source, "bump"), cupy.zeros(1 << 24, "f")
+
+    def run(block):
+        bump((x.size // block,), (block,), (x,))
+        cupy.cuda.Device().synchronize()
+
+    return lambda: run(4), lambda: run(256), "threads"
+
+
+def result_fetched_for_each_use():
+    import cupy
+
+    x, out = cupy.arange(1 << 22, dtype="f"), np.empty(1 << 22, "f")
+
+    def run(fetches):
+        cupy.add(x, 1, out=x)
+        for _ in range(fetches):
+            x.get(out=out)
+
+    return lambda: run(6), lambda: run(1), ".get()"
+
+
+def states_that_are_kept():
+    import cupy
+
+    def run(kept):
+        cupy.get_default_memory_pool().free_all_blocks()
+        for step in range(12):
+            kept.append(cupy.full(1 << 20, step, "f"))
+        cupy.cuda.Device().synchronize()
+
+    history, latest = [], collections.deque(maxlen=2)
+    return lambda: run(history), lambda: run(latest), "list"
+
+
 PROGRAMS = [
-    ("read-in-loop", item_in_training),
-    ("read-in-loop", float_in_iteration),
+    ("readback-in-loop", item_in_training),
+    ("readback-in-loop", float_in_iteration),
     ("slow-transfer", pageable_batches),
     ("round-trip", round_trip_in_torch),
     ("round-trip", round_trip_in_cupy),
     ("repeated-upload", mask_sent_every_step),
     ("tiny-kernels", rows_one_by_one),
     ("tiny-kernels", small_steps_in_cupy),
+    ("could-overlap", batches_in_turn),
+    ("poor-group-size", blocks_of_four_threads),
+    ("repeated-download", result_fetched_for_each_use),
+    ("memory-growth", states_that_are_kept),
 ]

@@ -374,7 +374,7 @@ def test_reading_in_a_loop_and_round_trips_are_found_in_the_frameworks_words(cud
             cuda.launch("_ZN2at5scaleIfEEvPT_", ms=2)
             cuda.download(value)
             time.sleep(0.002)
-    assert ".item()" in seen.trace.findings.set_index("rule").message["read-in-loop"]
+    assert ".item()" in seen.trace.findings.set_index("rule").message["readback-in-loop"]
     with recorded() as seen:
         cuda.launch("cupy_add")
         cuda.download(data, ms=20)
@@ -389,7 +389,7 @@ def test_pinned_downloads_that_nobody_waits_for_are_no_fault(cuda):
             cuda.launch(ms=2)
             cuda.download(np.zeros(1), memory=PINNED)
         cuda.synchronize()
-    assert "read-in-loop" not in set(seen.trace.findings.rule)
+    assert "readback-in-loop" not in set(seen.trace.findings.rule)
     assert seen.trace.waits.kind.tolist() == ["wait"]
 
 

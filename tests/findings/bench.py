@@ -19,6 +19,7 @@ class Bench:
         self.queue = cl.CommandQueue(context)
         self.program = cl.Program(context, SOURCE).build()
         self.kernel = cl.Kernel(self.program, "work")
+        self.kernel.set_scalar_arg_dtypes([None, np.uint32])
         self.scratch = self.buffer(self.data(1 << 20))
         self._spin = spin
         self.launch(self.scratch)

@@ -3,6 +3,7 @@
 A program prepares its data, and returns the two as functions to be recorded.
 """
 
+import collections
 import time
 import uuid
 
@@ -171,6 +172,91 @@ def hidden_wait(bench):
     return lambda: overlap(Discard()), lambda: overlap([])
 
 
+def could_overlap(bench):
+    chunks = bench.pinned(bench.data(64 * MIB)).reshape(4, -1)
+    results = bench.pinned(chunks)
+    buffers = [bench.buffer(chunk) for chunk in chunks]
+    up, down = cl.CommandQueue(bench.context), cl.CommandQueue(bench.context)
+
+    def faulty():
+        for chunk, buffer, result in zip(chunks, buffers, results, strict=True):
+            cl.enqueue_copy(bench.queue, buffer, chunk)
+            bench.spin(1)
+            cl.enqueue_copy(bench.queue, result, buffer)
+
+    def fixed():
+        events = []
+        for chunk, buffer, result in zip(chunks, buffers, results, strict=True):
+            sent = cl.enqueue_copy(up, buffer, chunk, is_blocking=False)
+            ran = bench.spin(1, wait_for=[sent])
+            back = cl.enqueue_copy(down, result, buffer, is_blocking=False, wait_for=[ran])
+            events += [sent, back]
+            for queue in (up, bench.queue, down):
+                queue.flush()
+        down.finish()
+
+    return faulty, fixed
+
+
+def poor_group_size(bench):
+    buffer = bench.buffer(bench.data(4 * MIB))
+
+    def launch(group):
+        bench.launch(buffer, items=MIB, group=group).wait()
+
+    launch(1)
+    launch(256)
+    return lambda: launch(1), lambda: launch(256)
+
+
+def readback_in_loop(bench):
+    residual = np.empty(1, np.uint32)
+
+    def steps(every):
+        for step in range(1, 201):
+            bench.launch(bench.scratch)
+            if step % every == 0:
+                cl.enqueue_copy(bench.queue, residual, bench.scratch)
+
+    return lambda: steps(1), lambda: steps(50)
+
+
+def untyped_scalars(bench):
+    def launches(kernel):
+        for _ in range(300):
+            bench.launch(bench.scratch, kernel=kernel)
+        bench.queue.finish()
+
+    untyped = cl.Kernel(bench.program, "work")
+    return lambda: launches(untyped), lambda: launches(bench.kernel)
+
+
+def repeated_download(bench):
+    host = bench.data(4 * MIB)
+    fields = [bench.buffer(host) for _ in range(2)]
+    copies = [host.copy() for _ in fields]
+
+    def steps(both):
+        for step in range(8):
+            new, old = step % 2, 1 - step % 2
+            bench.launch(fields[new])
+            cl.enqueue_copy(bench.queue, copies[new], fields[new])
+            if both:
+                cl.enqueue_copy(bench.queue, copies[old], fields[old])
+
+    return lambda: steps(True), lambda: steps(False)
+
+
+def memory_growth(bench):
+    def steps(kept):
+        for _ in range(12):
+            kept.append(bench.empty(2 * MIB))
+            bench.launch(kept[-1]).wait()
+
+    history, latest = [], collections.deque(maxlen=2)
+    return lambda: steps(history), lambda: steps(latest)
+
+
 def unfinished_work(bench):
     return lambda: bench.spin(60), lambda: bench.spin(60).wait()
 
@@ -198,6 +284,12 @@ PROGRAMS = {
         tiny_kernels,
         wait_in_loop,
         hidden_wait,
+        could_overlap,
+        poor_group_size,
+        readback_in_loop,
+        untyped_scalars,
+        repeated_download,
+        memory_growth,
         unfinished_work,
         earlier_work,
     )

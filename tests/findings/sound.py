@@ -8,12 +8,13 @@ import pyopencl.tools as cl_tools
 MIB = 1 << 20
 
 
-def time_steps_that_need_each_result(bench):
+def a_residual_read_now_and_then(bench):
     residual = np.empty(1, np.uint32)
 
     def run():
-        for _ in range(100):
-            bench.launch(bench.scratch)
+        for _ in range(5):
+            for _ in range(20):
+                bench.launch(bench.scratch)
             bench.queue.finish()
             cl.enqueue_copy(bench.queue, residual, bench.scratch)
 
@@ -111,7 +112,7 @@ def one_long_kernel(bench):
 
 
 PROGRAMS = (
-    time_steps_that_need_each_result,
+    a_residual_read_now_and_then,
     changed_data_from_one_array,
     host_step_between_kernels,
     arrays_that_start_alike,

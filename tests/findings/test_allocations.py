@@ -52,3 +52,29 @@ def test_it_blames_exactly_what_a_pool_would_have_served(steps):
         row for finding in s.found(RULE) for row in finding.calls if "bytes" in s.b.calls[row]
     ]
     assert blamed == (served if len(served) >= 3 else [])
+
+
+def growing(steps=10, *, kept=100, launch_line=3, more_steps=0):
+    s = Script()
+    for step in range(steps):
+        s.b.allocate(s.span(10), 4 << 20, line=2)
+        if step >= kept:
+            s.b.free(step - kept, s.span(10))
+        s.launch(100, line=launch_line)
+    for _ in range(more_steps):
+        s.launch(100, line=launch_line)
+    s.finish()
+    return s.found("memory-growth")
+
+
+def test_memory_that_grows_with_each_step_is_a_warning():
+    (finding,) = growing()
+    assert finding.warning
+    assert "4 MiB in each of 10 steps, to 40 MiB, and 40 MiB is still held" in finding.evidence
+
+
+def test_what_is_no_growth():
+    assert growing(7) == []
+    assert growing(20, kept=3) == []
+    assert growing(more_steps=30) == []  # a pool that has filled
+    assert growing(launch_line=2) == []  # arrays that are made and filled

@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 
 from offload_nb import Trace
+from offload_nb.analysis import findings
 from offload_nb.model import Device, Op, Phase, Run, TraceData
+from tests.build import US, analysis_of
 from tests.findings.script import Script
 
 
@@ -106,3 +108,51 @@ def test_only_the_first_run_has_a_first_launch():
 @pytest.mark.parametrize(("us", "expected"), [(8000, []), (90_000, [(4, 90_000)])])
 def test_waiting_for_a_core_is_not_compilation(us, expected):
     assert stalled(us, Device("CPU", kind="cpu")).savings("first-launch") == expected
+
+
+def building(*sources, context=False, stack=()):
+    s = Script()
+    for source in sources:
+        if context:
+            s.b.init(s.span(300), line=1)
+        s.b.build(s.span(1000), source, line=2, stack=s.b.stack(*stack))
+    s.launch(100)
+    s.finish()
+    return s
+
+
+def rebuilds(*scripts):
+    trace = analysis_of(*(s.analysis().recording for s in scripts))
+    return [f for f in trace.findings if f.rule == "rebuilt-program"]
+
+
+def test_a_build_that_every_run_makes_is_a_rebuild():
+    (finding,) = rebuilds(building("a"), building("a"), building("a"))
+    assert finding.ns == 1000 * US
+    assert finding.fix.endswith("outside the code that is timed.")
+    assert rebuilds(building("a")) == rebuilds(building("a"), building("b")) == []
+
+
+def test_a_new_context_each_time_must_be_kept_too():
+    (finding,) = building("a", "a", "a", context=True).found("rebuilt-program")
+    assert finding.ns == 2 * 1300 * US
+    assert "keep all three" in finding.fix
+
+
+def test_a_librarys_user_is_to_keep_its_object():
+    (finding,) = building("a", "a", stack=(2, "FFT.compile")).found("rebuilt-program")
+    assert "inside library's FFT.compile" in finding.evidence
+    assert "plan" in finding.fix
+    assert "cl.Program" not in finding.fix
+
+
+def test_the_cause_of_slow_launches_comes_before_the_advice_to_fuse_them():
+    s = Script()
+    for _ in range(50):
+        s.b.create_kernel(s.span(2), line=3)
+        s.host(15)
+        s.launch(1, line=3)
+    s.finish()
+    cause, symptom = findings.detect(s.analysis())
+    assert (cause.rule, symptom.rule) == ("recreated-kernel", "tiny-kernels")
+    assert cause.ns < symptom.ns

@@ -1,5 +1,6 @@
 import pytest
 
+from offload_nb.analysis.verdict import judge
 from offload_nb.model import Flag
 from tests.findings.script import Script
 
@@ -97,3 +98,52 @@ def test_a_tuning_loop_may_wait_for_each_tiny_launch(tuned):
             s.launch(2, kernel=kernel, local=(value if tuned == "local size" else 16,))
             s.finish(sync=15)
     assert s.savings("wait-in-loop") == s.savings("tiny-kernels") == []
+
+
+def reading(steps=20, kernel_us=5, **download):
+    def read(s, _):
+        s.finish(sync=4, line=3)
+        s.download(30, line=4, **{"bytes": 4, **download})
+
+    return stream(steps, kernel_us, read)
+
+
+def test_a_readback_costs_itself_the_wait_before_it_and_the_kernels_overlap():
+    assert reading().savings("readback-in-loop") == [(4, 19 * (30 + 4 + 5))]
+
+
+def test_the_verdict_blames_the_round_trips_of_readbacks_and_not_the_bus():
+    assert judge(reading().analysis()).startswith("Round trips to read a few bytes")
+    assert judge(reading(bytes=1 << 20).analysis()).startswith("Transfers are")
+
+
+@pytest.mark.parametrize(
+    "fine", [{"steps": 7}, {"kernel_us": 1000}, {"bytes": 1 << 20}, {"blocking": False}]
+)
+def test_what_is_no_readback_in_a_loop(fine):
+    assert reading(**fine).savings("readback-in-loop") == []
+
+
+def setting(function, flags):
+    s = Script()
+    for _ in range(40):
+        s.b.arguments(s.span(20), flags=flags, line=2, stack=s.b.stack(2, function))
+        s.launch(1, line=2)
+    s.finish()
+    return s.savings("untyped-scalars")
+
+
+def test_untyped_scalars_cost_nearly_all_the_time_of_setting_them():
+    assert setting("enqueue_knl_k", Flag.UNTYPED) == [(2, 40 * 19)]
+    assert setting("enqueue_knl_k", 0) == []
+    assert setting("Plan.run", Flag.UNTYPED) == []  # the user has no kernel to declare them on
+
+
+def test_a_launch_takes_the_sampled_time_of_its_library_with_it_but_not_the_users():
+    s = Script()
+    for _ in range(100):
+        s.b.sample(s.span(300), 1)
+        s.b.sample(s.span(100), 2, "add")
+        s.launch(1, line=2, stack=s.b.stack(2, "add"))
+    s.finish()
+    assert s.savings("tiny-kernels") == [(2, pytest.approx(99 * 110, rel=0.02))]

@@ -32,7 +32,8 @@ def test_a_round_trip_saves_both_directions():
 
 
 def test_a_host_that_had_time_to_read_it_keeps_the_download():
-    assert through_host(data(), data(), host_us=2000).savings("round-trip") == [(3, 400)]
+    # With no samples, the library is taken to have spent 20 µs on the upload.
+    assert through_host(data(), data(), host_us=2000).savings("round-trip") == [(3, 400 + 20)]
 
 
 @pytest.mark.parametrize(
@@ -167,3 +168,42 @@ def test_what_is_no_slow_transfer():
     assert large(4000).savings("slow-transfer") == []
     assert large(10_000, Device("CPU", discrete=False)).savings("slow-transfer") == []
     assert large(10_000, Device("unknown")).savings("slow-transfer") == []
+
+
+def test_a_round_trip_has_words_for_a_partial_change():
+    assert "move only that part" in through_host(data(), data()).found("round-trip")[0].fix
+
+
+def downloading(*steps):
+    """Each step is a download's columns, or None for a launch."""
+    s = Script()
+    for step in steps:
+        s.download(400, line=2, **step) if step else s.launch(100)
+    return s
+
+
+def test_downloads_of_what_nothing_wrote_can_go():
+    s = downloading(None, data(), data(), data())
+    assert s.savings("repeated-download") == [(2, 800)]
+    assert "nothing has written it" in s.found("repeated-download")[0].evidence
+
+
+def test_so_can_those_that_the_kernels_passed_over():
+    new = [data(fingerprint=step, buffer=step % 2) for step in range(5)]
+    s = downloading(*(each for step in range(1, 5) for each in (None, new[step], new[step - 1])))
+    assert s.savings("repeated-download") == [(2, 3 * 400)]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [None, data()] * 5,
+        [data(fingerprint=step) for step in range(5)],
+        [data(buffer=step) for step in range(5)],
+        [{**data(), "offset": step * MB} for step in range(5)],
+        [data(fingerprint=MISSING)] * 5,
+    ],
+    ids=["computed again", "changed", "several buffers", "several parts", "contents unknown"],
+)
+def test_what_is_no_repeated_download(steps):
+    assert downloading(*steps).savings("repeated-download") == []

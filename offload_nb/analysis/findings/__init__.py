@@ -5,14 +5,21 @@ from dataclasses import replace
 
 import pandas as pd
 
-from offload_nb.analysis.findings.allocations import allocation_in_loop
-from offload_nb.analysis.findings.building import first_launch, rebuilt_program, recreated_kernel
+from offload_nb.analysis.findings.allocations import allocation_in_loop, memory_growth
+from offload_nb.analysis.findings.building import (
+    compilation,
+    first_launch,
+    rebuilt_program,
+    recreated_kernel,
+)
 from offload_nb.analysis.findings.callers import with_callers
-from offload_nb.analysis.findings.cuda import compilation, read_in_loop
 from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
 from offload_nb.analysis.findings.fixes import fix_for
-from offload_nb.analysis.findings.launching import tiny_kernels, wait_in_loop
-from offload_nb.analysis.findings.resending import repeated_upload, round_trip
+from offload_nb.analysis.findings.group_sizes import poor_group_size
+from offload_nb.analysis.findings.launching import tiny_kernels, untyped_scalars, wait_in_loop
+from offload_nb.analysis.findings.overlap import could_overlap
+from offload_nb.analysis.findings.readbacks import readback_in_loop
+from offload_nb.analysis.findings.resending import repeated_download, repeated_upload, round_trip
 from offload_nb.analysis.findings.transfer_rates import slow_transfer, small_transfers
 from offload_nb.analysis.findings.waiting import earlier_work, hidden_wait, unfinished_work
 from offload_nb.analysis.findings.workgroups import imbalance, too_few_groups
@@ -29,22 +36,34 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
     "allocation-in-loop": allocation_in_loop,
     "round-trip": round_trip,
     "repeated-upload": repeated_upload,
+    "repeated-download": repeated_download,
     "small-transfers": small_transfers,
     "slow-transfer": slow_transfer,
+    "could-overlap": could_overlap,
+    "untyped-scalars": untyped_scalars,
     "tiny-kernels": tiny_kernels,
     "wait-in-loop": wait_in_loop,
-    "read-in-loop": read_in_loop,
+    "readback-in-loop": readback_in_loop,
     "hidden-wait": hidden_wait,
+    "poor-group-size": poor_group_size,
     "imbalance": imbalance,
     "too-few-groups": too_few_groups,
+    "memory-growth": memory_growth,
     "unfinished-work": unfinished_work,
     "earlier-work": earlier_work,
 }
 RULES = tuple(_RULES)
 
+# These fixes rewrite a loop, and so also save what a one-line fix of its causes would.
+_CAUSES = {
+    "tiny-kernels": ("recreated-kernel", "untyped-scalars", "allocation-in-loop", "wait-in-loop"),
+    "could-overlap": ("slow-transfer", "allocation-in-loop", "hidden-wait"),
+}
+_CAUSE_SHARE = 1 / 3  # of the saving, that a cause must have to come first
+
 
 def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
-    """The findings worth showing: largest saving first, then the warnings."""
+    """The findings worth showing: by saving, but causes before symptoms, and warnings last."""
     wall_ns = run.recording.wall_ns
     if not wall_ns or not run.has_ledger:
         return []
@@ -60,7 +79,13 @@ def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
         for finding in rule(run)
         if finding.ns >= MIN_SHARE * wall_ns
     ]
-    return sorted(found, key=lambda finding: (finding.warning, -finding.ns))
+    return sorted(found, key=lambda f: (f.warning, -_rank_ns(f, found), f.rule in _CAUSES))
+
+
+def _rank_ns(finding: Finding, found: Sequence[Finding]) -> int:
+    """Its saving, or that of a smaller one which it is to follow."""
+    causes = [other.ns for other in found if other.rule in _CAUSES.get(finding.rule, ())]
+    return min([finding.ns, *(ns for ns in causes if ns >= _CAUSE_SHARE * finding.ns)])
 
 
 def table(run: RunAnalysis, found: Sequence[Finding]) -> pd.DataFrame:

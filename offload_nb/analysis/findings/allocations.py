@@ -1,20 +1,22 @@
-"""Buffers that could have been used again."""
+"""Buffers that could have been used again, or let go."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, look_up
+from offload_nb.analysis.arrays import has_flag, shifted
 from offload_nb.analysis.findings.finding import Finding
-from offload_nb.analysis.findings.rows import NEVER, calls_of, split
+from offload_nb.analysis.findings.rows import NEVER, call_order, count_between, freeing_calls, split
 from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted, size
-from offload_nb.analysis.memory import allocations
+from offload_nb.analysis.memory import allocations, live_bytes
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import MISSING, Flag, Op, Recording
+from offload_nb.model import MISSING, Flag
 from offload_nb.model.columns import Column
 
 MIN_REALLOCATIONS = 3
+MIN_GROWING_STEPS = 8
+MIN_GROWTH_BYTES = 16 << 20
 
 
 def allocation_in_loop(run: RunAnalysis) -> Iterator[Finding]:
@@ -42,16 +44,6 @@ def allocation_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         )
 
 
-def freeing_calls(recording: Recording, buffers: Column) -> Column:
-    """The call that freed each of these buffers, or `NEVER`."""
-    frees = calls_of(recording, Op.FREE)
-    frees = frees[recording.calls.subject[frees] != MISSING]
-    frees = frees[np.argsort(recording.calls.subject[frees], kind="stable")]
-    ids = recording.calls.subject[frees]
-    at = np.searchsorted(ids, buffers)
-    return np.where(look_up(ids, at) == buffers, look_up(frees, at, NEVER), NEVER)
-
-
 def _could_reuse(made: Column, freed: Column, sizes: Column) -> Column:
     """Whether each allocation left the number of live buffers of its size within the old peak."""
     # Those never freed are closed after everything, so each size's count returns to zero.
@@ -65,3 +57,40 @@ def _could_reuse(made: Column, freed: Column, sizes: Column) -> Column:
     within = np.empty(len(order), bool)
     within[order] = level <= peak_before
     return within[: len(made)]
+
+
+def memory_growth(run: RunAnalysis) -> Iterator[Finding]:
+    """Lines that hold more memory after each step, for most of the run's steps."""
+    calls = run.recording.calls
+    made = allocations(calls)
+    for own in split(made, calls.site[made]):
+        if len(own) < MIN_GROWING_STEPS or calls.bytes[own].sum() < MIN_GROWTH_BYTES:
+            continue
+        rows, held = live_bytes(calls, own)
+        is_peak = held > shifted(np.maximum.accumulate(held), 0)
+        peaks, most = rows[is_peak], held.max()
+        steps = _steps_through(run, peaks)
+        if steps >= MIN_GROWING_STEPS and most >= MIN_GROWTH_BYTES:
+            yield Finding(
+                evidence=f"The device memory that this line holds grows by about "
+                f"{size(most / steps)} in each of {steps:,} steps, to {size(most)}, and "
+                f"{size(held[-1]) if held[-1] else 'none'} is still held at the end.",
+                ns=calls.end[peaks[-1]] - calls.start[peaks[0]],
+                site=calls.site[own[0]],
+                calls=peaks,
+                warning=True,
+            )
+
+
+def _steps_through(run: RunAnalysis, rows: Column) -> int:
+    """In how many steps these calls of one line lie; none if they end early, as a pool's do."""
+    calls, regions = run.recording.calls, run.recording.regions
+    launches = call_order(run, run.launched)
+    if 2 * count_between(launches, rows[:1], rows[-1:]).sum() < len(launches):
+        return 0
+    # One launch on the line itself may only fill a new array.
+    elsewhere = call_order(run, run.launched[run.command_site[run.launched] != calls.site[rows[0]]])
+    is_step = count_between(elsewhere, rows[:-1], rows[1:]) > 0
+    is_step |= count_between(launches, rows[:-1], rows[1:]) > 1
+    is_step |= count_between(regions.start, calls.start[rows[:-1]], calls.start[rows[1:]] + 1) > 0
+    return 1 + int(is_step.sum())

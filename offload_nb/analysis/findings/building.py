@@ -1,26 +1,32 @@
 """Set-up that is paid for again and again, or inside the timed code."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up
+from offload_nb.analysis.arrays import is_any, look_up
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     calls_of,
     commands_of,
     count_between,
+    is_on_cuda,
     next_calls,
     previous,
     split,
 )
 from offload_nb.analysis.findings.savings import saving
+from offload_nb.analysis.findings.statements import library_function
 from offload_nb.analysis.formatting import counted, duration
 from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.analysis.runtimes import runtimes
 from offload_nb.model import MISSING, Op, Phase, Recording
 from offload_nb.model.columns import Column, grouped
 
 MIN_RECREATIONS = 3
+MIN_COMPILE_NS = 1_000_000
+_CONTEXTS = re.compile(r"cl(Create|Release)(Context|CommandQueue)\w*")
 
 # pyopencl's Python takes about this long to set up a kernel object. A gap that is much longer
 # holds the user's own work too, such as computing the arguments.
@@ -29,23 +35,44 @@ LONGEST_KERNEL_SETUP_NS = 1_000_000
 
 
 def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
-    """Builds of a source and options that were built before, beyond one for each device."""
+    """Builds of what was built before, beyond one for each device, or is built in every run."""
     recording, calls = run.recording, run.recording.calls
-    builds = calls_of(recording, Op.BUILD)
-    builds = builds[calls.subject[builds] != MISSING]
+    builds = _builds(recording)
+    if not len(builds):
+        return
     # Compiling and then linking are two steps of one build, so the call's name is in the key.
-    before = previous(calls.subject[builds], calls.name[builds])
-    again = builds[before != MISSING]
+    again = builds[previous(calls.subject[builds], calls.name[builds]) != MISSING]
     spare = [_spare_builds(recording, rows) for rows in split(again, calls.subject[again])]
-    again = np.sort(np.concatenate([again[:0], *spare]))
+    recurring = builds[np.isin(calls.subject[builds], _built_in_every_run(run))]
+    again = np.unique(np.concatenate([recurring, *spare]))
     for rows in split(again, calls.site[again]):
+        recurs = bool(np.isin(rows, recurring).all())
+        contexts = _new_contexts(recording, builds, rows, recurs=recurs)
+        library = _library(recording, rows[0])
+        made, following, python_ns = _kernels_of(recording, rows)
         yield Finding(
             evidence=f"This line makes {counted(len(rows), 'build')} of source and options that "
-            f"had been built already, taking {duration(run.call_ns[rows].sum())}.",
-            ns=saving(run, dropped=rows),
+            f"{'every run builds anew' if recurs else 'had been built already'}{library}, taking "
+            f"{duration(run.call_ns[rows].sum())}.",
+            case="in a library" if library else "in a new context" if len(contexts) else "",
+            caveat="Keep the context too: it is made anew each time."
+            * bool(library and len(contexts))
+            + " Do that in an earlier cell, outside the code that is timed." * recurs,
+            ns=saving(
+                run,
+                deleted=rows,
+                dropped=np.concatenate([made, contexts]),
+                before=following,
+                host_ns=python_ns,
+            ),
             site=calls.site[rows[0]],
             calls=rows,
         )
+
+
+def _builds(recording: Recording) -> Column:
+    rows = calls_of(recording, Op.BUILD)
+    return rows.compress(recording.calls.subject[rows] != MISSING)
 
 
 def _spare_builds(recording: Recording, rebuilds: Column) -> Column:
@@ -54,25 +81,79 @@ def _spare_builds(recording: Recording, rebuilds: Column) -> Column:
     return rebuilds[max(len(devices - {None}) - 1, 0) :]
 
 
+def _built_in_every_run(run: RunAnalysis) -> list[int]:
+    if len(run.series) < 2:
+        return []
+    built = [
+        {each.programs[row] for row in each.calls.subject[_builds(each)]} for each in run.series
+    ]
+    common = set.intersection(*built)
+    return [row for row, program in enumerate(run.recording.programs) if program in common]
+
+
+def _new_contexts(recording: Recording, builds: Column, rows: Column, *, recurs: bool) -> Column:
+    """The calls that make and release contexts and queues, if these builds each had new ones."""
+    calls = recording.calls
+    named = [row for row, name in enumerate(recording.names) if _CONTEXTS.fullmatch(name)]
+    lifetime = np.flatnonzero(np.isin(calls.name, named))
+    earlier = look_up(builds, previous(calls.subject[builds]))[np.searchsorted(builds, rows)]
+    making = [row for row in named if recording.names[row].startswith("clCreateContext")]
+    made = np.flatnonzero(np.isin(calls.name, making))
+    if not count_between(made, earlier, rows).all():
+        return NO_ROWS
+    return lifetime if recurs else lifetime.compress(lifetime > earlier[0])
+
+
+def _kernels_of(recording: Recording, builds: Column) -> tuple[Column, Column, Column]:
+    """The calls that make these builds' kernels, the calls after them, and the Python between."""
+    calls, every = recording.calls, _builds(recording)
+    made = calls_of(recording, Op.CREATE_KERNEL)
+    made = made[np.isin(look_up(every, np.searchsorted(every, made) - 1), builds)]
+    made = made[np.isin(look_up(_programs(recording), calls.subject[made]), calls.subject[builds])]
+    return made, *_setup_ns(recording, made)
+
+
+def _programs(recording: Recording) -> Column:
+    """The program of each kernel."""
+    return np.array([MISSING if k.program is None else k.program for k in recording.kernels], int)
+
+
+def _setup_ns(recording: Recording, made: Column) -> tuple[Column, Column]:
+    """The call after each that makes a kernel, and the time that pyopencl took in between."""
+    calls, after = recording.calls, next_calls(recording)[made]
+    made, after = made[after != MISSING], after[after != MISSING]
+    python_ns = calls.start[after] - calls.end[made]
+    python_ns[python_ns > LONGEST_KERNEL_SETUP_NS] = KERNEL_SETUP_NS
+    return after, python_ns
+
+
+def _library(recording: Recording, call: int) -> str:
+    """Where the call was made, in words, unless that is in pyopencl's own class for it."""
+    function = library_function(recording, call)
+    if function is None or (
+        function.package == "pyopencl" and function.name.startswith("Program.")
+    ):
+        return ""
+    return f", inside {function.package}'s {function.name}"
+
+
 def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:
     """Kernel objects made although their thread had made, and launched, the same one."""
     recording, calls = run.recording, run.recording.calls
     again = _recreations(recording)
     if len(again) < MIN_RECREATIONS:
         return
-    after = next_calls(recording)
     for rows in split(again, calls.site[again]):
         if len(rows) < MIN_RECREATIONS:
             continue
-        followed = rows[after[rows] != MISSING]
-        following = after[followed]
-        python_ns = calls.start[following] - calls.end[followed]
-        python_ns[python_ns > LONGEST_KERNEL_SETUP_NS] = KERNEL_SETUP_NS
+        following, python_ns = _setup_ns(recording, rows)
+        library = _library(recording, rows[0])
         cost_ns = run.call_ns[rows].sum() + python_ns.sum()
         name = run.kernel_names[calls.subject[rows[0]]]
         yield Finding(
-            evidence=f"A new kernel object for {name} is made {len(rows):,} more times, at "
-            f"{duration(cost_ns / len(rows))} each with the Python around the call.",
+            evidence=f"A new kernel object for {name} is made {len(rows):,} more times{library}, "
+            f"at {duration(cost_ns / len(rows))} each with the Python around the call.",
+            case="in a library" if library else "",
             ns=saving(run, dropped=rows, before=following, host_ns=python_ns),
             site=calls.site[rows[0]],
             calls=rows,
@@ -97,10 +178,9 @@ def _recreations(recording: Recording) -> Column:
     launches = commands_of(recording, Phase.KERNEL)
     launches = launches[commands.call[launches] != MISSING]
     builds = calls_of(recording, Op.BUILD)
-    programs = np.array([MISSING if k.program is None else k.program for k in recording.kernels])
     launched = happened_between(commands.kernel[launches], commands.call[launches], kernel)
     # A new program needs new kernels: there the fault is the build.
-    rebuilt = happened_between(calls.subject[builds], builds, look_up(programs, kernel))
+    rebuilt = happened_between(calls.subject[builds], builds, look_up(_programs(recording), kernel))
     return np.extract(launched & ~rebuilt, made)
 
 
@@ -118,4 +198,26 @@ def first_launch(run: RunAnalysis) -> Iterator[Finding]:
             site=site,
             calls=run.recording.commands.call[rows],
             commands=rows,
+        )
+
+
+def compilation(run: RunAnalysis) -> Iterator[Finding]:
+    """Just-in-time compilers, the loading of modules and the start of CUDA."""
+    recording, calls = run.recording, run.recording.calls
+    if "cuda" not in runtimes(recording):
+        return
+    rows = np.flatnonzero(is_any(calls.op, Op.BUILD, Op.CREATE_PROGRAM, Op.INIT))
+    rows = rows[(calls.thread[rows] == 0) & is_on_cuda(recording, calls.device[rows])]
+    for own in split(rows, calls.site[rows]):
+        ns = run.call_ns[own]
+        if ns.sum() < MIN_COMPILE_NS:
+            continue
+        name = recording.names[np.bincount(calls.name[own], ns).argmax()]
+        yield Finding(
+            evidence=f"This line spends {duration(ns.sum())} compiling or setting up, most of it "
+            f"in {name}.",
+            case="" if run.first_run else "again",
+            ns=ns.sum(),
+            site=calls.site[own[0]],
+            calls=own,
         )

@@ -63,6 +63,29 @@ CUDA_FIXES: dict[str, dict[str, str]] = {
     "repeated-upload": _each(
         "If the data does not change, call {} once, before the loop, and keep the result.", _UPLOADS
     ),
+    "repeated-download": _each(
+        "Each {} fetches it again: keep the host's copy from the first, and use that.", _READS
+    ),
+    "could-overlap": _each(
+        "Give the copies streams of their own, {}, and let two or three sets of buffers take "
+        "turns.",
+        {
+            "torch": "from torch.cuda.Stream(), joined by wait_stream. Copy from and to pinned "
+            "tensors with non_blocking=True",
+            "cupy": "from cupy.cuda.Stream(non_blocking=True), joined by events. Copy from and to "
+            "cupyx.empty_pinned arrays with set() and get(out=..., blocking=False)",
+            "numba": "from cuda.stream(). Copy from and to cuda.pinned_array with stream=",
+            _ANY: "joined by events. Copy from and to pinned memory with cudaMemcpyAsync",
+        },
+    ),
+    "poor-group-size": {
+        _ANY: "Launch 128 or 256 threads in each block, with the grid rounded up, and let the "
+        "kernel return beyond the end.",
+    },
+    "memory-growth": {
+        "torch": "If a list or a running total keeps each step's tensor, it also keeps that step's "
+        "graph: keep tensor.detach(), or a copy on the host. A longer run will fill the device.",
+    },
     "small-transfers": {
         _ANY: "Gather the pieces in one array, and move it with one cudaMemcpy.",
         "torch": "Gather the pieces with torch.stack or torch.cat, and move them with one "
@@ -94,7 +117,7 @@ CUDA_FIXES: dict[str, dict[str, str]] = {
         "the loop.",
         _WAITS,
     ),
-    "read-in-loop": _each(
+    "readback-in-loop": _each(
         "Each {} waits for the device. Collect the values on the device and read them after the "
         "loop, or read them only every so many steps.",
         _READS,
@@ -108,7 +131,7 @@ CUDA_FIXES: dict[str, dict[str, str]] = {
 
 def cuda_fix(recording: Recording, key: str, finding: Finding) -> str | None:
     wordings = CUDA_FIXES.get(key)
-    return wordings.get(_framework(recording, finding), wordings[_ANY]) if wordings else None
+    return wordings.get(_framework(recording, finding), wordings.get(_ANY)) if wordings else None
 
 
 def _framework(recording: Recording, finding: Finding) -> str:

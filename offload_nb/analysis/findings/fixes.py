@@ -18,6 +18,17 @@ FIXES: dict[str, dict[str | None, str]] = {
         "opencl": "Call cl.Program(context, source).build() once, and keep the program.",
         _OPENCL_C: "Call clBuildProgram once, and keep the cl_program.",
     },
+    "rebuilt-program in a new context": {
+        _ANY: "The context is made anew each time too, and a program works only in its own. Make "
+        "the context, its queue and the program once, and keep all three.",
+    },
+    "rebuilt-program in a library": {
+        _ANY: "Make the plan, kernel or other object that does this once, and use it again.",
+    },
+    "recreated-kernel in a library": {
+        _ANY: "Make the plan or other object that does this once, and use it again. If you already "
+        "do, only the library can keep its kernel.",
+    },
     "recreated-kernel": {
         _ANY: "Make the kernel object once, before the loop, and launch that.",
         "opencl": "Every program.name makes one: call cl.Kernel(program, name) once, before the "
@@ -65,6 +76,11 @@ FIXES: dict[str, dict[str | None, str]] = {
         "If a small part does change, write that part; if a kernel overwrites it, restore "
         "it with clEnqueueCopyBuffer from a copy on the device.",
     },
+    "repeated-download": {
+        _ANY: "Keep the host's copy from the first download, and use that.",
+        "opencl": "Keep the array from the first .get() or cl.enqueue_copy, and use that.",
+        _OPENCL_C: "Keep the data from the first clEnqueueReadBuffer, and use that.",
+    },
     "small-transfers": {
         _ANY: "Gather the pieces in one array, and move it with one transfer.",
         "opencl": "Gather the pieces in one NumPy array, and move it with one cl.enqueue_copy.",
@@ -78,6 +94,20 @@ FIXES: dict[str, dict[str | None, str]] = {
         "it once.",
         _OPENCL_C: "Create one buffer with CL_MEM_ALLOC_HOST_PTR, map it with clEnqueueMapBuffer, "
         "and keep your data at that pointer. Pinning is slow: do it once.",
+    },
+    "could-overlap": {
+        _ANY: "Copy from and to pinned memory without blocking, in queues of their own, and let "
+        "two or three sets of buffers take turns.",
+        "opencl": "Give uploads, kernels and downloads a cl.CommandQueue each, joined by wait_for, "
+        "and let two or three sets of buffers take turns. Copy from and to pinned memory with "
+        "is_blocking=False, keep the events, and flush each queue.",
+        _OPENCL_C: "Give uploads, kernels and downloads a queue each, joined by events, and let "
+        "two or three sets of buffers take turns. Copy from and to pinned memory with CL_FALSE, "
+        "and clFlush each queue.",
+    },
+    "untyped-scalars": {
+        _ANY: "Declare the types once, as in kernel.set_scalar_arg_dtypes([None, np.int32]), with "
+        "None for each buffer.",
     },
     "tiny-kernels": {
         _ANY: "Do more in each launch: cover all the data at once, move the loop into the "
@@ -95,14 +125,23 @@ FIXES: dict[str, dict[str | None, str]] = {
         _OPENCL_C: "An in-order queue keeps its order by itself: unless you are timing each "
         "launch, move clFinish or clWaitForEvents to after the loop.",
     },
-    "read-in-loop": {
-        _ANY: "Collect the values on the device, and read them after the loop.",
+    "readback-in-loop": {
+        _ANY: "Read only every so many steps, or collect the values on the device and read them "
+        "after the loop. If the next kernel needs the value, let it read the device's copy.",
     },
     "hidden-wait": {
         _ANY: "Keep the copy's event, and wait for it only when you need the host memory again.",
         "opencl": "pyopencl waits for such a copy when its event is dropped. Keep the event, as "
         "in events.append(cl.enqueue_copy(..., is_blocking=False)), and wait for it "
         "only when you need the host array again.",
+    },
+    "poor-group-size": {
+        _ANY: "Pass a local size such as 128 or 256. If that does not divide the global size, "
+        "round the global size up, and let the kernel return beyond the end.",
+    },
+    "poor-group-size unstated": {
+        _ANY: "Round the global size up to a multiple of 256, and let the kernel return beyond the "
+        "end.",
     },
     "imbalance": {
         _ANY: "Use smaller groups, put the costly ones first, or deal the costly items out "
@@ -111,6 +150,10 @@ FIXES: dict[str, dict[str | None, str]] = {
     "too-few-groups": {
         _ANY: "Pass a smaller local size, or split the work over more work-items, until each "
         "unit has several groups. The saving assumes that the work divides evenly.",
+    },
+    "memory-growth": {
+        _ANY: "If a list or a cache keeps each step's buffer by mistake, let go of it, or keep a "
+        "copy on the host: a longer run will fill the device.",
     },
     "unfinished-work": {
         _ANY: "Wait for the device before you stop a timer of your own.",
@@ -138,7 +181,7 @@ def fix_for(recording: Recording, rule: str, finding: Finding) -> str:
         runtime = _OPENCL_C
     own = cuda_fix(recording, key, finding) if runtime == "cuda" else None
     fix = own or wordings.get(runtime, wordings[_ANY])
-    return f"{fix} {finding.caveat}".rstrip()
+    return f"{fix} {finding.caveat.strip()}".rstrip()
 
 
 def _is_from_compiled_code(recording: Recording, finding: Finding) -> bool:

@@ -8,15 +8,16 @@ from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     call_order,
+    calls_of,
     commands_of,
     count_between,
-    group_ids,
     host_gaps,
-    previous,
+    is_tuning,
     split,
     streaks,
 )
 from offload_nb.analysis.findings.savings import saving
+from offload_nb.analysis.findings.statements import library_function, library_ns, with_helpers
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
@@ -24,7 +25,11 @@ from offload_nb.model.columns import Column, grouped
 
 MIN_TINY_LAUNCHES = 32
 MIN_WAITS = 8
+MIN_UNTYPED_LAUNCHES = 32
 LAUNCH_PYTHON_NS = 5_000  # a longer gap before a launch's calls holds the user's own work
+_TYPED_NS = 1_500  # pyopencl's Python before a launch whose types it knows
+_SCALAR_NS = 15_000  # the most for a scalar that comes first, and so lies before the call
+_TYPED_SHARE = 0.05  # of the time to set untyped arguments
 # Each thread takes a pass over the calls, so only those that wait most often are searched.
 _MAX_THREADS = 32
 
@@ -45,9 +50,10 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         joins = np.append(False, count_between(looks, rows[:-1], rows[1:]) == 0)
         in_stream = streaks(joins) >= MIN_TINY_LAUNCHES
         stream, spare = rows[in_stream], rows[in_stream & joins]
-        if not len(stream) or _is_tuning(recording, stream):
+        if not len(stream) or is_tuning(recording, stream):
             continue
-        calls = _with_arguments(recording, commands.call[spare])
+        calls = with_helpers(recording, commands.call[spare])
+        calls = calls[is_any(recording.calls.op[calls], Op.SET_ARGUMENTS, Op.ENQUEUE)]
         host_ns = (run.call_ns[calls] + python_ns[calls]).sum() / len(spare)
         ready = np.maximum(run.ledger.graph.ready[spare], recording.calls.end[commands.call[spare]])
         launch_ns = host_ns + max(np.median(commands.start[spare] - ready), 0)
@@ -59,19 +65,36 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"{len(stream):,} launches of {names} typically run for "
             f"{duration(kernel_ns)}, and cost {duration(launch_ns)} each to launch.",
-            ns=saving(run, merged=calls, before=calls, host_ns=python_ns[calls]),
+            ns=saving(run, merged=commands.call[spare]),
             site=run.command_site[stream[0]],
             calls=commands.call[stream],
             commands=stream,
         )
 
 
-def _with_arguments(recording: Recording, launches: Column) -> Column:
-    """These calls, and those just before them that set their arguments."""
-    calls = recording.calls
-    before = previous(calls.thread)[launches] if calls.thread.any() else launches - 1
-    is_own = (calls.op[before] == Op.SET_ARGUMENTS) & (before >= 0)
-    return np.append(before[is_own], launches)
+def untyped_scalars(run: RunAnalysis) -> Iterator[Finding]:
+    """Launches of the user's own kernels, for which pyopencl has to find each scalar's type."""
+    recording, calls = run.recording, run.recording.calls
+    if np.count_nonzero(has_flag(calls.flags, Flag.UNTYPED)) < MIN_UNTYPED_LAUNCHES:
+        return
+    setting = calls_of(recording, Op.SET_ARGUMENTS)
+    for rows in split(setting, calls.stack[setting]):
+        untyped = rows[has_flag(calls.flags[rows], Flag.UNTYPED)]
+        # The system can hold up any one call, and make it look untyped.
+        if len(untyped) < max(MIN_UNTYPED_LAUNCHES, len(rows) / 2):
+            continue
+        function = library_function(recording, rows[0])
+        if not (function and function.name.startswith(("enqueue_knl_", "set_args"))):
+            continue
+        python_ns = (library_ns(run, untyped)[untyped] - _TYPED_NS).clip(0, _SCALAR_NS)
+        yield Finding(
+            evidence=f"In {len(untyped):,} launches, pyopencl takes typically "
+            f"{duration(np.median(run.call_ns[untyped] + python_ns))} to set the arguments, since "
+            "it has to find out the type of each scalar.",
+            ns=saving(run, scaled=untyped, factor=_TYPED_SHARE, before=untyped, host_ns=python_ns),
+            site=calls.site[rows[0]],
+            calls=untyped,
+        )
 
 
 def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
@@ -80,7 +103,7 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     waits, kernels = _waits_between_kernels(run)
     for site, at in grouped(calls.site[waits]):
         rows = waits[at]
-        if len(rows) < MIN_WAITS or _is_tuning(recording, kernels[at]):
+        if len(rows) < MIN_WAITS or is_tuning(recording, kernels[at]):
             continue
         yield Finding(
             evidence=f"The host waits here after {len(rows):,} launches without reading a result, "
@@ -160,12 +183,3 @@ def _waits_for(recording: Recording, waits: Column, kernels: Column) -> Column:
     drains = np.where(calls.queue[waits] == MISSING, on_device, calls.queue[waits] == queue)
     names_it: Column = newest[waits] == kernels
     return np.where(is_any(calls.op[waits], Op.FINISH), drains, names_it)
-
-
-def _is_tuning(recording: Recording, launches: Column) -> bool:
-    """Whether one kernel name is tried in several builds or group sizes, on the same range."""
-    commands, shapes = recording.commands, recording.shapes
-    kernel, shape = commands.kernel[launches], commands.shape[launches]
-    _, first = np.unique(kernel.astype(np.int64) * (len(shapes) + 1) + shape, return_index=True)
-    ranges = [look_up(axis, shape[first]) for axis in (shapes.global_x, shapes.global_y)]
-    return bool(np.bincount(group_ids(commands.name[launches[first]], *ranges)).max() > 1)

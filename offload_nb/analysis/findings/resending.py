@@ -1,34 +1,31 @@
-"""Uploads of data that the device had already."""
+"""Transfers of data that the other side had already."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from offload_nb.analysis.arrays import look_up
-from offload_nb.analysis.findings.allocations import freeing_calls
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import (
     NEVER,
     call_order,
+    commands_of,
+    count_between,
+    freeing_calls,
     host_gaps,
     is_on_cuda,
     previous,
     split,
 )
 from offload_nb.analysis.findings.savings import saving
-from offload_nb.analysis.findings.traffic import Traffic, traffic
+from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, had_no_time_for, traffic
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
 
 MIN_REPEATS = 2
-
-# A host that read a download would be away for longer than this: the time to pass through the
-# data at the speed of memory, plus what pyopencl's Python needs to reach the next call.
-HOST_BYTES_PER_NS = 40
-PYTHON_NS = 200_000
-STAGING_BYTES_PER_NS = 3  # where the framework itself copies the data in that time
+STAGING_BYTES_PER_NS = 3  # at which a framework copies an upload into memory of its own
 
 
 def round_trip(run: RunAnalysis) -> Iterator[Finding]:
@@ -50,15 +47,15 @@ def round_trip(run: RunAnalysis) -> Iterator[Finding]:
     for at in split(returns, moves.site[returns]):
         up, down = moves.take(at), moves.take(source[at])
         away_ns = host_ns[up.call] - host_ns[down.call]
-        rate = np.where(staged[at], STAGING_BYTES_PER_NS, HOST_BYTES_PER_NS)
-        is_unread = np.median(away_ns - down.bytes / rate) < PYTHON_NS
+        away_ns = away_ns - staged[at] * down.bytes / STAGING_BYTES_PER_NS
+        is_unread = had_no_time_for(down.bytes, away_ns).mean() > 0.5
         both = np.sort(np.concatenate([down.call, up.call]))
         yield Finding(
             evidence=f"{size(up.bytes.sum())} downloaded {_where(recording, down.site[0])}goes "
             f"back up here in {counted(len(up), 'upload')}, and samples of it are unchanged.",
-            caveat="The estimate "
+            caveat="If it changes a small part, move only that part. The estimate "
             + ("drops both directions." if is_unread else "keeps the downloads."),
-            ns=saving(run, dropped=both if is_unread else up.call),
+            ns=saving(run, deleted=both if is_unread else up.call),
             site=up.site[0],
             calls=both,
             commands=np.sort(np.concatenate([down.commands, up.commands])),
@@ -82,10 +79,48 @@ def repeated_upload(run: RunAnalysis) -> Iterator[Finding]:
             yield Finding(
                 evidence=f"{len(uploads):,} uploads ({size(uploads.bytes.sum())}) send host memory "
                 "that had gone up before, and samples of it are unchanged.",
-                ns=saving(run, dropped=uploads.call),
+                ns=saving(run, deleted=uploads.call),
                 site=uploads.site[0],
                 calls=uploads.call,
                 commands=uploads.commands,
+            )
+
+
+def repeated_download(run: RunAnalysis) -> Iterator[Finding]:
+    """Downloads of what the last download from the same place brought."""
+    recording, moves = run.recording, traffic(run)
+    downs = moves.take((moves.phase == Phase.DOWNLOAD) & (moves.buffer != MISSING))
+    source = previous(downs.buffer, recording.calls.offset[downs.call], downs.bytes)
+    if (source == MISSING).all():
+        return
+    is_same = (source != MISSING) & (downs.fingerprint == downs.fingerprint[source])
+    is_sampled = downs.fingerprint != MISSING
+    writers = call_order(run, commands_of(recording, Phase.KERNEL, Phase.COPY, Phase.UPLOAD))
+    # On CUDA a buffer is an address, so there it takes no samples to know the place.
+    untouched = is_same & (is_sampled | is_on_cuda(recording, downs.device))
+    untouched &= count_between(writers, downs.call[source], downs.call) == 0
+    # Kernels that run again on the same input give the same output. But where another download
+    # brings something new, they were writing elsewhere.
+    is_large = downs.bytes > SMALL_BYTES
+    news = np.flatnonzero(is_sampled & (previous(downs.fingerprint) == MISSING))
+    passed_over = is_same & is_sampled & is_large
+    passed_over &= count_between(news, source, np.arange(len(downs)) + 2) > 0
+    for at in split(np.flatnonzero(untouched | passed_over), downs.site[untouched | passed_over]):
+        again, is_certain = downs.take(at), untouched[at].all()
+        if is_certain or len(again) >= MIN_REPEATS:
+            yield Finding(
+                evidence=f"This line fetches {size(again.bytes.sum())} in "
+                f"{counted(len(again), 'download')} that had come down before, and "
+                + (
+                    "nothing has written it since."
+                    if is_certain
+                    else "samples of it are unchanged."
+                ),
+                caveat="" if is_certain else "If a small part does change, download that part.",
+                ns=saving(run, deleted=again.call),
+                site=again.site[0],
+                calls=again.call,
+                commands=again.commands,
             )
 
 

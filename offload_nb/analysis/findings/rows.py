@@ -110,3 +110,22 @@ def made_by(recording: Recording, calls: Column) -> Column:
     chosen = np.zeros(len(recording.calls) + 1, bool)
     chosen[calls] = True
     return np.flatnonzero(chosen[recording.commands.call])
+
+
+def freeing_calls(recording: Recording, buffers: Column) -> Column:
+    """The call that freed each of these buffers, or `NEVER`."""
+    frees = calls_of(recording, Op.FREE)
+    frees = frees[recording.calls.subject[frees] != MISSING]
+    frees = frees[np.argsort(recording.calls.subject[frees], kind="stable")]
+    ids = recording.calls.subject[frees]
+    at = np.searchsorted(ids, buffers)
+    return np.where(look_up(ids, at) == buffers, look_up(frees, at, NEVER), NEVER)
+
+
+def is_tuning(recording: Recording, launches: Column) -> bool:
+    """Whether one kernel name is tried in several builds or group sizes, on the same range."""
+    commands, shapes = recording.commands, recording.shapes
+    kernel, shape = commands.kernel[launches], commands.shape[launches]
+    _, first = np.unique(kernel.astype(np.int64) * (len(shapes) + 1) + shape, return_index=True)
+    ranges = [look_up(axis, shape[first]) for axis in (shapes.global_x, shapes.global_y)]
+    return bool(np.bincount(group_ids(commands.name[launches[first]], *ranges)).max() > 1)

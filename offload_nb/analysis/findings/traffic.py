@@ -12,6 +12,13 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Table
 from offload_nb.model.columns import Column, column, grouped
 
+SMALL_BYTES = 64 << 10
+
+# A host that read a download would be away for longer than this: the time to pass through the
+# data at the speed of memory, plus what a library's Python needs to reach the next call.
+HOST_BYTES_PER_NS = 40
+PYTHON_NS = 200_000
+
 
 @dataclass(frozen=True, eq=False)
 class Traffic(Table):
@@ -62,3 +69,9 @@ def traffic(run: RunAnalysis) -> Traffic:
         fingerprint=calls.fingerprint[rows],
         ns=np.maximum(run.call_ns[rows], device_ns[rows]),
     )
+
+
+def had_no_time_for(sizes: Column, away_ns: Column) -> Column:
+    """Whether a host that was away from the runtime for so long cannot have read so many bytes."""
+    too_brief: Column = away_ns < PYTHON_NS + sizes / HOST_BYTES_PER_NS
+    return too_brief

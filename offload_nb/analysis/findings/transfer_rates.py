@@ -8,13 +8,12 @@ from offload_nb.analysis.arrays import has_flag, look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import call_order, count_between, is_on_cuda, streaks
 from offload_nb.analysis.findings.savings import saving
-from offload_nb.analysis.findings.traffic import Traffic, traffic
+from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Flag, Phase
 from offload_nb.model.columns import Column
 
-SMALL_BYTES = 64 << 10
 MIN_BATCH = 16
 BATCH_BYTES_PER_NS = 5  # what one large transfer reaches on any device
 
@@ -41,7 +40,7 @@ def small_transfers(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"{counted(len(batched), Phase(small.phase[0]).label)} of typically "
             f"{size(np.median(batched.bytes))} take {duration(batched.ns.mean())} each, which is "
             "more for the call than for the bytes.",
-            ns=saving(run, dropped=spare.call) - bytes_ns,
+            ns=saving(run, deleted=spare.call) - bytes_ns,
             site=small.site[0],
             calls=batched.call,
             commands=batched.commands,

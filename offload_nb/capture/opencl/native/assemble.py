@@ -119,9 +119,9 @@ class Assembly:
         rows, call = rows[call != MISSING], call[call != MISSING]
         if not len(rows):
             return {}
-        address, fingerprint = np.full((2, length), MISSING)
-        address[call], fingerprint[call] = rows["address"], rows["fingerprint"]
-        return {"host_address": address, "fingerprint": fingerprint}
+        columns = np.full((3, length), MISSING)
+        columns[:, call] = rows["address"], rows["fingerprint"], rows["offset"]
+        return dict(zip(("host_address", "fingerprint", "offset"), columns, strict=True))
 
     def _commands(self, calls: Calls, kernel: Column) -> Commands:
         catalog, rows = self._catalog, self._chosen.commands

@@ -56,7 +56,7 @@ ROWS = {
     ),
     "depends": _WAIT,
     "awaits": _WAIT,
-    "host_memory": _row(("i8", "address fingerprint"), ("i4", "call")),
+    "host_memory": _row(("i8", "address fingerprint offset"), ("i4", "call")),
     "polls": _row(("i8", "start end"), ("i4", "command thread stack count"), ("?", "complete")),
     "shapes": _row(("i8", "global_x global_y global_z local_x local_y local_z")),
     "queues": _row(

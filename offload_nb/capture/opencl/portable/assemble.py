@@ -48,7 +48,7 @@ Row = tuple[int, ...]
 
 _CALL_COLUMNS = (
     "start end name op phase flags thread site stack queue subject bytes count error "
-    "host_address fingerprint"
+    "host_address fingerprint offset"
 )
 _COMMAND_COLUMNS = (
     "call name role phase queue queued submit start end bytes buffer kernel shape footprint "
@@ -128,6 +128,7 @@ class _Rows:
                 call.error,
                 call.host_address,
                 call.fingerprint,
+                call.offset,
             )
         )
 

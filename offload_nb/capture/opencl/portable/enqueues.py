@@ -192,6 +192,8 @@ def _pad(sizes: list[int], length: int, filler: int) -> list[int]:
 def _transfer(made: Made) -> None:
     host = made.given["hostbuf"]
     made.moves(len(memory.as_bytes(host)), made.given["mem"], host)
+    if made.call.phase == Phase.DOWNLOAD:
+        made.call.offset = int(made.given.get("src_offset", 0))
 
 
 def _copy(made: Made) -> None:

@@ -89,6 +89,7 @@ class Call:
     error: int = 0
     host_address: int = MISSING
     fingerprint: int = MISSING
+    offset: int = MISSING
     command: Command | None = None
     awaits: tuple[Command, ...] = ()
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from offload_nb.capture.opencl.portable import arguments, memory, programs, progress, raw
 from offload_nb.capture.opencl.portable.hook_state import Arguments, Hook, HookState, named
 from offload_nb.capture.opencl.portable.journal import Call, Command, this_thread
@@ -171,7 +173,7 @@ def _called_back(state: HookState, call: Call, given: Arguments) -> None:
         call.subject = state.command_of(given["self"])
 
 
-def _arguments(values_each: int | None) -> Hook:
+def _arguments(values_each: int | None, *, finds_types: bool = False) -> Hook:
     """pyopencl sets several arguments in one call, from a flat tuple."""
 
     def hook(
@@ -183,6 +185,8 @@ def _arguments(values_each: int | None) -> Hook:
         state.make(call, function, *args, **kwargs)
         kernel, *flat = *args, *kwargs.values()
         flat, step = (flat[0], values_each) if values_each else (flat, 2)
+        if finds_types and any(isinstance(value, np.generic) for value in flat):
+            call.flags |= Flag.UNTYPED
         given = itertools.zip_longest(flat[::step], flat[step - 1 :: step])
         state.describe(call, arguments.note, state, kernel, given)
 
@@ -296,7 +300,7 @@ HOOKS: dict[str, Hook] = {
     "Kernel._set_arg_null": _arguments(None),
     "Kernel._set_arg_buf": _arguments(None),
     "Kernel._set_arg_svm": _arguments(None),
-    "Kernel._set_arg_multi": _arguments(2),
+    "Kernel._set_arg_multi": _arguments(2, finds_types=True),
     "Kernel._set_arg_buf_multi": _arguments(2),
     "Kernel._set_arg_buf_pack_multi": _arguments(3),
 }

@@ -109,6 +109,17 @@ void call_start_argument(Call *call, cl_kernel kernel, cl_uint index) {
     }
 }
 
+/* pyopencl takes some 10 µs to try each kind of object on a scalar of undeclared type. The time
+ * before the first argument is the program's too, but with declared types a buffer comes first. */
+void call_note_untyped(Call *call, cl_uint index, size_t size) {
+    enum { SEARCH_NS = 3000 };
+    const Thread *thread = call->thread;
+    if (call->row == NONE || call->facts.start - thread->previous_end < SEARCH_NS)
+        return;
+    if (size != sizeof(cl_mem) || thread->run.indices != UINT64_C(1) << index % 64)
+        call->facts.flags |= FLAG_UNTYPED;
+}
+
 void call_backdate(Call *call, int64_t start) {
     call->weight = 0;
     if (!call_lock(call))
@@ -139,7 +150,7 @@ cl_int call_close(Call *call) {
         row->bytes = call->facts.bytes;
         row->subject = call->facts.subject;
         row->error = call->facts.error;
-        row->flags = call->facts.flags;
+        row->flags = call->facts.flags | (row->flags & FLAG_UNTYPED);
         row->private_flags = call->facts.private_flags;
         row->count++;
         if (call->weight)

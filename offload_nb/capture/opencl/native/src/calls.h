@@ -32,6 +32,8 @@ cl_int call_close(Call *); /* returns the error */
 
 /* `call_start` for setting an argument: it joins the run of such calls before it, if any. */
 void call_start_argument(Call *, cl_kernel, cl_uint index);
+/* For an argument with a value, once its call has started. */
+void call_note_untyped(Call *, cl_uint index, size_t size);
 
 /* The call began earlier than `call_start`, though not before the thread's previous one ended. */
 void call_backdate(Call *, int64_t start);

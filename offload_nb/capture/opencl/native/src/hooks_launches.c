@@ -25,6 +25,8 @@ cl_int hook_clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const v
     Call call;
     call_open(&call, SLOT_clSetKernelArg);
     call_start_argument(&call, kernel, index);
+    if (value)
+        call_note_untyped(&call, index, size);
     cl_int error = DIRECT(clSetKernelArg, kernel, index, size, value);
     return argument_end(&call, error, kernel, ARGUMENT_VALUE, index, size, value);
 }

@@ -27,7 +27,7 @@ cl_int hook_clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool b
     enqueue_set_blocking(&e, blocking);
     if (SEND(&e, clEnqueueReadBuffer, buffer, blocking, offset, size, host)) {
         moved(&e, buffer, (int64_t)size);
-        host_memory_download(&e.call, e.command, host, size);
+        host_memory_download(&e.call, e.command, offset, host, size);
     }
     return enqueue_close(&e);
 }

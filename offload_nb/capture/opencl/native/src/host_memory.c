@@ -79,19 +79,19 @@ static int64_t fingerprint(Span span, bool may_be_freed) {
 }
 
 /* Needs the lock. */
-static int32_t add_row(Call *call, Span span, int64_t fingerprint) {
+static int32_t add_row(Call *call, Span span, int64_t fingerprint, int64_t offset) {
     for (int32_t i = 0; i < mappings.count; i++) {
         const Mapping *mapping = rows_at(&mappings, i);
         if (mapping->pinned && overlap(mapping->span, span))
             call->facts.flags |= FLAG_PINNED;
     }
-    HostMemoryRow row = {(int64_t)span.start, fingerprint, call->row};
+    HostMemoryRow row = {(int64_t)span.start, fingerprint, offset, call->row};
     return rows_append(&journal.host_memory, &row);
 }
 
 void host_memory_scattered(Call *call, const void *address) {
     if (call_lock(call)) {
-        add_row(call, (Span){(uintptr_t)address, 1}, NONE);
+        add_row(call, (Span){(uintptr_t)address, 1}, NONE, NONE);
         journal_unlock();
     }
 }
@@ -104,17 +104,18 @@ void host_memory_upload(Call *call, const void *address, size_t size) {
     for (int i = 0; i < watched_count; i++)
         if (overlap(watched[i].span, span))
             sampled = NONE; /* what it is to carry may not have arrived */
-    add_row(call, span, sampled);
+    add_row(call, span, sampled, NONE);
     journal_unlock();
 }
 
-void host_memory_download(Call *call, int32_t command, const void *address, size_t size) {
+void host_memory_download(Call *call, int32_t command, size_t offset, const void *address,
+                          size_t size) {
     Span span = {(uintptr_t)address, size};
     bool ended = call->facts.flags & FLAG_BLOCKING;
     int64_t sampled = ended ? fingerprint(span, false) : NONE;
     if (!call_lock(call))
         return;
-    int32_t row = add_row(call, span, sampled);
+    int32_t row = add_row(call, span, sampled, (int64_t)offset);
     if (!ended && row != NONE && watched_count < MAX_WATCHED)
         watched[watched_count++] = (Download){span, command, row};
     journal_unlock();

@@ -8,7 +8,7 @@
 /* Memory that is not one run of bytes, and so gets no fingerprint. */
 void host_memory_scattered(Call *, const void *address);
 void host_memory_upload(Call *, const void *address, size_t size);
-void host_memory_download(Call *, int32_t command, const void *address, size_t size);
+void host_memory_download(Call *, int32_t command, size_t offset, const void *address, size_t size);
 
 /* The program may just have learnt that downloads have ended. Until now it could neither change
  * their memory nor free it, so this is the moment for their fingerprints. */

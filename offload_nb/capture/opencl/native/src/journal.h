@@ -27,6 +27,7 @@ enum {
     FLAG_HOST_DATA = 16,
     FLAG_PINNED = 32,
     FLAG_ALIAS = 64,
+    FLAG_UNTYPED = 128,
 };
 
 /* Those that never reach the model. */
@@ -79,7 +80,7 @@ typedef struct {
 } WaitRow;
 
 typedef struct {
-    int64_t address, fingerprint;
+    int64_t address, fingerprint, offset;
     int32_t call;
 } HostMemoryRow;
 

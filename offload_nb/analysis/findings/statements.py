@@ -1,0 +1,85 @@
+"""What goes from a program with a call: the calls that serve it, and the library's code around."""
+
+import numpy as np
+
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.findings.rows import (
+    NEVER,
+    freeing_calls,
+    host_gaps,
+    next_calls,
+    split,
+)
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.model import MISSING, Flag, Function, Op, Phase, Recording
+from offload_nb.model.columns import Column
+
+# Samples come each millisecond, and say nothing of less time than this.
+_LEAST_SAMPLED_NS = 4_000_000
+# Without them, so much of the gap before a call is taken to be the library's.
+UNSAMPLED_NS = 20_000
+
+
+def with_helpers(recording: Recording, rows: Column) -> Column:
+    """These calls, what their lines did to prepare them and to wait for them, and the frees."""
+    calls = recording.calls
+    order = np.argsort(calls.thread, kind="stable")
+    op, site, flags = calls.op[order], calls.site[order], calls.flags[order]
+    is_main = is_any(op, Op.ENQUEUE, Op.BUILD) | has_flag(flags, Flag.HOST_DATA)
+    at = np.arange(len(order))
+    last = np.maximum.accumulate(np.where(is_main, at, 0))
+    coming = np.minimum.accumulate(np.where(is_main, at, at[-1])[::-1])[::-1]
+    waits = is_any(op, Op.FINISH, Op.WAIT)
+    served = np.where(waits, last, coming)
+    helps = waits | is_any(op, Op.SET_ARGUMENTS, Op.ALLOCATE, Op.CREATE_PROGRAM, Op.CREATE_KERNEL)
+    helps &= ~has_flag(flags, Flag.FINAL | Flag.FORCED | Flag.HIDDEN)
+    helps &= is_main[served] & (site[served] == site) & (calls.phase[order] != Phase.PROFILER)
+    helps &= calls.thread[order[served]] == calls.thread[order]
+
+    chosen = np.zeros(len(calls), bool)
+    chosen[rows] = True
+    chosen[order[helps & chosen[order[served]]]] = True
+    made = np.flatnonzero(chosen & is_any(calls.op, Op.ALLOCATE))
+    frees = freeing_calls(recording, calls.subject[made])
+    chosen[frees[frees != NEVER]] = True
+    return np.flatnonzero(chosen)
+
+
+def library_ns(run: RunAnalysis, rows: Column) -> Column:
+    """For each call, the part of the gap before it that went to the code around these calls.
+
+    The samples tell how much host time a stack has. That is dealt out evenly to the gaps beside its
+    calls, as far as they hold it, since a longer gap has other work in it too.
+    """
+    recording, stack = run.recording, run.recording.calls.stack
+    gap_ns, after = host_gaps(recording), next_calls(recording)
+    is_last = (after != MISSING) & (stack[after] != stack)
+    spans = run.host_time.spans
+    sampled_ns = sum_by(spans.stack + 1, spans.ns, len(recording.stacks) + 1)[1:]
+    is_sampled = np.isin(recording.calls.thread, spans.thread)
+    ns = np.zeros(len(gap_ns), np.int64)
+    for own in split(rows, stack[rows]):
+        alike = stack == stack[own[0]]
+        beside = np.append(gap_ns[alike], gap_ns[after[alike & is_last]])
+        if stack[own[0]] == MISSING or not is_sampled[own[0]] or beside.sum() < _LEAST_SAMPLED_NS:
+            ns[own] += UNSAMPLED_NS
+        else:
+            level = _level(beside, sampled_ns[stack[own[0]]])
+            ns[own] += level
+            ns[after[own[is_last[own]]]] += level
+    within: Column = np.minimum(ns, gap_ns)
+    return within
+
+
+def _level(capacities: Column, amount: int) -> int:
+    """How full each gets when the amount is poured evenly into them all."""
+    levels = np.append(0, np.sort(capacities))
+    poured = np.cumsum(levels) + levels * np.arange(len(levels))[::-1]
+    return int(np.interp(amount, poured, levels))
+
+
+def library_function(recording: Recording, call: int) -> Function | None:
+    """The function of an installed package through which the user's code made this call."""
+    stack = recording.calls.stack[call : call + 1]
+    row = int(look_up(recording.stacks.function, stack)[0])
+    return recording.functions[row] if row != MISSING and recording.functions[row].package else None
