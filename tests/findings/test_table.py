@@ -96,6 +96,7 @@ def test_no_saving_eats_into_the_kernels_own_time(body, repeats):
 def test_the_page_has_a_section_for_each_rule_and_a_row_for_each_column():
     assert sorted(re.findall(r"^### `(.+)`$", PAGE, re.MULTILINE)) == sorted(findings.RULES)
     assert all(f"`{column}`" in PAGE for column in COLUMNS)
+    assert f"must save {findings.REWRITE_SHARE:.0%}" in PAGE
 
 
 @pytest.mark.parametrize(
@@ -114,9 +115,7 @@ def test_the_page_has_a_section_for_each_rule_and_a_row_for_each_column():
         ("wait-in-loop", f"at least {findings.launching.MIN_WAITS} times"),
         ("untyped-scalars", f"at least {findings.launching.MIN_UNTYPED_LAUNCHES} launches"),
         ("readback-in-loop", f"at least {findings.readbacks.MIN_READS} times"),
-        ("readback-in-loop", f"{findings.readbacks.MIN_READBACK_SHARE:.0%} or more"),
         ("could-overlap", f"at least {findings.overlap.MIN_STEPS} steps"),
-        ("could-overlap", f"{findings.overlap.MIN_OVERLAP_SHARE:.0%} or more"),
         ("memory-growth", f"at least {findings.allocations.MIN_GROWING_STEPS} steps"),
         ("memory-growth", f"{findings.allocations.MIN_GROWTH_BYTES >> 20} MiB or more"),
         ("earlier-work", f"{findings.waiting.MIN_EARLIER_NS // 10**6} ms or more"),

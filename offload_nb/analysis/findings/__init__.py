@@ -54,37 +54,48 @@ _RULES: dict[str, Callable[[RunAnalysis], Iterable[Finding]]] = {
 }
 RULES = tuple(_RULES)
 
-# These fixes rewrite a loop, and so also save what a one-line fix of its causes would.
-_CAUSES = {
+# These fixes rewrite a loop, and so also save what a simple fix of the listed causes would.
+_REWRITES = {
     "tiny-kernels": ("recreated-kernel", "untyped-scalars", "allocation-in-loop", "wait-in-loop"),
     "could-overlap": ("slow-transfer", "allocation-in-loop", "hidden-wait"),
+    "readback-in-loop": ("recreated-kernel", "untyped-scalars"),
 }
+REWRITE_SHARE = 0.15  # of the wall time, that all lines together must save to be worth the trouble
 _CAUSE_SHARE = 1 / 3  # of the saving, that a cause must have to come first
 
 
 def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
     """The findings worth showing: by saving, but causes before symptoms, and warnings last."""
-    wall_ns = run.recording.wall_ns
-    if not wall_ns or not run.has_ledger:
+    if not run.users_ns or not run.has_ledger:
         return []
     found = [
+        finding
+        for name in RULES
+        if name not in ignore
+        for finding in _apply(run, name, run.users_ns)
+    ]
+    return sorted(found, key=lambda f: (f.warning, -_rank_ns(f, found), f.rule in _REWRITES))
+
+
+def _apply(run: RunAnalysis, name: str, users_ns: int) -> list[Finding]:
+    found = list(_RULES[name](run))
+    if name in _REWRITES and sum(finding.ns for finding in found) < REWRITE_SHARE * users_ns:
+        return []
+    return [
         replace(
             with_callers(run.recording, finding),
             rule=name,
             fix=fix_for(run.recording, name, finding),
-            ns=min(int(finding.ns), wall_ns),
+            ns=min(int(finding.ns), users_ns),
         )
-        for name, rule in _RULES.items()
-        if name not in ignore
-        for finding in rule(run)
-        if finding.ns >= MIN_SHARE * wall_ns
+        for finding in found
+        if finding.ns >= MIN_SHARE * users_ns
     ]
-    return sorted(found, key=lambda f: (f.warning, -_rank_ns(f, found), f.rule in _CAUSES))
 
 
 def _rank_ns(finding: Finding, found: Sequence[Finding]) -> int:
     """Its saving, or that of a smaller one which it is to follow."""
-    causes = [other.ns for other in found if other.rule in _CAUSES.get(finding.rule, ())]
+    causes = [other.ns for other in found if other.rule in _REWRITES.get(finding.rule, ())]
     return min([finding.ns, *(ns for ns in causes if ns >= _CAUSE_SHARE * finding.ns)])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, median, shifted
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     call_order,
@@ -53,8 +53,10 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         if not len(stream) or is_tuning(recording, stream):
             continue
         calls = with_helpers(recording, commands.call[spare])
-        calls = calls[is_any(recording.calls.op[calls], Op.SET_ARGUMENTS, Op.ENQUEUE)]
-        host_ns = (run.call_ns[calls] + python_ns[calls]).sum() / len(spare)
+        host_ns = sum(
+            median((run.call_ns + python_ns)[calls[is_any(recording.calls.op[calls], op)]])
+            for op in (Op.SET_ARGUMENTS, Op.ENQUEUE)
+        )
         ready = np.maximum(run.ledger.graph.ready[spare], recording.calls.end[commands.call[spare]])
         launch_ns = host_ns + max(np.median(commands.start[spare] - ready), 0)
         kernel_ns = np.median(run.device_ns[stream])

@@ -14,7 +14,6 @@ from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 
 MIN_STEPS = 4
-MIN_OVERLAP_SHARE = 0.15  # for less, a pipeline is not worth its trouble
 _IN_TURN = 0.95  # of the commands' time has nothing beside it
 _HANDOVER_NS = 20_000  # what a pipeline's events add to each stage of a step
 
@@ -61,7 +60,7 @@ def _on_device(run: RunAnalysis, moves: Traffic, rows: Column) -> Iterator[Findi
         if gain_ns := _gain_ns(run, rows[at], ns[rows[at]], stage[at], step[at] - step[at[0]]):
             saved_ns += gain_ns
             found.append(at)
-    if not found or saved_ns < MIN_OVERLAP_SHARE * (run.users_ns or 0):
+    if not found:
         return
     at = np.concatenate(found)
     totals = sum_by(stage[at], ns[rows[at]], 3)

@@ -15,24 +15,21 @@ from offload_nb.model import MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column
 
 MIN_READS = 8
-MIN_READBACK_SHARE = 0.1  # a solver has to look at its residual now and then
 
 
 def readback_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     """Small downloads between launches, for each of which the host lets the device run dry."""
     for reads in readbacks(run):
         spare = reads.call[:-1]
-        ns = saving(run, deleted=spare, dropped=_waits_beside(run.recording, spare))
-        if ns >= MIN_READBACK_SHARE * (run.users_ns or 0):
-            yield Finding(
-                evidence=f"This line reads {size(np.median(reads.bytes))} back {len(reads):,} "
-                "times between launches. Each time the host waits for the device, and then the "
-                "device for the next launch.",
-                ns=ns,
-                site=reads.site[0],
-                calls=reads.call,
-                commands=reads.commands,
-            )
+        yield Finding(
+            evidence=f"This line reads {size(np.median(reads.bytes))} back {len(reads):,} times "
+            "between launches. Each time the host waits for the device, and then the device for "
+            "the next launch.",
+            ns=saving(run, deleted=spare, dropped=_waits_beside(run.recording, spare)),
+            site=reads.site[0],
+            calls=reads.call,
+            commands=reads.commands,
+        )
 
 
 def readback_ns(run: RunAnalysis) -> int:
