@@ -154,7 +154,7 @@ def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"A new kernel object for {name} is made {len(rows):,} more times{library}, "
             f"at {duration(cost_ns / len(rows))} each with the Python around the call.",
             case="in a library" if library else "",
-            ns=saving(run, dropped=rows, before=following, host_ns=python_ns),
+            ns=saving(run, deleted=rows, before=following, host_ns=python_ns),
             site=calls.site[rows[0]],
             calls=rows,
         )
