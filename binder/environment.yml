@@ -7,6 +7,7 @@ dependencies:
   - pyopencl
   - pocl # an OpenCL driver for the CPU
   - c-compiler # for the native recorder
+  - opencl-headers # for the notebook with a C program
   - anywidget
   - bokeh<4
   - ipywidgets
