@@ -1,3 +1,5 @@
+import re
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
@@ -27,3 +29,8 @@ def test_the_tour_runs_offline_and_its_views_are_linked(open_notebook):
 
     for cell in notebook.save().cells:
         assert "error" not in [output.output_type for output in cell.get("outputs", [])]
+
+
+def test_a_kernel_that_nobody_waited_for_shows_its_own_time(show):
+    view = show('from offload_nb import workshop\nworkshop.recorded("light")')
+    expect(d.phase(view, "kernel")).to_have_text(re.compile(r"kernel [\d.]+ µs, hidden"))

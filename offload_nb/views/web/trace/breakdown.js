@@ -138,7 +138,8 @@ function rows(trace, shown, metric) {
   };
   /** A log may state a transfer's size and not its time. @param {typeof phases[0]} phase */
   const amount = ({ i, ns }) => {
-    const bytes = shown.bytes?.[i];
+    const [bytes, busy] = [shown.bytes?.[i], shown.busy?.[i]];
+    if (ns === 0 && busy) return `${duration(busy)}, hidden`; // nobody had to wait for it
     return ns === null && bytes ? size(bytes) : duration(ns);
   };
   /** @param {typeof phases[0]} phase */
