@@ -1,18 +1,32 @@
-"""Running a learner's function, and judging it by output, counts and bytes. Never by seconds."""
+"""Calling a learner's function, and judging what it returns."""
+
+import dis
+import traceback
+from collections.abc import Iterable, Iterator, ValuesView
+from typing import Any
 
 import numpy as np
+import pyopencl as cl
+import pyopencl.array
 
-from offload_nb.analysis.arrays import has_flag, is_any
-from offload_nb.analysis.findings.rows import count_between
-from offload_nb.analysis.formatting import size
-from offload_nb.errors import OffloadError
-from offload_nb.model import Flag, Op, Phase
+from offload_nb.errors import OffloadError, describe_error
 from offload_nb.model.columns import Column
-from offload_nb.running.record import record
+
+_DEVICE_MEMORY = (cl.array.Array, cl.MemoryObjectHolder)
+
+# The first text that an error's description holds chooses its hint.
+_ERROR_HINTS = {
+    "NameError": "Check the spelling, and run the cell that defines that name.",
+    "INVALID_WORK_GROUP_SIZE": "The number of work-items must be a multiple of the group's size.",
+    "differing dimensions": "A launch's two sizes are tuples of one length, like (512,), (64,).",
+    "when processing arg": "A kernel takes a device array's .data, and numbers like np.int32(3).",
+    "_new_with_changes": "cl.array.empty_like takes a device array, like x_dev, and no NumPy one.",
+    "INVALID_CONTEXT": "A kernel or an array belongs to an older queue. Run all the cells again.",
+}
 
 
 class NotYetError(OffloadError):
-    """An exercise is not solved yet. A notebook shows the lines of advice, and no traceback."""
+    """Something is left to do. A notebook shows the lines of advice, and no traceback."""
 
     def __init__(self, *lines: str) -> None:
         super().__init__("\n".join(lines))
@@ -21,86 +35,113 @@ class NotYetError(OffloadError):
         return str(self).splitlines()
 
 
+def not_yet(problem: str, hint: str) -> NotYetError:
+    return NotYetError(f"Not yet: {problem}", f"Hint: {hint}")
+
+
 def require(condition: object, problem: str, hint: str) -> None:
     if not condition:
-        raise NotYetError(f"Not yet: {problem}", f"Hint: {hint}")
+        raise not_yet(problem, hint)
 
 
-class Attempt:
-    """One recorded call of a learner's function."""
-
-    def __init__(self, function: object, *arguments: object) -> None:
+def call(function: Any, arguments: dict[str, Any], *, in_place: bool = False) -> object:
+    """Call it by position, on copies of the arguments, which it must leave as they were."""
+    require(
+        callable(function),
+        f"this check needs a function, and was given {type(function).__name__}.",
+        "Pass the function's name, without calling it.",
+    )
+    given = {
+        name: value.copy() if isinstance(value, np.ndarray | list) else value
+        for name, value in arguments.items()
+    }
+    try:
+        result = function(*given.values())
+        if isinstance(result, Iterator | ValuesView):  # a generator does its work as it is read
+            result = list(result)
+    except (Exception, SystemExit) as error:
+        raise _explain(error, function, arguments) from error
+    for name, value in given.items():
         require(
-            callable(function),
-            f"this check needs a function, and was given {type(function).__name__}.",
-            "Pass the function's name, without calling it.",
+            in_place or value is arguments[name] or np.array_equal(value, arguments[name]),
+            f"the function changed its argument {name}, which the caller still needs.",
+            f"Leave {name} as it is, and put the result in an array of its own.",
         )
-        with record() as recorder:
-            self.result = function(*arguments)  # type: ignore[operator]
-        self.recording = recorder._run.recording
-        self._calls = self.recording.calls
+    return result
 
-    def calls(self, *ops: Op) -> Column:
-        return np.flatnonzero(is_any(self._calls.op, *ops))
 
-    def in_phase(self, phase: Phase) -> Column:
-        return np.flatnonzero(is_any(self._calls.phase, phase))
-
-    @property
-    def launches(self) -> Column:
-        """The calls that launched a kernel."""
-        commands = self.recording.commands
-        return commands.call.compress(is_any(commands.phase, Phase.KERNEL))
-
-    @property
-    def waits(self) -> Column:
-        """The learner's calls that wait, whether the source shows it or not."""
-        calls = self._calls
-        waits = is_any(calls.op, Op.FINISH, Op.WAIT) | has_flag(calls.flags, Flag.BLOCKING)
-        ours = has_flag(calls.flags, Flag.FINAL) | is_any(calls.phase, Phase.PROFILER)
-        return np.flatnonzero(waits & ~ours)
-
-    def waits_at_end(self, hint: str) -> None:
-        """Require that the host does not wait between its first launch and its last."""
-        launches = self.launches
-        stops = np.count_nonzero(count_between(self.waits, launches[:-1], launches[1:]))
-        problem = f"the result is right, but the host waits after {stops} of its launches."
-        require(not stops, problem, hint)
-
-    def gives(self, expected: Column, hint: str, actual: object = None) -> None:
-        """Require the right output, from the device. By default that is what was returned."""
-        actual = self.result if actual is None else actual
-        require(
-            isinstance(actual, np.ndarray),
-            f"the result is {type(actual).__name__}, and not a NumPy array.",
-            "Return the result on the host, for instance with .get().",
+def _explain(error: BaseException, function: Any, arguments: dict[str, Any]) -> NotYetError:
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    if not frames:
+        return not_yet(
+            f"the function cannot be called: {error}.",
+            f"The check passes {', '.join(arguments)}, in that order.",
         )
-        actual = np.asarray(actual)
-        require(
-            actual.shape == expected.shape,
-            f"the result has shape {actual.shape}, and should have {expected.shape}.",
-            hint,
-        )
-        if expected.dtype.kind == "f":
-            is_right = np.isclose(actual, expected, rtol=1e-4, atol=1e-5)
-        else:
-            is_right = actual == expected
-        wrong = f"{np.count_nonzero(~is_right):,} of the {expected.size:,} values are wrong."
-        require(is_right.all(), wrong, hint)
-        require(
-            len(self.launches),
-            "the result is right, but no kernel ran.",
-            "Compute it on the device: that is what this exercise is about.",
-        )
+    own = [frame for frame in frames if frame.filename == frames[0].filename][-1]
+    said = " ".join(describe_error(error).split())
+    place = f"in {own.name}, line {own.lineno}" + (f" (`{own.line}`)" if own.line else "")
+    shown = ", ".join(f"{name} = {_describe(value)}" for name, value in arguments.items())
+    again = f"For the whole traceback, call it in a new cell. The check passed {shown}."
+    hint = next((f"{hint} " for text, hint in _ERROR_HINTS.items() if text in said), "")
+    return not_yet(f"{place}, your code raised {said}", hint + again)
 
-    def at_most(self, limit: int, rows: Column, what: str, hint: str) -> None:
-        problem = f"the result is right, but it took {len(rows):,} {what}, where {limit} would do."
-        require(len(rows) <= limit, problem, hint)
 
-    def moves_at_most(self, limit: int, phase: Phase, hint: str) -> None:
-        moved = int(self._calls.bytes[self.in_phase(phase)].clip(0).sum())
-        problem = (
-            f"the result is right, but it {phase.label}s {size(moved)}, "
-            f"where {size(limit)} would do."
-        )
-        require(moved <= limit, problem, hint)
+def _describe(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"a {value.dtype} array of shape {value.shape}"
+    return repr(value)
+
+
+def ignored_argument(function: object) -> str | None:
+    """A hint, if the function never reads one of its arguments."""
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return None
+    read = set(code.co_cellvars)
+    for step in dis.get_instructions(code):
+        if "LOAD_FAST" in step.opname:  # since Python 3.13, one step may name two variables
+            read.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
+    for name in code.co_varnames[: code.co_argcount]:
+        if name not in read:
+            return f"The function never uses its argument {name}, and the check passes its own."
+    return None
+
+
+def as_array(result: object, shape: tuple[int, ...]) -> Column:
+    """Numbers on the host, in any container that NumPy reads."""
+    require(result is not None, "the function returns nothing.", "End it with a return statement.")
+    parts = result if isinstance(result, list | tuple) else [result]
+    require(
+        not any(isinstance(part, _DEVICE_MEMORY) for part in parts),
+        "the result is still on the device.",
+        "What you return must be NumPy's: a device array's .get() makes such a copy.",
+    )
+    wanted = f"Return the result alone: numbers, in the shape {shape}."
+    try:
+        array = np.asarray(result)
+    except (TypeError, ValueError):
+        raise not_yet("the parts of the result differ in shape.", wanted) from None
+    require(
+        array.dtype.kind in "iuf",
+        f"the result, of type {type(result).__name__}, is not an array of numbers.",
+        "Call it, with parentheses: .get()." if callable(result) else wanted,
+    )
+    if array.size == np.prod(shape):
+        wanted = "No value is missing: only the shape is left to put right."
+    elif array.size < np.prod(shape):
+        wanted = "Some values are missing. Does the function get through all of its input?"
+    problem = f"the result has shape {array.shape}, and should have {shape}."
+    require(array.shape == shape, problem, wanted)
+    return array
+
+
+def matches(actual: Column, expected: Column) -> Column:
+    """Which values are right. NaN never is."""
+    if expected.dtype.kind == "f":
+        return np.asarray(np.abs(actual - expected) <= 1e-5 + 1e-4 * np.abs(expected))
+    return np.asarray(actual == expected)
+
+
+def position(actual: Column, candidates: Iterable[Column]) -> int | None:
+    """Which of these the result is, if any."""
+    return next((i for i, each in enumerate(candidates) if matches(actual, each).all()), None)

@@ -6,7 +6,7 @@ import pyopencl as cl
 
 from offload_nb.capture.opencl.doctor import checks as doctor
 from offload_nb.capture.opencl.doctor.best_device import default_device
-from offload_nb.errors import OptionError
+from offload_nb.errors import OffloadError, OptionError
 from offload_nb.results.comparison import Comparison
 from offload_nb.results.loading import load
 from offload_nb.results.merged import MergedTrace
@@ -26,7 +26,11 @@ class _Queue(cl.CommandQueue):
 
 def open_queue() -> cl.CommandQueue:
     """A profiling queue in a new context, on a device that works: a GPU if there is one."""
-    return _Queue(cl.Context([default_device()]))
+    try:
+        device = default_device()
+    except OffloadError as error:
+        raise NotYetError("This notebook needs an OpenCL device.", str(error)) from None
+    return _Queue(cl.Context([device]))
 
 
 def preflight() -> None:

@@ -5,13 +5,16 @@ import re
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
+from offload_nb.capture.opencl.devices import NO_DEVICE
 from offload_nb.workshop.exercises import EXERCISES
 from offload_nb.workshop.resources import DATA
 from tools.learner_notebooks import NOTEBOOKS, SOLUTIONS, for_learners, is_check, read, tags
 
+LESSONS = [path for path in SOLUTIONS if path.name[0] in "12345678"]
 every_notebook = pytest.mark.parametrize("path", SOLUTIONS, ids=lambda path: path.stem)
-every_lesson = pytest.mark.parametrize("path", SOLUTIONS[1:], ids=lambda path: path.stem)
+every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 STALE = "Run `python -m tools.learner_notebooks`."
 
 
@@ -25,9 +28,11 @@ def test_the_learners_copy_is_current_and_neither_has_outputs(path):
     assert nbformat.read(NOTEBOOKS / path.name, as_version=4) == for_learners(read(path)), STALE
 
 
-def test_there_is_a_preflight_and_eight_lessons_and_no_orphan():
-    assert [path.name[0] for path in SOLUTIONS] == list("012345678")
-    assert sorted(p.name for p in NOTEBOOKS.glob("[0-9]*.ipynb")) == [p.name for p in SOLUTIONS]
+def test_there_are_eight_lessons_and_the_preflight_leads_to_every_notebook():
+    assert [path.name[0] for path in LESSONS] == list("12345678")
+    names = [path.name for path in SOLUTIONS]
+    assert sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")) == [*names, "tour.ipynb"]
+    assert [name for name in names[1:] if f"({name})" not in text_of(read(SOLUTIONS[0]))] == []
 
 
 @every_lesson
@@ -82,3 +87,15 @@ def test_run_all_on_an_unsolved_lesson_fails_each_check_kindly(path, tmp_path):
         errors = [out for out in cell.get("outputs", []) if out.output_type == "error"]
         shown = [[line.split(":")[0] for line in error.traceback] for error in errors]
         assert shown == ([["Not yet", "Hint"]] if is_check(cell) else [])
+
+
+@pytest.mark.slow
+def test_with_no_device_the_tour_stops_at_once_with_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "absent.icd"))  # the only driver to try
+    tour = nbformat.read(NOTEBOOKS / "tour.ipynb", as_version=4)
+    with pytest.raises(CellExecutionError):
+        NotebookClient(tour, timeout=170, resources={"metadata": {"path": tmp_path}}).execute()
+    assert tour.cells[1].outputs[-1].traceback == [
+        "This notebook needs an OpenCL device.",
+        NO_DEVICE,
+    ]
