@@ -262,7 +262,7 @@ def _too_short(trace: TraceAnalysis) -> str | None:
 
 
 def _overhead(trace: TraceAnalysis) -> str | None:
-    run, overhead = trace.run, trace.run.recording.overhead_ns
+    run, overhead = trace.run, trace.run.overhead_ns
     if not overhead or not run.wall_ns or run.host_only:
         return None
     share = percent(min(overhead / run.wall_ns, 1))

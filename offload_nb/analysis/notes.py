@@ -21,7 +21,7 @@ def run_notes(run: RunLedger) -> Iterator[str]:
         return
     yield from _about_commands(run)
     yield from _about_samples(run)
-    calls, overhead = run.recording.calls, run.recording.overhead_ns
+    calls, overhead = run.recording.calls, run.overhead_ns
     if failed := np.count_nonzero(calls.error):
         yield f"{counted(failed, 'call')} failed: the time is counted, but not the call or bytes."
     if elsewhere := np.count_nonzero(calls.thread * ~run.ledger.followed):
@@ -58,13 +58,16 @@ def _about_samples(run: RunLedger) -> Iterator[str]:
 
 
 def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
-    """One wording whatever the figures, so that a comparison states it once."""
-    shown_ns = min(shown_ns, overhead_ns)
-    return (
+    """Few wordings, whatever the figures, so that a comparison states it once."""
+    cost = (
         f"The recorder's own cost is an estimated {duration(overhead_ns)}, "
-        f"{percent(min(overhead_ns / wall_ns, 1))} of the wall time: {duration(shown_ns)} of it is "
-        f"shown apart, as profiler, and {duration(overhead_ns - shown_ns)} of it inflates the host "
-        "and dispatch times."
+        f"{percent(overhead_ns / wall_ns)} of the wall time"
+    )
+    if overhead_ns - shown_ns < _COSTLY_SHARE * wall_ns:
+        return f"{cost}. It is shown apart, as profiler, and left out of the verdict and savings."
+    return (
+        f"{cost}: {duration(shown_ns)} of it is shown apart, as profiler, and "
+        f"{duration(overhead_ns - shown_ns)} of it inflates the host and dispatch times."
     )
 
 

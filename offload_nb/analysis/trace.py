@@ -85,8 +85,7 @@ class TraceAnalysis:
 
     @property
     def meta(self) -> dict[str, Any]:
-        recording = self.run.recording
-        return {**recording.meta, "overhead_ms": _ms(recording.overhead_ns)}
+        return {**self.run.recording.meta, "overhead_ms": _ms(self.run.overhead_ns)}
 
     @cached_property
     def _runs_table(self) -> pd.DataFrame:

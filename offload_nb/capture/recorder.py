@@ -83,7 +83,8 @@ class Recorder(Protocol):
     def recording(self, timebase: Timebase) -> Recording:
         """What it saw, with instants from the origin, and the shared rows of threads.
 
-        Sites have Python's own file names. `overhead_ns` is this recorder's part of the cost.
+        Sites have Python's own file names. Its estimated cost is in the overhead columns of its
+        calls, which the ledger leaves out, and `overhead_ns` is the rest.
         """
 
 

@@ -99,6 +99,9 @@ class Calls(Table):
     host_address: Column = column(np.int64)  # of the host memory that a transfer reads or writes
     fingerprint: Column = column(np.int64)  # a non-negative hash of samples of that memory
     offset: Column = column(np.int64)  # where in its buffer a download begins
+    # Estimates of the ns that recording added, the driver's profiling included.
+    overhead: Column = column(np.int32, 0)  # to the time that the call did not spend waiting
+    overhead_before: Column = column(np.int32, 0)  # to the host time just before it
 
 
 @dataclass(frozen=True, eq=False)

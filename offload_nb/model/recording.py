@@ -91,7 +91,7 @@ class Recording:
     wall_ns: int | None = None  # includes the final wait; None where a log states no total
     cpu_ns: int | None = None
     started_unix_ns: int | None = None
-    overhead_ns: int | None = None  # the recorder's estimate of its own cost to thread 0
+    overhead_ns: int | None = None  # the recorders' cost to thread 0, besides what `calls` states
     running_ns: int | None = None  # for which thread 0 was on a core
     ready_ns: int | None = None  # for which it waited for one
     # Tables never change, and are slow to make, so all recordings share the empty ones.

@@ -7,6 +7,7 @@ import numpy as np
 
 from offload_nb.analysis.arrays import following, is_any, look_up, shifted, sum_by
 from offload_nb.analysis.ledger.command_graph import CommandGraph
+from offload_nb.analysis.ledger.overhead import Overhead
 from offload_nb.analysis.ledger.path import Steps, find_path
 from offload_nb.analysis.ledger.threads import Threads
 from offload_nb.analysis.ledger.waits import (
@@ -46,6 +47,8 @@ class Segments(Table):
 class Ledger:
     """The followed time falls into host gaps, plain calls and waits; only waits need splitting.
 
+    The recorders' estimated cost is then cut out of all three.
+
     Attributes:
         waits: Those on the path, by `start`. One for a thread holds the waits that follow it.
     """
@@ -69,13 +72,21 @@ class Ledger:
 
     @cached_property
     def phase_ns(self) -> Column:
-        steps = self._steps
-        plain_ns = np.where(self._is_plain, steps.end - steps.start, 0)
+        steps, overhead = self._steps, self._overhead
+        plain_ns = np.where(self._is_plain, steps.end - steps.start - overhead.inside, 0)
         totals = sum_by(look_up(self.recording.calls.phase, steps.call, 0), plain_ns, len(Phase))
-        for pieces in self._split_waits:
+        for pieces in (*self._split_waits[:2], self._net_tails):
             totals += pieces.by_phase()
+        hidden_ns = overhead.stretch_ns - overhead.exposed_ns
+        totals += sum_by(self._phase_behind(overhead.command), hidden_ns, len(Phase))
+        totals[Phase.PROFILER] += self.overhead_ns
         totals[Phase.HOST] += self.wall_ns - totals.sum()
         return totals
+
+    @property
+    def overhead_ns(self) -> int:
+        """By how much the cost that the calls state lengthened the run."""
+        return int(self._overhead.exposed_ns.sum())
 
     @cached_property
     def followed(self) -> Column:
@@ -92,19 +103,26 @@ class Ledger:
 
     @cached_property
     def plain_calls(self) -> Segments:
-        calls, steps = self.recording.calls, self._steps.take(np.flatnonzero(self._is_plain))
+        """All that is neither host time nor in a wait, in no order."""
+        calls, rows = self.recording.calls, np.flatnonzero(self._is_plain)
+        steps = self._steps.take(rows)
         phase, site = calls.phase[steps.call], calls.site[steps.call]
-        return self._segments(steps, phase=phase, call=steps.call, site=site)
+        steps = replace(steps, end=steps.end - self._overhead.inside[rows])
+        plain = self._segments(steps, phase=phase, call=steps.call, site=site)
+        cuts = self._overhead_pieces[0]
+        return Segments.joined([plain, cuts]) if len(cuts) else plain
 
     @cached_property
     def gaps(self) -> Segments:
         """The host time around the steps of the path, in order, even where it is nil."""
-        return self._segments(self.path.gaps)
+        gaps = self.path.gaps
+        return self._segments(replace(gaps, end=gaps.end - self._overhead.in_gap))
 
     @cached_property
     def wait_pieces(self) -> Segments:
         """The inside of the waits for commands, in no order."""
-        pieces = Segments.joined(part.take(np.flatnonzero(part.ns)) for part in self._split_waits)
+        parts = *self._split_waits[:2], self._net_tails, self._overhead_pieces[1]
+        pieces = Segments.joined(part.take(np.flatnonzero(part.ns)) for part in parts)
         waits, row = self.waits, pieces.wait
         site = look_up(self.command_site, pieces.command)
         return replace(
@@ -128,7 +146,13 @@ class Ledger:
 
     @cached_property
     def call_ns(self) -> Column:
-        """The time that each call spent on its own work, rather than waiting."""
+        """The time that each call spent on its own work, rather than waiting or being recorded."""
+        ns: Column = (self.recorded_call_ns - self.recording.calls.overhead).clip(0)
+        return ns
+
+    @cached_property
+    def recorded_call_ns(self) -> Column:
+        """The same, with what recording added."""
         calls, (gaps, _, tails) = self.recording.calls, self._split_waits
         waits = self.waits
         own_ns = np.zeros(len(waits), np.int64)
@@ -188,6 +212,49 @@ class Ledger:
         plain = np.ones(len(self._steps), bool)
         plain[self.waits.step] = False
         return plain
+
+    @cached_property
+    def _overhead(self) -> Overhead:
+        steps, waits, (_, runs, tails) = self._steps, self.waits, self._split_waits
+        own_ns = steps.end - steps.start
+        own_ns[waits.step] = tails.ns
+        waited_for = np.full(len(waits), MISSING)
+        ran = np.flatnonzero(runs.ns)
+        waited_for[runs.wait[ran]] = runs.command[ran]
+        return Overhead(
+            self.recording.calls,
+            self.graph,
+            steps,
+            self.path.gaps,
+            own_ns=own_ns,
+            waits=waits.step,
+            waited_for=waited_for,
+        )
+
+    @cached_property
+    def _net_tails(self) -> Segments:
+        return replace(self.tails, end=self.tails.end - self._overhead.inside[self.waits.step])
+
+    @cached_property
+    def _overhead_pieces(self) -> tuple[Segments, Segments]:
+        """Those outside waits, and those inside, where `wait` is as in `_split_waits`."""
+        rows, start, end, command = self._overhead.pieces()
+        steps = self._steps.take(rows)
+        site = look_up(self.command_site, command)
+        pieces = self._segments(
+            replace(steps, start=start, end=end),
+            phase=self._phase_behind(command),
+            call=steps.call,
+            command=command,
+            site=np.where(site == MISSING, self.recording.calls.site[steps.call], site),
+        )
+        in_wait = ~self._is_plain[rows] & (start >= steps.start)
+        wait = np.searchsorted(self.waits.step, rows[in_wait])
+        return pieces.take(~in_wait), replace(pieces.take(in_wait), wait=wait)
+
+    def _phase_behind(self, command: Column) -> Column:
+        """Of the recorders' cost: that of the command which hid it, if one did."""
+        return look_up(self.recording.commands.phase, command, Phase.PROFILER)
 
     def _segments(self, steps: Steps, **columns: Column) -> Segments:
         if len(self.path.joins):

@@ -86,6 +86,14 @@ class RunLedger:
         return max(int(self.phase_ns[Phase.PROFILER]), 0)
 
     @property
+    def overhead_ns(self) -> int | None:
+        """An estimate of how much longer the run took for being recorded."""
+        rest = self.recording.overhead_ns
+        if not self.has_ledger or (rest is None and not self.ledger.overhead_ns):
+            return rest
+        return min((rest or 0) + self.ledger.overhead_ns, self.ledger.wall_ns)
+
+    @property
     def users_ns(self) -> int | None:
         """The wall time less our own: what verdicts, rates and comparisons go by."""
         return None if self.wall_ns is None else self.wall_ns - self.profiler_ns
@@ -157,7 +165,7 @@ class RunLedger:
 
     @cached_property
     def call_ns(self) -> Column:
-        """The time that each call spent on its own work, rather than waiting."""
+        """The time that each call spent on its own work, rather than waiting or being recorded."""
         calls = self.recording.calls
         return self.ledger.call_ns if self.has_ledger else calls.end - calls.start
 

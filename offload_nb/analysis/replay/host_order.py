@@ -37,7 +37,7 @@ class HostOrder:
         point_of_call[threads.steps.call] = point_of_step
         point = look_up(point_of_call[:-1], call, 0)
         # The part of its call that a command has to wait out. A blocking transfer is its call.
-        lead = np.minimum(look_up(ledger.call_ns, call, 0), start - called)
+        lead = np.minimum(look_up(ledger.recorded_call_ns, call, 0), start - called)
         blocks = np.zeros(len(calls) + 1, bool)
         blocks[waits.call[is_any(waits.kind, WaitKind.BLOCKING)]] = True
         lead[blocks[call]] = 0
@@ -62,14 +62,11 @@ class HostOrder:
         self._waiting = wait_point - 1
         self.turn = self._turns()
 
-    def since(
-        self, anchor: Column, host_factor: float, call_factor: Column, cut: Column | None
-    ) -> Column:
+    def since(self, anchor: Column, host_factor: float, call_factor: Column, cut: Column) -> Column:
         """For each node, the host's own time from the given wait until it is issued."""
         gap_ns = self._gap_end - self._gap_start
-        if cut is not None:
-            gap_ns = np.maximum(gap_ns - look_up(cut, self._call, 0), 0)
-        plain_ns = look_up(self._ledger.call_ns * call_factor, self._call, 0)
+        gap_ns -= np.minimum(look_up(cut, self._call, 0), gap_ns.clip(0))
+        plain_ns = look_up(self._ledger.recorded_call_ns * call_factor, self._call, 0)
         plain_ns[self._waiting] = 0
         steps = gap_ns * host_factor
         steps[1:] += plain_ns[:-1]

@@ -4,9 +4,12 @@ The nodes of a graph are the ends of commands and of waits, and the points in a 
 that another waits for. An edge says that one comes no sooner than so long after another: through
 a thread's own order, a join, queue order or a wait list. The longest path is the wall time, and
 with nothing changed it is the recorded one exactly.
+
+The recorders' cost is left out of a replay, since a change may hide or expose it.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -59,13 +62,31 @@ class Replay:
         self._link(start, end)
 
     def wall_ns(self, change: Change) -> float:
-        """How long the changed program would take."""
+        """The recorded wall time, less what the change would save in a run with no recorder."""
+        ledger, calls = self._ledger, self._calls
+        if not (calls.overhead.any() or calls.overhead_before.any()):
+            return self._unrecorded_ns(change)
+        saving = self._unchanged_ns - self._unrecorded_ns(change)
+        return max(ledger.wall_ns - saving, float(ledger.phase_ns[Phase.PROFILER]))
+
+    @cached_property
+    def _unchanged_ns(self) -> float:
+        return self._unrecorded_ns(Change())
+
+    @cached_property
+    def _net_share(self) -> Column:
+        """Of each call's own time."""
+        share: Column = (self._ledger.call_ns + 1e-9) / (self._ledger.recorded_call_ns + 1e-9)
+        return share
+
+    def _unrecorded_ns(self, change: Change) -> float:
         factor = change.phase_factor
         call_factor = _times(factor[self._calls.phase], change.call_factor)
         command_factor = np.where(self._collective, 1, factor[self._commands.phase])
         command_factor = _times(command_factor, change.command_factor)
         own = self._blocking
         command_factor[own] = np.minimum(command_factor[own], call_factor[self._commands.call[own]])
+        command_factor[own] *= self._net_share[self._commands.call[own]]
         length = np.zeros(len(self._rank))
         length[self._command_nodes] = self._command_ns * command_factor
 
@@ -79,7 +100,8 @@ class Replay:
             kept[1 : 1 + len(waits)] = ~look_up(change.skip_wait, waits.call, False)
             anchor = np.maximum.accumulate(np.arange(len(kept)) * kept)[anchor]
 
-        from_host = self._host.since(anchor, factor[Phase.HOST], call_factor, change.host_cut)
+        cut = self._calls.overhead_before + (0 if change.host_cut is None else change.host_cut)
+        from_host = self._host.since(anchor, factor[Phase.HOST], call_factor * self._net_share, cut)
         from_host += self._host_delay * delay_factor + length
         from_command = self._delay * delay_factor[later] + self._overlap + length[later]
         weight = np.append(from_host[1:], from_command)[self._edge_order]
@@ -117,7 +139,7 @@ class Replay:
         end[self._own.wait != MISSING] = MISSING  # the last takes the time of them all
         call = commands.call[self._blocking]
         end[self._blocking] = calls.end[call]
-        start[self._blocking] = calls.end[call] - self._ledger.call_ns[call]
+        start[self._blocking] = calls.end[call] - self._ledger.recorded_call_ns[call]
 
         # An untimed command only passes its dependencies on: it ends as soon as it could.
         untimed = end == MISSING
@@ -194,8 +216,11 @@ class Replay:
         launches = 1 + held[is_any(tail_phase[held], Phase.LAUNCH)]
         usual_host[launches] = usual[launches] = self._unheld_launch_ns() if len(launches) else 0
         excess = np.maximum(np.minimum(host_slack - usual_host, tightest - usual), 0)
-        self._host_delay = np.minimum(host_slack, usual_host + excess)
-        self._delay = np.clip(slack, 0, (usual + excess)[later])
+        ours = np.zeros(len(host_slack), np.int64)
+        for nodes in (explicit, 1 + held):
+            ours[nodes] = self._calls.overhead[self._waits.call[nodes - 1]]
+        self._host_delay = (np.minimum(host_slack, usual_host + excess) - ours).clip(0)
+        self._delay = (np.minimum(slack, (usual + excess)[later]) - ours[later]).clip(0)
         self._overlap = np.minimum(slack, 0)
         self._name_delays(tail_phase, held, preempted=tightest[1 + held] == _NO_EDGE)
 
@@ -236,9 +261,11 @@ class Replay:
 
     def _unheld_launch_ns(self) -> int:
         """The mean, since in a stream of launches the slow ones add up too."""
-        plain = self._ledger.plain_calls
-        rows = is_any(plain.phase, Phase.LAUNCH) & is_any(self._calls.op[plain.call], Op.ENQUEUE)
-        return int(np.minimum(plain.ns[rows], _MAX_USUAL_NS).mean()) if rows.any() else 0
+        calls, rows = self._calls, self._ledger.followed.copy()
+        rows[self._waits.call[self._waits.call != MISSING]] = False
+        rows &= is_any(calls.phase, Phase.LAUNCH) & is_any(calls.op, Op.ENQUEUE)
+        ns = calls.end[rows] - calls.start[rows]
+        return int(np.minimum(ns, _MAX_USUAL_NS).mean()) if len(ns) else 0
 
 
 def _times(factor: Column, more: Column | None) -> Column:

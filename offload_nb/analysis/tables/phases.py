@@ -49,7 +49,7 @@ def transfer_calls(recording: Recording, transfers: Column) -> Column:
 def _busy_ns(run: RunLedger, transfers: Column) -> Column:
     calls, commands = run.recording.calls, run.recording.commands
     timed = transfers[commands.end[transfers] != MISSING]
-    call_ns = np.append(calls.end - calls.start, 0)
+    call_ns = np.append((calls.end - calls.start - calls.overhead).clip(0), 0)
     call_ns[transfer_calls(run.recording, timed)] = 0  # the device's time takes their place
     busy = sum_by(calls.phase, call_ns[:-1], len(Phase))
     busy += sum_by(commands.phase[timed], run.device_ns[timed], len(Phase))
@@ -62,6 +62,7 @@ def _busy_ns(run: RunLedger, transfers: Column) -> Column:
     behind = behind[behind != MISSING]
     busy[commands.phase[behind[commands.end[behind] == MISSING]]] = MISSING
     busy[ONLY_IN_LEDGER] = run.phase_ns[ONLY_IN_LEDGER]
+    busy[Phase.PROFILER] += run.ledger.overhead_ns
     return busy
 
 

@@ -106,7 +106,9 @@ def _execution_ns(run: RunLedger) -> int | None:
     enqueued = np.where(enqueued == MISSING, commands.start[rows], enqueued)
     # A wait tells the host when it returns, but a transfer goes on to work of its own.
     wait = run.held_up[rows]
-    learnt = np.where(wait == MISSING, ended, look_up(calls.end - run.call_ns, wait))
+    learnt = np.where(
+        wait == MISSING, ended, look_up(calls.end - run.ledger.recorded_call_ns, wait)
+    )
     learnt = np.maximum(learnt, ended)
     known = (learnt != MISSING) & (enqueued != MISSING)
     if not known.any():
