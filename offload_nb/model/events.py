@@ -57,6 +57,8 @@ class Flag(IntFlag):
     PINNED = 32  # the host memory of this transfer is known to be page-locked
     ALIAS = 64  # an allocation that takes no memory of its own: a sub-buffer or a view
     UNTYPED = 128  # arguments with a scalar whose type the caller seems to have searched for
+    SHADOWED = 256  # an enqueue that we sent to a queue with profiling, which the program's lacks
+    OUR_EVENT = 512  # an enqueue for whose event we asked, and the program did not
 
 
 class Role(IntEnum):

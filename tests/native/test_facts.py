@@ -2,17 +2,24 @@
 
 import threading
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
 import pytest
 
-from offload_nb.capture.opencl.native import cost
-from offload_nb.capture.opencl.native.journal import PrivateFlag
-from offload_nb.model import MISSING, Calls, Flag, Op, Phase, Role, State
+from offload_nb.capture.opencl.native import cost, journal
+from offload_nb.model import MISSING, Flag, Op, Phase, Role, State
 from tests.capture.support import read, zeros
-from tests.native.support import COMPLETE, calls_named, eventually, fill, recorded, unset_user_event
+from tests.native.support import (
+    COMPLETE,
+    calls_named,
+    entry,
+    eventually,
+    fill,
+    fill_arguments,
+    recorded,
+    unset_user_event,
+)
 
 NAMESAKE = "kernel void set(global int *x) { x[0] = %s; }"
 
@@ -68,7 +75,7 @@ def test_mapped_host_memory_is_pinned(context, queue):
         cl.enqueue_copy(queue, buffer, host[16:])
         cl.enqueue_copy(queue, buffer, host[16:].copy())
         host.base.release(queue)
-    flags = calls_named(recording, "clEnqueueWriteBuffer").flags
+    flags = calls_named(recording, "clEnqueueWriteBuffer").flags & ~Flag.SHADOWED.value
     assert flags.tolist() == [Flag.BLOCKING | Flag.PINNED, Flag.BLOCKING]
     assert calls_named(recording, "clEnqueueUnmapMemObject").bytes.tolist() == [128]
 
@@ -252,27 +259,50 @@ def test_events_are_let_go_while_the_recording_runs(context, queue):
         assert eventually(lambda: all(event.reference_count == 1 for event in events[:-1]))
 
 
-def test_the_estimate_of_our_cost_grows_with_the_calls(queue):
+def test_events_are_let_go_while_the_program_keeps_enqueuing(context, queue):
+    with recorded() as recording:
+        events = []
+        for _ in range(40):
+            events += [cl.enqueue_marker(queue) for _ in range(250)]
+            queue.finish()
+        assert events[0].reference_count == 1
+    assert (recording.commands.state == State.COMPLETE).all()
+
+
+def test_every_call_has_an_estimate_of_what_its_hook_cost(queue):
     with recorded() as idle:
         time.sleep(0.001)
     with recorded() as busy:
         for _ in range(5000):
             queue.flush()
     assert idle.overhead_ns == 0
-    assert 5000 * 20 < busy.overhead_ns <= busy.wall_ns
+    flushes = calls_named(busy, "clFlush")
+    assert (flushes.overhead_before >= 20).all()
+    assert flushes.overhead_before.sum() < busy.wall_ns
 
 
-def test_the_estimate_counts_launches_that_our_reading_slowed():
-    contended = np.arange(300) < 100
-    start = np.arange(300) * 100
-    calls = Calls(
-        start=start,
-        end=start + np.where(contended, 27, 17),
-        op=np.full(300, Op.ENQUEUE),
-        phase=np.full(300, Phase.LAUNCH),
-    )
-    snapshot = SimpleNamespace(
-        threads={"cost_ns": [75]}, start=SimpleNamespace(thread=0, cost_ns=5)
-    )
-    rows = {"private_flags": contended * PrivateFlag.CONTENDED.value, "thread": calls.thread}
-    assert cost.estimate_ns(snapshot, calls, rows) == 70 + 100 * 10
+def test_timed_hooks_speak_for_their_function_and_are_charged_to_their_thread():
+    first, second = 40, 41  # two functions
+    rows = {
+        "function": np.array([first, first, second, first, first], np.uint8),
+        "thread": np.array([0, 0, 1, 0, 0]),
+        "count": np.array([1, 1, 1, 3, 1], np.uint8),
+        **dict.fromkeys(("start", "end"), np.zeros(5, int)),
+    }
+    costs = [(0, 900, 0, False), (1, 10, 1, True), (2, 50, 7, True), (3, 30, 3, True)]
+    costs = np.array(costs, journal.ROWS["costs"])
+    columns = cost.of_hooks(rows, costs, costs["call"])
+    assert columns["overhead_before"].tolist() == [900, 22, 50, 22, 22]
+    assert columns["overhead"].tolist() == [0, 0, 0, 44, 0]
+
+
+def test_an_enqueue_says_what_we_asked_of_the_driver(context, queue, profiling_queue):
+    buffer = zeros(context)
+    with recorded() as recording:
+        fill_from_c = entry(queue.device.platform, "clEnqueueFillBuffer")
+        for own in (queue, profiling_queue):
+            fill(own, buffer, 1)
+            fill_from_c(*fill_arguments(own, buffer, 2))
+            own.finish()
+    flags = calls_named(recording, "clEnqueueFillBuffer").flags.tolist()
+    assert flags == [Flag.SHADOWED, Flag.SHADOWED | Flag.OUR_EVENT, 0, Flag.OUR_EVENT]

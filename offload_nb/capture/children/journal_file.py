@@ -43,7 +43,7 @@ _ROWS = {
     "functions": np.dtype([(name, "i4") for name in ("offset", "file", "name", "first_line")]),
     "code_points": np.dtype([("value", "u4")]),
 }
-_GROWING = ("calls", "commands", "depends", "awaits", "host_memory", "polls")
+_GROWING = ("calls", "commands", "depends", "awaits", "host_memory", "polls", "costs")
 _REFERENCES = {
     "calls": {"stack": "stacks", "queue": "queues", "thread": "threads"},
     "commands": {"queue": "queues", "shape": "shapes"},
@@ -95,7 +95,6 @@ class JournalFile:
         return Mark(
             time=time,
             thread=thread,  # the main one if it made calls, or else the first that did
-            cost_ns=0,
             cut_at=int(self.header["cut_at"]),
             oldest=0,
             calls=calls,
@@ -104,6 +103,7 @@ class JournalFile:
             awaits=before("awaits", "waiter", calls),
             host_memory=before("host_memory", "call", calls),
             polls=before("polls", "start", time),
+            costs=before("costs", "call", calls),
         )
 
 

@@ -46,7 +46,9 @@ class Assembly:
         queues = catalog.queues()
         return Recording(
             wall_ns=self._wall_ns,
-            overhead_ns=min(cost.estimate_ns(self._snapshot, calls, chosen.calls), self._wall_ns),
+            overhead_ns=cost.own_calls_ns(
+                calls, chosen.calls["thread"] == self._snapshot.start.thread
+            ),
             calls=calls,
             commands=commands,
             depends=self._depends(),
@@ -68,13 +70,15 @@ class Assembly:
         return translate(np.where(is_launch, rows["subject"], MISSING), self._catalog.kernel)
 
     def _calls(self) -> Calls:
-        catalog, rows = self._catalog, self._chosen.calls
+        catalog, rows, costs = self._catalog, self._chosen.calls, self._snapshot.costs
         function, flags = rows["function"], rows["flags"].astype(np.int16)
         op, start, end = functions.OPS[function], rows["start"], rows["end"]
         unended = np.flatnonzero((end < start) | (end > self._origin_ns + self._wall_ns))
         start -= self._origin_ns
         end -= self._origin_ns
         phase = _call_phases(function, flags, rows["private_flags"])
+        for flag in (PrivateFlag.SHADOWED, PrivateFlag.OUR_EVENT):
+            flags |= (rows["private_flags"] & flag.value != 0) * np.int16(Flag[str(flag.name)])
         # A forced finish that was given up waited for nothing of the program's.
         skipped = np.flatnonzero(rows["private_flags"] & PrivateFlag.UNSYNCED.value)
         op[skipped], phase[skipped], flags[skipped] = Op.OTHER, Phase.PROFILER, 0
@@ -103,6 +107,7 @@ class Assembly:
             count=np.maximum(rows["count"], 1),
             error=rows["error"],
             **self._host_memory(len(rows)),
+            **cost.of_hooks(rows, costs, self._chosen.call_rows(costs["call"])),
         )
 
     def _subjects(self, subject: Column, op: Column) -> Column:

@@ -1,39 +1,47 @@
-"""An estimate of what recording cost the thread that started it."""
+"""What the hooks added to each call, from the few whose hooks timed themselves."""
 
 import numpy as np
 
-from offload_nb.capture.opencl.native.journal import Columns, PrivateFlag, Snapshot
-from offload_nb.model import Calls, Op, Phase
+from offload_nb.capture.opencl.native import functions
+from offload_nb.capture.opencl.native.journal import Columns
+from offload_nb.model import MISSING, Calls, Phase
 from offload_nb.model.columns import Column
 
-_FEWEST = 50  # launches, for a median to mean something
-_ENOUGH = 10_000
+_PREEMPTED_NS = 30_000  # a typical hook that took longer had lost its core
+_MOST_NS = 10**9  # two of them fit in 32 bits
 
 
-def estimate_ns(snapshot: Snapshot, calls: Calls, rows: Columns) -> int:
-    """The hooks' sampled time, the calls that are wholly ours, and what we slow the driver by."""
-    hooks = int(snapshot.threads["cost_ns"][snapshot.start.thread]) - snapshot.start.cost_ns
-    own = rows["thread"] == snapshot.start.thread
-    ours = np.flatnonzero(own & (calls.phase == Phase.PROFILER))
-    launches = own & (calls.op == Op.ENQUEUE) & (calls.phase == Phase.LAUNCH)
-    contended = rows["private_flags"] & PrivateFlag.CONTENDED.value != 0
-    slowed = _slowing_ns(
-        calls, *(np.flatnonzero(launches & part) for part in (contended, ~contended))
-    )
-    return hooks + int(_durations(calls, ours).sum()) + slowed
+def of_hooks(rows: Columns, costs: Column, call: Column) -> dict[str, Column]:
+    """The overhead columns of `Calls`. `call` is the row that each of `costs` belongs to."""
+    costs, call = costs[call != MISSING], call[call != MISSING]
+    function, typical = rows["function"], costs["typical"]
+    samples = np.bincount(function[call[typical]], minlength=len(functions.OPS)).clip(1)
+
+    def side(name: str) -> Column:
+        measured = costs[name].clip(0, _MOST_NS)
+        sums = np.bincount(
+            function[call[typical]], measured[typical].clip(max=_PREEMPTED_NS), len(samples)
+        )
+        ns: Column = (sums / samples).astype(np.int32)[function]
+        np.maximum.at(ns, call[~typical], measured[~typical])
+        return ns
+
+    before, after = side("before"), side("after")
+    # The hooks between the calls of a run lie inside its row.
+    inside = (before + after).clip(max=_PREEMPTED_NS) * (rows["count"].clip(1) - 1)
+    reads = np.flatnonzero(function == functions.READ_TIMESTAMPS)
+    inside[reads] = (rows["end"][reads] - rows["start"][reads]).clip(0, _MOST_NS)
+
+    thread = rows["thread"]
+    if (thread == thread[:1]).all():
+        before[1:] += after[:-1]
+    else:
+        order = np.argsort(thread, kind="stable")
+        before[order[1:]] += after[order[:-1]] * (thread[order[1:]] == thread[order[:-1]])
+    return {"overhead": inside, "overhead_before": before}
 
 
-def _slowing_ns(calls: Calls, contended: Column, alone: Column) -> int:
-    """A driver with one lock for all launches more slowly while our thread reads timestamps."""
-    if min(len(contended), len(alone)) < _FEWEST:
-        return 0
-    slower, usual = (
-        np.median(_durations(calls, rows[:: len(rows) // _ENOUGH + 1]))
-        for rows in (contended, alone)
-    )
-    return max(int((slower - usual) * len(contended)), 0)
-
-
-def _durations(calls: Calls, rows: Column) -> Column:
-    durations: Column = calls.end[rows] - calls.start[rows]
-    return durations
+def own_calls_ns(calls: Calls, among: Column) -> int:
+    """The time of the calls that are wholly ours, besides what those columns hold."""
+    ours = calls.take(np.flatnonzero(among & (calls.phase == Phase.PROFILER.value)))
+    return int((ours.end - ours.start - ours.overhead).clip(0).sum())

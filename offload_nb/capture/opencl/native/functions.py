@@ -52,4 +52,5 @@ OPS, PHASES, ROLES = np.array([_meaning(name) for name in NAMES], np.int8).T.cop
 
 NOT_RECORDED = NAMES.index(events.NOT_RECORDED)
 FINAL_WAIT = NAMES.index("final wait")
+READ_TIMESTAMPS = NAMES.index("read timestamps")
 SVM_COPY = NAMES.index("clEnqueueSVMMemcpy")

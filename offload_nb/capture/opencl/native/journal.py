@@ -34,8 +34,9 @@ class PrivateFlag(IntFlag):
     FROM_SVM = 1
     TO_SVM = 2
     UNSYNCED = 4
-    CONTENDED = 8
+    OUR_EVENT = 8
     BEGAN_UNSEEN = 16
+    SHADOWED = 32
 
 
 def _row(*groups: tuple[str, str]) -> np.dtype[np.void]:
@@ -58,6 +59,7 @@ ROWS = {
     "awaits": _WAIT,
     "host_memory": _row(("i8", "address fingerprint offset"), ("i4", "call")),
     "polls": _row(("i8", "start end"), ("i4", "command thread stack count"), ("?", "complete")),
+    "costs": _row(("i4", "call before after"), ("?", "typical")),
     "shapes": _row(("i8", "global_x global_y global_z local_x local_y local_z")),
     "queues": _row(
         ("P", "device"),
@@ -71,7 +73,7 @@ ROWS = {
         ("i8", "local_mem_bytes private_mem_bytes max_group_size preferred_multiple"),
         ("i4", "name program"),
     ),
-    "threads": _row(("u8", "ident"), ("i8", "tid cost_ns")),
+    "threads": _row(("u8", "ident"), ("i8", "tid")),
     "texts": _row(("i4", "offset size width")),
     "characters": _row(("u1", "byte")),
 }
@@ -142,7 +144,6 @@ class Mark(NamedTuple):
 
     time: int
     thread: int
-    cost_ns: int  # of the hooks to that thread, so far
     cut_at: int  # when a call first found no room, or MISSING
     oldest: int  # no command before this one is pending
     calls: int  # from here on, the lengths of tables
@@ -151,6 +152,7 @@ class Mark(NamedTuple):
     awaits: int
     host_memory: int
     polls: int
+    costs: int
 
 
 def mark() -> Mark:
@@ -169,6 +171,7 @@ class Snapshot:
     awaits: Column
     host_memory: Column
     polls: Column
+    costs: Column
     shapes: Column  # from here on, whole tables
     queues: Column
     device_facts: Column
@@ -181,7 +184,7 @@ class Snapshot:
 
     @classmethod
     def between(cls, start: Mark, end: Mark) -> "Snapshot":
-        parts = ("depends", "awaits", "host_memory", "polls")
+        parts = ("depends", "awaits", "host_memory", "polls", "costs")
         return cls(
             start,
             end,

@@ -7,9 +7,9 @@
 #include "stacks.h"
 
 /* We time our own work in a thread's first calls, and then in one of every so many. The period is
- * prime so as not to fall in step with a loop. A longer sample than the cap was preempted. */
+ * prime so as not to fall in step with a loop. */
 enum { ALWAYS_SAMPLED = 64, SAMPLING_PERIOD = 31 };
-#define SAMPLE_CAP (200 * MICROSECONDS)
+#define LONG_READING (250 * MICROSECONDS)
 
 struct Thread {
     JournalId journal;
@@ -18,6 +18,7 @@ struct Thread {
     int depth; /* of hooks */
     uint32_t calls;
     int64_t previous_end;
+    int64_t reading_ns; /* since the latest row */
     struct {
         cl_kernel kernel; /* NULL if the latest call set no argument */
         uint64_t indices;
@@ -46,8 +47,8 @@ void call_open(Call *call, int function) {
     if (parent_count && !thread->depth)
         parents_follow();
     uint32_t nth = thread->calls++;
-    call->weight = nth < ALWAYS_SAMPLED ? 1 : nth % SAMPLING_PERIOD ? 0 : SAMPLING_PERIOD;
-    call->opened = call->weight ? now() : 0;
+    call->typical = nth >= ALWAYS_SAMPLED;
+    call->opened = !call->typical || nth % SAMPLING_PERIOD == 0 ? now() : 0;
     call->journal = journal.id;
     call->row = NONE;
     call->thread = thread;
@@ -63,6 +64,12 @@ static bool has_room(const Call *call) {
     return false;
 }
 
+static void add_cost(const Call *call, int64_t before, int64_t after, bool typical) {
+    CostRow row = {call->row, before < INT32_MAX ? before : INT32_MAX,
+                   after < INT32_MAX ? after : INT32_MAX, typical};
+    rows_append(&journal.costs, &row);
+}
+
 void call_start(Call *call) {
     Thread *thread = call->thread;
     thread->run.kernel = NULL;
@@ -75,6 +82,10 @@ void call_start(Call *call) {
     }
     if (call->row != NONE)
         ((CallRow *)rows_at(&journal.calls, call->row))->start = call->facts.start = now();
+    if (thread->reading_ns && call->row != NONE) {
+        add_cost(call, thread->reading_ns, 0, false);
+        thread->reading_ns = 0;
+    }
     journal_unlock();
     if (!thread->kept && holds_gil()) {
         stacks_keep_thread(thread->row);
@@ -121,12 +132,27 @@ void call_note_untyped(Call *call, cl_uint index, size_t size) {
 }
 
 void call_backdate(Call *call, int64_t start) {
-    call->weight = 0;
+    call->opened = 0;
     if (!call_lock(call))
         return;
     int64_t earliest = call->thread->previous_end;
     ((CallRow *)rows_at(&journal.calls, call->row))->start = start > earliest ? start : earliest;
     journal_unlock();
+}
+
+void call_own_up_to_reading(int64_t since) {
+    Thread *thread = &this_thread;
+    int64_t ns = now() - since;
+    if (thread->depth)
+        return;
+    if (ns < LONG_READING) {
+        thread->reading_ns += ns;
+        return;
+    }
+    Call call;
+    call_begin(&call, CALL_COLLECT);
+    call_backdate(&call, since);
+    call_end(&call, CL_SUCCESS);
 }
 
 void call_stop(Call *call, cl_int error) {
@@ -135,12 +161,6 @@ void call_stop(Call *call, cl_int error) {
         call->thread->previous_end = call->facts.end = now();
     if (error)
         call->thread->run.kernel = NULL;
-}
-
-static void add_cost(const Call *call) {
-    int64_t cost = (call->facts.start - call->opened) + (now() - call->facts.end);
-    ThreadRow *thread = rows_at(&journal.threads, call->thread->row);
-    thread->cost_ns += call->weight * (cost < SAMPLE_CAP ? cost : SAMPLE_CAP);
 }
 
 cl_int call_close(Call *call) {
@@ -153,8 +173,9 @@ cl_int call_close(Call *call) {
         row->flags = call->facts.flags | (row->flags & FLAG_UNTYPED);
         row->private_flags = call->facts.private_flags;
         row->count++;
-        if (call->weight)
-            add_cost(call);
+        if (call->opened)
+            add_cost(call, call->facts.start - call->opened, now() - call->facts.end,
+                     call->typical);
         journal_unlock();
     }
     call->thread->depth--;

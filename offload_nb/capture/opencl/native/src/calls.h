@@ -21,8 +21,8 @@ typedef struct {
     int32_t row; /* NONE if it is not recorded */
     CallRow facts;
     Thread *thread;
-    int64_t opened; /* when, if this is one of the calls whose cost we sample */
-    int weight;     /* how many calls that sample stands for */
+    int64_t opened; /* when, if this is one of the calls whose cost we measure; or else 0 */
+    bool typical;   /* see CostRow */
 } Call;
 
 void call_open(Call *, int function);
@@ -37,6 +37,10 @@ void call_note_untyped(Call *, cl_uint index, size_t size);
 
 /* The call began earlier than `call_start`, though not before the thread's previous one ended. */
 void call_backdate(Call *, int64_t start);
+
+/* The thread has been reading timestamps since then, outside any call's row. That gets a row of its
+ * own if it took long, and else counts as a cost of the next. */
+void call_own_up_to_reading(int64_t since);
 
 static inline void call_begin(Call *call, int function) {
     call_open(call, function);

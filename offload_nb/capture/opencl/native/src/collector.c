@@ -8,8 +8,10 @@
 #include "thread_start.h"
 
 #define PERIOD (10 * MILLISECONDS)
+enum { HIGH_RATE = 50 }; /* commands in a period */
 
 static _Atomic enum { FORBIDDEN, ALLOWED, RUNNING } state;
+static atomic_bool hurried;
 static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t stopping = PTHREAD_COND_INITIALIZER;
@@ -30,10 +32,12 @@ static bool rest(void) {
 }
 
 static void *run(void *unused) {
-    while (rest()) {
-        journal.contended = true;
-        in_flight_collect();
-        journal.contended = false;
+    for (int32_t seen = 0; rest();) {
+        journal_lock();
+        bool is_busy = journal.commands.count - seen >= HIGH_RATE;
+        seen = journal.commands.count;
+        journal_unlock();
+        in_flight_collect_aside(!atomic_exchange(&hurried, false) && is_busy);
         queues_sweep();
         parents_check();
     }
@@ -48,6 +52,10 @@ void collector_wake(void) {
     if (state == ALLOWED)
         state = thread_start(&thread, run, NULL) ? FORBIDDEN : RUNNING;
     pthread_mutex_unlock(&lock);
+}
+
+void collector_hurry(void) {
+    hurried = true;
 }
 
 void collector_allow(void) {

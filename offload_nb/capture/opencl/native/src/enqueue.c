@@ -32,7 +32,9 @@ void enqueue_open(Enqueue *enqueue, int slot, cl_command_queue queue, WAIT_PARAM
 void enqueue_start(Enqueue *enqueue) {
     Call *call = &enqueue->call;
     call_start(call);
-    call->facts.private_flags |= journal.contended ? PRIVATE_CONTENDED : 0;
+    call->facts.private_flags |= enqueue->event_out ? 0 : PRIVATE_OUR_EVENT;
+    if (enqueue->route.queue && enqueue->route.target != enqueue->route.queue->original)
+        call->facts.private_flags |= PRIVATE_SHADOWED;
     if (!call_lock(call))
         return;
     enqueue->command = command_add(ORIGIN_CALL, call->row, call->facts.queue);
@@ -107,5 +109,7 @@ cl_int enqueue_close(Enqueue *enqueue) {
     route_close(&enqueue->route, tracked ? LEFT_TRACKED : error ? LEFT_NOTHING : LEFT_UNTRACKED);
     if (tracked && (blocking || journal.sync))
         in_flight_keep(1, &enqueue->event);
+    if (tracked)
+        in_flight_limit_backlog(enqueue->call.facts.queue);
     return error;
 }

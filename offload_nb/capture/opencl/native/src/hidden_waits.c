@@ -15,9 +15,17 @@ enum { MAX_FRAMES = 6 };
 
 static Map is_in_pyopencl; /* by return address; the GIL guards it */
 
+/* Unwinding takes microseconds, so we know the latest such wait again by two return addresses: the
+ * hook's, and pyopencl's own in its place on the stack. The GIL guards this too. */
+static struct {
+    uintptr_t hook_caller, address;
+    ptrdiff_t distance; /* in words, from our own frame */
+} latest;
+
 typedef struct {
     int frames;
-    bool found;
+    uintptr_t address; /* the one in pyopencl, or 0 */
+    const uintptr_t *place;
 } Search;
 
 static bool in_pyopencl(uintptr_t address) {
@@ -33,13 +41,25 @@ static bool in_pyopencl(uintptr_t address) {
 
 static _Unwind_Reason_Code inspect(struct _Unwind_Context *frame, void *state) {
     Search *search = state;
-    search->found = in_pyopencl(_Unwind_GetIP(frame));
-    return search->found || ++search->frames == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+    if (!in_pyopencl(_Unwind_GetIP(frame)))
+        return ++search->frames == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+    search->address = _Unwind_GetIP(frame);
+    search->place = (const uintptr_t *)_Unwind_GetCFA(frame) - 1; /* on x86 */
+    return _URC_END_OF_STACK;
 }
 
-bool wait_is_hidden(void) {
+__attribute__((noinline, no_sanitize("address"))) bool wait_is_hidden(const void *hook_caller) {
+    const uintptr_t *own = __builtin_frame_address(0);
+    if (!holds_gil())
+        return false;
+    if (KEY(hook_caller) == latest.hook_caller && own[latest.distance] == latest.address)
+        return true;
     Search search = {0};
-    if (holds_gil())
-        _Unwind_Backtrace(inspect, &search);
-    return search.found;
+    _Unwind_Backtrace(inspect, &search);
+    if (search.address && *search.place == search.address) {
+        latest.hook_caller = KEY(hook_caller);
+        latest.address = search.address;
+        latest.distance = search.place - own;
+    }
+    return search.address;
 }

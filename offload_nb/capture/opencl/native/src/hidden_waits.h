@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* For the hook of clWaitForEvents to call. */
-bool wait_is_hidden(void);
+bool wait_is_hidden(const void *hook_caller);

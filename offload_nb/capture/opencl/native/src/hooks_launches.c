@@ -63,7 +63,7 @@ static cl_kernel traced_kernel(Enqueue *enqueue, TracerApi *api, TracedLaunch *l
     call_begin(&call, CALL_TRACE);
     cl_kernel traced = call.row == NONE ? NULL : api->before_launch(api, launch);
     call_end(&call, CL_SUCCESS);
-    enqueue->call.opened = now();
+    enqueue->call.opened = 0;
     return traced;
 }
 

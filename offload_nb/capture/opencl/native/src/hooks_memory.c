@@ -1,5 +1,6 @@
 /* Allocating and freeing: buffers, images, pipes and shared virtual memory. */
 #include "buffers.h"
+#include "collector.h"
 #include "hooks.h"
 #include "host_memory.h"
 #include "in_flight.h"
@@ -9,10 +10,9 @@
 enum { MUCH_MEMORY = 1 << 20 };
 
 static void allocation_begin(Call *call, int slot, int64_t size) {
-    call_open(call, slot);
     if (size == NONE || size >= MUCH_MEMORY)
         in_flight_collect();
-    call_start(call);
+    call_begin(call, slot);
 }
 
 static void note_allocation(Call *call, cl_mem memory, cl_int error, cl_ulong flags) {
@@ -135,10 +135,12 @@ cl_int hook_clRetainMemObject(cl_mem memory) {
 
 cl_int hook_clReleaseMemObject(cl_mem memory) {
     Call call;
-    call_open(&call, SLOT_clReleaseMemObject);
     int64_t size = buffer_size(memory);
     if (size >= MUCH_MEMORY)
         in_flight_collect();
+    else
+        collector_hurry();
+    call_open(&call, SLOT_clReleaseMemObject);
     call.facts.subject = buffer_releasing(call.journal, memory);
     call.facts.bytes = call.facts.subject == NONE ? NONE : size;
     call_start(&call);

@@ -39,7 +39,7 @@ cl_int hook_clWaitForEvents(cl_uint count, const cl_event *events) {
     Call call;
     call_open(&call, SLOT_clWaitForEvents);
     events_introduce(&call, count, events);
-    if (count == 1 && wait_is_hidden())
+    if (count == 1 && wait_is_hidden(__builtin_return_address(0)))
         call.facts.flags = FLAG_HIDDEN;
     call_start(&call);
     if (call_lock(&call)) {

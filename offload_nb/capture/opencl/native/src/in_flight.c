@@ -5,7 +5,7 @@
 #include "calls.h"
 #include "drivers.h"
 
-enum { BATCH = 256 };
+enum { BATCH = 256, BACKLOG = 32 * BATCH };
 
 /* A command, taken out of its queue's list to be looked at without the lock. */
 typedef struct {
@@ -24,6 +24,7 @@ static struct {
     int32_t command;
 } newest;
 static int32_t oldest;
+static atomic_bool has_backlog;
 
 /* Held by the one thread that may release events. */
 static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
@@ -67,7 +68,8 @@ void in_flight_add(int32_t command, cl_event event) {
     command_at(command)->event = event;
     command_name(command, event);
     push_back(&queue->in_flight, command);
-    queue->uncollected++;
+    if (++queue->uncollected >= BACKLOG && queue->uncollected % BATCH == 0 && queue->in_order)
+        has_backlog = true;
     if (command_at(command)->origin == ORIGIN_CALL)
         queue->latest = command;
 }
@@ -190,23 +192,45 @@ static int collect_batch(int32_t queue, int most, bool in_turn) {
     return ended;
 }
 
-static void collect(bool thorough) {
+typedef enum { OUT_OF_ORDER_ONLY, QUICKLY, THOROUGHLY } Manner;
+
+static void collect(Manner manner) {
     QueueRow row;
     for (int32_t queue = 0; copy_queue(queue, &row); queue++) {
-        for (int32_t left = row.uncollected; left > 0; left -= BATCH) {
-            int ended =
-                collect_batch(queue, left < BATCH ? left : BATCH, row.in_order && !thorough);
-            if (!ended && !thorough)
+        if (manner == OUT_OF_ORDER_ONLY && row.in_order)
+            continue;
+        bool in_turn = row.in_order && manner != THOROUGHLY;
+        for (int32_t left = row.uncollected; left > 0; left -= BATCH)
+            if (!collect_batch(queue, left < BATCH ? left : BATCH, in_turn) && manner != THOROUGHLY)
                 break;
-        }
     }
 }
 
 void in_flight_collect(void) {
+    int64_t began = now();
     if (pthread_mutex_trylock(&collecting))
         return;
-    collect(false);
+    collect(QUICKLY);
     collecting_resume();
+    call_own_up_to_reading(began);
+}
+
+void in_flight_collect_aside(bool sparingly) {
+    if (pthread_mutex_trylock(&collecting))
+        return;
+    collect(sparingly ? OUT_OF_ORDER_ONLY : QUICKLY);
+    collecting_resume();
+}
+
+void in_flight_limit_backlog(int32_t queue) {
+    if (!has_backlog || !atomic_exchange(&has_backlog, false) || pthread_mutex_trylock(&collecting))
+        return;
+    int64_t began = now();
+    QueueRow row;
+    if (copy_queue(queue, &row))
+        collect_batch(queue, BATCH, row.in_order);
+    collecting_resume();
+    call_own_up_to_reading(began);
 }
 
 static bool any_is_pending(cl_uint count, const cl_event *events) {
@@ -225,16 +249,11 @@ void in_flight_collect_awaited(cl_uint count, const cl_event *events) {
     int64_t began = now();
     if ((count && !any_is_pending(count, events)) || !lock_within(&collecting, 250 * MILLISECONDS))
         return;
-    collect(false);
+    collect(QUICKLY);
     if (any_is_pending(count, events))
-        collect(true);
+        collect(THOROUGHLY);
     collecting_resume();
-    if (now() - began > 250 * MICROSECONDS) { /* too long to pass for the program's own time */
-        Call call;
-        call_begin(&call, CALL_COLLECT);
-        call_backdate(&call, began);
-        call_end(&call, CL_SUCCESS);
-    }
+    call_own_up_to_reading(began);
 }
 
 /* rusticl reports a command as complete a moment before those ahead of it in its queue. */
@@ -252,10 +271,10 @@ static bool some_status_is_late(void) {
 
 void in_flight_collect_all(void) {
     collecting_pause();
-    collect(true);
+    collect(THOROUGHLY);
     for (int64_t since = now(); some_status_is_late() && now() - since < 100 * MILLISECONDS;) {
         pause_polling(since);
-        collect(true);
+        collect(THOROUGHLY);
     }
     collecting_resume();
 }

@@ -29,6 +29,10 @@ bool command_has_ended(JournalId, int32_t command);
 bool in_flight_plainly_ended(void);
 /* Collects what has ended, unless another thread is already at it. */
 void in_flight_collect(void);
+/* The same, on our own thread. `sparingly` leaves in-order queues to `in_flight_limit_backlog`. */
+void in_flight_collect_aside(bool sparingly);
+/* Collects a few of the queue's commands if it has very many. */
+void in_flight_limit_backlog(int32_t queue);
 /* Collects all that has ended, however long it takes. Not for a thread that holds the GIL. */
 void in_flight_collect_all(void);
 void in_flight_collect_awaited(cl_uint count, const cl_event *);

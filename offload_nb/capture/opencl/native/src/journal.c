@@ -22,7 +22,7 @@ void journal_open(void) {
 
 void journal_close(void) {
     journal.id = 0;
-    journal.sync = journal.contended = false;
+    journal.sync = false;
 #define CLEAR(name, type) rows_clear(&journal.name);
     JOURNAL_TABLES(CLEAR)
     map_clear(&text_by_hash);

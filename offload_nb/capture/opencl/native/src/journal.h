@@ -37,10 +37,12 @@ enum {
     PRIVATE_TO_SVM = 2,
     /* Under `sync`, but waiting for this command might have hung. */
     PRIVATE_UNSYNCED = 4,
-    /* Our own thread was in the driver too, reading timestamps. */
-    PRIVATE_CONTENDED = 8,
+    /* We asked for its event, and the program did not. */
+    PRIVATE_OUR_EVENT = 8,
     /* It began before we were loaded, by an unknown time. */
     PRIVATE_BEGAN_UNSEEN = 16,
+    /* It went to a shadow queue. */
+    PRIVATE_SHADOWED = 32,
 };
 
 typedef struct {
@@ -128,8 +130,13 @@ typedef struct {
 typedef struct {
     uint64_t ident;
     int64_t tid;
-    int64_t cost_ns; /* estimated time in the hooks, outside the driver */
 } ThreadRow;
+
+/* The time that one call's hook took, on either side of the driver. */
+typedef struct {
+    int32_t call, before, after;
+    bool typical; /* it stands for the function's calls that were not timed */
+} CostRow;
 
 /* What a device answered to a query of clGetDeviceInfo. */
 typedef struct {
@@ -149,6 +156,7 @@ typedef struct {
     X(awaits, WaitRow)                                                                             \
     X(host_memory, HostMemoryRow)                                                                  \
     X(polls, PollRow)                                                                              \
+    X(costs, CostRow)                                                                              \
     X(shapes, ShapeRow)                                                                            \
     X(queues, QueueRow)                                                                            \
     X(device_facts, DeviceFactRow)                                                                 \
@@ -164,12 +172,11 @@ typedef uint32_t JournalId;
 typedef struct {
     atomic_bool locked;
     _Atomic JournalId id;
-    atomic_uint epoch;     /* advances whenever a recording starts */
-    atomic_bool sync;      /* finish after every command */
-    atomic_bool contended; /* see PRIVATE_CONTENDED */
-    atomic_bool in_file;   /* for a parent to read */
-    int64_t limit;         /* on the rows of `calls` */
-    int64_t cut_at;        /* when a call first found it reached, or NONE */
+    atomic_uint epoch;   /* advances whenever a recording starts */
+    atomic_bool sync;    /* finish after every command */
+    atomic_bool in_file; /* for a parent to read */
+    int64_t limit;       /* on the rows of `calls` */
+    int64_t cut_at;      /* when a call first found it reached, or NONE */
 #define DECLARE(name, type) Rows name;
     JOURNAL_TABLES(DECLARE)
 #undef DECLARE

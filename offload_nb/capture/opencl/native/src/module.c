@@ -129,13 +129,13 @@ PROCEDURE(mark) {
     journal_lock();
     stack_current(); /* pins the callers' code, for the sake of calls made without the GIL */
     int32_t thread = thread_row(), oldest = in_flight_oldest();
-    int64_t cost = thread == NONE ? 0 : ((ThreadRow *)rows_at(&journal.threads, thread))->cost_ns;
     Journal seen = journal;
     long long time = now();
     journal_unlock();
-    return Py_BuildValue("LiLLiiiiiii", time, thread, (long long)cost, (long long)seen.cut_at,
-                         oldest, seen.calls.count, seen.commands.count, seen.depends.count,
-                         seen.awaits.count, seen.host_memory.count, seen.polls.count);
+    return Py_BuildValue("LiLiiiiiiii", time, thread, (long long)seen.cut_at, oldest,
+                         seen.calls.count, seen.commands.count, seen.depends.count,
+                         seen.awaits.count, seen.host_memory.count, seen.polls.count,
+                         seen.costs.count);
 }
 
 static const Rows *table_named(const char *wanted) {

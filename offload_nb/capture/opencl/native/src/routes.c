@@ -107,7 +107,7 @@ static void fence_in(Call *call, Queue *queue, bool entering, bool joining) {
         enter(call->journal, queue);
     collector_wake();
     call_end(&fence, CL_SUCCESS);
-    call->opened = now(); /* the fence has a row of its own, and is not to be counted twice */
+    call->opened = 0; /* the fence has a row of its own, and is not to be counted twice */
 }
 
 static cl_command_queue target_of(const Queue *queue) {
