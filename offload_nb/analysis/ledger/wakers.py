@@ -57,6 +57,8 @@ class Evidence:
 
     def wakers(self, blocked: Blocked, rows: Column) -> Wakers:
         """Of these waits, by the strongest evidence that there is."""
+        if not len(rows):
+            return Wakers()
         time, waits = self._time, blocked.take(rows)
         thread, start, end = time.thread(waits.end), *time.instant(np.array(waits.spans))
         # The samples may date a wait's end too early, but it is before the thread's next step.
