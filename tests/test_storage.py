@@ -133,7 +133,8 @@ def test_opencl_recording_adds_only_the_host_to_the_first_release(queue, monkeyp
     host = {"stacks", "functions", "samples", "processes", "running_ns", "ready_ns"}
     assert set(new.recording) - host <= set(old.recording)
     for name in ("calls", "commands", "regions", "shapes"):
-        assert set(new.table(name)) - {"stack", "footprint", "offset"} <= set(old.table(name))
+        added = {"stack", "footprint", "offset", "overhead", "overhead_before"}
+        assert set(new.table(name)) - added <= set(old.table(name))
     for name in ("devices", "queues", "kernels", "programs", "sites"):
         assert {key for entry in new.recording[name] for key in entry} <= set(
             old.recording[name][0]

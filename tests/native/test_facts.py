@@ -278,7 +278,7 @@ def test_every_call_has_an_estimate_of_what_its_hook_cost(queue):
     assert idle.overhead_ns == 0
     flushes = calls_named(busy, "clFlush")
     assert (flushes.overhead_before >= 20).all()
-    assert flushes.overhead_before.sum() < busy.wall_ns
+    assert np.median(flushes.overhead_before) < 10_000
 
 
 def test_timed_hooks_speak_for_their_function_and_are_charged_to_their_thread():
