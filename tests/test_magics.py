@@ -71,7 +71,8 @@ def test_semicolon_silences_the_value(run, cell):
 
 
 @pytest.mark.parametrize(("flag", "reports"), [("-o", 1), ("-o -q", 0)])
-def test_returned_trace_is_not_reported_twice(run, capsys, flag, reports):
+def test_returned_trace_is_not_reported_twice(run, shell, capsys, flag, reports):
+    shell.display_formatter.ipython_display_formatter.enabled = True  # off in IPython 7's terminal
     trace = run(f"%%offload_time {flag}\n{UPLOAD_AND_BACK}").result
     assert capsys.readouterr().out.count(trace.verdict) == reports
     run("_")
@@ -242,7 +243,7 @@ def test_loading_is_silent_and_imports_nothing_heavy(tmp_path):
         "import sys; get_ipython().run_line_magic('load_ext', 'offload_nb');"
         "print([m for m in ('pandas', 'bokeh', 'pyopencl') if m in sys.modules])"
     )
-    done = python("-m", "IPython", "-c", code, IPYTHONDIR=str(tmp_path))
+    done = python("-m", "IPython", "--no-term-title", "-c", code, IPYTHONDIR=str(tmp_path))
     assert (done.stdout.strip(), done.stderr) == ("[]", "")
 
 

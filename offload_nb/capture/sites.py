@@ -141,17 +141,25 @@ def _ordinary_cell(filename: str, compiled: str) -> _Source | None:
     """The cell that IPython compiled under `filename`, if it did."""
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
-    described = shell.compile.format_code_name(filename) if shell else None
-    if shell is None or described is None:
+    if shell is None:
         return None
-    name = described[1]
-    history = shell.history_manager
-    for typed, parsed in zip(
-        reversed(history.input_hist_raw), reversed(history.input_hist_parsed), strict=False
-    ):
+    number, typed = _last_input(shell.history_manager, compiled)
+    if hasattr(shell.compile, "format_code_name"):
+        _, name = shell.compile.format_code_name(filename) or (None, None)
+    else:  # IPython 7 keeps no note of which file is which cell
+        name = f"In[{number}]" if number and not Path(filename).exists() else None
+    if name is None:
+        return None
+    return _Source(name, typed, _leading_blanks(typed) - _leading_blanks(compiled))
+
+
+def _last_input(history: Any, compiled: str) -> tuple[int, str]:
+    """The number and the typed text of the last cell that compiled to this. Cells count from 1."""
+    inputs = list(enumerate(zip(history.input_hist_raw, history.input_hist_parsed, strict=False)))
+    for number, (typed, parsed) in reversed(inputs):
         if parsed.strip() == compiled.strip():
-            return _Source(name, typed, _leading_blanks(typed) - _leading_blanks(compiled))
-    return _Source(name, compiled)
+            return number, typed
+    return 0, compiled
 
 
 def _leading_blanks(text: str) -> int:

@@ -5,10 +5,10 @@ import signal
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from types import FrameType
 from typing import Any, TypeVar
 
-from IPython.core.async_helpers import get_asyncio_loop
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb.errors import OptionError
@@ -29,12 +29,15 @@ def runner(shell: InteractiveShell) -> Callable[[Coroutine[Any, Any, Any]], Any]
             "The magic cannot `await` here, inside a plain function or another magic. Move it to "
             "the cell itself or to an `async def`, or use `with offload_nb.record():`."
         )
-    return _run_in_terminal
+    return partial(_run_in_terminal, shell.loop_runner(_running_loop()))
 
 
-def _run_in_terminal(coroutine: Coroutine[Any, Any, Any]) -> Any:
+async def _running_loop() -> asyncio.AbstractEventLoop:
+    return asyncio.get_running_loop()
+
+
+def _run_in_terminal(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, Any]) -> Any:
     """An interrupt stops the loop and not the task, which would go on under a later cell."""
-    loop = get_asyncio_loop()
     task = loop.create_task(_outcome(coroutine))
     try:
         value, error = loop.run_until_complete(task)

@@ -3,13 +3,14 @@
 import ast
 import difflib
 import inspect
+import io
 import itertools
 import linecache
+import tokenize
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
-from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
 
 from offload_nb.capture.host.awaits import followed
@@ -87,7 +88,7 @@ class Cell:
             tree.body.pop()
             self._last = _compile(shell, ast.Expression(last.value), filename, "eval")
         self._body = _compile(shell, tree, filename, "exec")
-        self.silenced = bool(DisplayHook.semicolon_at_end_of_expression(python))
+        self.silenced = _ends_with_semicolon(python)
         self._codes = [self._body] if self._last is None else [self._body, self._last]
         self.awaits = any(code.co_flags & inspect.CO_COROUTINE for code in self._codes)
 
@@ -124,6 +125,12 @@ class Scope:
             for name, value in self._globals.items():
                 if name not in before or before[name] is not value:
                     self._locals[name] = value
+
+
+def _ends_with_semicolon(python: str) -> bool:
+    blank = {tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.ENDMARKER}
+    tokens = tokenize.generate_tokens(io.StringIO(python).readline)
+    return [token.string for token in tokens if token.type not in blank][-1:] == [";"]
 
 
 def _restore_lines(tree: ast.AST, python: str, typed: str) -> None:

@@ -78,13 +78,13 @@ class File(Tab):
         self.page.goto(path.as_uri())
 
     def view(self):
-        return _painted(self.page.locator(".onb-host"))
+        return painted(self.page.locator(".onb-host"))
 
 
 class Lab:
     """A server on this machine, with its settings and notebooks in `folder`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, app="jupyterlab"):
         self.notebooks = folder / "notebooks"
         self.notebooks.mkdir()
         self.token = secrets.token_hex(16)
@@ -107,9 +107,14 @@ class Lab:
             "IdentityProvider.token": self.token,
             "LabApp.expose_app_in_browser": True,
             "LabApp.extension_manager": "readonly",
-            "LabApp.open_browser": False,
         }
-        command = [sys.executable, "-m", "jupyterlab", *(f"--{k}={v}" for k, v in options.items())]
+        command = [
+            sys.executable,
+            "-m",
+            app,
+            "--no-browser",
+            *(f"--{k}={v}" for k, v in options.items()),
+        ]
         self._log = folder / "server.log"
         with self._log.open("w") as log:
             self._server = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
@@ -124,7 +129,7 @@ class Lab:
             else:
                 return self
         self.__exit__()
-        raise RuntimeError(f"JupyterLab did not start:\n{self._log.read_text()}")
+        raise RuntimeError(f"Jupyter did not start:\n{self._log.read_text()}")
 
     def __exit__(self, *exception):
         self._server.terminate()
@@ -167,7 +172,26 @@ def _environment(folder):
     }
 
 
-class Notebook(Tab):
+class KernelTab(Tab):
+    """A page with a kernel. A subclass has `execute`, which returns the kernel's reply."""
+
+    def python(self, expression, *, first=""):
+        """Run the statements `first` in the kernel, and return the value of a JSON expression."""
+        value = f"__import__('json').dumps({expression}).encode().hex()"
+        reply = self.execute(first, {"value": value})
+        result = reply.get("user_expressions", {}).get("value", reply)
+        assert result["status"] == "ok", f"{result.get('ename')}: {result.get('evalue')}"
+        return json.loads(bytes.fromhex(result["data"]["text/plain"].strip("'")))
+
+    def wait_for_python(self, condition):
+        """The browser's changes reach the kernel a moment after the page shows them."""
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not self.python(f"bool({condition})"):
+            assert time.monotonic() < deadline, f"never true: {condition}"
+            self.page.wait_for_timeout(50)
+
+
+class Notebook(KernelTab):
     """A notebook open in JupyterLab. `without` names an extension that the page lacks."""
 
     def __init__(self, browser, lab, content, *, kernel=True, without=None, **options):
@@ -221,26 +245,15 @@ class Notebook(Tab):
         self.queue(index)
         self.page.wait_for_function(f"{_PANEL}.sessionContext.session.kernel.status === 'busy'")
 
-    def python(self, expression, *, first=""):
-        """Run the statements `first` in the kernel, and return the value of a JSON expression."""
-        reply = self.page.evaluate(
-            f"""async ([code, value]) => {{
-                const request = {{code, user_expressions: {{value}}, store_history: false}};
+    def execute(self, code, expressions):
+        return self.page.evaluate(
+            f"""async ([code, user_expressions]) => {{
+                const request = {{code, user_expressions, store_history: false}};
                 const kernel = {_PANEL}.sessionContext.session.kernel;
                 return (await kernel.requestExecute(request).done).content;
             }}""",
-            [first, f"__import__('json').dumps({expression}).encode().hex()"],
+            [code, expressions],
         )
-        result = reply.get("user_expressions", {}).get("value", reply)
-        assert result["status"] == "ok", f"{result.get('ename')}: {result.get('evalue')}"
-        return json.loads(bytes.fromhex(result["data"]["text/plain"].strip("'")))
-
-    def wait_for_python(self, condition):
-        """The browser's changes reach the kernel a moment after the page shows them."""
-        deadline = time.monotonic() + TIMEOUT_MS / 1000
-        while not self.python(f"bool({condition})"):
-            assert time.monotonic() < deadline, f"never true: {condition}"
-            self.page.wait_for_timeout(50)
 
     def cell(self, index):
         """The cell, scrolled into view."""
@@ -249,7 +262,7 @@ class Notebook(Tab):
 
     def view(self, index):
         """The first view of a cell, once it has painted."""
-        return _painted(self.cell(index).locator(".onb-host").first)
+        return painted(self.cell(index).locator(".onb-host").first)
 
     def save(self):
         self.command("docmanager:save")
@@ -287,7 +300,7 @@ _CONFIGURE = """(notebookStartsKernel, without) => {
 }"""
 
 
-def _painted(view):
+def painted(view):
     expect(
         view.and_(view.page.locator("[data-painted]")).or_(view.get_by_role("alert"))
     ).to_be_attached()
