@@ -70,6 +70,8 @@ class BuildWithNotebooks(build_py):
             )
 
 
+# The C finds drivers, threads and children through ELF and /proc. On macOS, pyopencl's wheel calls
+# Apple's driver with no ICD loader between them, so there would be no dispatch table to hook.
 extensions = []
 if sys.platform == "linux":
     extensions.append(optional_extension("opencl.native._hooks", NATIVE / "src", SHARED))
