@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find offload_nb -name '*.[ch]')
 
+# Container images often set this, and then each process that a test starts compiles our source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: lab demo test lint docs env
 
 lab: env
