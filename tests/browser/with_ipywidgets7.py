@@ -1,6 +1,6 @@
 """The magic and its view on the IPython, ipykernel and ipywidgets that Colab pins.
 
-JupyterLab 4 cannot show a widget of ipywidgets 7, so this drives the classic notebook.
+This drives the classic notebook, whose widget manager is that of ipywidgets 7.
 `.ci/packages` runs it, in an environment that has those versions.
 """
 
