@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offload_nb.model import MISSING, Phase
+from offload_nb.model import MISSING, Phase, Process
 from offload_nb.views.trace import breakdown
 from offload_nb.views.trace.lanes import MAX_LANES, stack
 from offload_nb.views.trace.selection import Selection
@@ -88,6 +88,17 @@ def test_the_memory_lane_has_the_bytes_in_use_whatever_is_selected():
     assert (steps["start"] // MS).tolist() == [10, 40, 70]
     assert (steps["end"] // MS).tolist() == [40, 70, 100]
     assert (steps["bytes"] >> 20).tolist() == [32, 128, 96]
+
+
+def test_a_process_gives_its_memory_back_when_it_exits():
+    b = Builder()
+    b.allocate((0, 10), 100, thread=1, process=1)
+    b.allocate((30, 40), 70, thread=2, process=2)
+    processes = (Process(), Process(1, end_ns=20), Process(2))
+    run = analysis_of(b.recording(wall=60, processes=processes)).run
+    steps = Timeline(run).frame((0, 60), 60)["lanes"][-1]
+    assert (steps["start"].tolist(), steps["bytes"].tolist()) == ([10, 20, 40], [100, 0, 70])
+    assert run.peak_bytes == 100
 
 
 def test_a_brief_peak_of_memory_survives_binning():

@@ -16,7 +16,7 @@ from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.analysis.ledger.namesakes import shown_kernels
 from offload_nb.analysis.ledger.waits import Waits
-from offload_nb.analysis.memory import peak_bytes
+from offload_nb.analysis.memory import MemorySteps, memory_steps
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
 from offload_nb.model.columns import Column
 
@@ -173,7 +173,16 @@ class RunLedger:
     def peak_bytes(self) -> int | None:
         seen = self.recording.totals is None and Phase.ALLOCATE not in self.unmeasured
         seen &= self.has_ledger
-        return peak_bytes(self.recording.calls) if seen else None
+        return int(self._memory.bytes.max(initial=0)) if seen else None
+
+    @property
+    def memory(self) -> MemorySteps:
+        """There are no steps where nothing was allocated, or allocations were not recorded."""
+        return self._memory if self.peak_bytes else MemorySteps()
+
+    @cached_property
+    def _memory(self) -> MemorySteps:
+        return memory_steps(self.recording)
 
     @cached_property
     def unmeasured(self) -> list[Phase]:

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 
 from offload_nb import storage
+from offload_nb.analysis.memory import MemorySteps
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.files import replacing
 from offload_nb.model.tracks import pack
-from offload_nb.views.memory import Steps, memory_steps
 from offload_nb.views.perfetto.spans import HOST, Lane, Span, lanes_of
 
 
@@ -23,12 +23,12 @@ def write(trace: TraceAnalysis, path: str | os.PathLike[str]) -> None:
     storage.write(trace.data, saved)
     with replacing(path) as file:
         file.write(b'{"displayTimeUnit":"ns","traceEvents":[')
-        for number, event in enumerate(_events(lanes_of(trace.run), memory_steps(trace.run))):
+        for number, event in enumerate(_events(lanes_of(trace.run), trace.run.memory)):
             file.write((",\n" if number else "\n").encode() + event.encode())
         file.write(b'\n],"offload_nb_saved":"' + base64.b64encode(saved.getvalue()) + b'"}\n')
 
 
-def _events(lanes: list[Lane], memory: Steps) -> Iterator[str]:
+def _events(lanes: list[Lane], memory: MemorySteps) -> Iterator[str]:
     processes = {name: pid for pid, name in enumerate(dict.fromkeys(x.process for x in lanes), 1)}
     for name, pid in processes.items():
         yield from _naming("process", name, pid, pid)

@@ -12,9 +12,8 @@ from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
 from offload_nb.model.columns import Column, column
 from offload_nb.views.flame import Flames
-from offload_nb.views.memory import memory_steps
 from offload_nb.views.names import process_name, thread_names, wait_name
-from offload_nb.views.trace.selection import own_commands
+from offload_nb.views.trace.selection import at, own_commands
 
 MAX_LEVELS = 8
 """The last level of a lane takes all that the others have no room for."""
@@ -164,8 +163,8 @@ def _queues(run: RunAnalysis) -> Iterator[Lane]:
 
 
 def _memory(run: RunAnalysis) -> Lane:
-    steps = memory_steps(run)
-    phase, site = np.full(len(steps), Phase.ALLOCATE), run.recording.calls.site[steps.call]
+    steps = run.memory
+    phase, site = np.full(len(steps), Phase.ALLOCATE), at(run.recording.calls.site, steps.call)
     spans = Spans(steps.start, steps.end, phase, site, steps.call)
     about = "Device memory in use, without what was allocated before the recording"
     return Lane("memory", "memory", about, spans, live_bytes=steps.bytes)

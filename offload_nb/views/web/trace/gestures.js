@@ -106,7 +106,7 @@ function describe({ context, summary }, { lane, pieces, i }) {
     const since =
       count > 1
         ? `over ${counted(count, "change")}`
-        : `since ${[name, site].filter(Boolean).join(" at ")}`;
+        : `since ${[name || "a process exited", site].filter(Boolean).join(" at ")}`;
     return [
       h("div", {}, h("b", {}, `${count > 1 ? "up to " : ""}${size(bytes)}`), " of device memory"),
       h("div", {}, since),
@@ -156,6 +156,8 @@ function activate(trace, hit, lineOf) {
   if (pieces.count[i] > 1) return zoom.show(start - zoom.span / 40, end + zoom.span / 40);
   if (kind === "regions") return brush(context, start, end);
   if (Math.max(call, command, wait) !== MISSING) return pick(trace, call, command, wait);
+
+  if (kind === "memory") return brush(context, start, end);
 
   const site = kind === "functions" ? pieces.site[i] : lineOf(pieces.thread[i]);
   if (site === MISSING) {
