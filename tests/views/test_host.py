@@ -82,6 +82,16 @@ def test_a_window_keeps_the_lines_and_functions_whose_host_time_it_overlaps():
     ]
 
 
+def test_a_function_opens_its_costliest_line_and_a_librarys_the_calling_one():
+    page = TracePage(analysis_of(pooled()))
+    sites = page.summary()["sites"]
+    rows = page.table("functions", {}, None, 0, 12)["rows"]
+    opens = {row["cells"][0]: sites[row["facts"]["opens"]] for row in rows}
+    lines = {name: int(opens[name].split(":")[1]) for name in ("<module>", "load", "parse")}
+    assert lines == {"<module>": 3, "load": 7, "parse": 7}
+    assert column(page, "functions", "line", window=[12 * MS, 20 * MS])[2] == opens["parse"]
+
+
 def test_a_cell_without_device_work_gets_the_view_unless_it_is_trivial():
     def page(ms):
         b = Builder()

@@ -8,7 +8,7 @@ import pandas as pd
 from offload_nb.analysis.arrays import look_up, sum_by
 from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger
-from offload_nb.analysis.ledger.stacks import JoinedStacks, inclusive_ns
+from offload_nb.analysis.ledger.stacks import JoinedStacks, inclusive_ns, own_sites
 from offload_nb.model import MISSING, Phase
 from offload_nb.model.columns import Column
 
@@ -53,6 +53,17 @@ class CallTree:
     @cached_property
     def function_inclusive_ns(self) -> Column:
         return self._inclusive(self._recording.stacks.function, len(self._recording.functions))
+
+    @cached_property
+    def function_site(self) -> Column:
+        """The line that took most of each function's time; for a library's, the calling one."""
+        stacks = self._recording.stacks
+        stride, site = len(self._recording.sites) + 1, own_sites(stacks)
+        codes, pairs = pd.factorize(stacks.function.astype(np.int64) * stride + site + 1)
+        pairs = pairs[np.argsort(self._inclusive(codes, len(pairs)), kind="stable")]
+        sites = np.full(len(self._recording.functions), MISSING)
+        sites[pairs // stride] = pairs % stride - 1  # the last, and so the longest, stays
+        return sites
 
     def _by_phase(self, keys: Column, size: int) -> Column:
         cells = keys.astype(np.int64) * len(Phase) + self._phase

@@ -170,12 +170,15 @@ def _functions(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
     row = _positions(zip(name, path, _ids(table["line"]).tolist(), package, strict=True), known)
     members = by_stack(run, row[run.recording.stacks.function])
     columns = ("name", "package", "where", "own_ms", "inclusive_ms", "split")
-    # A library's folder would take the room of the figures.
-    file = table["file"].where(
-        table["package"].isna(), table["file"].str.replace(r".*/", "", regex=True)
-    )
-    frame, facts = table.assign(own_ms=table["wall_ms"], file=file), {"phases": _phases_in(table)}
-    return LinkedTable(frame, columns, "inclusive_ms", facts, (), members, _sampling(run))
+    opens = np.full(len(table) + 1, MISSING)  # the last is for functions with no row
+    opens[row] = run.call_tree.function_site
+    frame = table.assign(own_ms=table["wall_ms"])
+    # A library's function is listed at the line that calls it.
+    for i in np.flatnonzero(table["package"].notna() & (opens[:-1] != MISSING)).tolist():
+        site = run.recording.sites[opens[i]]
+        frame.loc[frame.index[i], ["file", "line"]] = [encodable(site.file), site.line]
+    facts = {"phases": _phases_in(table), "opens": opens[:-1]}
+    return LinkedTable(frame, columns, "inclusive_ms", facts, ("opens",), members, _sampling(run))
 
 
 def _sampling(run: RunAnalysis) -> str | None:

@@ -80,6 +80,8 @@ function isSelected({ context: { state }, summary }, selects, facts) {
 function select(trace, selects, { facts, cells }) {
   const { context, summary } = trace;
   if (selects.includes("run")) return openRun(context, summary, facts.run);
+  if (selects.includes("opens"))
+    return facts.opens !== MISSING && setSelection(context, { site: facts.opens, tab: "source" });
   if (isSelected(trace, selects, facts)) {
     return setSelection(context, Object.fromEntries(selects.map((key) => [key, null])));
   }
