@@ -94,6 +94,16 @@ def lit_colors(view):
     return {color for color, alpha in looks if alpha == 1}
 
 
+def assert_first_screen_fits(view):
+    """As the page is narrowed, and all returns when it is widened again."""
+    size, height = view.page.viewport_size, view.bounding_box()["height"]
+    assert height <= 600
+    for width, condition in ((640, "<= 600"), (size["width"], f"== {height}")):
+        view.page.set_viewport_size({**size, "width": width})
+        script = f"el => el.getBoundingClientRect().height {condition}"
+        view.page.wait_for_function(script, arg=view.element_handle())
+
+
 def bokeh_documents(page):
     installed = "globalThis[Symbol.for('offload_nb.assets')].values()"
     return page.evaluate(f"[...{installed}][0].Bokeh.documents.length")

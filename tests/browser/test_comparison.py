@@ -1,14 +1,18 @@
 """The view of a comparison: in an exported file, which is quick to open, and in JupyterLab."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
 import offload_nb as onb
-from tests.browser.driving import bokeh_documents
+from tests.browser.driving import assert_first_screen_fits, bokeh_documents
 from tests.views import groups
 from tests.views.examples import HOSTILE, log, serial, trace_of
 
 pytestmark = pytest.mark.browser
+
+NOTE = "A note. " * 30
 
 
 def rows(view):
@@ -74,6 +78,17 @@ def test_a_sweep_shows_its_crossover_and_a_point_opens(show):
     view.get_by_role("button", name="close").click()
     expect(view.locator(".opened-trace")).to_be_hidden()
     assert bokeh_documents(view.page) == documents
+
+
+def test_a_sweep_with_a_note_fits_the_first_screen(open_export, monkeypatch):
+    plain = groups.offload
+    monkeypatch.setattr(groups, "offload", lambda **ms: replace(plain(**ms), notes=(NOTE,)))
+    view = open_export(groups.sizes(), width=932).view()
+    expect(view.locator(".notes")).to_contain_text("A note.")
+    expect(rows(view)).to_have_count(9)
+    assert_first_screen_fits(view)
+    curves = view.locator(".curves")
+    assert curves.locator("canvas").first.bounding_box() == curves.bounding_box()
 
 
 def test_two_parameters_are_a_heat_map_in_a_file(open_export):

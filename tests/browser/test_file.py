@@ -79,6 +79,11 @@ def test_host_time_opens_its_line_and_an_inferred_wait_links_to_its_work(open_ex
     d.click(view, "ledger", 0.9)
     expect(d.marked_line(view)).to_have_text("time.sleep(0.02)")
     view.locator(".surface").press("Escape")
+    d.open_tab(view, "functions")
+    d.rows(view).filter(has_text="load").press("Enter")
+    expect(d.marked_line(view)).to_have_text("return parse(text)")
+    view.page.keyboard.press("Escape")
+    expect(d.chips(view)).to_have_count(0)
 
     view.locator(".surface").press("n")
     view.locator(".card").get_by_role("button", name="clWaitForEvents").wait_for()
@@ -150,9 +155,9 @@ def test_a_long_trace_keeps_its_detail(open_export):
 
 
 @pytest.mark.parametrize("recording", [serial(notes=("A note. " * 30,) * 3), crowded(30)])
-def test_the_first_screen_fits(open_export, recording):
+def test_the_first_screen_fits_at_any_width(open_export, recording):
     view = open_export(trace_of(recording, recording), width=932).view()
-    assert view.bounding_box()["height"] <= 600
+    d.assert_first_screen_fits(view)
 
 
 def test_overlapping_commands_are_stacked_and_threads_have_lanes(open_export):

@@ -1,14 +1,31 @@
 // Small pieces that every page uses.
 
-import { asPercent, button, fill, h, press, prose, refill } from "./dom.js";
+import { asPercent, button, fill, h, press, prose } from "./dom.js";
 import { duration } from "./formatting.js";
+import { watchWidth } from "./plot.js";
+
+const FIRST_SCREEN_PX = 590;
+
+/**
+ * Keep a first screen within its height, at any width.
+ * @param {HTMLElement} el @param {AbortSignal} signal
+ * @param {(spare: () => number) => void} fit is given the px that are left, or lacking
+ */
+export function fitScreen(el, signal, fit) {
+  const now = () => signal.aborted || fit(() => FIRST_SCREEN_PX - el.offsetHeight);
+  let first = true;
+  // A change of size inside an observer of sizes is an error to the notebook's own observers.
+  watchWidth(el, signal, () => (first ? now() : requestAnimationFrame(now)));
+  first = false;
+}
 
 /** @param {string} verdict @param {string} detail @param {...Child} beside */
 export function header(verdict, detail, ...beside) {
+  const [lead, ...rest] = verdict.split(/(?<=\.)(?= [A-Z])/);
   return h(
     "header",
     {},
-    h("div.verdict", {}, prose(verdict)),
+    h("div.verdict", {}, h("strong", {}, prose(lead)), prose(rest.join(""))),
     h("div.headline", {}, detail),
     beside,
   );
@@ -123,7 +140,11 @@ export function tabs(context, groups) {
     buttons.forEach((one, i) => (one.ariaExpanded = String(offered[i] === group)));
     const names = Object.keys(group?.panels ?? {});
     const options = names.map((name) => /** @type {[string]} */ ([name]));
-    refill(body, names.length > 1 && toggle(own, "tab", options), el).hidden = !group;
+    const focused = body.matches(":focus-within");
+    fill(body, names.length > 1 && toggle(own, "tab", options), el).hidden = !group;
+    // The keys would otherwise be lost with the panel that had them.
+    const pressed = focused && body.querySelector("[aria-pressed=true]");
+    if (pressed instanceof HTMLElement) pressed.focus({ preventScroll: true });
     return group?.panels[context.state.tab](el, own);
   });
   const bar = h("nav.tabs", { "aria-label": "Details" }, buttons);

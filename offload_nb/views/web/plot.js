@@ -118,12 +118,17 @@ export function emptyColumns(fields) {
   return Object.fromEntries(fields.map((field) => [field, []]));
 }
 
-/** Call now, and whenever the element's width changes. @param {HTMLElement} el @param {AbortSignal} signal @param {() => void} react */
-export function watchWidth(el, signal, react) {
-  let width = el.clientWidth;
+/**
+ * Call now, and whenever the element's width changes.
+ * @param {HTMLElement} el @param {AbortSignal} signal @param {() => void} react
+ * @param {{orHeight?: boolean}} [options]
+ */
+export function watchWidth(el, signal, react, { orHeight } = {}) {
+  const measure = () => [el.clientWidth, orHeight && el.clientHeight].join();
+  let size = measure();
   const observer = new ResizeObserver(() => {
-    if (!el.clientWidth || el.clientWidth === width) return;
-    width = el.clientWidth;
+    if (!el.clientWidth || measure() === size) return;
+    size = measure();
     react();
   });
   observer.observe(el);

@@ -3,16 +3,16 @@
 import { h } from "../dom.js";
 import { cutNames } from "../parts.js";
 import { labelColumn } from "../group/rows.js";
-import { ABSENT, duration, number } from "../formatting.js";
+import { ABSENT, abridged, duration, number } from "../formatting.js";
 import { runsColumn } from "./runs.js";
 
 /** @param {Context} context @param {ComparisonSummary} summary @returns {RowsColumn[]} */
 export function columnsOf(context, summary) {
-  const { rows, best } = summary;
+  const { rows, best, parameters } = summary;
   /** @param {number} row */
   const tag = (row) => row === best && rows.length > 1 && h("span.tag.strong", {}, summary.bestTag);
-  const names = summary.parameters.length ? parameterColumns(summary) : [labelColumn(summary, tag)];
-  if (summary.parameters.length) names.push({ name: "best", title: "", leads: true, cell: tag });
+  const names = parameters.length ? parameterColumns(summary) : [labelColumn(summary, tag)];
+  if (parameters.length) names.push({ name: "best", title: "", leads: true, cell: tag });
   return [
     ...names,
     {
@@ -24,6 +24,7 @@ export function columnsOf(context, summary) {
     {
       name: "speedup",
       title: "against baseline",
+      legend: parameters.length > 1 && `baseline: ${abridged(rows[summary.baseline].label, 40)}`,
       cell: (row) => speedup(rows[row], row === summary.baseline),
       key: (row) => rows[row].speedup,
     },

@@ -6,19 +6,18 @@ import { Plot, watchWidth } from "../plot.js";
 import { describeRow, toggleRow } from "../group/page.js";
 import { figuresOf } from "./columns.js";
 
-const HEIGHT_PX = 210;
+export const CURVES_PX = { least: 150, most: 210 };
 const MARGIN = { left: 56, right: 110, top: 2, bottom: 38 };
 const X_RANGE = { start: -0.03, end: 1.03 };
 const Y_RANGE = { start: 0, end: 1.1 }; // the bands' names go above the curves
-const FRAME_PX = HEIGHT_PX - MARGIN.top - MARGIN.bottom;
 const DASHES = [[], [7, 4], [2, 3], [9, 3, 2, 3], [14, 4], [4, 7]];
 const CHARACTER_PX = 6.8;
-const LINE_PX = 14;
+const LINE_PERCENT = (100 * 14) / (CURVES_PX.least - MARGIN.top - MARGIN.bottom);
 const MARKED_POINTS = 60; // more would hide the curve
 
 /** @param {HTMLElement} el @param {Context} context @param {ComparisonSummary} summary @param {Curves} chart */
 export async function curves(el, context, summary, chart) {
-  const canvas = h("div.canvas", { style: { height: `${HEIGHT_PX}px` } });
+  const canvas = h("div.canvas");
   const inset = [MARGIN.top, MARGIN.right, MARGIN.bottom, MARGIN.left].map((px) => `${px}px`);
   const surface = h(
     "div.surface",
@@ -31,7 +30,7 @@ export async function curves(el, context, summary, chart) {
   fill(el, stage);
 
   const borders = Object.entries(MARGIN).map(([side, px]) => [`min_border_${side}`, px]);
-  const plot = new Plot(context, { height: HEIGHT_PX, ...Object.fromEntries(borders) });
+  const plot = new Plot(context, { sizing_mode: "stretch_both", ...Object.fromEntries(borders) });
   plot.model.x_range.setv(X_RANGE);
   plot.model.y_range.setv(Y_RANGE);
   addAxis(plot, "left", chart.yTicks);
@@ -99,7 +98,7 @@ function leftOf(at) {
 
 /** @param {number} at */
 function topOf(at) {
-  return FRAME_PX * (1 - at / Y_RANGE.end);
+  return 100 * (1 - at / Y_RANGE.end);
 }
 
 /** @param {Curves["bands"][0]} band */
@@ -119,12 +118,12 @@ function endLabels({ curves }) {
   const ends = curves
     .map((curve) => ({ curve, top: topOf(Math.max(curve.y.findLast((y) => y != null) ?? 0, 0)) }))
     .sort((a, b) => a.top - b.top);
-  ends.forEach((end, i) => (end.top = Math.max(end.top, i ? ends[i - 1].top + LINE_PX : 0)));
+  ends.forEach((end, i) => (end.top = Math.max(end.top, i ? ends[i - 1].top + LINE_PERCENT : 0)));
   ends.forEach(
-    (end, i) => (end.top = Math.min(end.top, FRAME_PX - (ends.length - 1 - i) * LINE_PX)),
+    (end, i) => (end.top = Math.min(end.top, 100 - (ends.length - 1 - i) * LINE_PERCENT)),
   );
   return ends.map(({ curve: { name, color }, top }) => {
-    const style = { top: `${top}px`, color: color ?? "", maxWidth: `${MARGIN.right - 4}px` };
+    const style = { top: `${top}%`, color: color ?? "", maxWidth: `${MARGIN.right - 4}px` };
     return h("span.end", { style, title: name }, name);
   });
 }
@@ -142,17 +141,17 @@ function addGestures(context, summary, { x, y }, surface, within) {
       const at = row == null ? null : y[row];
       el.hidden = at == null;
       if (row == null || at == null) return;
-      Object.assign(el.style, { left: `${leftOf(x[row])}%`, top: `${topOf(at)}px` });
+      Object.assign(el.style, { left: `${leftOf(x[row])}%`, top: `${topOf(at)}%` });
     };
   };
   const [hovered, opened] = [ring("hovered"), ring("open")];
   /** Height only decides between points at the same place. @param {MouseEvent} event */
   const nearest = (event) => {
-    const { left, top, width } = surface.getBoundingClientRect();
+    const { left, top, width, height } = surface.getBoundingClientRect();
     /** @param {number} row */
     const distance = (row) =>
       Math.abs((leftOf(x[row]) / 100) * width - (event.clientX - left)) +
-      Math.abs(topOf(y[row] ?? 0) - (event.clientY - top)) / 1000;
+      Math.abs((topOf(y[row] ?? 0) / 100) * height - (event.clientY - top)) / 1000;
     return x.reduce((best, _, row) => (distance(row) < distance(best) ? row : best), 0);
   };
   surface.addEventListener("pointermove", (event) => {

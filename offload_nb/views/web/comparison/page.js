@@ -1,13 +1,14 @@
 // The view of a comparison: a sweep's chart, the rows side by side, and what changed.
 
 import { fill, h } from "../dom.js";
+import { clamp } from "../input.js";
 import { toggle } from "../parts.js";
-import { describeRow, failures, groupPage, titleBar } from "../group/page.js";
+import { describeRow, groupPage, titleBar } from "../group/page.js";
 import { heatKey, heatMap } from "../group/heat_map.js";
 import { groupRows } from "../group/rows.js";
 import { changes } from "./changes.js";
 import { columnsOf, figuresOf, rankedBy } from "./columns.js";
-import { curves } from "./curves.js";
+import { CURVES_PX, curves } from "./curves.js";
 
 export const offline = {
   /** @param {Record<string, Changes>} prepared @param {{row: number}} question */
@@ -26,9 +27,18 @@ export async function mount(el, summary, context) {
     hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
   });
   const chart = charted && h("section.chart");
-  const sections = [chart, table, rows.length > pageRows && failures(rows)];
-  groupPage(el, summary, context, h("div.comparison", {}, sections, changes(context, summary)));
-  if (chart) await drawChart(chart, summary, context);
+  const sections = h("div.comparison", {}, chart, table.el, changes(context, summary));
+  /** @param {number} px */
+  const sizeCurves = (px) => sections.style.setProperty("--curves", `${px}px`);
+  sizeCurves(CURVES_PX.most);
+  const fit = groupPage(el, summary, context, sections);
+  const painted = chart && drawChart(chart, summary, context);
+  fit((spare) => {
+    sizeCurves(CURVES_PX.least);
+    table.shorten(() => spare() >= 0);
+    sizeCurves(clamp(CURVES_PX.least + spare(), CURVES_PX.least, CURVES_PX.most));
+  });
+  await painted;
 }
 
 /** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */

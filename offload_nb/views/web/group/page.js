@@ -2,7 +2,7 @@
 
 import { button, fill, h, prose } from "../dom.js";
 import { onKeys } from "../input.js";
-import { header, sum, swatch } from "../parts.js";
+import { fitScreen, header, sum, swatch } from "../parts.js";
 import { counted, duration, fixed, percent } from "../formatting.js";
 
 const SHOWN_LINES = 2;
@@ -10,9 +10,10 @@ const DESCRIBED_PHASES = 4;
 
 /**
  * Put a page's own sections between the verdict and the notes.
- * @param {HTMLElement} el @param {GroupSummary} summary @param {Context} context @param {...Child} sections
+ * @param {HTMLElement} el @param {GroupSummary} summary @param {Context} context @param {Child} sections
+ * @returns {(fit: (spare: () => number) => void) => void} `fitScreen`, for this page
  */
-export function groupPage(el, summary, context, ...sections) {
+export function groupPage(el, summary, context, sections) {
   const top = header(summary.verdict, summary.headline);
   const overview = h("div.group", {}, top, sections, notes(summary.notes));
   const whole = h("div", {}, overview, opened(summary, context));
@@ -25,6 +26,9 @@ export function groupPage(el, summary, context, ...sections) {
     },
   });
   fill(el, whole);
+  // What the user has opened is no part of the first screen.
+  const closed = () => context.state.open == null && !overview.querySelector("details[open]");
+  return (fit) => fitScreen(overview, context.signal, (spare) => closed() && fit(spare));
 }
 
 /** Open a row, or close it if it is open. @param {Context} context @param {GroupSummary} summary @param {number} row */

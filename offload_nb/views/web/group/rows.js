@@ -4,16 +4,19 @@ import { button, h, press, refill } from "../dom.js";
 import { cutNames, pager, splitBar, sum, swatch, toggle } from "../parts.js";
 import { table } from "../table.js";
 import { duration, fixed, percent } from "../formatting.js";
-import { failure, frames, titleBar, toggleRow } from "./page.js";
+import { failure, failures, frames, titleBar, toggleRow } from "./page.js";
 
 const LEAST_SHARE = 0.005; // of some row, for a phase to be in the legend
+const LEAST_ROWS = 4;
 const WIDE_RANGE = 30; // beyond this factor, the short bars would be too short to read
 
 /**
  * @param {Context} context @param {GroupSummary} summary @param {RowsColumn[]} columns
- * @param {{pageRows: number, sort?: Sort | null, hint: string}} options
+ * @param {{pageRows: number, sort?: Sort | null, hint: string, lead?: number,
+ *   listsFailures?: boolean}} options `lead` is a row whose page shows first
  */
-export function groupRows(context, summary, columns, { pageRows, sort = null, hint }) {
+export function groupRows(context, summary, columns, options) {
+  const { pageRows, sort = null, hint, lead, listsFailures = true } = options;
   const { rows } = summary;
   const totals = rows.map(({ split }) => sum(split)).filter((ns) => ns > 0);
   const wide =
@@ -25,13 +28,16 @@ export function groupRows(context, summary, columns, { pageRows, sort = null, hi
   ];
   if (wide) scales.reverse();
 
+  let size = pageRows;
   const body = h("div");
   const keys = columns.map(({ legend }) => legend && h("span.muted", {}, legend));
   const order = () => sorted(rows.length, columns, context.state.sort ?? sort);
   const draw = () => {
     const { state } = context;
-    const first = state.first ?? 0;
-    const shown = order().slice(first, first + pageRows);
+    const ordered = order();
+    const place = state.first ?? (state.sort ? 0 : Math.max(ordered.indexOf(lead ?? -1), 0));
+    const first = Math.floor(place / size) * size;
+    const shown = ordered.slice(first, first + size);
     const bars = barColumn(context, summary, (state.bars ?? scales[0][0]) === "share", shown);
     const all = [...columns.filter((c) => c.leads), bars, ...columns.filter((c) => !c.leads)];
     const cells = shown.map((row) => ({ cells: all.map(({ cell }) => cell(row)) }));
@@ -46,12 +52,20 @@ export function groupRows(context, summary, columns, { pageRows, sort = null, hi
       marked: (i) => shown[i] === state.open,
     });
     widenFailures(el);
-    const turn = rows.length > pageRows && pages(context, first, pageRows, rows.length);
-    refill(body, el, h("div.bar.foot", {}, legend(context, rows), keys, turn));
+    const turn = rows.length > size && pages(context, first, size, rows.length);
+    const foot = h("div.bar.foot", {}, legend(context, rows), keys, turn);
+    const elsewhere = rows.filter((_, row) => !shown.includes(row));
+    refill(body, el, foot, turn && listsFailures && failures(elsewhere));
   };
   context.watch(["sort", "first", "bars", "phase", "open"], draw);
   const title = `Where the ${summary.busy ? "busy" : "wall"} time went`;
-  return h("section.group-rows", {}, titleBar(title, hint, toggle(context, "bars", scales)), body);
+  const bar = titleBar(title, hint, toggle(context, "bars", scales));
+  /** Show as many rows at a time as fit. @param {() => boolean} fits */
+  const shorten = (fits) => {
+    size = Math.min(pageRows, rows.length);
+    for (draw(); size > LEAST_ROWS && !fits(); draw()) size--;
+  };
+  return { el: h("section.group-rows", {}, bar, body), shorten };
 }
 
 /** An error takes the place of a row's figures. @param {HTMLElement} el */

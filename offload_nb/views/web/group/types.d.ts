@@ -25,7 +25,7 @@ interface RowsColumn {
   /** To the left of the bars, and aligned as text. */
   leads?: boolean;
   /** What its marks mean. */
-  legend?: string;
+  legend?: string | false;
   cell(row: number): Child;
   /** What the column sorts by. */
   key?(row: number): number | null;

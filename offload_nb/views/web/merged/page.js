@@ -23,17 +23,17 @@ export async function mount(el, summary, context) {
       pageRows: summary.many ? 10 : summary.rows.length,
       sort: summary.many ? ["time", true] : null,
       hint: "click a process to open it",
+      lead: summary.straggler?.row,
+      listsFailures: !summary.many,
     });
   /** @type {Panels} */
-  const panels = { processes: (to, own) => to.append(table(own)) };
+  const panels = { processes: (to, own) => to.append(table(own).el) };
   const more = summary.many && tabs(context, [{ label: "All processes", panels }]);
-  const top = summary.many ? [phaseMap(context, summary), failures(summary.rows)] : table(context);
-  groupPage(
-    el,
-    summary,
-    context,
-    h("div.merged", {}, top, lanes?.el, more && [more.bar, more.body]),
-  );
+  const few = summary.many ? null : table(context);
+  const top = few?.el ?? [phaseMap(context, summary), failures(summary.rows)];
+  const sections = h("div.merged", {}, top, lanes?.el, more && [more.bar, more.body]);
+  const fit = groupPage(el, summary, context, sections);
+  if (few) fit((spare) => few.shorten(() => spare() >= 0));
   await lanes?.show();
 }
 

@@ -12,23 +12,26 @@ export function advice(trace) {
   const { context, summary } = trace;
   const findings = summary.findings.slice(0, TOP_FINDINGS).map((f) => finding(trace, f, false));
   const notes = summary.notes.slice(0, TOP_NOTES).map((text) => remark("note", text));
-  const more = button("", () => context.set({ tab: advicePanel(summary) }), { class: "more link" });
+  const openAll = () => context.set({ tab: advicePanel(summary) });
+  const more = button("", openAll, { class: "more link" });
   const el = h("section.advice", {}, findings, notes, more);
 
-  const recount = () => {
-    const left = summary.findings.length + summary.notes.length - findings.length - notes.length;
-    more.textContent = `${left} more`;
-    more.hidden = left === 0;
-  };
-  recount();
+  for (const note of notes) note.addEventListener("click", () => el.matches(".tight") && openAll());
   el.hidden = !findings.length && !notes.length;
 
-  /** Give up one item to make room, if there is one to spare. */
-  const shorten = () => {
-    const list = [notes, findings].find(({ length }) => length > 1);
-    list?.pop()?.remove();
-    recount();
-    return list !== undefined;
+  /** Give up all but one item of each kind, and then the note's end. @param {() => boolean} fits */
+  const shorten = (fits) => {
+    const spares = [...findings.slice(1), ...notes.slice(1)];
+    el.classList.remove("tight");
+    for (let kept = spares.length; kept >= 0; kept--) {
+      spares.forEach((item, i) => (item.hidden = i >= kept));
+      const shown = findings.length + notes.length - spares.length + kept;
+      const left = summary.findings.length + summary.notes.length - shown;
+      more.textContent = `${left} more`;
+      more.hidden = left === 0;
+      if (fits()) return;
+    }
+    el.classList.add("tight");
   };
   return { el, shorten };
 }

@@ -62,7 +62,7 @@ export function addJoins(plot, trace, bands, surface) {
   });
   context.watch(["zoom"], draw);
   context.theme.watch(draw, context.signal);
-  watchWidth(surface, context.signal, draw);
+  watchWidth(surface, context.signal, draw, { orHeight: true });
 }
 
 /** The edges of two boxes that face each other. @param {{top: number, bottom: number}} a @param {{top: number, bottom: number}} b */

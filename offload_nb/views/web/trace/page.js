@@ -2,7 +2,7 @@
 
 import { fill, h, markStale } from "../dom.js";
 import { onKeys } from "../input.js";
-import { header, tabs } from "../parts.js";
+import { fitScreen, header, tabs } from "../parts.js";
 import { Zoom } from "../zoom.js";
 import { advice } from "./findings.js";
 import { breakdown } from "./breakdown.js";
@@ -14,8 +14,6 @@ import { questions } from "./questions.js";
 import { timeline } from "./timeline.js";
 
 export const offline = answers;
-
-const FIRST_SCREEN_PX = 590;
 
 /** @param {HTMLElement} el @param {TraceSummary} summary @param {Context} context */
 export async function mount(el, summary, context) {
@@ -101,7 +99,10 @@ async function mountRun(el, trace, about, runs) {
 
   card(picked, trace);
 
-  const room = () => FIRST_SCREEN_PX - screen.offsetHeight;
-  while (room() < (lanes?.leastHeight ?? 0) && hints.shorten());
-  await lanes?.show(room());
+  fitScreen(screen, context.signal, (spare) => {
+    const room = () => spare() + picked.offsetHeight + (lanes?.height() ?? 0);
+    hints.shorten(() => room() >= (lanes?.wantedHeight ?? 0));
+    lanes?.fit(room());
+  });
+  await lanes?.show();
 }

@@ -81,7 +81,7 @@ export async function source(el, trace) {
     if (!line) return;
     const offset = line.offsetTop - list.scrollTop;
     // Scrolling into view would move the whole notebook.
-    if (offset < 18 || offset > list.clientHeight - 20)
+    if (offset < 40 || offset > list.clientHeight - 20)
       list.scrollTop += offset - list.clientHeight / 2;
   };
   context.watch(["site"], mark);

@@ -37,30 +37,45 @@ export function timeline(trace) {
   });
   const stage = h("div.stage", {}, canvas, surface);
   const lanesEl = h("div.lanes", {}, names, stage);
-  const el = h("section.timeline", {}, toolbar(trace), strip.el, lanesEl);
+  const more = button("", () => fit((room = Infinity)), { class: "more-lanes link", hidden: "" });
+  const body = h("div", {}, lanesEl, more);
+  const el = h("section.timeline", {}, toolbar(trace), strip.el, body);
+  const plot = new Plot(trace.context, { min_border_top: AXIS_PX });
+  /** Those who draw on them hold this list, so it changes in place. @type {Band[]} */
+  const bands = [];
+  let room = 0;
 
-  /** Draw it, with this many px for the lanes. @param {number} room */
-  const show = async (room) => {
-    const bands = arrange(lanes, room);
+  /** Lay the lanes out in this many px, unless the user asked for all. @param {number} px */
+  const fit = (px) => {
+    if (room < Infinity) Object.assign(bands, arrange(lanes, (room = px)));
     const height = AXIS_PX + heightOf(bands);
     canvas.style.height = `${height}px`;
-    lanes.forEach(({ kind, label, about }, i) => {
-      const style = { height: `${bands[i].height}px`, marginBottom: `${GAP_PX}px` };
-      const sampled =
-        kind === "functions" && h("small", {}, bands[i].height < 28 ? "≈" : "≈ sampled");
-      names.append(h("div.lane-name", { title: about, style }, cutNames([label])(label), sampled));
-    });
-    fold(lanesEl, bands, room);
-
-    const plot = new Plot(trace.context, { height, min_border_top: AXIS_PX });
+    plot.model.height = height;
     plot.model.y_range.setv({ start: heightOf(bands), end: 0 });
+    const labels = lanes.map((lane, i) => laneName(lane, bands[i]));
+    fill(names, origin, labels);
+
+    const kept = unfolded(bands, room);
+    more.textContent = `Show ${counted(bands.length - kept, "more lane")}`;
+    more.hidden = kept === bands.length;
+    lanesEl.style.maxHeight = more.hidden ? "" : `${AXIS_PX + bands[kept].top}px`;
+    lanesEl.style.overflow = more.hidden ? "" : "clip";
+  };
+  const show = async () => {
     const frame = addSpans(plot, trace, bands, surface, origin);
     addJoins(plot, trace, bands, surface);
     addGestures(trace, { surface, within: el, bands, frame });
     await Promise.all([plot.show(canvas), strip.show()]);
   };
-  const wanted = heightOf(bandsOf(lanes, 18));
-  return { el, show, leastHeight: Math.min(wanted, 190) };
+  const wantedHeight = Math.min(heightOf(bandsOf(lanes, 18)), 190);
+  return { el, fit, show, wantedHeight, height: () => body.offsetHeight - AXIS_PX };
+}
+
+/** @param {Lane} lane @param {Band} band */
+function laneName({ kind, label, about }, { height }) {
+  const style = { height: `${height}px`, marginBottom: `${GAP_PX}px` };
+  const sampled = kind === "functions" && h("small", {}, height < 28 ? "≈" : "≈ sampled");
+  return h("div.lane-name", { title: about, style }, cutNames([label])(label), sampled);
 }
 
 /** The tallest lanes that fit the room, or else low ones, of which some are folded away. @param {TraceSummary["lanes"]} lanes @param {number} room */
@@ -96,18 +111,11 @@ function heightOf(bands) {
   return bands.reduce((total, { height }) => total + height + GAP_PX, 0);
 }
 
-/** Put the lanes that have no room behind a button. @param {HTMLElement} el @param {Band[]} bands @param {number} room */
-function fold(el, bands, room) {
+/** How many lanes show; the others are behind a button. @param {Band[]} bands @param {number} room */
+function unfolded(bands, room) {
+  if (heightOf(bands) <= room) return bands.length;
   const fitting = bands.filter(({ top, height }) => top + height + GAP_PX <= room - MORE_PX);
-  const kept = Math.max(fitting.length, 3);
-  if (heightOf(bands) <= room || kept >= bands.length) return;
-  Object.assign(el.style, { maxHeight: `${AXIS_PX + bands[kept].top}px`, overflow: "clip" });
-  const more = button(`Show ${counted(bands.length - kept, "more lane")}`, () => {
-    el.style.maxHeight = "";
-    more.remove();
-  });
-  more.className = "more-lanes link";
-  el.after(more);
+  return clamp(fitting.length, Math.min(3, bands.length), bands.length);
 }
 
 /**
@@ -161,11 +169,12 @@ function addSpans(plot, trace, bands, surface, origin) {
     draws++;
     return ask(request);
   };
-  watchWidth(surface, context.signal, () => {
+  const resized = () => {
     width = surface.clientWidth || 1;
     axis.ticker.desired_num_ticks = clamp(Math.round(width / 130), 2, 8);
     if (draws) context.guard(update);
-  });
+  };
+  watchWidth(surface, context.signal, resized, { orHeight: true });
   context.watch(["zoom", "phase", ...IDS], update);
   let dark = theme.dark;
   theme.watch(() => {
