@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from offload_nb.capture.cuda import journal
-from offload_nb.capture.cuda.assembling import kernels, notes, order, ranges, tables
+from offload_nb.capture.cuda.assembling import cost, kernels, notes, order, ranges, tables
 from offload_nb.capture.cuda.assembling.calls import positions, select, system_ids
 from offload_nb.capture.cuda.assembling.circumstances import Circumstances
 from offload_nb.capture.cuda.assembling.earlier import find_earlier
@@ -30,9 +30,6 @@ from offload_nb.model import (
 )
 from offload_nb.model.columns import Column
 from offload_nb.model.numbering import Numbering
-
-# What CUPTI and our callbacks add to a call, which neither can time. These are rough guesses.
-_COST_NS = {True: 3_000, False: 6_000}  # by whether there are callbacks
 
 
 def assemble(snapshot: Snapshot, known: Circumstances, timebase: Timebase) -> Recording:
@@ -97,8 +94,7 @@ class _Assembly:
         remarks = [*notes.remarks(known, calls, commands), *filter(None, [lost])]
         if self._cut_at is not None:
             remarks.append(cut_note(self._cut_at - self._timebase.origin, known.options.max_calls))
-        own = calls.thread == 0
-        own_ns = (calls.end - calls.start)[own & (calls.phase == Phase.PROFILER)].sum()
+        ours = (calls.thread == 0) & (calls.phase == Phase.PROFILER)
         return Recording(
             calls=calls,
             commands=commands,
@@ -112,7 +108,7 @@ class _Assembly:
             queues=self._queues.queues,
             names=self._names.items(),
             **self._stacks.fields(),
-            overhead_ns=int(own_ns + np.count_nonzero(own) * _COST_NS[known.has_callbacks]),
+            overhead_ns=int((calls.end - calls.start)[ours].sum()),
             unseen=("CUDA",) if lost else (),
             notes=tuple(remarks),
         )
@@ -156,6 +152,7 @@ class _Assembly:
         return Calls(
             **self._whereabouts(calls),
             **tables.call_columns(calls, kinds, work),
+            **cost.overhead_columns(calls, kinds, work),
             name=np.array(names, np.int32)[each],
             queue=queue,
             device=device,
