@@ -1,7 +1,8 @@
 """What recording CUDA costs, and how it agrees with torch.profiler: `python -m benchmarks.cuda`.
 
 CUPTI's cost outlives a recording, so each tool has processes of its own. They take turns, round
-by round, and each compares the tool with its own bare time from before. Run nothing beside it.
+by round, after timing the bare programs. Run nothing beside it. A virtual machine's speed can
+halve from one round to the next, so the best rounds are compared as well as the medians.
 """
 
 import multiprocessing
@@ -9,25 +10,31 @@ import os
 import sys
 import time
 from contextlib import nullcontext
+from itertools import chain
 
-import numpy as np
 import pandas as pd
 
 import offload_nb as onb
 from tests.cuda import workloads
 
-PROCESSES = 3  # for each tool
-ROUNDS = {"tiny launch": 25, "training step": 9, "500 us kernels": 2}
+PROCESSES = 2  # for each tool
+ROUNDS = 10
 TINY = ("tiny launch", "training step")
+LONG = "500 us kernels"
 TARGETS = """
 Targets: a tiny launch and a training step at most 1.3, and below torch.profiler's cheapest mode;
-500 us kernels under 1.005; afterwards at most 1.15; a fifth of its time to a table."""
+500 us kernels under 1.005; afterwards at most 1.15; less the stated overhead, 0.85 to 1.15; a fifth
+of its time to a table."""
 
 
 def programs():
     import torch
 
     x, step = torch.ones(16, device="cuda"), workloads.training()
+    on_host, on_device, graph = torch.ones(1024), x.repeat(64), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(200):
+            x.mul_(1)
     cycles = 500 * torch.cuda.get_device_properties(0).clock_rate // 1000
 
     def repeat(act, times):
@@ -43,7 +50,10 @@ def programs():
     return {
         "tiny launch": repeat(lambda: torch.add(x, x), 2000),
         "training step": repeat(step, 15),
-        "500 us kernels": repeat(lambda: torch.cuda._sleep(cycles), 300),
+        LONG: repeat(lambda: torch.cuda._sleep(cycles), 300),
+        "launch and read": repeat(lambda: (x[0] + 1).item(), 300),
+        "upload of 4 KiB": repeat(lambda: on_device.copy_(on_host), 500),
+        "graph of 200 tiny kernels": repeat(graph.replay, 30),
     }
 
 
@@ -52,7 +62,6 @@ def tools():
 
     cuda_only = [torch.profiler.ProfilerActivity.CUDA]
     return {
-        "bare": (nullcontext, lambda nothing: None),
         "offload_nb": (onb.record, lambda block: block.trace.phases),
         "torch.profiler, CUDA only": (
             lambda: torch.profiler.profile(activities=cuda_only),
@@ -62,46 +71,47 @@ def tools():
 
 
 def cost(name, everyone, turn):
-    """Median seconds of each program before, under and after the tool, and then to its table."""
-    each, (tool, to_table) = programs(), tools()[name]
+    """Rows of tool, stage, program and seconds."""
+    each, (tool, to_table), rows = programs(), tools()[name], []
     for program in each.values():
         program()
-    row = {"tool": name}
-    for stage, around in (("before", nullcontext), ("under", tool), ("after", nullcontext)):
-        for key, program in each.items():
-            times = []
-            for _ in range(ROUNDS[key]):
-                everyone.wait()
-                with turn, around():
-                    times.append(program())
-            row[stage, key] = np.median(times)
-    for key in TINY:
-        times = []
-        for _ in range(4):  # the first time imports
-            everyone.wait()
-            with turn:
-                with tool() as result:
-                    each[key]()
-                    ended = time.perf_counter()
-                to_table(result)
-                times.append(time.perf_counter() - ended)
-        row["table", key] = np.median(times[1:])
-    everyone.wait()
-    return row
-
-
-def report_cost(rows):
-    """The bare processes show how far the machine's speed drifted from one stage to the next."""
-    rows = rows.set_index("tool")
-    figures = {}
-    for stage, keys in (("under", ROUNDS), ("after", TINY)):
+    for stage, keys in (("bare", each), ("under", each), ("after", TINY)):
         for key in keys:
-            ratio = rows[stage, key] / rows["before", key]
-            figures[f"{key}, {stage} the tool"] = ratio / ratio["bare"].mean()
-    figures |= {f"{key}, ms to a table": 1000 * rows["table", key] for key in TINY}
-    figures |= {f"{key}, bare ms": 1000 * rows["before", key] for key in TINY}
-    table = pd.DataFrame(figures).groupby("tool").agg(["median", "min", "max"])
-    print(table.stack().T.round(3).to_string(), TARGETS)
+            for _ in range(2 if key == LONG else ROUNDS):
+                everyone.wait()
+                if name != "offload_nb" and key not in (*TINY, LONG):
+                    continue
+                with turn:
+                    with tool() if stage == "under" else nullcontext() as result:
+                        rows.append((name, stage, key, each[key]()))
+                    if stage == "under" and name == "offload_nb":
+                        trace = result.trace
+                        net_ms = trace.phases.wall_ms.sum() - trace.meta["overhead_ms"]
+                        rows.append((name, "less overhead", key, net_ms / 1000))
+    for key in TINY * 3:
+        everyone.wait()
+        with turn:
+            with tool() as result:
+                each[key]()
+                ended = time.perf_counter()
+            to_table(result)
+            rows.append((name, "to a table", key, time.perf_counter() - ended))
+    everyone.wait()
+    return rows
+
+
+def report_cost(processes):
+    rows = pd.DataFrame(chain(*processes), columns=["tool", "stage", "program", "seconds"])
+    times = rows.groupby(["stage", "program", "tool"]).seconds.agg(["min", "median"])
+    bare = rows[rows.stage == "bare"].groupby("program").seconds.agg(["min", "median"])
+    ratios = times.drop(["bare", "to a table"]).div(bare, level="program")
+    for title, table in (
+        ("Bare, ms", 1000 * bare),
+        ("Ratio to bare", ratios.unstack("tool")),
+        ("To a table, ms", 1000 * times.loc["to a table"].unstack("tool")),
+    ):
+        print(title, table.round(3).to_string(na_rep=""), sep="\n", end="\n\n")
+    print(TARGETS.strip())
 
 
 def agreement(name, everyone, turn):
@@ -130,14 +140,15 @@ def in_turn(function, names):
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, context.Pool(len(names)) as pool:
         shared = manager.Barrier(len(names), timeout=150), manager.Lock()
-        return pd.DataFrame(pool.starmap(function, [(name, *shared) for name in names], 1))
+        return pool.starmap(function, [(name, *shared) for name in names], 1)
 
 
 if __name__ == "__main__":
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     parts = sys.argv[1:] or ["cost", "agreement"]
     if "cost" in parts:
-        report_cost(in_turn(cost, ["bare", "offload_nb", "torch.profiler, CUDA only"] * PROCESSES))
+        report_cost(in_turn(cost, ["offload_nb", "torch.profiler, CUDA only"] * PROCESSES))
     if "agreement" in parts:
-        print(in_turn(agreement, list(workloads.FRAMEWORKS)).round(4).to_string(index=False))
+        table = pd.DataFrame(in_turn(agreement, list(workloads.FRAMEWORKS)))
+        print(table.round(4).to_string(index=False))
         print("Targets: equal counts, and totals within 2%.")

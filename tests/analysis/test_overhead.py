@@ -84,3 +84,11 @@ def test_whatever_the_estimates_say_the_ledger_is_whole(recording, seed, sampled
     lines, waits = (run.table(name)[list(PHASE_COLUMNS)] for name in ("lines", "waits"))
     assert lines.sum().to_numpy() == pytest.approx(run.phase_ns / 1e6)
     assert waits.sum(axis=1).to_numpy() == pytest.approx(run.table("waits")["wait_ms"].to_numpy())
+
+
+def test_a_launch_that_only_the_recorder_made_slow_was_not_held():
+    b = Builder()
+    queue = b.queue()
+    for at in range(0, 3000 * US, 300 * US):
+        b.launch(queue, (at, at + 290 * US), (at + 290 * US, at + 500 * US), overhead=280 * US)
+    assert analysis_of(b.recording()).table("waits").empty

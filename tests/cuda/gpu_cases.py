@@ -247,6 +247,7 @@ def backward_pass():
     assert trace.calls.thread.nunique() == 2
     lines = trace.lines.sort_values("kernel_ms", ascending=False)
     assert sources(lines)[0] == "loss.backward()"
+    assert not trace.functions.name.str.contains("wrap|_call_impl").any()
 
 
 @case

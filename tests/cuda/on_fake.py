@@ -159,6 +159,21 @@ def test_a_graph_is_one_call_and_its_branches_are_waited_for(cuda):
     assert waited_ms(seen.trace, "wait") == pytest.approx(3)
 
 
+def test_the_cost_of_a_call_goes_by_what_it_did(cuda):
+    with recorded() as seen:
+        for nodes in (0, 0, 100):
+            with cuda.call("cuGraphLaunch" if nodes else "cuLaunchKernel") as number:
+                time.sleep(0.002)
+                for _ in range(nodes or 1):
+                    cuda.kernel(number, ms=0.001)
+        cuda.synchronize()
+    calls = seen.rows.calls
+    assert calls.overhead.tolist() == [504_200, 4_200, 150_000, 1_050]
+    assert (calls.overhead_before[1:] > 0).all()
+    assert (calls.overhead_before[1:] <= calls.start[1:] - calls.end[:-1]).all()
+    assert seen.trace.meta["overhead_ms"] == pytest.approx(seen.trace.phases.wall_ms["profiler"])
+
+
 def test_captured_launches_make_no_command_and_no_doubt(cuda):
     cuda.fake.capturing = True
     with recorded(sync=True) as seen:

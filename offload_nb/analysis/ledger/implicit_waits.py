@@ -31,7 +31,7 @@ def find_implicit_waits(
     rows = np.flatnonzero(open_to_it & ~is_any(calls.phase, Phase.PROFILER))
     if not len(rows) or not len(graph.running):
         return rows[:0], rows[:0]
-    ns = calls.end[rows] - calls.start[rows]
+    ns = calls.end[rows] - calls.start[rows] - calls.overhead[rows]
     slow = ns >= _slow_ns(ns[is_any(calls.phase[rows], Phase.LAUNCH)])
     rows = rows[slow | _found_queue_full(recording, graph)[rows]]
 
