@@ -252,11 +252,15 @@ def backward_pass():
 
 @case
 def findings():
+    wrong = []
     for rule, prepare in faults.PROGRAMS:
         faulty, fixed, words = prepare()
-        found = onb.measure(faulty, repeat=1, warmup=1).findings
-        assert words in " ".join(found.message[found.rule == rule]), (rule, list(found.message))
-        assert rule not in rules(onb.measure(fixed, repeat=1, warmup=1)), rule
+        before, after = (onb.measure(code, repeat=1, warmup=1) for code in (faulty, fixed))
+        if words not in " ".join(before.findings.message[before.findings.rule == rule]):
+            wrong.append(f"{prepare.__name__} lacks {rule}: {before}")
+        if rule in rules(after):
+            wrong.append(f"{prepare.__name__}, fixed, has {rule}: {after}")
+    assert not wrong, "\n\n".join(wrong)
 
 
 @case
