@@ -92,6 +92,11 @@ void journal_note_stack(int64_t at) {
         add_note(at, stack);
 }
 
+void journal_forget_answers(void) {
+    map_clear(&journal.used_streams);
+    map_clear(&journal.unsized_kernels);
+}
+
 void journal_open(void) {
     stacks_open(Py_None, Py_None, visit_stack); /* threads are named by their ids, in Python */
     pthread_mutex_lock(&journal_mutex);
@@ -112,8 +117,7 @@ void journal_close(void) {
     rows_clear(&journal.notes);
     rows_clear(&journal.texts);
     map_clear(&journal.text_by_hash);
-    map_clear(&journal.used_streams);
-    map_clear(&journal.unsized_kernels);
+    journal_forget_answers();
     for (int kind = 0; kind < MAX_KINDS; kind++)
         rows_clear(&journal.records[kind]);
     journal_unlock();

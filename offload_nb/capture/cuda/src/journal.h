@@ -67,7 +67,7 @@ typedef struct {
     Rows calls, notes, records[MAX_KINDS];
     Rows texts; /* each ends with a zero */
     Map text_by_hash;
-    Map used_streams, unsized_kernels; /* since a recording last joined or left */
+    Map used_streams, unsized_kernels; /* that the driver has been asked about */
 } Journal;
 
 extern Journal journal;
@@ -82,6 +82,9 @@ extern atomic_int journal_limit; /* of calls */
 /* Takes the lock, unless that journal has been closed. */
 bool journal_lock_if(unsigned id);
 void journal_unlock(void);
+
+/* Each recording that joins asks the driver anew. Needs the lock. */
+void journal_forget_answers(void);
 
 /* These need the GIL. */
 void journal_open(void);

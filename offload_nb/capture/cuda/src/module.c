@@ -2,18 +2,17 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include <stdlib.h>
-
 #include "activity.h"
 #include "callbacks.h"
+#include "methods.h"
 #include "stacks.h"
 
-static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(describe) {
     void *tables[] = {&imports, functions, layouts};
     Py_ssize_t sizes[3], wanted[] = {sizeof imports, sizeof functions, sizeof layouts};
     const char *given[3];
-    if (!PyArg_ParseTuple(arguments, "y#y#y#", &given[0], &sizes[0], &given[1], &sizes[1],
-                          &given[2], &sizes[2]))
+    if (!PyArg_ParseTuple(args, "y#y#y#", &given[0], &sizes[0], &given[1], &sizes[1], &given[2],
+                          &sizes[2]))
         return NULL;
     if (memcmp(sizes, wanted, sizeof sizes))
         return PyErr_Format(PyExc_ValueError, "the extension is out of date: build it again");
@@ -22,36 +21,35 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
-static PyObject *open_journal(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(open) {
     open_captures = 0;
     journal_open();
     Py_RETURN_NONE;
 }
 
-static PyObject *close_journal(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(close) {
     journal_close();
     Py_RETURN_NONE;
 }
 
-static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(configure) {
     int limit, sync, notes;
-    if (!PyArg_ParseTuple(arguments, "ipp", &limit, &sync, &notes))
+    if (!PyArg_ParseTuple(args, "ipp", &limit, &sync, &notes))
         return NULL;
     journal_limit = limit;
     sync_each = sync;
     clock_notes_stacks = notes;
     if (journal_lock_if(journal_id)) {
-        map_clear(&journal.used_streams);
-        map_clear(&journal.unsized_kernels);
+        journal_forget_answers();
         journal_unlock();
     }
     Py_RETURN_NONE;
 }
 
-static PyObject *add_call(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(add_call) {
     int function;
     long long start;
-    if (!PyArg_ParseTuple(arguments, "iL", &function, &start))
+    if (!PyArg_ParseTuple(args, "iL", &function, &start))
         return NULL;
     if (journal_lock_if(journal_id)) {
         journal_add_call(blank_call(function, start));
@@ -68,9 +66,9 @@ static Rows *rows_of(int table) {
     return NULL;
 }
 
-static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(count) {
     int table, count = 0;
-    Rows *rows = PyArg_ParseTuple(arguments, "i", &table) ? rows_of(table) : NULL;
+    Rows *rows = PyArg_ParseTuple(args, "i", &table) ? rows_of(table) : NULL;
     if (rows && journal_lock_if(journal_id)) {
         count = rows->count;
         journal_unlock();
@@ -79,9 +77,9 @@ static PyObject *count_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 /* Making bytes runs no Python code, so it cannot lead to a CUDA call under the lock. */
-static PyObject *read_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(read) {
     int table, first;
-    Rows *rows = PyArg_ParseTuple(arguments, "ii", &table, &first) ? rows_of(table) : NULL;
+    Rows *rows = PyArg_ParseTuple(args, "ii", &table, &first) ? rows_of(table) : NULL;
     if (!rows)
         return NULL;
     if (!journal_lock_if(journal_id))
@@ -93,51 +91,51 @@ static PyObject *read_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return bytes;
 }
 
-static PyObject *read_stacks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(stacks) {
     pthread_mutex_lock(&journal_mutex);
     StackTable copy = stacks_copy();
     journal_unlock();
     return stack_table_export(&copy);
 }
 
-static PyObject *progress(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(progress) {
     return Py_BuildValue("LIi", (long long)buffers_lent(), (unsigned)latest_correlation,
                          (int)open_captures);
 }
 
-static PyObject *is_settled(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(is_settled) {
     pthread_mutex_lock(&journal_mutex);
     bool settled = !journal.in_flight.latest;
     journal_unlock();
     return PyBool_FromLong(settled);
 }
 
-static PyObject *outstanding(PyObject *Py_UNUSED(module), PyObject *arguments) {
+FUNCTION(outstanding) {
     long long first, stop;
-    if (!PyArg_ParseTuple(arguments, "LL", &first, &stop))
+    if (!PyArg_ParseTuple(args, "LL", &first, &stop))
         return NULL;
     return PyLong_FromLong(buffers_outstanding(first, stop));
 }
 
-static PyObject *callbacks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+PROCEDURE(callbacks) {
     return Py_BuildValue("NNNN", PyLong_FromVoidPtr(on_driver_call),
                          PyLong_FromVoidPtr(on_buffer_requested),
                          PyLong_FromVoidPtr(on_buffer_completed), PyLong_FromVoidPtr(on_timestamp));
 }
 
 static PyMethodDef methods[] = {
-    {"describe", describe, METH_VARARGS, NULL},
-    {"open", open_journal, METH_NOARGS, NULL},
-    {"close", close_journal, METH_NOARGS, NULL},
-    {"configure", configure, METH_VARARGS, NULL},
-    {"add_call", add_call, METH_VARARGS, NULL},
-    {"count", count_rows, METH_VARARGS, NULL},
-    {"read", read_rows, METH_VARARGS, NULL},
-    {"stacks", read_stacks, METH_NOARGS, NULL},
-    {"progress", progress, METH_NOARGS, NULL},
-    {"is_settled", is_settled, METH_NOARGS, NULL},
-    {"outstanding", outstanding, METH_VARARGS, NULL},
-    {"callbacks", callbacks, METH_NOARGS, NULL},
+    METHOD(describe, METH_VARARGS),
+    METHOD(open, METH_NOARGS),
+    METHOD(close, METH_NOARGS),
+    METHOD(configure, METH_VARARGS),
+    METHOD(add_call, METH_VARARGS),
+    METHOD(count, METH_VARARGS),
+    METHOD(read, METH_VARARGS),
+    METHOD(stacks, METH_NOARGS),
+    METHOD(progress, METH_NOARGS),
+    METHOD(is_settled, METH_NOARGS),
+    METHOD(outstanding, METH_VARARGS),
+    METHOD(callbacks, METH_NOARGS),
     {0},
 };
 
