@@ -163,10 +163,12 @@ def states_that_are_kept():
 
     def run(kept):
         cupy.get_default_memory_pool().free_all_blocks()
-        for step in range(12):
-            kept.append(cupy.full(1 << 20, step, "f"))
+        for _ in range(12):
+            cupy.add(state, 1, out=state)
+            kept.append(state.copy())
         cupy.cuda.Device().synchronize()
 
+    state = cupy.zeros(1 << 22, "f")
     history, latest = [], collections.deque(maxlen=2)
     return lambda: run(history), lambda: run(latest), "list"
 

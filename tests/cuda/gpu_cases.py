@@ -83,7 +83,7 @@ def framework(name):
     warm = trace_of(step)
     assert not unseen(warm)
     assert ms(warm, "compile") < 1
-    assert ms(warm, "kernel") > 0
+    assert warm.phases.busy_ms["kernel"] > 0
     assert warm.kernels.index.str.len().max() < 72
     count = len(workloads.torch_profiler_kernels(step))
     assert len(launches(warm)) == count > 0

@@ -398,6 +398,15 @@ def test_reading_in_a_loop_and_round_trips_are_found_in_the_frameworks_words(cud
     assert "cupy.asarray" in seen.trace.findings.set_index("rule").message["round-trip"]
 
 
+def test_states_that_are_kept_are_found(cuda):
+    with recorded() as seen:
+        for address in np.arange(1, 13)[:, None] << 40:
+            cuda.launch("cupy_add", ms=0.01)
+            cuda.do("cuMemAlloc_v2", address.ctypes.data, 16 << 20)
+        cuda.synchronize()
+    assert "list" in seen.trace.findings.set_index("rule").message["memory-growth"]
+
+
 def test_pinned_downloads_that_nobody_waits_for_are_no_fault(cuda):
     with recorded() as seen:
         for _ in range(10):
@@ -425,6 +434,7 @@ def test_a_framework_that_the_code_imports_is_recorded_and_its_compiler_timed(cu
     ]
     assert calls["count"][1:4].tolist() == [1, 1, 0]
     assert seen.trace.phases.wall_ms["compile"] > 10
+    assert seen.rows.stacks.site[seen.rows.calls.stack[1]] == seen.rows.calls.site[1]
     assert "compilation" in set(seen.trace.findings.rule)
     assert not hasattr(module._compile_module_with_cache, "__wrapped__")
 

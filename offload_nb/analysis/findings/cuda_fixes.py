@@ -135,15 +135,15 @@ def cuda_fix(recording: Recording, key: str, finding: Finding) -> str | None:
 
 
 def _framework(recording: Recording, finding: Finding) -> str:
-    """The package that the user called, or else the one whose kernels ran, or the only one."""
+    """The package that the user called, whose kernels ran, that was called at all or imported."""
     calls = np.append(finding.calls, recording.commands.call[finding.commands])
     stacks = np.unique(look_up(recording.calls.stack, calls))
     functions = recording.stacks.function[stacks[stacks != MISSING]]
-    packages = [recording.functions[row].package or "" for row in functions]
-    called = {package.partition("_")[0] for package in packages} & set(_WAITS)
+    packages = [(function.package or "").partition("_")[0] for function in recording.functions]
+    called, used = {packages[row] for row in functions} & set(_WAITS), set(packages) & set(_WAITS)
     kernels = np.unique(recording.commands.kernel[finding.commands])
     own = [recording.kernels[row] for row in kernels[kernels != MISSING]] or recording.kernels
     names = [kernel.full_name or kernel.name for kernel in own]
     launched = {name for name, sign in _KERNEL_SIGNS.items() if any(map(sign.search, names))}
     imported = set(_WAITS).intersection(recording.meta.get("cuda_frameworks", ()))
-    return next((each.pop() for each in (called, launched, imported) if len(each) == 1), _ANY)
+    return next((each.pop() for each in (called, launched, used, imported) if len(each) == 1), _ANY)

@@ -37,7 +37,7 @@ class Attachment:
             self.configure(limit=0, sync=False)
             self.cupti.enable()
             for target, name in frameworks.COMPILERS.items():
-                wrap(undo, target, partial(timed, journal.COMPILER_IDS[name]))
+                wrap(undo, target, partial(_Timed, journal.COMPILER_IDS[name]))
             for target, name in frameworks.PROFILERS.items():
                 wrap(undo, target, partial(_after, partial(give_way, name)))
             wrap(undo, "threading:Thread._delete", partial(_after, self._note_thread))
@@ -74,14 +74,20 @@ class Attachment:
             time.sleep(min(waited_ns / 1e9 / 100, _LONGEST_NAP_S))
 
 
-@contextmanager
-def timed(function: int) -> Iterator[None]:
-    """Record the block as a call of one of `journal.OWN_FUNCTIONS`."""
-    start = now()
-    try:
-        yield
-    finally:
-        _journal.add_call(function, start)
+class _Timed:
+    """Records a block as a call of one of `journal.OWN_FUNCTIONS`.
+
+    As a generator, it would have contextlib's frames on that call's stack.
+    """
+
+    def __init__(self, function: int) -> None:
+        self._function, self._start = function, now()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        _journal.add_call(self._function, self._start)
 
 
 @contextmanager
