@@ -1,8 +1,8 @@
 """What recording CUDA costs, and how it agrees with torch.profiler: `python -m benchmarks.cuda`.
 
 CUPTI's cost outlives a recording, so each tool has processes of its own. They take turns, round
-by round, after timing the bare programs. Run nothing beside it. A virtual machine's speed can
-halve from one round to the next, so the best rounds are compared as well as the medians.
+by round, after timing the bare programs. Run nothing beside it. Each figure is the median
+of all the rounds.
 """
 
 import multiprocessing
@@ -102,15 +102,15 @@ def cost(name, everyone, turn):
 
 def report_cost(processes):
     rows = pd.DataFrame(chain(*processes), columns=["tool", "stage", "program", "seconds"])
-    times = rows.groupby(["stage", "program", "tool"]).seconds.agg(["min", "median"])
-    bare = rows[rows.stage == "bare"].groupby("program").seconds.agg(["min", "median"])
-    ratios = times.drop(["bare", "to a table"]).div(bare, level="program")
+    ms = 1000 * rows.groupby(["stage", "program", "tool"]).seconds.median()
+    bare_ms = 1000 * rows[rows.stage == "bare"].groupby("program").seconds.median()
+    ratios = ms.drop(["bare", "to a table"]).div(bare_ms, level="program")
     for title, table in (
-        ("Bare, ms", 1000 * bare),
+        ("Bare, ms", bare_ms),
         ("Ratio to bare", ratios.unstack("tool")),
-        ("To a table, ms", 1000 * times.loc["to a table"].unstack("tool")),
+        ("To a table, ms", ms["to a table"].unstack("tool")),
     ):
-        print(title, table.round(3).to_string(na_rep=""), sep="\n", end="\n\n")
+        print(title, table.round(4).to_string(na_rep=""), sep="\n", end="\n\n")
     print(TARGETS.strip())
 
 
