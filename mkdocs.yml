@@ -22,6 +22,7 @@ nav:
       - comparing.md
       - clusters.md
       - logs.md
+      - ceilings.md
       - workgroups.md
       - sharing.md
       - Teaching the workshop: workshop.md

@@ -13,6 +13,7 @@ from offload_nb.errors import OffloadError
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
+    from offload_nb.capture.ceilings import table as ceilings
     from offload_nb.capture.regions import region
     from offload_nb.capture.survey import table as devices
     from offload_nb.cluster import measure_on
@@ -29,6 +30,7 @@ __all__ = [
     "MergedTrace",
     "OffloadError",
     "Trace",
+    "ceilings",
     "compare",
     "devices",
     "history",
@@ -47,6 +49,7 @@ _HOMES = {
     "Comparison": "results.comparison.Comparison",
     "MergedTrace": "results.merged.MergedTrace",
     "Trace": "results.trace.Trace",
+    "ceilings": "capture.ceilings.table",
     "compare": "results.comparison.compare",
     "devices": "capture.survey.table",
     "history": "magics.recent.history",

@@ -1,9 +1,13 @@
 import asyncio
+import os
 
 import pytest
 from hypothesis import settings
 
 pytest_plugins = ["tests.opencl", "tests.shells"]
+
+# Child processes inherit this, so that no test measures ceilings or caches them unasked.
+os.environ["OFFLOAD_NB_CEILINGS"] = "0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

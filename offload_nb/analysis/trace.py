@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from offload_nb.analysis import findings, tables
+from offload_nb.analysis import findings, roofline, tables
 from offload_nb.analysis.findings.finding import Finding
+from offload_nb.analysis.kernel_verdict import judge_kernels
 from offload_nb.analysis.log_verdict import judge_log
 from offload_nb.analysis.notes import run_notes
 from offload_nb.analysis.replay.what_if import Prediction
@@ -77,7 +78,14 @@ class TraceAnalysis:
 
     @cached_property
     def verdict(self) -> str:
-        return judge(self.run) if self.run.has_ledger else judge_log(self.run)
+        if not self.run.has_ledger:
+            return judge_log(self.run)
+        return " ".join(filter(None, [judge(self.run), judge_kernels(self.run, self.point)]))
+
+    @cached_property
+    def point(self) -> roofline.Point | None:
+        """Its place on the roofline."""
+        return roofline.point_of(self.data.runs[self.index], self.run)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

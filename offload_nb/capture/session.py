@@ -5,6 +5,7 @@ import platform
 import shlex
 import sys
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, replace
@@ -39,6 +40,13 @@ The host's is last: it keeps the samples of the threads that the others have met
 """
 
 
+_SESSIONS: "weakref.WeakSet[Session]" = weakref.WeakSet()
+
+
+def any_running() -> bool:
+    return any(session.running for session in list(_SESSIONS))
+
+
 class Session:
     """Owns the time origin, the threads and the final wait. It records once."""
 
@@ -50,6 +58,7 @@ class Session:
         self._timebase: Timebase | None = None
         self._recording: Recording | None = None
         self.running = False
+        _SESSIONS.add(self)
 
     @property
     def has_ended(self) -> bool:

@@ -20,7 +20,16 @@ from offload_nb.model.events import (
 )
 from offload_nb.model.host import Activity, Function, Polls, Samples, Stacks
 from offload_nb.model.phases import FAMILIES, Phase
-from offload_nb.model.recording import Device, Kernel, Process, Program, Queue, Recording, Site
+from offload_nb.model.recording import (
+    Ceilings,
+    Device,
+    Kernel,
+    Process,
+    Program,
+    Queue,
+    Recording,
+    Site,
+)
 from offload_nb.model.result_data import (
     ComparisonData,
     MergedData,
@@ -37,6 +46,7 @@ __all__ = [
     "Activity",
     "Awaits",
     "Calls",
+    "Ceilings",
     "Commands",
     "ComparisonData",
     "Depends",

@@ -26,6 +26,22 @@ class Device:
 
 
 @dataclass(frozen=True)
+class Ceilings:
+    """The best that a device reached in a short benchmark."""
+
+    device: int | None = reference("devices")
+    gflop_per_s: float | None = None
+    gflop64_per_s: float | None = None
+    memory_gb_per_s: float | None = None
+    upload_gb_per_s: float | None = None
+    download_gb_per_s: float | None = None
+    pinned_upload_gb_per_s: float | None = None
+    pinned_download_gb_per_s: float | None = None
+    launch_us: float | None = None  # for each of many empty kernels
+    cache_bytes: int | None = None  # data that fits can move faster than memory allows
+
+
+@dataclass(frozen=True)
 class Queue:
     device: int | None = reference("devices")
     in_order: bool = True
@@ -111,6 +127,7 @@ class Recording:
     sites: tuple[Site, ...] = ()
     functions: tuple[Function, ...] = ()
     devices: tuple[Device, ...] = ()
+    ceilings: tuple[Ceilings, ...] = ()  # of the devices for which the analysis uses them
     queues: tuple[Queue, ...] = ()
     programs: tuple[Program, ...] = ()
     kernels: tuple[Kernel, ...] = ()
@@ -120,6 +137,11 @@ class Recording:
     unseen: tuple[str, ...] = ()  # what may have worked unrecorded, like "CUDA" or "a worker"
     notes: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)  # JSON values, for the user to read
+
+    def ceilings_of(self, device: int | None) -> Ceilings:
+        """Empty where none are known."""
+        known = (found for found in self.ceilings if found.device == device is not None)
+        return next(known, Ceilings())
 
     @property
     def device_is_cpu(self) -> Column:

@@ -1,5 +1,6 @@
 """Transfers that are needed, but slower than they could be."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,7 @@ from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import Flag, Phase
+from offload_nb.model import Flag, Phase, Recording
 from offload_nb.model.columns import Column
 
 MIN_BATCH = 16
@@ -19,6 +20,8 @@ BATCH_BYTES_PER_NS = 5  # what one large transfer reaches on any device
 
 LARGE_BYTES = 4 << 20
 MIN_SLOW_BYTES = 32 << 20  # for less in all, pinning is not worth its trouble
+LEAST_SPEEDUP = 1.5
+# For a trace without ceilings:
 PINNED_BYTES_PER_NS = 12  # over PCIe 3; a transfer this fast may be pinned without our knowing
 PINNED_SPEEDUP = 2  # assumed where the recording has no pinned transfer to go by
 
@@ -70,13 +73,9 @@ def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
     pinned = moves.take(is_large & is_pinned)
     for slow in moves.by_site(is_large & ~is_pinned):
         rate = slow.bytes.sum() / slow.ns.sum()
-        if len(pinned):
-            target, basis = pinned.bytes.sum() / pinned.ns.sum(), "the pinned transfers here reach"
-        else:
-            target, basis = PINNED_SPEEDUP * rate, "pinned memory is assumed to reach"
-        is_pageable = rate < PINNED_BYTES_PER_NS or is_on_cuda(recording, slow.device).all()
-        is_slow = rate < target / 1.5 if len(pinned) else is_pageable
-        if not is_slow or slow.bytes.sum() < MIN_SLOW_BYTES:
+        target, fastest_pageable, basis = _yardstick(recording, slow, pinned)
+        is_pageable = rate < fastest_pageable or is_on_cuda(recording, slow.device).all()
+        if not is_pageable or LEAST_SPEEDUP * rate >= target or slow.bytes.sum() < MIN_SLOW_BYTES:
             continue
         yield Finding(
             evidence=f"{counted(len(slow), Phase(slow.phase[0]).label)} "
@@ -87,3 +86,18 @@ def slow_transfer(run: RunAnalysis) -> Iterator[Finding]:
             calls=slow.call,
             commands=slow.commands,
         )
+
+
+def _yardstick(recording: Recording, slow: Traffic, pinned: Traffic) -> tuple[float, float, str]:
+    """The rate of pinned memory, the most that passes for pageable, and words for the former."""
+    ceilings = recording.ceilings_of(int(slow.device[0]))
+    if slow.phase[0] == Phase.UPLOAD:
+        pageable, target = ceilings.upload_gb_per_s, ceilings.pinned_upload_gb_per_s
+    else:
+        pageable, target = ceilings.download_gb_per_s, ceilings.pinned_download_gb_per_s
+    if pageable and target:
+        return target, math.sqrt(pageable * target), "on this device pinned memory reaches"
+    if len(pinned):
+        return pinned.bytes.sum() / pinned.ns.sum(), math.inf, "the pinned transfers here reach"
+    assumed = PINNED_SPEEDUP * slow.bytes.sum() / slow.ns.sum()
+    return assumed, PINNED_BYTES_PER_NS, "pinned memory is assumed to reach"

@@ -6,39 +6,76 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.ledger.kernel_rates import Rate, kernel_rate
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     frame,
     integers,
     labels,
     millis,
+    places,
     ranges,
     stated,
 )
-from offload_nb.model import Kernel
-from offload_nb.model.columns import Column
+from offload_nb.model import MISSING, Kernel, Op, Recording
+from offload_nb.model.columns import Column, grouped
 
-_LIMITS = ("local_mem_bytes", "private_mem_bytes", "max_group_size", "preferred_multiple")
+_RESOURCES = (
+    "local_mem_bytes",
+    "private_mem_bytes",
+    "max_group_size",
+    "preferred_multiple",
+    "registers",
+)
 
 
 def kernels_table(run: RunLedger) -> pd.DataFrame:
+    recording = run.recording
     names, codes = run.command_labels(run.launched)
     found, times = _statistics(codes, run.device_ns[run.launched])
     # A log may name its kernels and know nothing else of them.
-    known = dict(enumerate(run.recording.kernels, len(run.recording.names)))
+    known = dict(enumerate(recording.kernels, len(recording.names)))
     kernels = [known.get(code, Kernel("")) for code in found.tolist()]
-    return kernels_frame(labels(names, found), times, kernels)
+    launches = {code: run.launched[rows] for code, rows in grouped(codes)}
+    rates = [
+        kernel_rate(run, launches[code], kernel.device)
+        for code, kernel in zip(found.tolist(), kernels, strict=True)
+    ]
+    return kernels_frame(recording, labels(names, found), times, kernels, rates)
 
 
-def kernels_frame(names: Any, times: dict[str, Any], kernels: Sequence[Kernel]) -> pd.DataFrame:
-    limits = {name: integers(stated(getattr(k, name) for k in kernels)) for name in _LIMITS}
-    registers = integers(stated(k.registers for k in kernels))
-    full_names = pd.array([k.full_name for k in kernels], dtype="string")
-    table = frame(
-        {**times, **limits, "registers": registers, "full_name": full_names},
-        pd.Index(names, name="kernel"),
-    )
+def kernels_frame(
+    recording: Recording,
+    names: Any,
+    times: dict[str, Any],
+    kernels: Sequence[Kernel],
+    rates: Sequence[Rate],
+) -> pd.DataFrame:
+    devices, programs = stated(k.device for k in kernels), stated(k.program for k in kernels)
+    columns = {
+        **times,
+        **{name: integers(stated(getattr(k, name) for k in kernels)) for name in _RESOURCES},
+        "full_name": pd.array([k.full_name for k in kernels], dtype="string"),
+        "runtime": labels((device.runtime for device in recording.devices), devices),
+        "device": integers(devices),
+        "options": labels((program.options for program in recording.programs), programs),
+        **places(recording, look_up(_build_sites(recording), programs)),
+        "footprint_bytes": integers(stated(rate.footprint_bytes for rate in rates)),
+        "gb_per_s": np.array([rate.gb_per_s for rate in rates], float),
+        "share_of_ceiling": np.array([rate.share_of_ceiling for rate in rates], float),
+    }
+    table = frame(columns, pd.Index(names, name="kernel"))
     return table.sort_values("total_ms", ascending=False, kind="stable")
+
+
+def _build_sites(recording: Recording) -> Column:
+    """For each program, the line of its first build in the recording."""
+    calls, sites = recording.calls, np.full(len(recording.programs), MISSING)
+    builds = np.flatnonzero(is_any(calls.op, Op.BUILD) & (calls.subject != MISSING))
+    programs, first = np.unique(calls.subject[builds], return_index=True)
+    sites[programs] = calls.site[builds[first]]
+    return sites
 
 
 def launches_table(run: RunLedger) -> pd.DataFrame:

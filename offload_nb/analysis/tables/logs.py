@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.ledger.families import by_phase
+from offload_nb.analysis.ledger.kernel_rates import Rate
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import integers, millis, stated, texts
 from offload_nb.analysis.tables.kernels import kernels_frame
@@ -18,6 +19,7 @@ from offload_nb.model import (
     Kernel,
     KernelTotal,
     PhaseTotal,
+    Recording,
     Regions,
     RegionTotal,
 )
@@ -35,18 +37,20 @@ def stated_table(name: str, run: RunLedger) -> pd.DataFrame | None:
     if name == "timers":
         return timers_frame(totals.timers)
     if name == "kernels" and totals.kernels:
-        return _kernels(totals.kernels)
+        return _kernels(run.recording, totals.kernels)
     if name == "regions" and totals.regions:
         return _regions(totals.regions, run.wall_ns)
     return None
 
 
-def _kernels(kernels: Sequence[KernelTotal]) -> pd.DataFrame:
+def _kernels(recording: Recording, kernels: Sequence[KernelTotal]) -> pd.DataFrame:
     times = {"count": integers(stated(kernel.count for kernel in kernels))}
     for name in ("total", "median", "min", "max"):
         times[f"{name}_ms"] = millis(stated(getattr(kernel, f"{name}_ns") for kernel in kernels))
     names = texts(kernel.name for kernel in kernels)
-    return kernels_frame(names, times, [Kernel(kernel.name) for kernel in kernels])
+    return kernels_frame(
+        recording, names, times, [Kernel("")] * len(kernels), [Rate()] * len(kernels)
+    )
 
 
 def _regions(regions: Sequence[RegionTotal], wall_ns: int | None) -> pd.DataFrame:

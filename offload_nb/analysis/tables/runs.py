@@ -33,14 +33,14 @@ def runs_table(runs: Sequence[Run], analyses: Sequence[RunLedger]) -> pd.DataFra
         ("gb_per_s", [run.bytes for run in runs]),
     ):
         if any(amount is not None for amount in work):
-            kernel_ms = np.array([_kernel_ms(analysis) for analysis in analyses])
-            for clock, ms in (("kernel", kernel_ms), ("wall", users_ms)):
+            busy_ms = np.array([kernel_ms(analysis) for analysis in analyses])
+            for clock, ms in (("kernel", busy_ms), ("wall", users_ms)):
                 ns = np.where(ms > 0, ms * 1e6, np.nan)
                 columns[f"{clock}_{unit}"] = np.array(work, float) / ns
     return frame(columns)
 
 
-def _kernel_ms(analysis: RunLedger) -> float:
+def kernel_ms(analysis: RunLedger) -> float:
     """Missing unless every kernel was timed: a part of the time would inflate the rate."""
     phases = stated_table("phases", analysis)
     busy_ms = (phases_table(analysis) if phases is None else phases)["busy_ms"]

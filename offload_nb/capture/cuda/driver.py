@@ -1,14 +1,18 @@
-"""Questions to NVIDIA's driver. None of them starts CUDA, or adds work to a stream."""
+"""Questions to NVIDIA's driver. None adds work to a stream.
+
+Only `initialize` and `start` start CUDA, and they are for a child process of ours.
+"""
 
 import ctypes
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from ctypes import CDLL, byref, c_int, c_void_p
+from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
 
+from offload_nb.errors import OffloadError
 from offload_nb.model import Device
 
 NAME = "libcuda.so.1"
@@ -17,6 +21,7 @@ NOT_READY = 600
 _DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg")  # the second is WSL's
 _MULTIPROCESSOR_COUNT = 16
 _INTEGRATED = 18
+_L2_CACHE_SIZE = 38
 _LEGACY_STREAM = c_void_p(1)
 _RELAXED_CAPTURE = 2
 
@@ -92,6 +97,41 @@ def describe(device: int) -> Device:
         discrete=None if integrated is None else not integrated,
         runtime="cuda",
     )
+
+
+def memory_bytes(device: int) -> int | None:
+    memory, library = c_size_t(), loaded()
+    if library:
+        library.cuDeviceTotalMem_v2(byref(memory), device)
+    return memory.value or None
+
+
+def cache_bytes(device: int) -> int | None:
+    return _integer("cuDeviceGetAttribute", _L2_CACHE_SIZE, device)
+
+
+def initialize() -> range:
+    """The devices; none if the driver is absent or fails."""
+    library = load()
+    return range(device_count() if library and not library.cuInit(0) else 0)
+
+
+def start(device: int, ptx: bytes) -> c_void_p:
+    """Make the device's context current, and load a module into it."""
+    context, module = c_void_p(), c_void_p()
+    call("cuDevicePrimaryCtxRetain", byref(context), device)
+    call("cuCtxSetCurrent", context)
+    call("cuModuleLoadData", byref(module), ptx)
+    return module
+
+
+def call(function: str, *arguments: object) -> None:
+    """Raises `OffloadError` if it fails."""
+    library, name = loaded(), c_char_p()
+    assert library is not None
+    if error := getattr(library, function)(*arguments):
+        library.cuGetErrorName(error, byref(name))
+        raise OffloadError(f"{function} failed with {(name.value or b'').decode() or error}.")
 
 
 def default_streams_busy() -> dict[int, bool]:

@@ -5,12 +5,14 @@ from typing import Any
 
 from offload_nb.analysis import formatting
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS
+from offload_nb.analysis.tables.kernel_labels import distinctions, range_text, stem, with_labels
 from offload_nb.analysis.tables.regions import outermost
 from offload_nb.analysis.tables.timers import outline
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import Phase
 from offload_nb.views.text.cells import (
     NOTABLE,
+    TOP_ROWS,
     Row,
     count_cell,
     ms_cell,
@@ -22,6 +24,8 @@ from offload_nb.views.text.cells import (
 )
 
 _TOP_LAUNCHES = 10
+_RATED_BYTES = 1 << 20  # the rate of a smaller kernel says only how long a launch takes
+_STATISTICS = ("count", "total ms", "median ms", "min ms", "max ms")
 
 
 def phases(trace: TraceAnalysis) -> list[str]:
@@ -71,26 +75,49 @@ def timers(trace: TraceAnalysis, limit: int | None = None) -> list[str]:
 
 
 def kernels(trace: TraceAnalysis) -> list[str]:
+    table = with_labels(trace.table("kernels"), trace.table("launches"))
+    table["gb_per_s"] = table["gb_per_s"].where(table["footprint_bytes"].fillna(0) >= _RATED_BYTES)
+    extras: dict[str, tuple[str, Callable[[Any], str]]] = {
+        "local_sizes": ("local", name_cell),
+        "gb_per_s": ("GB/s", lambda rate: _estimate(formatting.number(rate))),
+        "share_of_ceiling": ("of ceiling", lambda share: _estimate(formatting.percent(share))),
+        "differs_by": ("differs by", name_cell),
+    }
+    extras = {name: extras[name] for name in extras if table[name].head(TOP_ROWS).notna().any()}
+    header = ["kernel", *_STATISTICS, *(title for title, _ in extras.values())]
     return section(
-        ["kernel", "count", "total ms", "median ms", "min ms", "max ms"],
-        trace.table("kernels").reset_index(),
-        lambda row: [name_cell(row["kernel"]), *_statistics(row)],
+        header,
+        table,
+        lambda row: [
+            name_cell(row["kernel"]),
+            *_statistics(row),
+            *(write(row[name]) for name, (_, write) in extras.items()),
+        ],
+        left={0, len(header) - 1} if "differs_by" in extras else {0},
     )
 
 
 def launches(trace: TraceAnalysis) -> list[str]:
-    """Kernels that were launched with several ranges, quickest first: a tuning loop's result."""
-    table = trace.table("launches")
-    tuned = table[table.duplicated(["kernel", "global_size"], keep=False)]
+    """Kernels with several local sizes or many builds, quickest first: a tuning loop's result."""
+    table, every = trace.table("launches"), trace.table("kernels")
+    family = (
+        table["kernel"].map(stem, na_action="ignore") if len(every) > TOP_ROWS else table["kernel"]
+    )
+    table = table.assign(family=family, differs_by=table["kernel"].map(distinctions(every)))
+    tuned = table[table.duplicated(["family", "global_size"], keep=False)]
+    last = ["differs by"] if tuned["differs_by"].notna().any() else []
+    header = ["kernel", "global", "local", *_STATISTICS, *last]
     return section(
-        ["kernel", "global", "local", "count", "total ms", "median ms", "min ms", "max ms"],
-        tuned.sort_values(["kernel", "median_ms"], kind="stable"),
+        header,
+        tuned.sort_values(["family", "median_ms"], kind="stable"),
         lambda row: [
             name_cell(row["kernel"]),
-            _range(row["global_size"]),
-            _range(row["local_size"]),
+            range_text(row["global_size"]),
+            range_text(row["local_size"]),
             *_statistics(row),
+            *(name_cell(row["differs_by"]) for _ in last),
         ],
+        left={0, len(header) - 1} if last else {0},
         limit=_TOP_LAUNCHES,
     )
 
@@ -185,5 +212,5 @@ def _statistics(row: Row) -> list[str]:
     return [count_cell(row["count"]), *times]
 
 
-def _range(sizes: tuple[int, ...] | None) -> str:
-    return "auto" if sizes is None else "×".join(map(str, sizes))
+def _estimate(text: str) -> str:
+    return text if text == formatting.ABSENT else f"~{text}"

@@ -18,6 +18,9 @@ from offload_nb.views.trace.tables import LinkedTable
 _TITLES = {
     **RATE_COLUMNS,
     "gb_per_s": "GB/s",
+    "passed_gb_per_s": "~GB/s",
+    "share_of_ceiling": "~of ceiling",
+    "local_sizes": "local size",
     "where": "line",
     "split": "by phase",
     "ms": "time",
@@ -141,6 +144,8 @@ def _cell(name: str, value: Any) -> str:
         return f"{value / 1e6:,.3f} ms"
     if name.endswith("bytes"):
         return formatting.size(value)
+    if name == "share_of_ceiling":
+        return formatting.percent(value)
     if isinstance(value, float):
         return formatting.number(value)
     if isinstance(value, tuple):

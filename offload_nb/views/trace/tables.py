@@ -10,6 +10,7 @@ from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
+from offload_nb.analysis.tables.kernel_labels import with_labels
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.tables.timers import outline
 from offload_nb.analysis.trace import TraceAnalysis
@@ -91,10 +92,15 @@ def _calls(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
 
 
 def _kernels(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:
-    frame = table.reset_index()
+    frame = with_labels(table, run.table("launches")).rename(
+        columns={"gb_per_s": "passed_gb_per_s"}
+    )
     limits = ("registers", "local_mem_bytes", "private_mem_bytes", "max_group_size")
-    columns = ("kernel", *_TIMES, *limits)
-    return _of_launches(run, LinkedTable(frame, columns, "total_ms"), {})
+    rates = ("passed_gb_per_s", "share_of_ceiling")
+    columns = ("kernel", "differs_by", *_TIMES, *rates, "local_sizes", *limits)
+    note = "rates are estimates, which count each byte of the buffers once"
+    linked = LinkedTable(frame, columns, "total_ms", note=note if table["gb_per_s"].any() else None)
+    return _of_launches(run, linked, {})
 
 
 def _launches(run: RunAnalysis, table: pd.DataFrame) -> LinkedTable:

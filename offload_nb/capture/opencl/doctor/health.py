@@ -4,20 +4,15 @@ The child has an empty kernel cache and checks the result, because PoCL without 
 program, and then aborts at its first launch or leaves the data unchanged.
 """
 
-import json
-import os
 import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from offload_nb.capture.recorder import PARENTS_VARIABLE
+from offload_nb.capture import trials
 
 STEPS = ("driver", "compiler", "launch", "timestamps", "recorder")
-TIMEOUT_S = 120
 
 NO_LINKER = (
     "PoCL links each kernel with `ld`, libgcc and libc's development files. Install gcc, which "
@@ -70,15 +65,21 @@ def examine(position: int, until: str, *, library: Path | None = None) -> Health
 
     With `library`, that driver is tried in place of those that are registered.
     """
-    output, errors, ending = _run_probe(position, until, library)
-    lines = [json.loads(line) for line in output.splitlines() if line.startswith('{"step"')]
+    # A cached kernel would hide a missing linker.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        lines, errors, mishap = trials.run(
+            f"{__package__}.probe.main",
+            position,
+            until,
+            library and str(library),
+            settings={"POCL_CACHE_DIR": cache, "PYOPENCL_NO_CACHE": "1"},
+        )
     passed = {line["step"]: line["detail"] for line in lines if line["ok"]}
     listing = lines[0]["listing"] if lines else {}
     if until in passed:
         return Health(passed, **listing)
-    said = next((line["detail"] for line in lines if not line["ok"]), None)
-    if said is None:
-        said = ": ".join([ending, *errors.strip().splitlines()[-1:]])
+    failures = (line["detail"] for line in lines if not line["ok"])
+    said = next(failures, f"the process {mishap or 'ended early'}")
     fix = next((fix for sign, fix in _CAUSES.items() if re.search(sign, said + errors)), BAD_DRIVER)
     return Health(passed, _gist(said), fix, **listing)
 
@@ -90,31 +91,6 @@ def examine_all(until: str) -> Iterator[Health]:
         yield first
     for position in range(1, first.device_count):
         yield examine(position, until)
-
-
-def _run_probe(position: int, until: str, library: Path | None) -> tuple[str, str, str]:
-    """The probe's output, its errors, and how it ended."""
-    home = Path(__file__).resolve().parents[4]
-    code = f"import sys; sys.path.append({str(home)!r}); import {__package__}.probe as p; "
-    call = f"p.main({position}, {until!r}, {library and str(library)!r})"
-    # A cached kernel would hide a missing linker.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        own = {"POCL_CACHE_DIR": cache, "PYOPENCL_NO_CACHE": "1", "OFFLOAD_NB_SHOW_TIME": "0"}
-        try:
-            done = subprocess.run(
-                [sys.executable, "-P", "-c", code + call],
-                env=os.environ | own | {PARENTS_VARIABLE: ""},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=TIMEOUT_S,
-            )
-        except subprocess.TimeoutExpired as expired:
-            output = (expired.stdout or b"").decode(errors="replace")
-            return output, "", f"no answer in {TIMEOUT_S} s"
-    status = done.returncode
-    ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-    output, errors = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
-    return output, errors, f"the process {ending}"
 
 
 def _gist(message: str) -> str:

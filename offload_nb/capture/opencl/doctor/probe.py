@@ -1,7 +1,6 @@
 """Try a device step by step. `health` runs this in a child process, as drivers can abort."""
 
 import ctypes
-import json
 import os
 import time
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from offload_nb import capture
+from offload_nb.capture import trials
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.doctor.health import STEPS
 from offload_nb.errors import OffloadError
@@ -103,14 +103,13 @@ class Probe:
 
 
 def main(position: int, until: str, library: str | None) -> None:
-    """Print a line of JSON for each step, up to `until` or the first that fails."""
+    """Answer for each step, up to `until` or the first that fails."""
     probe = Probe(position, library)
     for step in STEPS[: STEPS.index(until) + 1]:
         try:
             ok, detail = True, getattr(probe, step)()
         except (cl.Error, OffloadError, OSError) as error:
             ok, detail = False, str(error).strip()
-        line = {"step": step, "ok": ok, "detail": detail, "listing": probe.listing}
-        print(f"\n{json.dumps(line)}", flush=True)  # a driver may have left a line unfinished
+        trials.answer({"step": step, "ok": ok, "detail": detail, "listing": probe.listing})
         if not ok:
             return

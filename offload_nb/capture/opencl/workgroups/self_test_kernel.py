@@ -1,12 +1,10 @@
 """The self-test, which `support` runs in a child process: trace a kernel whose answer is known."""
 
-import json
-import sys
-
 import numpy as np
 import pyopencl as cl
 
 from offload_nb import capture
+from offload_nb.capture import trials
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.workgroups import support
 from offload_nb.errors import OffloadError
@@ -83,8 +81,4 @@ def main(key: str | None = None) -> None:
                 result["failure"] = str(error).strip().rstrip(".")
     if key and "resolution_ns" not in result:
         result["failure"] = result["failure"] or "a new process does not find the device"
-    print(json.dumps(result), flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    trials.answer(result)

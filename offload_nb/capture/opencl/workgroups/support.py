@@ -5,10 +5,7 @@ the devices too, because that starts their drivers."""
 from __future__ import annotations
 
 import hashlib
-import json
 import os
-import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -16,8 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from offload_nb.capture import trials
 from offload_nb.capture.opencl import devices
-from offload_nb.capture.recorder import PARENTS_VARIABLE
 from offload_nb.errors import FileError, OffloadError
 from offload_nb.files import cache_folder, replacing
 
@@ -25,8 +22,6 @@ if TYPE_CHECKING:
     import pyopencl as cl
 
 NOT_BUILT = "the tracer was not built: install the package again, on Linux and with gcc"
-
-_PATIENCE_S = 120
 
 
 class Method(IntEnum):
@@ -125,23 +120,9 @@ def _certificate(key: str) -> Path:
 
 def _ask_child(*arguments: str) -> Any:
     """Run `self_test_kernel.py`. The text of an `OffloadError` from here follows "because"."""
-    # The child imports what we did: this process's path, and not its own working folder.
-    path = os.pathsep.join([str(Path(__file__).parents[4]), *filter(None, sys.path)])
-    try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", f"{__package__}.self_test_kernel", *arguments],
-            env={**os.environ, "PYTHONPATH": path, PARENTS_VARIABLE: ""},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PATIENCE_S,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise OffloadError(f"the self-test did not finish ({type(error).__name__})") from error
-    for line in child.stdout.splitlines():
-        with suppress(ValueError, TypeError, KeyError):  # drivers print too
-            result = json.loads(line)
-            if result["failure"]:
-                raise OffloadError(f"the self-test failed: {result['failure']}")
-            return result
-    last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    raise OffloadError(f"the self-test crashed ({last_words or f'status {child.returncode}'})")
+    answers, _, mishap = trials.run(f"{__package__}.self_test_kernel.main", *arguments)
+    if not answers:
+        raise OffloadError(f"the self-test crashed (its process {mishap or 'ended early'})")
+    if answers[0]["failure"]:
+        raise OffloadError(f"the self-test failed: {answers[0]['failure']}")
+    return answers[0]

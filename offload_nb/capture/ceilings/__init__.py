@@ -1,0 +1,119 @@
+"""The limits of each device: measured in a child process, and cached by machine and driver."""
+
+import hashlib
+import json
+import os
+import platform
+import warnings
+from contextlib import suppress
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from offload_nb.capture import trials
+from offload_nb.capture.cuda import driver
+from offload_nb.capture.opencl import devices
+from offload_nb.errors import FileError, OffloadError
+from offload_nb.files import cache_folder, replacing
+from offload_nb.model import Ceilings, Device
+
+VARIABLE = "OFFLOAD_NB_CEILINGS"
+TIMEOUT_S = 20
+
+_METHOD = 1  # raise it when the measurements change, so that cached ones are left behind
+_FIGURES = [spec.name for spec in fields(Ceilings) if spec.name != "device"]
+
+
+class _Measured(NamedTuple):
+    figures: Ceilings
+    doubt: str | None = None  # why they are missing, or may be too low
+
+
+_known: dict[Device, _Measured] = {}
+
+
+def table(*, refresh: bool = False) -> pd.DataFrame:
+    """What each device reaches at best: arithmetic, memory bandwidth, transfers and launches.
+
+    The first call takes about a second for each device, and the figures are then cached.
+
+    Args:
+        refresh: Measure again, as after a change to the machine.
+    """
+    rows = []
+    for device in _devices():
+        if refresh or cached(device) is None:
+            _known[device] = _measure(device)
+        figures, note = _known[device]
+        rows.append(
+            {"name": device.name, "runtime": device.runtime, **asdict(figures), "note": note}
+        )
+    if not rows:
+        warnings.warn(devices.NO_DEVICE, stacklevel=2)
+    kinds = {"name": "string", "runtime": "string"} | dict.fromkeys(_FIGURES, "float")
+    kinds |= {"cache_bytes": "Int64", "note": "string"}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds).rename_axis("device")
+
+
+def are_automatic() -> bool:
+    """Whether traces get ceilings, and the cache is used."""
+    return os.environ.get(VARIABLE, "").strip() != "0"
+
+
+def cached(device: Device) -> Ceilings | None:
+    if device not in _known and are_automatic():
+        with suppress(OSError, RuntimeError, ValueError, TypeError):
+            _known[device] = _Measured(_checked(Ceilings(**json.loads(_file(device).read_bytes()))))
+    found = _known.get(device)
+    return None if found is None or found.doubt else found.figures
+
+
+def of(device: Device) -> Ceilings:
+    """Raises `OffloadError` if there are none to be trusted. It does not try twice."""
+    if cached(device) is None and device not in _known:
+        _known[device] = _measure(device)
+    figures, doubt = _known[device]
+    if doubt:
+        raise OffloadError(doubt)
+    return figures
+
+
+def _devices() -> list[Device]:
+    found = [devices.describe(device) for device in devices.available()]
+    if driver.device_count():
+        return found + [driver.describe(device) for device in range(driver.device_count())]
+    listed = trials.run(f"{__name__}.cuda.list_devices").answers if driver.is_installed() else []
+    return found + [Device(**device) for device in listed]
+
+
+def _measure(device: Device) -> _Measured:
+    main = f"{__name__}.{device.runtime}.main"
+    answers, _, mishap = trials.run(main, asdict(device), timeout_s=TIMEOUT_S)
+    if not answers:
+        how = (mishap or "ended early").rstrip(".")
+        return _Measured(Ceilings(), f"The process that measured {device.name} {how}.")
+    figures = Ceilings(**answers[0]["figures"])
+    if not answers[0]["steady"]:  # low ceilings would flatter every kernel
+        return _Measured(figures, f"{device.name} was busy while its ceilings were measured.")
+    if are_automatic():
+        with suppress(OSError, RuntimeError, FileError):
+            _file(device).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(_file(device)) as file:
+                file.write(json.dumps(asdict(figures)).encode())
+    return _Measured(figures)
+
+
+def _checked(found: Ceilings) -> Ceilings:
+    figures = (getattr(found, name) for name in _FIGURES)
+    is_sound = all(value is None or 0 < value < 1e12 for value in figures)
+    if not (is_sound and found.memory_gb_per_s and isinstance(found.cache_bytes, int)):
+        raise ValueError("the cached ceilings are damaged")
+    return found
+
+
+def _file(device: Device) -> Path:
+    """A cluster's nodes share a home, and transfers depend on the node."""
+    digest = hashlib.sha256(repr((_METHOD, platform.node(), device)).encode()).hexdigest()
+    return cache_folder() / f"ceilings-{digest[:24]}.json"
