@@ -45,9 +45,10 @@ def test_distinct_buffers_count_if_the_range_or_an_integer_covers_them(recorder,
         launch(N, a, large, N)
         launch(N, a, large.get_sub_region(0, 4 * N), N)
         launch(N, a, None, 0)
+        launch(N // 2, a, b, 0)  # which may be the offset of the first half
         cl.enqueue_copy(queue, a, b)
 
-    assert footprints(code) == [8 * N, 4 * N, 256 * N, MISSING, 8 * N, 4 * N]
+    assert footprints(code) == [8 * N, 4 * N, 256 * N, MISSING, 8 * N, 4 * N, MISSING]
 
 
 def test_arguments_from_before_the_recording_are_unknown(recorder, queue, add):

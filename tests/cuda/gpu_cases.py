@@ -335,6 +335,23 @@ def never_starts_cuda():
 
 
 @case
+def footprints():
+    import cupy as cp
+
+    def footprint(step):
+        return trace_of(step).kernels.footprint_bytes.fillna(0).item()
+
+    n = 1 << 24
+    floats, doubles = cp.ones(n, cp.float32), cp.ones(n)
+    assert footprint(lambda: floats * 2) == 8 * n
+    assert footprint(lambda: doubles * 2) == 16 * n
+    assert not footprint(lambda: floats[n // 2 :] * 2)
+    cp.get_default_memory_pool().free_all_blocks()
+    del doubles  # the pool now has a block that is twice too large
+    assert not footprint(lambda: floats * 2)
+
+
+@case
 def devices_and_doctor():
     row = onb.devices().query("runtime == 'cuda'").iloc[0]
     assert (row.timestamps, row.recorder, row.kind) == (True, "cupti", "gpu"), row.note

@@ -14,21 +14,24 @@ enum { LEAST_FLOAT_BITS = 0x30000000 };
 enum { USUAL_WIDTH = 4, WIDEST = 16, SLACK = 8 }; /* a halo or a pool adds up to 1 / SLACK */
 
 /* The bytes of each element of the largest buffer, or 0 if the launch does not count them. An
- * integer that is large enough counts in place of the work-items; a second one may be an offset. */
+ * integer that is large enough counts in place of the work-items; a second one may be an offset,
+ * and so may a zero where there is no count. */
 static inline int element_width(const Argument *arguments, int count, int64_t work_items,
                                 int64_t largest) {
     int64_t slack = largest / SLACK, elements = 0;
     if (work_items >= (largest - slack) / USUAL_WIDTH)
         return USUAL_WIDTH;
+    bool has_zero = false;
     for (int i = 0; i < count; i++) {
         int64_t value = arguments[i].size;
+        has_zero |= !value;
         if (arguments[i].buffer || value <= largest / (2 * WIDEST) || value > largest)
             continue;
         if (elements && value != elements)
             return 0;
         elements = value;
     }
-    elements = elements ? elements : work_items;
+    elements = elements || has_zero ? elements : work_items;
     for (int width = 2; width <= WIDEST; width *= 2)
         if (elements * width >= largest - slack && elements * width <= largest + slack)
             return width;
@@ -66,15 +69,15 @@ static inline int64_t footprint_of(const Argument *arguments, int count, int64_t
     return is_stated || !larger_block ? total : NONE;
 }
 
-/* The bytes of a scalar as an `Argument`. */
+/* The bytes of a scalar as an `Argument`. What is surely no count or offset gives 1. */
 static inline Argument scalar_argument(const void *value, size_t size) {
     int32_t narrow = 0;
-    int64_t wide = 0;
+    int64_t wide = 1;
     if (value && size == sizeof narrow) {
         memcpy(&narrow, value, size);
-        wide = narrow < LEAST_FLOAT_BITS ? narrow : 0;
+        wide = narrow < LEAST_FLOAT_BITS ? narrow : 1;
     } else if (value && size == sizeof wide) {
         memcpy(&wide, value, size);
     }
-    return (Argument){0, wide > 0 ? wide : 0};
+    return (Argument){0, wide >= 0 ? wide : 1};
 }

@@ -36,7 +36,7 @@ def footprint(arguments: Collection[Argument], work_items: int) -> int:
     counts = {
         n for buffer, n in arguments if not buffer and largest // (2 * _WIDEST) < n <= largest
     }
-    elements, *others = counts or {work_items}
+    elements, *others = counts or {0 if (0, 0) in arguments else work_items}
     is_even = not any(slack < size < largest - slack for size in sizes)
     widths = (2, _USUAL_WIDTH, 8, _WIDEST) if is_even else (2, _USUAL_WIDTH)
     is_whole = not others and any(abs(elements * width - largest) <= slack for width in widths)

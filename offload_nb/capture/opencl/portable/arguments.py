@@ -38,4 +38,4 @@ def _summary(value: Any) -> summaries.Argument:
         return value.int_ptr, value.get_info(cl.mem_info.SIZE)
     if isinstance(value, cl.SVMPointer):
         return value.svm_ptr, value.size or MISSING
-    return 0, max(int(value), 0) if isinstance(value, numbers.Integral) else 0
+    return 0, int(value) if isinstance(value, numbers.Integral) and int(value) >= 0 else 1
