@@ -10,6 +10,7 @@ from offload_nb.analysis.comparing import differences, sweep
 from offload_nb.analysis.comparing.comparison import ComparisonAnalysis
 from offload_nb.analysis.comparing.sizes import sizes
 from offload_nb.analysis.tables.runs import RATE_COLUMNS
+from offload_nb.views import roofline
 from offload_nb.views.comparison import charts
 from offload_nb.views.comparison import static as comparison_static
 from offload_nb.views.group.page import GroupPage
@@ -107,6 +108,7 @@ class ComparisonPage(GroupPage):
             ],
             "curves": self.curves,
             "heatMap": self.heat_map,
+            "roofline": roofline.chart([t.point if t else None for t in comparison.traces]),
             "changes": None if self.rival is None else self.changes(self.rival),
         }
 

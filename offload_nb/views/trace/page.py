@@ -11,7 +11,7 @@ from offload_nb.analysis import explain, formatting
 from offload_nb.analysis.tables.columns import PHASE_LABELS
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING
-from offload_nb.views import static, text
+from offload_nb.views import roofline, static, text
 from offload_nb.views.page import Answer, Page, TopPage
 from offload_nb.views.text import sections
 from offload_nb.views.trace import breakdown, costliest, detail, predictions, source, tables
@@ -82,6 +82,7 @@ class TracePage(TopPage):
                 "line": None if self._is_long else costliest.line(run),
                 "kernel": costliest.kernel(run),
             },
+            "roofline": roofline.chart([trace.point]),
             "hostOnly": run.host_only,
             "predicts": run.has_shares and not run.host_only,
             "traced": {"count": len(self._traced), "longest": next(iter(self._traced), None)},

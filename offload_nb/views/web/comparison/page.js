@@ -3,9 +3,10 @@
 import { fill, h } from "../dom.js";
 import { clamp } from "../input.js";
 import { toggle } from "../parts.js";
-import { describeRow, groupPage, titleBar } from "../group/page.js";
+import { describeRow, groupPage, titleBar, toggleRow } from "../group/page.js";
 import { heatKey, heatMap } from "../group/heat_map.js";
 import { groupRows } from "../group/rows.js";
+import { roofline } from "../roofline/chart.js";
 import { changes } from "./changes.js";
 import { columnsOf, figuresOf, rankedBy } from "./columns.js";
 import { CURVES_PX, curves } from "./curves.js";
@@ -18,7 +19,7 @@ export const offline = {
 /** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */
 export async function mount(el, summary, context) {
   const { parameters, rows } = summary;
-  const charted = summary.curves || summary.heatMap;
+  const charted = summary.curves || summary.heatMap || summary.roofline;
   const pageRows = charted ? (rows.length <= 10 ? 10 : 8) : rows.length <= 16 ? 16 : 14;
   const ranked = parameters.length > 1 || (rows.length > pageRows && !summary.curves);
   const table = groupRows(context, summary, columnsOf(context, summary), {
@@ -43,18 +44,38 @@ export async function mount(el, summary, context) {
 
 /** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */
 async function drawChart(el, summary, context) {
-  /** @type {[string][]} */
-  const kinds = [["heat map"], ["curves"]];
-  const choice = summary.heatMap && summary.curves && toggle(context, "chart", kinds);
-  const title = `${rankedBy(summary).title} by ${summary.parameters.map(({ name }) => name).join(" and ")}`;
-  const [key, body] = [h("span"), h("div")];
+  const charts = {
+    "heat map": summary.heatMap,
+    curves: summary.curves,
+    roofline: summary.roofline,
+  };
+  const kinds = Object.entries(charts).flatMap(([kind, chart]) => (chart ? [kind] : []));
+  const choice =
+    kinds.length > 1 &&
+    toggle(
+      context,
+      "chart",
+      kinds.map((kind) => [kind]),
+    );
+  const along = summary.parameters.map(({ name }) => name).join(" and ");
+  const [title, key, body] = [h("span"), h("span"), h("div")];
   fill(el, titleBar(title, null, key, choice), body);
   const next = context.slot();
   /** @type {Promise<void> | undefined} */
   let painted;
   context.watch(["chart"], () => {
     const own = next();
-    if (summary.heatMap && context.state.chart !== "curves") {
+    const kind = context.state.chart ?? kinds[0];
+    fill(title, kind === "roofline" ? "Roofline" : `${rankedBy(summary).title} by ${along}`);
+    if (summary.roofline && kind === "roofline") {
+      fill(key, h("span.muted", {}, "over kernel time · log scales"));
+      roofline(body, summary.roofline, {
+        context: own,
+        best: summary.best,
+        label: (row) => summary.rows[row].label,
+        open: (row) => toggleRow(own, summary, row),
+      });
+    } else if (summary.heatMap && kind === "heat map") {
       fill(key, heatKey(...summary.heatMap.ends));
       fill(body, sweepMap(own, summary, summary.heatMap));
     } else if (summary.curves) {

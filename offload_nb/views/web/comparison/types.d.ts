@@ -23,6 +23,7 @@ interface ComparisonSummary extends GroupSummary {
   parameters: { name: string; labels: string[]; places: number[] }[];
   curves: Curves | null;
   heatMap: SweepMap | null;
+  roofline: Roofline | null;
   changes: Changes | null;
 }
 

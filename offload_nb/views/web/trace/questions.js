@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { abridged, counted, duration, percent, roughly } from "../formatting.js";
+import { roofline } from "../roofline/chart.js";
 import { advicePanel, allAdvice } from "./findings.js";
 import { source } from "./source.js";
 import { linkedTable } from "./tables.js";
@@ -19,7 +20,7 @@ const MAX_NAME_LENGTH = 40;
  */
 export function questions(trace, ofRuns) {
   const { summary } = trace;
-  const { findings, notes, remarks, sites } = summary;
+  const { findings, notes, remarks, sites, roofline: chart } = summary;
   /** @param {unknown} present @param {string} name @param {(el: HTMLElement, trace: Trace) => unknown} draw @returns {Panels} */
   const panel = (present, name, draw) =>
     present ? { [name]: (el, context) => draw(el, { ...trace, context }) } : {};
@@ -55,7 +56,10 @@ export function questions(trace, ofRuns) {
         h("span.name", {}, abridged(kernel.name, MAX_NAME_LENGTH)),
         ` · ${duration(kernel.ns)}${kernel.hidden ? " busy" : ""}`,
       ],
-      panels: tables((name) => KERNEL_TABLES.includes(name)),
+      panels: {
+        ...(chart && { roofline: (el) => roofline(el, chart) }),
+        ...tables((name) => KERNEL_TABLES.includes(name)),
+      },
     },
     {
       label: findings.length ? "What to fix?" : "Notes",

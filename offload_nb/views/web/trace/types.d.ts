@@ -19,6 +19,7 @@ interface TraceSummary {
     line: { site: number; share: number; sampled: boolean } | null;
     kernel: { name: string; ns: number; hidden: boolean } | null;
   };
+  roofline: Roofline | null;
   hostOnly: boolean;
   predicts: boolean;
   /** The launches whose work-groups were recorded. */
