@@ -10,6 +10,7 @@ import time
 import numpy as np
 
 import offload_nb as onb
+from offload_nb.capture import ceilings as limits
 
 N = 1 << 26
 SOURCE = """
@@ -31,7 +32,7 @@ kernel void chunk(global float *a, global float *b, int at) {
 
 
 def judge(name, step, touched):
-    trace = onb.measure(step, repeat=3, warmup=1)
+    trace = onb.measure(lambda: [step() is None for _ in range(10)], repeat=3, warmup=1)
     row = trace.kernels.iloc[0]
     known = trace.kernels.footprint_bytes.notna().iloc[0]
     ratio = f"{row.footprint_bytes / touched:.2f} of the truth" if known else "missing"
@@ -47,21 +48,20 @@ def judge_transfer(name, pageable, pinned):
         step()
         return time.perf_counter() - start
 
-    slow, fast = (np.median([seconds(step) for _ in range(7)]) for step in (pageable, pinned))
-    savings = [
-        onb.measure(step, repeat=5).findings.query("rule == 'slow-transfer'").saving_ms.sum()
-        for step in (pageable, pinned)
-    ]
-    print(
-        f"{name:26} saves {1e3 * (slow - fast):.1f} ms; estimated {savings[0]:.1f}, "
-        f"and {savings[1]:.1f} once pinned"
-    )
+    def estimate(step):
+        return onb.measure(step, repeat=1).findings.query("rule == 'slow-transfer'").saving_ms.sum()
+
+    turns = [(1e3 * (seconds(pageable) - seconds(pinned)), estimate(pageable)) for _ in range(7)]
+    real, estimated = np.median(turns, axis=0)
+    print(f"{name:26} saves {real:.1f} ms; estimated {estimated:.1f}; then {estimate(pinned):.1f}")
 
 
 def ceilings():
-    start = time.perf_counter()
-    table = onb.ceilings(refresh=True)
-    print(table.T.to_string(), f"\n{time.perf_counter() - start:.2f} s for {len(table)} devices")
+    for device in limits._devices():
+        start = time.perf_counter()
+        figures, doubt = limits._known[device] = limits._measure(device)
+        print(f"{device.name} ({device.runtime}): {time.perf_counter() - start:.2f} s", doubt or "")
+        print("   ", {name: round(value, 1) for name, value in vars(figures).items() if value})
 
 
 def opencl():
@@ -134,6 +134,7 @@ def torch():
 
 
 def numba():
+    vars(np).setdefault("row_stack", np.vstack)  # Numba-CUDA 0.30 needs what NumPy 2.5 removed
     from numba import cuda
 
     @cuda.jit

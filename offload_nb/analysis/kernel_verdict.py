@@ -43,7 +43,7 @@ def _by_stated_work(point: Point) -> str | None:
             f"The stated work is {percent(share)} of {limit}: it is overstated, or {helper} helps."
         )
     if share >= NEAR_CEILING:
-        return f"It is already at {percent(min(share, 1))} of {limit}, so {_REMEDIES[limit]}."
+        return f"The stated work is already at {percent(min(share, 1))} of {limit}, so {_REMEDIES[limit]}."
     double = point.ceilings.gflop64_per_s
     if (
         limit == _ARITHMETIC
@@ -52,7 +52,7 @@ def _by_stated_work(point: Point) -> str | None:
         and point.gflop_per_s < BEYOND * double
     ):
         limit += f" ({percent(min(point.gflop_per_s / double, 1))} of double)"
-    return f"It reaches {percent(share)} of {limit}."
+    return f"The stated work reaches {percent(share)} of {limit}."
 
 
 def _by_footprints(run: RunAnalysis) -> str | None:

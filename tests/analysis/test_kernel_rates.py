@@ -60,11 +60,11 @@ def test_what_cannot_be_trusted_is_missing():
             {},
             "2 kernels (80% of kernel time) are already at about 85%",
         ),
-        ([(1000, 400)], {"bytes": 800 * MB}, "It is already at 80% of this device's bandwidth"),
+        ([(1000, 400)], {"bytes": 800 * MB}, "work is already at 80% of this device's bandwidth"),
         ([(1000, 400)], {"flops": 9e9}, "already at 90% of this device's single-precision"),
         ([(1000, 850)], {"flops": 1e6}, "Kernel k is already at about 85%"),
         ([(1000, None)], {"flops": 9e8}, "9% of this device's single-precision arithmetic (90% of"),
-        ([(1000, None)], {"flops": 3e9, "bytes": 2e8}, "It reaches 30% of this device's single"),
+        ([(1000, None)], {"flops": 3e9, "bytes": 2e8}, "work reaches 30% of this device's single"),
         ([(1000, None)], {"bytes": 3e9}, "300% of this device's bandwidth: it is overstated"),
     ],
 )

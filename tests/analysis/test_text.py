@@ -26,7 +26,7 @@ def test_the_report_answers_each_question(b):
     assert report[0].startswith("naive: Wall 120 ms on Test GPU. The kernel is decisive (53%)")
     assert {
         "upload 16.0 13% 4.00 2 15.3 MiB",
-        "square 2 64.0 32.0 32.0 32.0 auto",
+        "square 2 64.0 32.0 32.0 32.0 8",
         "clFinish In[1]:5 2 82.0 kernel 64.0, sync 10.0, latency 8.00",
         "square In[1]:4 2 120 70.0 60.0 60.0 kernel 64.0, upload 16.0",
         "In[1]:4 88.0 kernel 64.0, sync 10.0",

@@ -64,3 +64,10 @@ def test_a_point_of_a_sweep_opens_its_trace(open_export):
     expect(points.nth(4)).to_have_attribute("aria-pressed", "true")
     view.get_by_role("button", name="curves").click()
     expect(view.locator(".curves")).to_be_visible()
+
+
+def test_traces_side_by_side_keep_it_a_click_away(open_export):
+    view = open_export(onb.compare([onb.Trace(stepped(1e9 * 3**i)) for i in range(10)])).view()
+    assert view.bounding_box()["height"] <= 600
+    view.locator("summary", has_text="roofline").click()
+    expect(view.locator(".roofline .point").last).to_be_visible()

@@ -347,7 +347,7 @@ def footprints():
     assert footprint(lambda: doubles * 2) == 16 * n
     assert not footprint(lambda: floats[n // 2 :] * 2)
     cp.get_default_memory_pool().free_all_blocks()
-    del doubles  # the pool now has a block that is twice too large
+    doubles = None  # the pool now has a block that is twice too large
     assert not footprint(lambda: floats * 2)
 
 

@@ -19,7 +19,7 @@ export const offline = {
 /** @param {HTMLElement} el @param {ComparisonSummary} summary @param {Context} context */
 export async function mount(el, summary, context) {
   const { parameters, rows } = summary;
-  const charted = summary.curves || summary.heatMap || summary.roofline;
+  const charted = summary.curves || summary.heatMap;
   const pageRows = charted ? (rows.length <= 10 ? 10 : 8) : rows.length <= 16 ? 16 : 14;
   const ranked = parameters.length > 1 || (rows.length > pageRows && !summary.curves);
   const table = groupRows(context, summary, columnsOf(context, summary), {
@@ -27,8 +27,10 @@ export async function mount(el, summary, context) {
     sort: ranked ? rankedBy(summary).sort : null,
     hint: `click a row${rows.some(({ runs }) => runs.length > 1) ? " or a dot" : ""} to open it`,
   });
-  const chart = charted && h("section.chart");
-  const sections = h("div.comparison", {}, chart, table.el, changes(context, summary));
+  const chart = (charted || summary.roofline) && h("section.chart");
+  // Without a sweep, the rows and their changes fill the first screen.
+  const folded = chart && !charted && h("details", {}, h("summary.link", {}, "roofline"), chart);
+  const sections = h("div.comparison", {}, folded || chart, table.el, changes(context, summary));
   /** @param {number} px */
   const sizeCurves = (px) => sections.style.setProperty("--curves", `${px}px`);
   sizeCurves(CURVES_PX.most);
@@ -50,13 +52,8 @@ async function drawChart(el, summary, context) {
     roofline: summary.roofline,
   };
   const kinds = Object.entries(charts).flatMap(([kind, chart]) => (chart ? [kind] : []));
-  const choice =
-    kinds.length > 1 &&
-    toggle(
-      context,
-      "chart",
-      kinds.map((kind) => [kind]),
-    );
+  const options = kinds.map((kind) => /** @type {[string]} */ ([kind]));
+  const choice = kinds.length > 1 && toggle(context, "chart", options);
   const along = summary.parameters.map(({ name }) => name).join(" and ");
   const [title, key, body] = [h("span"), h("span"), h("div")];
   fill(el, titleBar(title, null, key, choice), body);

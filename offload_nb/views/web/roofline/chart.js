@@ -4,7 +4,7 @@ import { asPercent, button, fill, h, press } from "../dom.js";
 import { tooltip } from "../parts.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const LABEL_SHARE = 0.09; // of the height, that a line of text takes
+const LABEL_SHARE = 0.13; // of the least height, that a line of text takes
 
 /**
  * @param {HTMLElement} el @param {Roofline} chart
