@@ -91,6 +91,7 @@ def test_a_sweep_of_sizes_leads_with_its_crossover():
     assert page.verdict == "Overhead-bound up to n=16384, kernel-bound from n=65536."
     assert page.verdict in str(sweep)
     assert sweep.verdict in page.headline
+    assert page.summary()["bestTag"] == "quickest"
     bands = [(band["name"], band["left"], band["right"]) for band in page.curves["bands"]]
     # Of nine evenly spaced points, the border is after the fourth, and the last failed.
     border = pytest.approx(3.5 / 8)
@@ -102,7 +103,7 @@ def test_a_sweep_of_sizes_leads_with_its_crossover():
 def test_a_tuning_sweep_leads_with_its_best_point():
     sweep = groups.swept(lambda size: {"host": 2, "k": 8 / size}, once=True, size=[8, 1, 2])
     page = page_of(sweep)
-    assert page.verdict == sweep.verdict
+    assert (page.verdict, page.summary()["bestTag"]) == (sweep.verdict, "best")
     assert "Kernel-bound up to size=2, overhead-bound from size=8." in page.headline
 
 

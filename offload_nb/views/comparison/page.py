@@ -42,6 +42,7 @@ class ComparisonPage(GroupPage):
             heat_map=self.heat_map,
             curves=self.curves,
             rival=self.rival,
+            best_tag=self.best_tag,
         )
 
     def sentences(self) -> Iterator[str]:
@@ -58,6 +59,11 @@ class ComparisonPage(GroupPage):
     @property
     def verdict(self) -> str:
         return self._answers[0]
+
+    @property
+    def best_tag(self) -> str:
+        """Where the crossover leads, the points are sizes, and the smallest is not the best."""
+        return self.comparison.best_tag if self.verdict == self.comparison.verdict else "quickest"
 
     @cached_property
     def _answers(self) -> list[str]:
@@ -101,7 +107,7 @@ class ComparisonPage(GroupPage):
             "rankedRate": rates.index(ranked) if ranked in rates else None,
             "baseline": comparison.baseline,
             "best": comparison.best,
-            "bestTag": comparison.best_tag,
+            "bestTag": self.best_tag,
             "rates": [RATE_COLUMNS[name] for name in rates],
             "parameters": [
                 {"name": p.name, "labels": p.labels, "places": p.places} for p in self.parameters

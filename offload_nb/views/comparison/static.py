@@ -28,6 +28,7 @@ def html(
     heat_map: Answer | None,
     curves: Answer | None,
     rival: int | None,
+    best_tag: str,
 ) -> str:
     """`varied` is the number of parameters that vary."""
     chart = ""
@@ -39,9 +40,8 @@ def html(
     changes = "" if varied or rival is None else _changes(comparison, rival)
 
     def parts(count: int) -> list[str]:
-        captions = {
-            row: _caption(comparison, row) for row in _rows(page, comparison, varied, count)
-        }
+        rows = _rows(page, comparison, varied, count)
+        captions = {row: _caption(comparison, row, best_tag) for row in rows}
         return [chart, group_static.breakdowns(comparison, captions), changes]
 
     return group_static.html(page, parts)
@@ -57,7 +57,7 @@ def _rows(page: GroupPage, comparison: ComparisonAnalysis, varied: int, count: i
     return [row for row in comparison.order if row in chosen]
 
 
-def _caption(comparison: ComparisonAnalysis, row: int) -> str:
+def _caption(comparison: ComparisonAnalysis, row: int, best_tag: str) -> str:
     speedup, significant = (comparison.table[name][row] for name in ("speedup", "significant"))
     said = [comparison.metric.written(comparison.costs[row])]
     if row == comparison.baseline:
@@ -66,7 +66,7 @@ def _caption(comparison: ComparisonAnalysis, row: int) -> str:
         way = "faster" if speedup >= 1 else "slower"
         noise = "" if pd.isna(significant) or significant else ", within the noise"
         said.append(f"{formatting.factor(max(speedup, 1 / speedup))} {way}{noise}")
-    return " · ".join(said + [comparison.best_tag] * (row == comparison.best))
+    return " · ".join(said + [best_tag] * (row == comparison.best))
 
 
 def _changes(comparison: ComparisonAnalysis, row: int) -> str:
