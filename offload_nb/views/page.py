@@ -51,6 +51,11 @@ class TopPage(Page):
     interactive = True
     """False if the static output says all that there is to say."""
 
+    is_long = False
+    """Whether it is worth showing a draft first."""
+    draft = False
+    """While set, the summary and the static output leave out what takes long to work out."""
+
     @property
     @abstractmethod
     def title(self) -> str: ...

@@ -32,7 +32,7 @@ _WHY_STATIC = (
 )
 _RULES = (
     f"<style>{_OURS}+{_NO_VIEW},"
-    ".jp-OutputArea-child:has(.onb-static[hidden]){display:none!important}"
+    f"{_OURS}:has(+* [data-painted]){{display:none!important}}"
     f".jp-NotebookPanel {_OURS}:not(:has(+* [data-opened])) .onb-static::after"
     f'{{content:"{_WHY_STATIC}";color:{GREY};animation:onb-late 2s step-end}}'
     "@keyframes onb-late{from{visibility:hidden}}</style>"

@@ -223,8 +223,7 @@ class Notebook(KernelTab):
         self.command("notebook:run-all-cells")
         return self
 
-    def run(self, index, source=None):
-        """Run a cell, first replacing its text if `source` is given."""
+    def _activate(self, index, source):
         self.page.evaluate(
             f"""([index, source]) => {{
                 const notebook = {_PANEL}.content;
@@ -234,15 +233,19 @@ class Notebook(KernelTab):
             }}""",
             [index, source],
         )
+
+    def run(self, index, source=None):
+        """Run a cell, first replacing its text if `source` is given."""
+        self._activate(index, source)
         self.command("notebook:run-cell")
 
-    def queue(self, index):
-        self.page.evaluate(f"{_PANEL}.content.activeCellIndex = {index}")
+    def queue(self, index, source=None):
+        self._activate(index, source)
         self.page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")
 
-    def start(self, index):
+    def start(self, index, source=None):
         """Run a cell, without waiting for its end."""
-        self.queue(index)
+        self.queue(index, source)
         self.page.wait_for_function(f"{_PANEL}.sessionContext.session.kernel.status === 'busy'")
 
     def execute(self, code, expressions):

@@ -91,6 +91,31 @@ def test_the_view_works_on_a_page_too_busy_for_the_time_limit_of_anywidget(show,
     expect(d.rows(view)).to_have_count(2)
 
 
+def test_a_long_trace_is_painted_before_its_findings_are_known(show, bench, tmp_path):
+    hold = tmp_path / "hold"
+    hold.touch()
+    source = f"""import os, time
+from unittest.mock import patch
+from offload_nb.analysis import findings
+
+def slowly(*arguments, detect=findings.detect, **options):
+    while os.path.exists({str(hold)!r}): time.sleep(0.02)
+    return detect(*arguments, **options)
+
+with patch.object(findings, "detect", slowly):
+    with patch("offload_nb.views.trace.page._LONG_COMMANDS", 1):
+        trace_of(many(2_000)).show()"""
+    bench.run(1, "")
+    bench.start(1, source)
+    view, static = bench.view(1), bench.cell(1).locator(".onb-static")
+    expect(view.locator(".advice")).to_contain_text("Still being worked out")
+    hold.unlink()
+    expect(view.locator(".finding").first).to_contain_text("wait-in-loop")
+    expect(view.get_by_role("button", name="Which line?")).to_contain_text("%")
+    expect(static).to_contain_text("Save about")
+    expect(static).to_be_hidden()
+
+
 def test_a_host_only_trace_gets_one_line(bench):
     bench.run(1, "with onb.record() as recorder: pass\nrecorder.trace")
     expect(bench.cell(1).locator(".onb-static")).to_contain_text("OpenCL")

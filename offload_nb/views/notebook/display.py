@@ -32,13 +32,17 @@ def show(subject: Subject) -> None:
         return
     from IPython.display import display
 
+    page.draft = page.is_long
     # A fallback inside the widget's own output would never show, so it is an output of its own.
-    display(static.output(page), raw=True)
+    fallback = display(static.output(page), raw=True, display_id=page.draft or None)
     if page.interactive:
         made = _widget_of(page)
         _open_widgets.add(made, kernel.get_parent())
         view = {"version_major": 2, "version_minor": 0, "model_id": made.model_id}
         display({_WIDGET_MIME: view, "text/plain": ""}, raw=True)
+    if page.draft:  # the browser paints meanwhile, and then asks for the whole
+        page.draft = False
+        fallback.update(static.output(page), raw=True)
 
 
 def widget(subject: Subject) -> "PageWidget":

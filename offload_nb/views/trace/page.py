@@ -21,7 +21,7 @@ from offload_nb.views.trace.selection import Selection, command_facts
 from offload_nb.views.trace.timeline import EXACT_SPANS, Timeline
 from offload_nb.views.trace.tracks import FIRST_COLUMNS, MAX_COLUMNS
 
-# From here on, the whole text report or the costliest line would noticeably hold back the view.
+# From here on, the findings or the whole text report would noticeably hold back the view.
 _LONG_COMMANDS = 250_000
 _LANE_FACTS = ("kind", "label", "about", "depth", "thread", "peak")
 # What an exported file has room for.
@@ -41,7 +41,7 @@ class TracePage(TopPage):
         self._run = trace.run
         self._rows: dict[str, Rows] = {}
         self._open: dict[str, tuple[str, Page]] = {}  # the last child of each kind
-        self._is_long = len(self._run.recording.commands) >= _LONG_COMMANDS
+        self.is_long = len(self._run.recording.commands) >= _LONG_COMMANDS
         trivial = self._run.host_only and self._run.host_time.few_samples
         self.interactive = not trivial or len(self._run.recording.regions) > 0
 
@@ -53,13 +53,14 @@ class TracePage(TopPage):
         return text.report(self.trace)
 
     def static_text(self) -> str:
-        if not self._is_long:
+        if not self.is_long:
             return self.text()
         opening = formatting.plain(f"{explain.headline(self.trace)} {self.trace.verdict}")
         return "\n".join([opening, "", *sections.phases(self.trace), static.CUT_SHORT])
 
     def static_html(self) -> str:
-        return trace_static.html(self.trace, self._timeline if self.interactive else None)
+        timeline = self._timeline if self.interactive else None
+        return trace_static.html(self.trace, timeline, draft=self.draft)
 
     def summary(self) -> Answer:
         trace, run, timeline = self.trace, self._run, self._timeline
@@ -68,8 +69,9 @@ class TracePage(TopPage):
             "headline": explain.headline(trace),
             "verdict": trace.verdict,
             "notes": trace.notes,
-            "remarks": [remark._asdict() for remark in explain.remarks(trace)],
-            "findings": self._describe_findings(),
+            "draft": self.draft,
+            "remarks": [] if self.draft else [said._asdict() for said in explain.remarks(trace)],
+            "findings": [] if self.draft else self._describe_findings(),
             "runs": self._describe_runs(),
             "median": trace.index,
             "breakdown": breakdown.whole(run),
@@ -79,7 +81,7 @@ class TracePage(TopPage):
             "sites": [site.label for site in run.recording.sites],
             "tables": tables.available(trace),
             "costliest": {
-                "line": None if self._is_long else costliest.line(run),
+                "line": None if self.draft else costliest.line(run),
                 "kernel": costliest.kernel(run),
             },
             "roofline": roofline.chart([trace.point]),

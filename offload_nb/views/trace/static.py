@@ -17,6 +17,7 @@ from offload_nb.views.palette import PHASE_COLORS
 from offload_nb.views.trace.lanes import Lane
 from offload_nb.views.trace.timeline import Timeline
 
+_DRAFT = "The findings have not been worked out yet."
 _TOP_FINDINGS = 3
 _MAX_LANES = 12
 _MAX_LABEL = 20
@@ -33,14 +34,15 @@ class Drawable(Protocol):
     def frame(self, window: tuple[int, int], columns: int) -> Answer: ...
 
 
-def html(trace: TraceAnalysis, timeline: Timeline | None) -> str:
+def html(trace: TraceAnalysis, timeline: Timeline | None, *, draft: bool) -> str:
     """Without a timeline, the one line that a host-only trace gets."""
     label = f"{trace.label}: " if trace.label else ""
-    remarks = {remark.topic: remark.text for remark in explain.remarks(trace)}
+    remarks = {} if draft else {said.topic: said.text for said in explain.remarks(trace)}
     about = f"{label}{explain.headline(trace)} {remarks.get('spread', '')}"
     parts = [static.heading(trace.verdict, about.strip())]
     if timeline is not None:
-        parts += [static.bars(_bars(trace)), picture(timeline), *_findings(trace)]
+        parts += [static.bars(_bars(trace)), picture(timeline)]
+        parts += [static.notes([_DRAFT])] if draft else _findings(trace)
     return "".join([*parts, static.notes(trace.notes)])
 
 

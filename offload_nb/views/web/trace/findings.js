@@ -14,10 +14,11 @@ export function advice(trace) {
   const notes = summary.notes.slice(0, TOP_NOTES).map((text) => remark("note", text));
   const openAll = () => context.set({ tab: advicePanel(summary) });
   const more = button("", openAll, { class: "more link" });
-  const el = h("section.advice", {}, findings, notes, more);
+  const pending = summary.draft && remark("findings", "Still being worked out…");
+  const el = h("section.advice", {}, pending, findings, notes, more);
 
   for (const note of notes) note.addEventListener("click", () => el.matches(".tight") && openAll());
-  el.hidden = !findings.length && !notes.length;
+  el.hidden = !pending && !findings.length && !notes.length;
 
   /** Give up all but one item of each kind, and then the note's end. @param {() => boolean} fits */
   const shorten = (fits) => {

@@ -34,6 +34,11 @@ export async function mount(el, summary, context) {
   };
   context.watch(["run"], () => (shown = showRun()));
   await shown;
+  if (!summary.draft) return;
+  context.guard(async () => {
+    Object.assign(summary, (await context.ask("opening")).summary);
+    if (context.state.run == null) await showRun();
+  });
 }
 
 /** @param {TraceSummary} whole @param {TraceSummary} shown @param {number | null} run */

@@ -9,6 +9,8 @@ interface TraceSummary {
   findings: Finding[];
   runs: { wall: number | null; warmup: boolean; error: string | null }[];
   median: number;
+  /** Without findings, remarks and the costliest line, which are still being worked out. */
+  draft: boolean;
   breakdown: Breakdown;
   end: number;
   lanes: Lane[];
