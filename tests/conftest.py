@@ -3,6 +3,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
 pytest_plugins = ["tests.opencl", "tests.shells"]
 
@@ -11,6 +12,17 @@ os.environ["OFFLOAD_NB_CEILINGS"] = "0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+class _Scheduling(LoadFileScheduling):
+    """The browser's tests go to one worker, so that Chromium and JupyterLab start only once."""
+
+    def _split_scope(self, nodeid):
+        return "browser" if nodeid.startswith("tests/browser/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _Scheduling(config, log)
 
 
 @pytest.fixture(autouse=True)

@@ -137,6 +137,7 @@ def check(data, folder):
     return result
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(random=st.randoms(use_true_random=True))
 def test_edited_file_works_or_is_refused(tmp_path_factory, random):

@@ -96,6 +96,7 @@ def machine(tmp_path, channel, broken_pocl):
     return machine
 
 
+@pytest.mark.slow
 def test_the_demo_falls_back_and_then_plain_pyopencl_works(machine):
     done = machine.command("demo")
     assert done.returncode == 0, done.stderr

@@ -110,6 +110,7 @@ def test_two_parameters_are_a_heat_map_in_a_file(open_export):
     expect(view.locator(".curves .end")).to_have_text(["tile=(8, 8)", "tile=(2, 4)"])
 
 
+@pytest.mark.slow
 def test_a_narrow_file_keeps_its_dots_and_shows_no_other_rows_changes(open_export):
     names = [f"a-long-name-of-a-variant-{i}" for i in range(7)]
     view = open_export(

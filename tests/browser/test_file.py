@@ -146,6 +146,7 @@ def test_a_span_far_shorter_than_a_pixel_stays_visible(open_export):
     )
 
 
+@pytest.mark.slow
 def test_a_long_trace_keeps_its_detail(open_export):
     view = open_export(trace_of(many(5_000))).view()
     d.wheel_zoom(view, 0.5, notches=9)

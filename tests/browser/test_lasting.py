@@ -133,6 +133,7 @@ def test_twenty_outputs_all_work(open_notebook):
         expect(d.rows(view).first).to_contain_text(f"k{i}")
 
 
+@pytest.mark.slow
 def test_a_headless_run_saves_small_outputs(executed):
     notebook = nbformat.read(executed, as_version=4)
     state = len(nbformat.v4.writes(nbformat.v4.new_notebook(metadata=notebook.metadata)).encode())
@@ -142,6 +143,7 @@ def test_a_headless_run_saves_small_outputs(executed):
         assert len(saved) + state / len(notebook.cells) < 60_000
 
 
+@pytest.mark.slow
 def test_without_a_kernel_untrusted_and_trusted(executed, open_notebook):
     content = nbformat.read(executed, as_version=4)
     del content.metadata["widgets"]  # as JupyterLab saves it

@@ -85,6 +85,7 @@ def test_many_processes_are_a_heat_map_that_survives_a_reload(open_notebook):
     expect(reset).to_have_attribute("aria-disabled", "false")
 
 
+@pytest.mark.slow
 def test_long_names_in_a_heat_map_neither_overprint_nor_look_alike(open_export):
     data = groups.ranks(40, late=21)._data
     hosts = [

@@ -12,6 +12,7 @@ from tests.browser.harness import ROOT
 pytestmark = pytest.mark.browser
 
 
+@pytest.mark.slow
 def test_the_tour_runs_offline_and_its_views_are_linked(open_notebook):
     tour = nbformat.read(ROOT / "notebooks" / "tour.ipynb", as_version=4)
     timed = [i for i, cell in enumerate(tour.cells) if cell.source.startswith("%%offload_time")]

@@ -49,6 +49,12 @@ def interrupter(request):
 
 
 @pytest.mark.parametrize("step", ["start", "stop"])
+@pytest.mark.parametrize(
+    "interrupter",
+    [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)],
+    ids=["SIGINT", "SIGTERM"],
+    indirect=True,
+)
 def test_an_interrupt_at_every_step(step, interrupter, recorder, device, queue, add_one):
     buffer = zeros(queue.context)
     with onb.record():
