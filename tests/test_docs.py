@@ -94,7 +94,8 @@ def test_the_tables_that_are_not_a_traces_have_their_columns_named(section, colu
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/architecture.md", "docs/internals.md", "tests/PRIVATE_APIS.md"]
+    "page",
+    ["CONTRIBUTING.md", "docs/architecture.md", "docs/internals.md", "tests/PRIVATE_APIS.md"],
 )
 def test_pages_about_the_code_name_files_and_tests_that_exist(page):
     named = re.findall(r"`([\w./*]+)`", (ROOT / page).read_text())
