@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from offload_nb.analysis.findings.finding import MIN_SHARE, Finding
-from offload_nb.analysis.findings.rows import group_ids, is_tuning, split
+from offload_nb.analysis.findings.rows import is_tuning, split
 from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -26,18 +27,16 @@ def poor_group_size(run: RunAnalysis) -> Iterator[Finding]:
     """Launches of many groups that each have at most half of the preferred multiple."""
     recording, commands = run.recording, run.recording.commands
     launches = run.launched[run.device_ns[run.launched] > 0]
-    launches = launches[
-        (commands.kernel[launches] != MISSING) & (commands.shape[launches] != MISSING)
-    ]
-    kind = group_ids(
-        run.command_site[launches], commands.kernel[launches], commands.shape[launches]
-    )
-    matters = (np.bincount(kind, run.device_ns[launches]) >= MIN_SHARE * (run.wall_ns or 0))[kind]
+    kernel, shape = commands.kernel[launches].astype(np.int64), commands.shape[launches]
+    kind = pd.factorize(kernel * (len(recording.shapes) + 1) + shape)[0]
+    kind = pd.factorize(kind * (len(recording.sites) + 1) + run.command_site[launches])[0]
+    matters = np.bincount(kind, run.device_ns[launches]) >= MIN_SHARE * (run.wall_ns or 0)
+    matters = matters[kind] & (kernel != MISSING) & (shape != MISSING)
     for rows in split(launches[matters], kind[matters]):
-        finding = _too_narrow(run, rows)
-        namesakes = launches[commands.name[launches] == commands.name[rows[0]]]
-        if finding and not is_tuning(recording, namesakes):
-            yield finding
+        if finding := _too_narrow(run, rows):
+            namesakes = launches[commands.name[launches] == commands.name[rows[0]]]
+            if not is_tuning(recording, namesakes):
+                yield finding
 
 
 def _too_narrow(run: RunAnalysis, rows: Column) -> Finding | None:

@@ -17,7 +17,7 @@ from offload_nb.analysis.findings.rows import (
     streaks,
 )
 from offload_nb.analysis.findings.savings import saving
-from offload_nb.analysis.findings.statements import library_function, library_ns, with_helpers
+from offload_nb.analysis.findings.statements import library_function, library_ns
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
@@ -52,12 +52,10 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         stream, spare = rows[in_stream], rows[in_stream & joins]
         if not len(stream) or is_tuning(recording, stream):
             continue
-        calls = with_helpers(recording, commands.call[spare])
-        host_ns = sum(
-            median((run.call_ns + python_ns)[calls[is_any(recording.calls.op[calls], op)]])
-            for op in (Op.SET_ARGUMENTS, Op.ENQUEUE)
-        )
-        ready = np.maximum(run.ledger.graph.ready[spare], recording.calls.end[commands.call[spare]])
+        calls = commands.call[spare]
+        setting = calls[is_any(recording.calls.op[calls - 1], Op.SET_ARGUMENTS)] - 1
+        host_ns = sum(median(run.call_ns[each] + python_ns[each]) for each in (setting, calls))
+        ready = np.maximum(run.ledger.graph.ready[spare], recording.calls.end[calls])
         launch_ns = host_ns + max(np.median(commands.start[spare] - ready), 0)
         kernel_ns = np.median(run.device_ns[stream])
         if kernel_ns >= launch_ns:
@@ -67,7 +65,7 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"{len(stream):,} launches of {names} typically run for "
             f"{duration(kernel_ns)}, and cost {duration(launch_ns)} each to launch.",
-            ns=saving(run, merged=commands.call[spare]),
+            ns=saving(run, merged=calls),
             site=run.command_site[stream[0]],
             calls=commands.call[stream],
             commands=stream,

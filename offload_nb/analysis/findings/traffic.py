@@ -49,6 +49,8 @@ class Traffic(Table):
 def traffic(run: RunAnalysis) -> Traffic:
     recording, calls = run.recording, run.recording.calls
     moves = is_any(calls.phase, Phase.UPLOAD, Phase.DOWNLOAD)
+    if not moves.any():
+        return Traffic()
     # A call that also makes other work cannot be dropped or sped up as a transfer can.
     made_by = recording.commands.call
     mixed = made_by[look_up(calls.phase, made_by) != recording.commands.phase]
