@@ -65,16 +65,20 @@ def _too_narrow(run: RunAnalysis, rows: Column) -> Finding | None:
     factor = max(factor, _GROUPS_AT_ONCE / each_unit)
     name, preferred = run.command_names(rows[:1])[0], f"the device prefers a multiple of {multiple}"
     return Finding(
-        evidence=f"{name} runs as {counted(groups, 'group')} with a local size of {local}, where "
-        f"{preferred}."
+        evidence=f"{name} runs as {counted(groups, 'group')} with a local size of "
+        f"{_written(stated)}, where {preferred}."
         if stated
         else f"{name} states no local size, and none above {local} divides its global size of "
-        f"{' × '.join(f'{n:,}' for n in whole)}, where {preferred}.",
+        f"{_written(whole)}, where {preferred}.",
         case="" if stated else "unstated",
         ns=saving(run, commands=rows, command_ns=ns * (1 - factor)),
         site=run.command_site[rows[0]],
         commands=rows,
     )
+
+
+def _written(sizes: list[int]) -> str:
+    return " × ".join(f"{n:,}" for n in sizes)
 
 
 def _largest_group(recording: Recording, kernel: Kernel, whole: list[int]) -> int | None:
