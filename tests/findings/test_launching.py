@@ -124,6 +124,15 @@ def test_what_is_no_readback_in_a_loop(fine):
     assert reading(**fine).savings("readback-in-loop") == []
 
 
+@pytest.mark.parametrize(("launcher", "count"), [("solve", 0), ("step", 1)])
+def test_the_reads_of_a_librarys_own_loop_are_not_the_users_to_mend(launcher, count):
+    s = Script()
+    for _ in range(20):
+        s.launch(5, stack=s.b.stack(1, launcher))
+        s.download(30, bytes=4, stack=s.b.stack(1, "solve"))
+    assert len(s.found("readback-in-loop")) == count
+
+
 def setting(function, flags):
     s = Script()
     for _ in range(40):

@@ -1,7 +1,9 @@
 import pytest
 
-from offload_nb.model import Device
-from tests.build import GPU
+from offload_nb.analysis.findings import detect
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.model import Ceilings, Device
+from tests.build import GPU, US
 from tests.findings.script import Script
 
 MB = 1_000_000
@@ -54,3 +56,11 @@ def test_copies_that_overlap_already_are_left_alone():
         s.download(1000, bytes=MB, host_address=99 * MB, queue=down, blocking=False)
         s.finish()
     assert s.savings(RULE) == []
+
+
+@pytest.mark.parametrize(("kernel_us", "savings"), [(1000, [40_100 - 10_490]), (30_000, [])])
+def test_the_estimate_includes_pinning_but_overlap_must_pay_by_itself(kernel_us, savings):
+    s = chunks(kernel_us=kernel_us)
+    ceilings = Ceilings(0, pinned_upload_gb_per_s=10, pinned_download_gb_per_s=10)
+    run = RunAnalysis(s.b.recording(wall=s.now, ceilings=(ceilings,)))
+    assert [f.ns / US for f in detect(run) if f.rule == RULE] == savings

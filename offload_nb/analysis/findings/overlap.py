@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import Coverage, following, look_up, shifted, sum_by
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import commands_of, host_gaps, previous, split
 from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, had_no_time_for, traffic
+from offload_nb.analysis.findings.transfer_rates import LEAST_SPEEDUP
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase
@@ -15,6 +16,7 @@ from offload_nb.model.columns import Column
 
 MIN_STEPS = 4
 _IN_TURN = 0.95  # of the commands' time has nothing beside it
+_LEAST_GAIN = 0.15  # of the time that the steps would take with pinned memory alone
 _HANDOVER_NS = 20_000  # what a pipeline's events add to each stage of a step
 
 _UPLOAD, _KERNEL, _DOWNLOAD = range(3)
@@ -55,9 +57,17 @@ def _on_device(run: RunAnalysis, moves: Traffic, rows: Column) -> Iterator[Findi
     in_stream = (np.bincount(stream)[stream] >= MIN_STEPS)[step]
     ns = run.device_ns.copy()
     ns[moves.command] = moves.ns
+    pinned_ns = ns.copy()
+    pinned_ns[moves.command] = _if_pinned(run, moves)
     saved_ns, found = 0, []
     for at in split(np.flatnonzero(in_stream), stream[step[in_stream]]):
-        if gain_ns := _gain_ns(run, rows[at], ns[rows[at]], stage[at], step[at] - step[at[0]]):
+        own = rows[at]
+        serial_ns = _serial_ns(run, own, ns[own])
+        gain_ns = serial_ns - _pipeline_ns(run, own, pinned_ns[own], stage[at], step[at])
+        # Unless the host waited, it had work of its own to fill the time.
+        gain_ns = min(gain_ns, _waited_ns(run, own))
+        pinning_ns = (ns - pinned_ns)[own].sum()
+        if gain_ns - pinning_ns > _LEAST_GAIN * (serial_ns - pinning_ns) > 0:
             saved_ns += gain_ns
             found.append(at)
     if not found:
@@ -70,6 +80,7 @@ def _on_device(run: RunAnalysis, moves: Traffic, rows: Column) -> Iterator[Findi
     yield Finding(
         evidence=f"In {len(np.unique(step[at])):,} steps, {', '.join(others)} and {last} take "
         "turns, though no step seems to need the download before it.",
+        caveat="The estimate includes the gain from pinning." * bool((pinned_ns < ns).any()),
         ns=saved_ns,
         site=run.command_site[copies[ns[copies].argmax()]],
         calls=commands.call[copies],
@@ -95,7 +106,7 @@ def _is_independent(run: RunAnalysis, moves: Traffic, step: Column, count: int) 
     has_upload = np.bincount(step, is_up & is_large, count) > 0
     advances = np.bincount(step, is_next & is_large & (is_up == has_upload[step]), count) > 0
     free = np.ones(count, bool)
-    last = np.flatnonzero(~is_up & (step != np.append(step[1:], MISSING)) & (step < count - 1))
+    last = np.flatnonzero(~is_up & (step != following(step, MISSING)) & (step < count - 1))
     launches = run.recording.commands.call[run.launched]
     resumes = np.append(launches, len(run.recording.calls) - 1)
     resumes = resumes[np.searchsorted(np.sort(launches), moves.call[last])]
@@ -106,23 +117,41 @@ def _is_independent(run: RunAnalysis, moves: Traffic, step: Column, count: int) 
     return independent
 
 
-def _gain_ns(run: RunAnalysis, rows: Column, ns: Column, stage: Column, step: Column) -> int:
-    """How much sooner these steps would end as a pipeline of the host and three engines."""
-    recording, graph, count = run.recording, run.ledger.graph, step[-1] + 1
+def _if_pinned(run: RunAnalysis, moves: Traffic) -> Column:
+    """How long each would take from pinned memory, without which copies do not overlap."""
+    ceilings = run.recording.ceilings_of(int(moves.device[0]) if len(moves) else None)
+    rates = ceilings.pinned_upload_gb_per_s or 0, ceilings.pinned_download_gb_per_s or 0
+    rate = np.where(moves.phase == Phase.UPLOAD, *rates)
+    ns = _HANDOVER_NS + moves.bytes / np.maximum(rate, 1e-9)
+    return np.where(LEAST_SPEEDUP * ns < moves.ns, ns, moves.ns)
+
+
+def _serial_ns(run: RunAnalysis, rows: Column, ns: Column) -> int:
+    """How long these commands took from first to last, less our cost; 0 if they overlap now."""
+    calls, graph = run.recording.calls, run.ledger.graph
     start, end = graph.start[rows], graph.end[rows]
     if Coverage(start, end).total < _IN_TURN * (end - start).sum():
         return 0
-    calls, made_by = recording.calls, recording.commands.call[rows]
-    busy_ns = host_gaps(recording) + np.where(calls.bytes > SMALL_BYTES, 0, run.call_ns)
+    span = np.array(
+        [end[0] - ns[0], max(end.max(), calls.end[run.recording.commands.call[rows[-1]]])]
+    )
+    return int(span[1] - span[0] - run.breakdown(*span.clip(0))[Phase.PROFILER])
+
+
+def _waited_ns(run: RunAnalysis, rows: Column) -> int:
+    calls, made_by = run.recording.calls, run.recording.commands.call[rows]
+    return int(run.command_ns[rows].sum() + (calls.end - calls.start)[made_by].sum())
+
+
+def _pipeline_ns(run: RunAnalysis, rows: Column, ns: Column, stage: Column, step: Column) -> int:
+    """How long these steps would take to pass through the host and then the three engines."""
+    calls, made_by = run.recording.calls, run.recording.commands.call[rows]
+    busy_ns = host_gaps(run.recording) + np.where(calls.bytes > SMALL_BYTES, 0, run.call_ns)
     busy_ns = np.cumsum(busy_ns * (calls.thread == 0))
-    firsts = made_by[np.flatnonzero(step != shifted(step, MISSING))]
-    lasts = made_by[np.flatnonzero(step != np.append(step[1:], MISSING))]
-    done = busy_ns[lasts] - busy_ns[firsts[0]]
+    done = busy_ns[made_by[step != following(step, MISSING)]] - busy_ns[made_by[0]]
     for engine in (_UPLOAD, _KERNEL, _DOWNLOAD):
-        own_ns = sum_by(step, ns * (stage == engine), count)
+        own_ns = sum_by(step - step[0], ns * (stage == engine), len(done))
         own_ns += _HANDOVER_NS * (own_ns > 0)
         total_ns = np.cumsum(own_ns)
         done = total_ns + np.maximum.accumulate(done - total_ns + own_ns)
-    elapsed_ns = (end - ns)[0], max(end.max(), calls.end[made_by[-1]])
-    waited_ns = run.command_ns[rows].sum() + (calls.end - calls.start)[made_by].sum()
-    return int(np.clip(elapsed_ns[1] - elapsed_ns[0] - done[-1], 0, waited_ns))
+    return int(done[-1])

@@ -8,6 +8,7 @@ from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import call_order, count_between, next_calls, previous
 from offload_nb.analysis.findings.savings import saving
+from offload_nb.analysis.findings.statements import library_function
 from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, traffic
 from offload_nb.analysis.formatting import size
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -15,11 +16,14 @@ from offload_nb.model import MISSING, Flag, Op, Phase, Recording
 from offload_nb.model.columns import Column
 
 MIN_READS = 8
+_NEARLY_ALL = 0.9
 
 
 def readback_in_loop(run: RunAnalysis) -> Iterator[Finding]:
     """Small downloads between launches, for each of which the host lets the device run dry."""
     for reads in readbacks(run):
+        if _is_librarys_loop(run, reads.call):
+            continue
         spare = reads.call[:-1]
         yield Finding(
             evidence=f"This line reads {size(np.median(reads.bytes))} back {len(reads):,} times "
@@ -57,6 +61,14 @@ def readbacks(run: RunAnalysis) -> Iterator[Traffic]:
         steps = count_between(launches, shifted(reads.call, MISSING), reads.call)
         if np.count_nonzero(steps) >= MIN_READS:
             yield reads
+
+
+def _is_librarys_loop(run: RunAnalysis, reads: Column) -> bool:
+    """Whether one function of a library makes the steps too, as its solver does."""
+    stack, launches = run.recording.calls.stack, run.recording.commands.call[run.launched]
+    steps = launches[(launches > reads[0]) & (launches < reads[-1])]
+    is_inside = np.mean(stack[steps] == stack[reads[0]]) > _NEARLY_ALL if len(steps) else False
+    return bool(is_inside and library_function(run.recording, reads[0]))
 
 
 def _waits_beside(recording: Recording, reads: Column) -> Column:

@@ -62,10 +62,11 @@ def split(rows: Column, key: Column) -> Iterator[Column]:
 
 
 def host_gaps(recording: Recording) -> Column:
-    """The time outside the runtime just before each call, since its thread's last."""
+    """The time outside the runtime just before each call, since its thread's last, less ours."""
     calls = recording.calls
     before = previous(calls.thread)
-    return np.where(before == MISSING, 0, calls.start - calls.end[before])
+    ns = calls.start - calls.end[before] - calls.overhead_before
+    return np.where(before == MISSING, 0, ns.clip(0))
 
 
 def next_calls(recording: Recording) -> Column:
