@@ -129,14 +129,14 @@ def rebuilds(*scripts):
 def test_a_build_that_every_run_makes_is_a_rebuild():
     (finding,) = rebuilds(building("a"), building("a"), building("a"))
     assert finding.ns == 1000 * US
-    assert finding.fix.endswith("outside the code that is timed.")
+    assert finding.fix.endswith("before the code that is timed.")
     assert rebuilds(building("a")) == rebuilds(building("a"), building("b")) == []
 
 
 def test_a_new_context_each_time_must_be_kept_too():
     (finding,) = building("a", "a", "a", context=True).found("rebuilt-program")
     assert finding.ns == 2 * 1300 * US
-    assert "keep all three" in finding.fix
+    assert "the context and its queue once" in finding.fix
 
 
 def test_a_librarys_user_is_to_keep_its_object():

@@ -109,7 +109,7 @@ def test_a_build_in_every_run_and_in_a_new_context_is_to_keep_both(bench):
 
     (message,) = onb.measure(build, repeat=2).findings.query("rule == 'rebuilt-program'").message
     assert "every run builds anew" in message
-    assert "the context, its queue and the program once" in message
+    assert "the context and its queue once" in message
 
 
 def recording_of(function):

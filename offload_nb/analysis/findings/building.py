@@ -54,10 +54,8 @@ def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"This line makes {counted(len(rows), 'build')} of source and options that "
             f"{'every run builds anew' if recurs else 'had been built already'}{library}, taking "
             f"{duration(run.call_ns[rows].sum())}.",
-            case="in a library" if library else "in a new context" if len(contexts) else "",
-            caveat="Keep the context too: it is made anew each time."
-            * bool(library and len(contexts))
-            + " Do that in an earlier cell, outside the code that is timed." * recurs,
+            case="in a new context" if len(contexts) else "in a library" if library else "",
+            caveat="Do that before the code that is timed." if recurs else "",
             ns=saving(
                 run,
                 deleted=rows,

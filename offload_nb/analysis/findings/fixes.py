@@ -20,7 +20,7 @@ FIXES: dict[str, dict[str | None, str]] = {
     },
     "rebuilt-program in a new context": {
         _ANY: "The context is made anew each time too, and a program works only in its own. Make "
-        "the context, its queue and the program once, and keep all three.",
+        "the context and its queue once, and keep them with the program, or the library's plan.",
     },
     "rebuilt-program in a library": {
         _ANY: "Make the plan, kernel or other object that does this once, and use it again.",
