@@ -17,6 +17,10 @@ def look_up(values: Column, rows: Column, default: int = MISSING) -> Column:
     """`values[rows]`, with `default` where the row is missing."""
     if len(values) > 1 and values.strides == (0,) and values[0] == default:  # a column left out
         return np.full(np.shape(rows), default, values.dtype)
+    if len(values) > 10_000 and isinstance(rows, np.ndarray) and rows.ndim:  # too long to copy
+        found: Column = values.take(rows, mode="clip")
+        found[(rows < 0) | (rows >= len(values))] = default
+        return found
     padded: Column = np.concatenate([values, np.array([default], values.dtype)])
     return padded.take(rows)  # MISSING is -1, the position of the padding
 
@@ -102,8 +106,10 @@ class Coverage:
     """The union of some intervals, which counts each instant once."""
 
     def __init__(self, starts: Column, ends: Column) -> None:
-        order = np.argsort(starts, kind="stable")
-        starts, reach = starts[order], np.maximum.accumulate(ends[order])
+        if (starts[1:] < starts[:-1]).any():
+            order = np.argsort(starts, kind="stable")
+            starts, ends = starts[order], ends[order]
+        reach = np.maximum.accumulate(ends)
         opens = starts > shifted(reach, -1)
         self._starts = starts[opens]
         self._ends = reach[following(opens, True)]

@@ -142,7 +142,7 @@ class StackBuilder:
         stack, site = np.full((2, len(used)), MISSING, np.int32)
         for row in np.flatnonzero(used[:-1]).tolist():
             stack[row], site[row] = self.stack(raw[row]), self.site(raw[row])
-        return {"stack": stack[rows], "site": site[rows]}
+        return {"stack": stack.take(rows), "site": site.take(rows)}
 
     def fields(self) -> StackFields:
         """For `Recording(**fields)`, once every stack has been asked for."""

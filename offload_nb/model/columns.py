@@ -124,8 +124,16 @@ def _is_constant(values: Column) -> bool:
     return len(values) > 1 and values.strides == (0,)
 
 
+def as_slice(rows: Column) -> Column | slice:
+    """These rising positions, as a slice if they have no gaps: that indexes without a copy."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] < len(rows) else rows
+
+
 def grouped(keys: Column) -> Iterator[tuple[int, Column]]:
     """Each distinct key, with the positions that hold it, in order."""
+    if len(keys) and keys.min() == keys.max():
+        yield int(keys[0]), np.arange(len(keys))
+        return
     order = np.argsort(keys, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
         if len(rows):

@@ -53,7 +53,7 @@ def _declared(
         target = spec.metadata.get("refers_to") or {}
         for op, name in [(None, target)] if isinstance(target, str) else target.items():
             if wanted is None or name in wanted:
-                yield spec, name, np.ones(len(part), bool) if op is None else part.op == op
+                yield spec, name, np.ones(len(part), bool) if op is None else part.op == int(op)
 
 
 def _values(part: Any, spec: Field[Any]) -> Column:

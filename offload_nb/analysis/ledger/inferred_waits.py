@@ -61,8 +61,8 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
     recording = time.recording
     until = np.full(len(recording.threads), MISSING)
     until[0] = NEVER
-    waited = (time.is_waiting & (time.samples.thread == 0)).any()
-    if not (waited or len(recording.polls) or (time.has_calls | time.has_samples)[1:].any()):
+    has_company = len(recording.polls) or (time.has_calls | time.has_samples)[1:].any()
+    if not (has_company or _may_have_waited(time)):
         return Inference(until)
     polling = find_polling(time)
     blocked, stops = _without_timeouts(time, graph, polling.busy)
@@ -94,6 +94,17 @@ def infer_waits(time: ThreadTime, graph: CommandGraph) -> Inference:
         polling.doubtful,
         parts.take(parts.wait != MISSING),
     )
+
+
+def _may_have_waited(time: ThreadTime) -> bool:
+    """Whether a lone thread was seen waiting in a gap between calls as long as a sample's."""
+    if not time.is_waiting.any():
+        return False
+    calls, waiting = time.recording.calls, time.sampled.take(time.is_waiting)
+    long = np.flatnonzero(calls.start[1:] - calls.end[:-1] >= time.period[time.is_waiting].min())
+    start = np.concatenate([[0], calls.end[long], calls.end[-1:]])
+    end = np.concatenate([calls.start[:1], calls.start[long + 1], [time.wall_ns]])
+    return bool(Coverage(start, end).within(*waiting).any())
 
 
 def _without_timeouts(time: ThreadTime, graph: CommandGraph, busy: Spans) -> tuple[Blocked, Stops]:

@@ -37,9 +37,12 @@ class Overhead:
         waits: Column,
         waited_for: Column,
     ) -> None:
-        """`waits` are steps, and `waited_for` is the last command that ran in each, if any."""
+        """`waits` are steps, and `waited_for` is the last command that ran in each, if any.
+
+        `own_ns`, the time that each step did not spend waiting, is used up.
+        """
         self._graph, self._steps = graph, steps
-        self.inside: Column = np.minimum(look_up(calls.overhead, steps.call, 0), own_ns)
+        self.inside: Column = np.minimum(look_up(calls.overhead, steps.call, 0), own_ns, out=own_ns)
         self.before, self.in_gap = _before_steps(calls, steps, gaps)
         self._first = np.append(0, waits + 1)  # of each stretch; the last one has no wait
         self._until = np.append(steps.end[waits], 0)
@@ -95,7 +98,9 @@ class Overhead:
 def _before_steps(calls: Calls, steps: Steps, gaps: Steps) -> tuple[Column, Column]:
     wanted = look_up(calls.overhead_before, steps.call, 0)
     if len(gaps) == len(steps) + 1 and np.array_equal(gaps.end[:-1], steps.start):
-        in_gap = np.minimum(np.append(wanted, 0), gaps.end - gaps.start)
+        in_gap = gaps.end - gaps.start
+        np.minimum(in_gap[:-1], wanted, out=in_gap[:-1])
+        in_gap[-1] = 0
         return in_gap[:-1], in_gap
     # The path goes from thread to thread, so a step may have no gap of its own.
     gap = np.searchsorted(gaps.end, steps.start).clip(max=len(gaps) - 1)

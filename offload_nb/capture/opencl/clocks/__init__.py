@@ -21,7 +21,7 @@ from offload_nb.capture.opencl.clocks.stamps import (
     tick_length,
 )
 from offload_nb.model import MISSING, Device, Recording, Role, State, Workgroups
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, as_slice, grouped
 
 _STAMPS = ("queued", "submit", "start", "end")
 _FAULTS = {
@@ -73,8 +73,9 @@ class _Alignment:
     def result(self) -> Recording:
         recording = self.recording
         rows = self._timed_rows()
-        for device, members in grouped(recording.queue_device[self.commands.queue[rows]]):
-            if len(true := self._without_placeholders(rows[members])):
+        devices = recording.queue_device.take(self.commands.queue[as_slice(rows)])
+        for device, members in grouped(devices):
+            if len(true := self._without_placeholders(rows[as_slice(members)])):
                 self._align_device(device, true)
         workgroups = self._placed_workgroups()
         for fault, count in self.faults.items():
@@ -91,13 +92,13 @@ class _Alignment:
 
     def _report(self, fault: str, rows: Column) -> None:
         """Count the user's work only: drivers are careless with the stamps of markers."""
-        self.faults[fault] += int(np.count_nonzero(self.commands.role[rows] == Role.WORK))
+        self.faults[fault] += int(np.count_nonzero(self.commands.role[rows] == Role.WORK.value))
 
     def _timed_rows(self) -> Column:
         commands = self.commands
         start, end = commands.start, commands.end
         stamped = (start != MISSING) & (end != MISSING) & (commands.queue != MISSING)
-        stamped &= commands.state == State.COMPLETE
+        stamped &= commands.state == State.COMPLETE.value
         # Where NVIDIA's driver has nothing to run, it zeroes these two and reuses an old event's.
         stale = (commands.queued == 0) & (commands.submit == 0)
         zero = stamped & ((start <= 0) | (end <= 0) | stale)
@@ -110,14 +111,16 @@ class _Alignment:
 
     def _without_placeholders(self, rows: Column) -> Column:
         in_order = np.array([bool(queue.in_order) for queue in self.recording.queues])
-        in_order = in_order[self.commands.queue[rows]]
-        false = placeholders(self.commands, rows, in_order, self.brackets[rows])
+        own = as_slice(rows)
+        false = placeholders(
+            self.commands, own, in_order.take(self.commands.queue[own]), self.brackets[own]
+        )
         self._report("placeholder", rows[false])
-        return rows[~false]
+        return rows[~false] if false.any() else rows
 
     def _align_device(self, device: int, rows: Column) -> None:
-        raw = Stamps.in_order(*(getattr(self.commands, name)[rows] for name in _STAMPS))
-        brackets = self.brackets[rows]
+        raw = Stamps.in_order(*(getattr(self.commands, name)[as_slice(rows)] for name in _STAMPS))
+        brackets = self.brackets[as_slice(rows)]
         origin = int(raw.start[len(rows) // 2])
         measured = tick_length(raw, brackets)
         if measured is not None and measured > LONGEST_TICK_NS:
@@ -136,9 +139,11 @@ class _Alignment:
         overrun = stamps.end + clock.shift_at(stamps.start) - self.wall_ns
         doubtful = (overrun > 0) & (overrun <= clock.error) & (brackets.deadline == NEVER)
         if doubtful.any():
-            brackets.deadline[doubtful] = self.wall_ns
+            brackets = replace(
+                brackets, deadline=np.where(doubtful, self.wall_ns, brackets.deadline)
+            )
             clock = fit_clock(stamps, brackets, self.wall_ns)
-        shift = find_shifts(clock, stamps, brackets, self.commands.queue[rows])
+        shift = find_shifts(clock, stamps, brackets, self.commands.queue[as_slice(rows)])
         self._place(rows, stamps, shift)
         self._place_workgroups(rows, shift, origin, tick_ns)
         self.clocks.append(
@@ -168,18 +173,17 @@ class _Alignment:
 
     def _place(self, rows: Column, stamps: Stamps, shift: Column) -> None:
         """Shifts meet every deadline, so what does not fit sticks out before its call."""
-        earliest = np.maximum(self.brackets.called[rows], 0)
-        start = np.maximum(stamps.start + shift, earliest)
-        end = np.maximum(stamps.end + shift, start)
+        own = as_slice(rows)
+        earliest = np.maximum(self.brackets.called[own], 0)
+        for name in _STAMPS:
+            placed = getattr(stamps, name) + shift
+            self.columns[name][own] = np.maximum(placed, earliest, out=placed)
+        self.columns["queued"][rows[~stamps.has_queued]] = MISSING
+        self.columns["submit"][rows[~stamps.has_submit]] = MISSING
+        start, end = self.columns["start"][own], self.columns["end"][own]
         self._report("trimmed", rows[end - start < stamps.end - stamps.start])
-        queued = np.maximum(stamps.queued + shift, earliest)
-        submit = np.maximum(stamps.submit + shift, earliest)
-        self.columns["queued"][rows] = np.where(stamps.has_queued, queued, MISSING)
-        self.columns["submit"][rows] = np.where(stamps.has_submit, submit, MISSING)
-        self.columns["start"][rows] = start
-        self.columns["end"][rows] = end
 
-        late = rows[(end > self.wall_ns) & (self.brackets.deadline[rows] == NEVER)]
+        late = rows[(end > self.wall_ns) & (self.brackets.deadline[own] == NEVER)]
         self._report("late", late)
         self.state[late] = State.UNFINISHED
         for column in self.columns.values():

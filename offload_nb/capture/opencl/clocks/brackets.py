@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role, State
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, as_slice, grouped
 
 NEVER = 2**60
 """An instant beyond any recording, which still leaves room to add and subtract."""
@@ -33,11 +33,17 @@ class Brackets:
 
 def find_brackets(recording: Recording) -> Brackets:
     calls, commands = recording.calls, recording.commands
-    called = np.append(calls.start, -NEVER)[commands.call]  # MISSING, as an index, is the last
-    returned = np.append(calls.end, NEVER)[commands.call]
+    called = _of_call(calls.start, commands.call, -NEVER)
+    returned = _of_call(calls.end, commands.call, NEVER)
     deadline = _deadlines(recording, called, returned)
     returned[_stamped_late(recording, called, deadline)] = NEVER
     return Brackets(called, returned, deadline)
+
+
+def _of_call(values: Column, call: Column, otherwise: int) -> Column:
+    found = values.take(call) if len(values) else np.empty(len(call), values.dtype)
+    found[call == MISSING] = otherwise
+    return found
 
 
 def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Column:
@@ -70,36 +76,48 @@ def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Col
 
 def _deadlines(recording: Recording, called: Column, returned: Column) -> Column:
     calls, commands, awaits = recording.calls, recording.commands, recording.awaits
+    is_finish = calls.op == Op.FINISH.value
     # A finish of our own gives up on an interrupt or an unset user event, and then proves nothing.
-    ours = (calls.op == Op.FINISH) & (calls.flags & (Flag.FINAL | Flag.FORCED) != 0)
-    proves = (calls.error == 0) & ~(ours & (commands.state == State.UNFINISHED).any())
-    ended = np.where(proves, calls.end, NEVER)
-    blocking = np.where(calls.flags & Flag.BLOCKING != 0, ended, NEVER)
-    deadline: Column = np.append(blocking, NEVER)[commands.call]
+    ours = is_finish & (calls.flags & (Flag.FINAL | Flag.FORCED).value != 0)
+    proves = (calls.error == 0) & ~(ours & (commands.state == State.UNFINISHED.value).any())
+
+    def ended(rows: Column) -> Column:
+        return np.where(proves[rows], calls.end[rows], NEVER)
+
+    blocks = proves & (calls.flags & Flag.BLOCKING.value != 0)
+    rows = np.flatnonzero(_of_call(blocks, commands.call, False))
     # On Intel's FPGA emulator, a blocking write returns once the driver has a copy of the data.
-    outlasts = commands.end - commands.queued > (returned - called) * (1 + MAX_DRIFT)
-    deadline[outlasts & (commands.phase == Phase.UPLOAD) & (commands.queued > 0)] = NEVER
-    np.minimum.at(deadline, awaits.command, ended[awaits.call])
+    queued = commands.queued[rows]
+    outlasts = commands.end[rows] - queued > (returned[rows] - called[rows]) * (1 + MAX_DRIFT)
+    rows = rows[~(outlasts & (commands.phase[rows] == Phase.UPLOAD) & (queued > 0))]
+    deadline = np.full(len(commands), NEVER)
+    deadline[rows] = returned[rows]
+    np.minimum.at(deadline, awaits.command, ended(awaits.call))
     answered = recording.polls.take(recording.polls.complete != 0)
     np.minimum.at(deadline, answered.command, answered.end)
 
-    finishes = np.flatnonzero(calls.op == Op.FINISH)
+    finishes = np.flatnonzero(is_finish)
     finishes_of = {queue: finishes[rows] for queue, rows in grouped(calls.queue[finishes])}
-    in_order = []
-    for queue, rows in grouped(commands.queue):
+    in_order: list[tuple[Rows, Rows]] = []
+    for queue, members in grouped(commands.queue):
         if queue == MISSING:
             continue
-        if (own := finishes_of.get(queue)) is not None:
-            _tighten(deadline, rows, ended[own], np.searchsorted(calls.start[own], returned[rows]))
-        if recording.queues[queue].in_order:
-            # When two threads' calls overlap, either command may be the one ahead.
-            rows = rows[np.argsort(called[rows], kind="stable")]
-            in_order.append((rows, np.searchsorted(called[rows], returned[rows])))
+        own, finished = as_slice(members), finishes_of.get(queue)
+        began, left = called[own], returned[own]
+        if finished is not None:
+            _tighten(deadline, own, ended(finished), np.searchsorted(calls.start[finished], left))
+        if not recording.queues[queue].in_order:
+            continue
+        if (left[:-1] <= began[1:]).all():
+            in_order.append((own, slice(1, None)))
+        else:  # when two threads' calls overlap, either command may be the one ahead
+            order = np.argsort(began, kind="stable")
+            in_order.append((members[order], np.searchsorted(began[order], left[order])))
     _spread(deadline, recording, in_order)
     return deadline
 
 
-def _spread(deadline: Column, recording: Recording, in_order: list[tuple[Column, Column]]) -> None:
+def _spread(deadline: Column, recording: Recording, in_order: list[tuple[Rows, Rows]]) -> None:
     """A command's deadline also holds for all that it depends on."""
     depends = recording.depends
     for _ in range(_HOPS):
@@ -111,7 +129,7 @@ def _spread(deadline: Column, recording: Recording, in_order: list[tuple[Column,
         np.minimum.at(deadline, depends.on[tighter], deadline[depends.command[tighter]])
 
 
-def _tighten(deadline: Column, rows: Column, limits: Column, first: Column) -> None:
+def _tighten(deadline: Column, rows: Rows, limits: Column, first: Rows) -> None:
     """Each of `rows` is bound by all `limits` from its position in `first` on."""
     deadline[rows] = np.minimum(deadline[rows], suffix_minimum(np.append(limits, NEVER))[first])
 

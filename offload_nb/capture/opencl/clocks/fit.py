@@ -21,6 +21,8 @@ class Clock:
     error: int
 
     def shift_at(self, instants: Column) -> Column:
+        if not self.drift:
+            return np.full(len(instants), self.offset)
         shift: Column = self.offset + np.rint(self.drift * instants).astype(np.int64)
         return shift
 
@@ -34,7 +36,9 @@ class _Bounds:
 
     @classmethod
     def between(cls, device: Column, host: Column, known: Column) -> "_Bounds":
-        return cls(device[known], (host - device)[known])
+        if not known.all():
+            device, host = device[known], host[known]
+        return cls(device, host - device)
 
     def __add__(self, other: "_Bounds") -> "_Bounds":
         return _Bounds(np.append(self.at, other.at), np.append(self.shift, other.shift))
@@ -55,13 +59,18 @@ def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
     lower = _Bounds.between(stamps.queued, brackets.called, brackets.called > -NEVER)
     waited = _Bounds.between(stamps.end, brackets.deadline, brackets.deadline < NEVER)
     prompt = (brackets.returned < NEVER) & stamps.has_queued
-    upper = waited + _Bounds.between(stamps.queued, brackets.returned, prompt)
-    if not len(upper.at):
+    returned = _Bounds.between(stamps.queued, brackets.returned, prompt)
+    if not len(waited.at) + len(returned.at):
         return Clock(int(lower.shift.max()), 0.0, wall_ns)
-    drift = 0.0
-    if lower.shift.max() > upper.shift.min():
-        drift = _widest_drift(lower.sample(), upper.sample())
-    least, most = int(lower.offsets(drift).max()), int(upper.offsets(drift).min())
+
+    def room(drift: float) -> tuple[int, int]:
+        upper = (bounds.offsets(drift).min(initial=NEVER) for bounds in (waited, returned))
+        return int(lower.offsets(drift).max()), int(min(upper))
+
+    drift, (least, most) = 0.0, room(0)
+    if least > most:
+        drift = _widest_drift(lower.sample(), waited.sample() + returned.sample())
+        least, most = room(drift)
     if least <= most:
         offset = (least + most) // 2
         if not prompt.any():  # then only the waits are close to the stamps

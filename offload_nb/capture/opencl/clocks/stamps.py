@@ -13,6 +13,7 @@ _SLACK_NS = 1_000_000  # more than the resolution of any device's timer
 _TELLING_NS = 100_000  # a clock that falls behind by less may only be coarse
 _READ_WITHIN_NS = 60_000_000_000  # of the end of a recording, all its timestamps have been read
 _EARLIEST_STAMP = 100_000  # a clock that starts with its driver is past this at the first command
+_NEVER_EMPTY = Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD  # a map may have nothing to do
 LONGEST_TICK_NS = 1100  # a clock that seems to count more than microseconds counts commands
 
 
@@ -31,8 +32,8 @@ class Stamps:
     def in_order(cls, queued: Column, submit: Column, start: Column, end: Column) -> "Stamps":
         """Trust `start` and `end`, and pull the other two back where they come later."""
         has_queued, has_submit = queued > 0, submit > 0
-        submit = np.where(has_submit, np.minimum(submit, start), start)
-        queued = np.where(has_queued, np.minimum(queued, submit), submit)
+        submit = np.minimum(submit, start, out=start.copy(), where=has_submit)
+        queued = np.minimum(queued, submit, out=submit.copy(), where=has_queued)
         return cls(queued, submit, start, end, has_queued, has_submit)
 
     def __getitem__(self, rows: Rows) -> "Stamps":
@@ -55,7 +56,7 @@ def nanoseconds(ticks: Column, origin: int, tick_ns: float) -> Column:
     return scaled
 
 
-def placeholders(commands: Commands, rows: Column, in_order: Column, brackets: Brackets) -> Column:
+def placeholders(commands: Commands, rows: Rows, in_order: Column, brackets: Brackets) -> Column:
     """Which of one device's commands have constants or a counter where their times belong.
 
     Mesa's rusticl 22.3 stamps every command 0, 1, 2, 3. `in_order` and `brackets` are the rows'.
@@ -63,16 +64,18 @@ def placeholders(commands: Commands, rows: Column, in_order: Column, brackets: B
     queued, submit, start, end = (
         stamp[rows] for stamp in (commands.queued, commands.submit, commands.start, commands.end)
     )
-    duration, work = end - start, commands.role[rows] == Role.WORK
+    duration, work = end - start, commands.role[rows] == Role.WORK.value
     stepped = (duration > 0) & (start - submit == duration) & (submit - queued == duration)
-    # A map or a migration may have nothing to do, but these do.
-    busy = work & np.isin(commands.phase[rows], (Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD))
+    phase = commands.phase[rows]
+    busy = work & np.logical_or.reduce([phase == each.value for each in _NEVER_EMPTY])
     counts = (work.any() and stepped[work].all()) or (busy.any() and (duration[busy] <= 1).all())
     # From the end of the first wait to the last call, the device's clock must have moved on too.
     between_ns = int(brackets.called.max() - brackets.deadline.min())
     if counts or int(end.max() - start.min()) * LONGEST_TICK_NS < between_ns:
-        return np.ones(len(rows), bool)
+        return np.ones(len(end), bool)
     false: Column = end < _EARLIEST_STAMP
+    if (start[1:] > start[:-1]).all():
+        return false
     # An in-order queue cannot run two commands over the very same stretch of time.
     queue = commands.queue[rows]
     serial = np.flatnonzero(work & in_order & (duration > 0))
@@ -119,11 +122,12 @@ def plausible(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Column:
     voters = fits & (brackets.called > -NEVER)
     if not voters.any():
         return np.zeros_like(fits)
-    fits &= lowest <= _middle(highest[voters]) + slack
-    fits &= highest >= _middle(lowest[voters]) - slack
+    fits &= lowest <= _middle(highest, voters) + slack
+    fits &= highest >= _middle(lowest, voters) - slack
     return fits
 
 
-def _middle(values: Column) -> int:
+def _middle(values: Column, among: Column) -> int:
+    values = values if among.all() else values[among]
     sample = np.sort(values[:: len(values) // 1000 + 1])
     return int(sample[len(sample) // 2])

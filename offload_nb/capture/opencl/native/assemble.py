@@ -84,7 +84,7 @@ class Assembly:
         op[skipped], phase[skipped], flags[skipped] = Op.OTHER, Phase.PROFILER, 0
 
         # Another recording's final wait is, to this one, a wait that we forced on the program.
-        others = np.setdiff1d(np.flatnonzero(flags & Flag.FINAL), self._chosen.final_wait)
+        others = np.setdiff1d(np.flatnonzero(flags & Flag.FINAL.value), self._chosen.final_wait)
         flags[others] = Flag.FORCED
 
         # Another thread's call that outlasts the recording proves nothing about its commands.
@@ -111,7 +111,7 @@ class Assembly:
         )
 
     def _subjects(self, subject: Column, op: Column) -> Column:
-        built, created = (np.flatnonzero(op == kind) for kind in (Op.BUILD, Op.CREATE_KERNEL))
+        built, created = (np.flatnonzero(op == kind.value) for kind in (Op.BUILD, Op.CREATE_KERNEL))
         named = np.flatnonzero(np.isin(op, OPS_ON_COMMANDS))
         subject[built] = translate(subject[built], self._catalog.program)
         subject[created] = translate(subject[created], self._catalog.kernel)
@@ -131,21 +131,21 @@ class Assembly:
     def _commands(self, calls: Calls, kernel: Column) -> Commands:
         catalog, rows = self._catalog, self._chosen.commands
         call = self._chosen.call_rows(rows["call"])
-        is_user_event = rows["origin"] == Origin.USER
+        is_user_event = rows["origin"] == Origin.USER.value
         enqueued = (call != MISSING) & ~is_user_event
         others = np.flatnonzero(~enqueued)
 
         def of_call(column: Column, otherwise: int) -> Column:
             if not len(column):
                 return np.full(len(rows), otherwise, column.dtype)
-            values: Column = column[call]
+            values: Column = column.take(call)
             values[others] = otherwise
             return values
 
         role = of_call(functions.ROLES[self._chosen.calls["function"]], Role.EARLIER)
         role[is_user_event] = Role.USER_EVENT
         phase = of_call(calls.phase, Phase.OTHER)
-        phase[(role == Role.WORK) & (phase == Phase.LAUNCH)] = Phase.KERNEL
+        phase[(role == Role.WORK.value) & (phase == Phase.LAUNCH.value)] = Phase.KERNEL
         kernel[others] = MISSING
         status = rows["status"]
         state = np.zeros(len(rows), np.int8)
@@ -157,7 +157,7 @@ class Assembly:
             phase=phase,
             queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
             bytes=of_call(calls.bytes, MISSING),
-            buffer=np.where(enqueued & (phase != Phase.KERNEL), rows["subject"], MISSING),
+            buffer=np.where(enqueued & (phase != Phase.KERNEL.value), rows["subject"], MISSING),
             kernel=kernel,
             footprint=np.where(kernel == MISSING, MISSING, rows["footprint"]),
             shape=translate(
@@ -178,12 +178,12 @@ class Assembly:
     def _stamps(self, rows: Columns, role: Column) -> dict[str, Column]:
         queued, submit, start, end = stamps = [rows[name] for name in _STAMPS]
         # An entry fence stands for all the time that it was held up.
-        entries = np.flatnonzero(rows["origin"] == Origin.ENTRY)
+        entries = np.flatnonzero(rows["origin"] == Origin.ENTRY.value)
         # Intel's markers have no `queued`.
         since = np.where(queued[entries] > 0, queued[entries], submit[entries])
         usable = (since > 0) & (since < start[entries])
         submit[entries[usable]] = start[entries[usable]] = since[usable]
-        user_events = np.flatnonzero(role == Role.USER_EVENT)
+        user_events = np.flatnonzero(role == Role.USER_EVENT.value)
         is_set = end[user_events] != MISSING
         for column in (start, end):
             on_host = np.clip(column[user_events] - self._origin_ns, 0, self._wall_ns)
@@ -200,7 +200,7 @@ class Assembly:
         rows = self._snapshot.awaits
         call, command = self._chosen.call_rows(rows["waiter"]), self.command_rows(rows["command"])
         kept = np.flatnonzero((call != MISSING) & (command != MISSING))
-        kept = kept[calls.op[call[kept]] == Op.WAIT]
+        kept = kept[calls.op[call[kept]] == Op.WAIT.value]
         return Awaits(call=call[kept], command=command[kept])
 
     def _polls(self) -> Polls:
@@ -221,6 +221,6 @@ class Assembly:
 def _call_phases(function: Column, flags: Column, private_flags: Column) -> Column:
     phase: Column = functions.PHASES[function]
     ends = private_flags & (PrivateFlag.FROM_SVM | PrivateFlag.TO_SVM).value
-    phase[(flags & Flag.HOST_DATA != 0) | (ends == PrivateFlag.TO_SVM)] = Phase.UPLOAD
-    phase[ends == PrivateFlag.FROM_SVM] = Phase.DOWNLOAD
+    phase[(flags & Flag.HOST_DATA.value != 0) | (ends == PrivateFlag.TO_SVM.value)] = Phase.UPLOAD
+    phase[ends == PrivateFlag.FROM_SVM.value] = Phase.DOWNLOAD
     return phase

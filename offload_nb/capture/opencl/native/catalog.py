@@ -24,12 +24,18 @@ def translate(indices: Column, position_of: Callable[[int], int]) -> Column:
     """Apply `position_of` once to each distinct index, in their order. MISSING stays."""
     if not len(indices):
         return np.empty(0, np.int32)
-    used = np.zeros(int(indices.max()) + 2, bool)  # MISSING, as an index, is the last
+    least, most = int(indices.min()), int(indices.max())
+    if least == most or (least, most) == (MISSING, 0):  # the usual cases, at a fifth of the cost
+        position = MISSING if most == MISSING else position_of(most)
+        if position == most:
+            return indices.astype(np.int32, copy=False)
+        return np.where(indices == most, np.int32(position), np.int32(MISSING))
+    used = np.zeros(most + 2, bool)  # MISSING, as an index, is the last
     used[indices] = True
     positions = np.full(len(used), MISSING, np.int32)
     for index in np.flatnonzero(used[:-1]).tolist():
         positions[index] = position_of(index)
-    return positions[indices]
+    return positions.take(indices)
 
 
 class Catalog:

@@ -22,13 +22,15 @@ def of_hooks(rows: Columns, costs: Column, call: Column) -> dict[str, Column]:
         sums = np.bincount(
             function[call[typical]], measured[typical].clip(max=_PREEMPTED_NS), len(samples)
         )
-        ns: Column = (sums / samples).astype(np.int32)[function]
+        ns: Column = (sums / samples).astype(np.int32).take(function)
         np.maximum.at(ns, call[~typical], measured[~typical])
         return ns
 
     before, after = side("before"), side("after")
     # The hooks between the calls of a run lie inside its row.
-    inside = (before + after).clip(max=_PREEMPTED_NS) * (rows["count"].clip(1) - 1)
+    inside = before + after
+    np.minimum(inside, _PREEMPTED_NS, out=inside)
+    inside *= rows["count"].clip(1) - 1
     reads = np.flatnonzero(function == functions.READ_TIMESTAMPS)
     inside[reads] = (rows["end"][reads] - rows["start"][reads]).clip(0, _MOST_NS)
 

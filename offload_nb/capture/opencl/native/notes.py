@@ -45,7 +45,7 @@ def about(catalog: Catalog, chosen: Selection, commands: Commands, shortage: str
 
 
 def _about_queues(catalog: Catalog, commands: Commands) -> Iterator[str]:
-    ran = (commands.role == Role.WORK) & (commands.state == State.COMPLETE)
+    ran = (commands.role == Role.WORK.value) & (commands.state == State.COMPLETE.value)
     queues = commands.queue[ran & ((commands.start == MISSING) | (commands.end == MISSING))]
     untimed = np.bincount(queues[queues != MISSING], minlength=len(catalog.queue_rows.items()))
     for queue, index in enumerate(catalog.queue_rows.items()):

@@ -14,15 +14,16 @@ class Renumbering:
     """Takes the journal's indices to rows of a recording, or to MISSING."""
 
     def __init__(self, first: int, length: int, kept: Column) -> None:
-        self._first = first
-        self._rows = np.full(length + 1, MISSING, np.int32)  # the last is for all that lie outside
-        self._rows[kept] = np.arange(len(kept), dtype=np.int32)
+        self._first, self._length = first, length
+        self._rows: Column | None = None  # where all are kept, in their order
+        if len(kept) < length or (kept[1:] < kept[:-1]).any():
+            self._rows = np.full(length + 1, MISSING, np.int32)  # the last is for all outside
+            self._rows[kept] = np.arange(len(kept), dtype=np.int32)
 
     def __call__(self, indices: Column) -> Column:
-        outside = len(self._rows) - 1
-        shifted = indices - self._first
-        rows: Column = self._rows[np.clip(shifted, -1, outside, out=shifted)]
-        return rows
+        rows: Column = indices - self._first
+        rows[(rows < 0) | (rows >= self._length)] = MISSING
+        return rows.astype(np.int32, copy=False) if self._rows is None else self._rows.take(rows)
 
 
 class Selection:
@@ -78,8 +79,10 @@ class Selection:
     def _choose_commands(self) -> None:
         start, commands = self._snapshot.start, self._snapshot.commands
         origin = commands["origin"]
-        made = (self.call_rows(commands["call"]) != MISSING) & (origin != Origin.REFUSED)
-        stand_ins = np.flatnonzero(self._referred_to(made) & ~made & (origin != Origin.REFUSED))
+        made = (self.call_rows(commands["call"]) != MISSING) & (origin != Origin.REFUSED.value)
+        stand_ins = np.flatnonzero(
+            self._referred_to(made) & ~made & (origin != Origin.REFUSED.value)
+        )
         # They come first in their queues, and so in the order that they ended.
         stand_ins = stand_ins[np.argsort(commands["end"][stand_ins].view(np.uint64), kind="stable")]
         made[self._first_entries(origin, made)] = True
@@ -93,7 +96,7 @@ class Selection:
         if len(snapshot.threads) < 2:
             return rows
         timed = np.minimum(commands["queued"][rows], commands["start"][rows]) > 0
-        places = np.flatnonzero(timed & (commands["origin"][rows] == Origin.CALL))
+        places = np.flatnonzero(timed & (commands["origin"][rows] == Origin.CALL.value))
         for queue, own in grouped(commands["queue"][rows[places]]):
             if snapshot.queues["in_order"][queue]:
                 members = rows[places[own]]
@@ -123,7 +126,7 @@ class Selection:
         start, queue = self._snapshot.start, self._snapshot.commands["queue"]
         first = start.commands - start.oldest
         entries: dict[int, int] = {}
-        for entry in (np.flatnonzero(origin[first:] == Origin.ENTRY) + first).tolist():
+        for entry in (np.flatnonzero(origin[first:] == Origin.ENTRY.value) + first).tolist():
             entries.setdefault(int(queue[entry]), entry)
         used = set(np.flatnonzero(np.bincount(self.calls["queue"] + 1)) - 1) if entries else set()
         return [
