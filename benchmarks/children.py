@@ -19,16 +19,17 @@ from tests.children.compiling import compile_program, run_on
 def launches(folder):
     device = default_device()
     program = compile_program(Path(__file__).with_name("launches.c"), folder / "launches", "-g")
-    bare, event, added = [], [], []
-    for _ in range(5):
-        bare.append(float(run_on(device, program)))
-        event.append(float(run_on(device, program, "events")) - bare[-1])
+    rows = []
+    for _ in range(3):
+        bare, timed = (float(run_on(device, program, *more)) for more in ((), ("events",)))
         with onb.record() as recorder:
-            added.append(float(run_on(device, program)) - bare[-1])
-    assert recorder.trace.commands.line.notna().sum() > 20_000
-    report(f"A bare launch from C on {device.name[:40]}", median(bare) / 1000, unit="µs")
-    report("Added to it, with its line", median(added) / 1000, 1.5, "µs")
-    report("Added by the driver for an event alone, unrecorded", median(event) / 1000, unit="µs")
+            recorded = float(run_on(device, program))
+        rows.append((bare, timed - bare, recorded - timed))
+    assert recorder.trace.commands.line.notna().sum() > 10_000
+    bare, driver, ours = (median(column) / 1000 for column in zip(*rows, strict=True))
+    report(f"A bare launch from C on {device.name[:40]}", bare, unit="µs")
+    report("Added by the driver for an event with timestamps, unrecorded", driver, unit="µs")
+    report("Added to that by recording, with its line", ours, 1.5, "µs")
 
 
 def cpu_seconds(command, repeats, recording):

@@ -104,9 +104,7 @@ def main():
     bench = Bench(default_device())
 
     def launch_loop():
-        for _ in range(40):
-            bench.launch(bench.profiling, 250)
-            bench.profiling.finish()
+        bench.tiny_launches(10_000)
 
     print(f"On the wrong line: {median(misplaced() for _ in range(5)):.2%} (target 2%)")
     print(f"A Python loop: {cost(python_loop)}")

@@ -3,7 +3,7 @@
 
 #include "../tests/children/programs/device.h"
 
-enum { BATCHES = 81, BATCH = 250 }; /* finishing after each keeps the driver's backlog small */
+enum { BATCHES = 41, BATCH = 250 }; /* finishing after each keeps the driver's backlog small */
 
 static cl_event events[BATCH], *next_event; /* asked for if there is an argument */
 

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import nullcontext
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -18,8 +19,6 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
-from offload_nb import capture
-from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.doctor.best_device import default_device
 
 SOURCE = """
@@ -29,7 +28,6 @@ kernel void spin(global uint *state, uint rounds) {
     state[0] = x;
 }
 """
-LAUNCHES = 10_000  # in a round of tiny launches
 BATCH = 250  # launches between finishes, so that the driver's own backlog stays small
 
 
@@ -42,29 +40,35 @@ class Bench:
         self.program = cl.Program(context, SOURCE).build()
         self.kernel = cl.Kernel(self.program, "spin")
         self.kernel.set_scalar_arg_dtypes([None, np.uint32])
-        self.state = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
-        self.launch_with_arguments(self.plain, 1)
-        self.plain.finish()
+        self.state = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4096)
+        self.stream(1, 0)
 
-    def launch(self, queue, count):
-        enqueue, kernel, size = cl.enqueue_nd_range_kernel, self.kernel, (1,)
-        for _ in range(count):
-            enqueue(queue, kernel, size, size)
-
-    def launch_with_arguments(self, queue, count, rounds=0):
-        kernel, state, size = self.kernel, self.state, (1,)
+    def launch(self, count, rounds=0):
+        queue, kernel, state, size = self.plain, self.kernel, self.state, (1,)
         for _ in range(count):
             kernel(queue, size, size, state, rounds)
 
-    def launching_cpu_ns(self, launch, count):
-        """The thread's CPU time inside the launching loops."""
-        total = 0
+    def tiny_launches(self, count=5000):
         for _ in range(count // BATCH):
-            began = time.thread_time_ns()
-            launch(self.profiling, BATCH)
-            total += time.thread_time_ns() - began
-            self.profiling.finish()
-        return total
+            self.launch(BATCH)
+            self.plain.finish()
+        return count
+
+    def awaited_launches(self, count=2000):
+        for _ in range(count):
+            self.kernel(self.plain, (1,), (1,), self.state, 0).wait()
+        return count
+
+    def uploads(self, count=2000):
+        host = np.zeros(self.state.size, np.uint8)
+        for _ in range(count):
+            cl.enqueue_copy(self.plain, self.state, host)
+        return count
+
+    def stream(self, count, rounds):
+        self.launch(count, rounds)
+        self.plain.finish()
+        return count
 
     def rounds_for(self, nanoseconds):
         trial = 100_000
@@ -79,64 +83,59 @@ def report(what, figure, target=None, unit=""):
     print(f"{what:<66}{figure:>9.3f} {unit:<3}{verdict}", flush=True)
 
 
-def thread_ids():
-    return {int(task.name) for task in Path("/proc/self/task").iterdir()}
+def timed(program, context):
+    with context:
+        began = time.perf_counter()
+        count = program()
+        return (time.perf_counter() - began) * 1e3, count
 
 
-def cpu_ns_of(thread_id):
-    return time.clock_gettime_ns(~thread_id << 3 | 6)  # as pthread_getcpuclockid makes it
+def distortion(bench, name, program, rounds, target=None):
+    """Against a queue without profiling. The driver's part is what a queue with it shows."""
+    rows = []
+    for _ in range(1 + rounds):
+        bare_ms, count = timed(program, nullcontext())
+        bench.plain, bench.profiling = bench.profiling, bench.plain
+        profiling_ms, _ = timed(program, nullcontext())
+        bench.plain, bench.profiling = bench.profiling, bench.plain
+        timed(program, recorder := onb.record())
+        wall_ms, overhead_ms = recorder.trace.wall_ms, recorder.trace.meta["overhead_ms"]
+        ratios = np.array([profiling_ms, wall_ms, wall_ms - overhead_ms]) / bare_ms
+        rows.append([bare_ms / count * 1e3, *ratios])
+    each_us, profiling, recorded, corrected = np.median(rows[1:], axis=0)
+    report(f"{name}: bare, each", each_us, unit="us")
+    report(f"{name}: unrecorded, on a queue with profiling", profiling, unit="x")
+    report(f"{name}: recorded", recorded, target, "x")
+    report(f"{name}: recorded, less overhead_ms", corrected, unit="x")
+    report(f"{name}: the error of that", 100 * abs(corrected - 1), 15, "%")
 
 
-def tiny_round(bench, launch):
-    """Per launch: bare, recorded, the later reading of timestamps, and our own estimate."""
-    bare = bench.launching_cpu_ns(launch, LAUNCHES)
-    others = thread_ids()
-    running = capture.start(capture.Options())
-    recorded = bench.launching_cpu_ns(launch, LAUNCHES)
-    time.sleep(0.03)  # for the recorder's thread to catch up, while it can still be asked
-    later = sum(map(cpu_ns_of, thread_ids() - others)) - time.thread_time_ns()
-    running.stop()
-    later += time.thread_time_ns()
-    return np.array([bare, recorded, later, running.recording().overhead_ns]) / LAUNCHES
+def programs(bench, rounds):
+    distortion(bench, "5,000 tiny launches", bench.tiny_launches, rounds, 1.5)
+    distortion(bench, "2,000 launches, each awaited", bench.awaited_launches, rounds, 1.35)
+    distortion(bench, "2,000 uploads of 4 KiB", bench.uploads, rounds, 1.8)
+    for us, count, target in ((50, 1000, None), (500, 100, 1.01)):
+        stream = partial(bench.stream, count, bench.rounds_for(1000 * us))
+        distortion(bench, f"{count:,} kernels of {us} us", stream, rounds, target)
 
 
-def tiny_launches(bench, rounds):
-    kinds = {"Tiny launch": bench.launch, "Tiny launch, 2 arguments": bench.launch_with_arguments}
-    for name, launch in kinds.items():
-        tiny_round(bench, launch)
-        bare, recorded, later, estimate = np.array(
-            [tiny_round(bench, launch) for _ in range(rounds)]
-        ).T
-        report(f"{name}: bare", median(bare) / 1e3, unit="us")
-        report(f"{name}: added", median(recorded - bare) / 1e3, unit="us")
-        report(f"{name}: added, by the recorder's estimate", median(estimate) / 1e3, unit="us")
-        report(f"{name}: in the loop", median(recorded / bare), 1.35, "x")
-        report(f"{name}: with timestamps read", median((recorded + later) / bare), 2, "x")
-
-
-def stream(bench, rounds, on_gpu):
-    work = bench.rounds_for(500_000)
-
-    def wall_s(context):
-        with context:
-            began = time.perf_counter()
-            bench.launch_with_arguments(bench.plain, 200, work)
-            bench.plain.finish()
-            return time.perf_counter() - began
-
-    ratio = median(wall_s(onb.record()) / wall_s(nullcontext()) for _ in range(rounds))
-    report("Stream of 500 us kernels: more wall time", 100 * (ratio - 1), on_gpu or None, "%")
+def empty_ms():
+    began = time.perf_counter()
+    with onb.record():
+        pass
+    return (time.perf_counter() - began) * 1e3
 
 
 def one_launch_ms(bench):
     began = time.perf_counter()
     with onb.record() as recorder:
-        bench.launch_with_arguments(bench.plain, 1)
+        bench.launch(1)
     _ = recorder.trace.phases
     return (time.perf_counter() - began) * 1e3
 
 
 def fixed_cost(bench, rounds):
+    report("An empty recording", median(empty_ms() for _ in range(10 * rounds)), unit="ms")
     cost = median(one_launch_ms(bench) for _ in range(3 * rounds))
     report("One launch recorded, to phases", cost, 20, "ms")
 
@@ -151,7 +150,7 @@ def long_run(count):
     one_launch_ms(bench)  # for the imports
     before = resident_bytes()
     with onb.record() as recorder:
-        bench.launching_cpu_ns(bench.launch_with_arguments, count)
+        bench.tiny_launches(count)
         grown = resident_bytes() - before
         ended = time.perf_counter()
     assert recorder.trace.phases["count"]["kernel"] == count
@@ -164,7 +163,7 @@ def long_runs():
         (per_launch, large_s), *small = pool.map(long_run, [1_000_000] + 3 * [100_000], 1)
     small_s = median(seconds for _, seconds in small)
     report("A million launches: memory for each", per_launch, 250, "B")
-    report("A million launches: from the end to phases", large_s, 2, "s")
+    report("A million launches: from the end to phases", large_s, 1, "s")
     report("A million launches: that, over the time for 100,000", large_s / small_s, 12, "x")
 
 
@@ -185,12 +184,11 @@ def main():
     device = default_device()
     bench = Bench(device)
     with onb.record() as recorder:
-        bench.launch(bench.plain, 1)
+        bench.launch(1)
     print(f"{device.name}; {device.platform.version}; {recorder.trace.meta['recorder']} recorder")
     fixed_cost(bench, rounds)
+    programs(bench, rounds)
     long_runs()
-    tiny_launches(bench, rounds)
-    stream(bench, rounds, on_gpu=int(devices.describe(device).kind == "gpu"))
     loading()
 
 
