@@ -1,5 +1,6 @@
 """Writing files so that a failure loses nothing."""
 
+import hashlib
 import os
 import secrets
 import stat
@@ -16,6 +17,25 @@ _ACL = "system.posix_acl_access"
 def cache_folder() -> Path:
     """Where the user's downloads and self-tests are kept. Raises RuntimeError without a home."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "offload_nb").absolute()
+
+
+def recall(kind: str, facts: object) -> str | None:
+    """What `remember` kept under the same facts, in any process."""
+    with suppress(OSError, RuntimeError, ValueError):
+        return _cache_file(kind, facts).read_text("utf-8")
+    return None
+
+
+def remember(kind: str, facts: object, text: str) -> None:
+    """Cache a result that depends on these facts, if the cache can be written."""
+    with suppress(OSError, RuntimeError, FileError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with replacing(_cache_file(kind, facts)) as file:
+            file.write(text.encode())
+
+
+def _cache_file(kind: str, facts: object) -> Path:
+    return cache_folder() / f"{kind}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:

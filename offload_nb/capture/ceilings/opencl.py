@@ -111,8 +111,4 @@ def _width(stated: int) -> int:
 
 
 def main(wanted: dict[str, Any]) -> None:
-    for device in devices.available():
-        if devices.describe(device) == Device(**wanted):
-            bench.measure(OpenclBench(device))
-            return
-    raise SystemExit("it found no such device")
+    bench.measure(OpenclBench(devices.described_by(Device(**wanted))))

@@ -47,6 +47,14 @@ def describe(device: cl.Device) -> Device:
     )
 
 
+def described_by(wanted: Device) -> cl.Device:
+    """In a process that measures a device for its parent."""
+    for device in available():
+        if describe(device) == wanted:
+            return device
+    raise SystemExit("it found no such device")
+
+
 def kind_of(device: cl.Device) -> str | None:
     return kind_of_type(device.type)
 

@@ -1,0 +1,111 @@
+"""What a GPU's driver takes to time a command: measured once, and added to each call's overhead.
+
+On NVIDIA's driver that is ten times what our hooks take. On a CPU device it is too little to tell
+from noise.
+"""
+
+import json
+import platform
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from offload_nb.capture import trials
+from offload_nb.errors import OffloadError
+from offload_nb.files import recall, remember
+from offload_nb.model import MISSING, Device, Flag, Recording
+from offload_nb.model.columns import Column
+
+TIMEOUT_S = 15
+
+_METHOD = 1  # raise it when the measurements change, so that cached ones are left behind
+# Measuring is worth its second for so many commands, if at this cost they are this share of a run.
+_LEAST_COMMANDS, _LIKELY_NS, _LEAST_SHARE = 100, 10_000, 0.02
+# A slower call than the measured one had a slower host up to this ratio, and other work beyond it.
+_SLOWEST = 1.25
+
+
+class Added(NamedTuple):
+    call_ns: float  # of a tiny command, as we record it
+    ns: tuple[float, ...]  # of that, by what we changed: nothing, the queue, the event, or both
+
+
+Cost = tuple[Added, Added]
+"""Of a call that does not block, and of one that does."""
+
+_known: dict[Device, Cost | str] = {}  # the text says why measuring failed
+
+
+def devices_of(recording: Recording) -> dict[int, bool]:
+    """The positions of the devices that have such a cost, and whether each is worth measuring."""
+    found = {}
+    for position, device in enumerate(recording.devices):
+        if device.runtime == "opencl" and device.kind != "cpu":
+            count = len(_timed_calls(recording, position))
+            is_large = count * _LIKELY_NS >= _LEAST_SHARE * (recording.wall_ns or 0)
+            found[position] = count >= _LEAST_COMMANDS and is_large
+    return found
+
+
+def cached(device: Device) -> Cost | None:
+    if device not in _known:
+        with suppress(ValueError, TypeError, KeyError):
+            _known[device] = _parsed(json.loads(recall("profiling", _facts(device)) or ""))
+    found = _known.get(device)
+    return None if isinstance(found, str) else found
+
+
+def of(device: Device) -> Cost:
+    """Raises `OffloadError` if measuring fails. It does not try twice."""
+    if cached(device) is None and device not in _known:
+        _known[device] = _measure(device)
+    if isinstance(found := _known[device], str):
+        raise OffloadError(found)
+    return found
+
+
+def added_to(recording: Recording, device: int, cost: Cost) -> Recording:
+    calls, rows = recording.calls, _timed_calls(recording, device)
+    flags = calls.flags[rows]
+    blocks, shadowed, our_event = (
+        (flags & flag.value != 0).astype(np.intp)
+        for flag in (Flag.BLOCKING, Flag.SHADOWED, Flag.OUR_EVENT)
+    )
+    call_ns, ns = (np.array(figures) for figures in zip(*cost, strict=True))
+    scale = np.minimum((calls.end[rows] - calls.start[rows]) / call_ns[blocks], _SLOWEST)
+    overhead = calls.overhead.copy()
+    overhead[rows] += np.rint(scale * ns[blocks, shadowed + 2 * our_event]).astype(np.int32)
+    return replace(recording, calls=replace(calls, overhead=overhead))
+
+
+def _timed_calls(recording: Recording, device: int) -> Column:
+    """Those of the native recorder, which alone says what it changed."""
+    commands = recording.commands
+    on_device = np.append(recording.queue_device == device, False)[commands.queue]
+    on_device &= (commands.end != MISSING) & (commands.call != MISSING)
+    rows: Column = commands.call[on_device]
+    return rows[:0] if recording.meta.get("recorder") == "portable" else rows
+
+
+def _measure(device: Device) -> Cost | str:
+    main = f"{__package__}.profiling_trial.main"
+    answers, _, mishap = trials.run(main, asdict(device), timeout_s=TIMEOUT_S)
+    if not answers:
+        return f"The process that measured {device.name} {(mishap or 'ended early').rstrip('.')}."
+    if all(kind["steady"] for kind in answers[0]):  # a busy machine's figures serve only for now
+        remember("profiling", _facts(device), json.dumps(answers[0]))
+    return _parsed(answers[0])
+
+
+def _parsed(kinds: list[dict[str, Any]]) -> Cost:
+    plain, blocking = (Added(float(k["call_ns"]), tuple(map(float, k["ns"]))) for k in kinds)
+    for call_ns, ns in (plain, blocking):
+        if len(ns) != 4 or not all(0 <= each <= call_ns for each in ns) or not 0 < call_ns < 1e9:
+            raise ValueError("the figures are damaged")
+    return plain, blocking
+
+
+def _facts(device: Device) -> object:
+    return _METHOD, platform.node(), device
