@@ -45,13 +45,9 @@ def load() -> CDLL | None:
     return _library
 
 
+@cache  # looking for a library that is not there searches the disk
 def is_installed() -> bool:
-    return _has_device_file() or loaded() is not None
-
-
-@cache
-def _has_device_file() -> bool:
-    return any(Path(name).exists() for name in _DEVICE_FILES)
+    return any(Path(name).exists() for name in _DEVICE_FILES) or loaded() is not None
 
 
 def _integer(function: str, *arguments: object) -> int | None:

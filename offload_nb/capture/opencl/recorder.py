@@ -32,6 +32,7 @@ class OpenCLRecorder:
         with interrupts.deferred():
             self._choice = choose()
             backend = import_module(f"{__package__}.{self._choice.recorder}")
+            import_module(f"{backend.__name__}.recorder")  # for `make_recorder`
         self._backend: Recorder = backend.make_recorder(options)
 
     def start(self) -> None:

@@ -14,7 +14,6 @@ assemble      turns a snapshot of them into a `Recording`, with the help of the 
 
 from typing import TYPE_CHECKING
 
-from offload_nb import interrupts
 from offload_nb.capture.opencl.native.availability import unavailable
 from offload_nb.capture.options import Options
 from offload_nb.errors import OffloadError
@@ -28,7 +27,6 @@ __all__ = ["make_recorder", "unavailable"]
 def make_recorder(options: Options) -> "NativeRecorder":
     if reason := unavailable():
         raise OffloadError(f"The native recorder cannot be used: {reason}.")
-    with interrupts.deferred():
-        from offload_nb.capture.opencl.native.recorder import NativeRecorder
+    from offload_nb.capture.opencl.native.recorder import NativeRecorder
 
     return NativeRecorder(options)
