@@ -10,7 +10,7 @@ from offload_nb.analysis.formatting import size
 from offload_nb.model import Op, Phase, Role
 from offload_nb.model.columns import Column
 from offload_nb.running.record import record
-from offload_nb.workshop.grading import call, require
+from offload_nb.workshop.grading import call, ignored_argument, require
 from offload_nb.workshop.ordering import Ordering, Wait
 
 # pyopencl's arrays wait for their oldest events by themselves, and leave at least this many.
@@ -21,7 +21,7 @@ class Attempt:
     def __init__(self, function: object, *, in_place: bool = False, **arguments: Any) -> None:
         with record(sample=False, children=False, runtimes=["opencl"]) as recorder:
             self.result = call(function, arguments, in_place=in_place)
-        self.function = function
+        self._ignored = ignored_argument(function, len(arguments))
         self.recording = recorder._run.recording
         self.order = Ordering(self.recording)
         self._calls, self._commands = self.recording.calls, self.recording.commands
@@ -57,7 +57,11 @@ class Attempt:
         return downloads.compress(downloads > self.launches.min(initial=len(self._calls)))
 
     def omission(self) -> str | None:
-        """A hint, if no kernel's work can have reached the host."""
+        """A hint, if the function leaves out something that a right result needs."""
+        if self._ignored:
+            return (
+                f"The function never uses its argument {self._ignored}: the check passes its own."
+            )
         if not len(self.launches):
             return "No kernel ran."
         if not len(self._results):

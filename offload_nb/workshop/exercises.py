@@ -17,7 +17,6 @@ from offload_nb.workshop.attempt import Attempt
 from offload_nb.workshop.grading import (
     as_array,
     call,
-    ignored_argument,
     matches,
     not_yet,
     position,
@@ -48,7 +47,7 @@ def _gives(
     if wrong := expected.size - np.count_nonzero(matches(actual, expected)):
         raise not_yet(
             f"{wrong:,} of the {expected.size:,} values are wrong.",
-            ignored_argument(attempt.function) or attempt.omission() or mistakes(actual) or hint,
+            attempt.omission() or mistakes(actual) or hint,
         )
     attempt.computes_on_device(expected.nbytes)
 
@@ -103,8 +102,8 @@ def lean_offload(offload: object) -> str:
     attempt.moves_at_most(
         2 * x.nbytes,
         Phase.UPLOAD,
-        "Only x and y have to go up, once each. The kernel never reads out, and "
-        "cl.array.empty_like(x_dev) makes room for it without an upload.",
+        "Only x and y have to go up, once each, and every to_device is an upload. The kernel never "
+        "reads out, which needs only room: cl.array.empty_like(x_dev).",
     )
     attempt.moves_at_most(x.nbytes, Phase.DOWNLOAD, "Only out has to come down, and only once.")
     return "two arrays go up, and one comes down."

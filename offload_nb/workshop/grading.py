@@ -1,8 +1,10 @@
 """Calling a learner's function, and judging what it returns."""
 
 import dis
+import textwrap
 import traceback
 from collections.abc import Iterable, Iterator, ValuesView
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,13 @@ class NotYetError(OffloadError):
         super().__init__("\n".join(lines))
 
     def _render_traceback_(self) -> list[str]:
-        return str(self).splitlines()
+        # JupyterLab breaks long lines inside words. A remedy's commands must stay whole, though.
+        return [
+            textwrap.fill(line, 88, break_long_words=False, break_on_hyphens=False)
+            if line.startswith(("Not yet:", "Hint:"))
+            else line
+            for line in str(self).splitlines()
+        ]
 
 
 def not_yet(problem: str, hint: str) -> NotYetError:
@@ -92,19 +100,17 @@ def _describe(value: object) -> str:
     return repr(value)
 
 
-def ignored_argument(function: object) -> str | None:
-    """A hint, if the function never reads one of its arguments."""
-    code = getattr(function, "__code__", None)
-    if code is None:
+def ignored_argument(function: object, passed: int) -> str | None:
+    """The name of one that the function never reads, among the first so many."""
+    if not isinstance(function, FunctionType):
         return None
+    code = function.__code__
     read = set(code.co_cellvars)
     for step in dis.get_instructions(code):
         if "LOAD_FAST" in step.opname:  # since Python 3.13, one step may name two variables
             read.update(step.argval if isinstance(step.argval, tuple) else [step.argval])
-    for name in code.co_varnames[: code.co_argcount]:
-        if name not in read:
-            return f"The function never uses its argument {name}, and the check passes its own."
-    return None
+    names = code.co_varnames[: min(passed, code.co_argcount)]
+    return next((name for name in names if name not in read), None)
 
 
 def as_array(result: object, shape: tuple[int, ...]) -> Column:

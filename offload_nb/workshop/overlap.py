@@ -52,7 +52,7 @@ def require_overlap(attempt: Attempt) -> None:
     )
     hint = "A finish(), a wait() or a copy without is_blocking=False is left between the launches."
     if attempt.stalls and all(wait.is_hidden for wait in attempt.stalls):
-        hint = "pyopencl waits for a copy when its event is dropped. Keep every one in a list."
+        hint = "pyopencl waits for a copy when its event is dropped. Keep them all until the end."
     attempt.waits_at_end(hint)
     chain = attempt.order.longest_chain()
     require(

@@ -21,7 +21,7 @@ class Clock:
         self._next = _FIRST_READING
 
     def __call__(self) -> float:
-        with region("clock"):
+        with region("clock"):  # this puts the reading in the recording, among the calls
             self._steps.append(_FIRST_STEP * 2 ** min(len(self._steps), 20))
             reading, self._next = self._next, self._next + self._steps[-1]
             return reading

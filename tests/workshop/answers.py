@@ -238,11 +238,11 @@ WRONG = {
         "kernels in one queue": ({"advance(lane": "advance(queue"}, "nothing makes a kernel run"),
         "dropped events": (
             {"events.append(": "(", WAIT: "for lane in queues: lane.finish()"},
-            "Keep every one in a list",
+            "Keep them all until the end",
         ),
         "dropped uploads": (
             {"events.append(cl.enqueue_copy(lane, buffer": "(cl.enqueue_copy(lane, buffer"},
-            "Keep every one in a list",
+            "Keep them all until the end",
         ),
         "blocking": ({", is_blocking=False": ""}, "a copy without is_blocking=False"),
         "a wait in the loop": ({f"    {WAIT}": f"        {WAIT}"}, "waits after 7 of"),
