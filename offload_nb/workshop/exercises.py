@@ -14,14 +14,7 @@ from offload_nb.errors import OptionError
 from offload_nb.model import Op, Phase
 from offload_nb.model.columns import Column
 from offload_nb.workshop.attempt import Attempt
-from offload_nb.workshop.grading import (
-    as_array,
-    call,
-    matches,
-    not_yet,
-    position,
-    require,
-)
+from offload_nb.workshop.grading import as_array, call, matches, not_yet, position, require
 from offload_nb.workshop.overlap import require_no_race, require_overlap
 from offload_nb.workshop.questions import best_case, read_a_log, read_a_wait
 from offload_nb.workshop.references import advanced, advancing, after, diffusing, floats, seeds

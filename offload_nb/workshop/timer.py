@@ -1,5 +1,6 @@
 """The check of the honest timer, which hands the learner a clock that tells what was timed."""
 
+import math
 from numbers import Real
 
 import numpy as np
@@ -14,7 +15,10 @@ _FIRST_STEP = 137.0
 
 
 class Clock:
-    """Each step is twice the last, so a sum of differences shows which steps it holds."""
+    """Each step exceeds all before it together, so a sum of differences shows which it holds.
+
+    They grow by e, and not by a whole number, so that a mean of some is no sum of others.
+    """
 
     def __init__(self) -> None:
         self._steps: list[float] = []
@@ -22,7 +26,7 @@ class Clock:
 
     def __call__(self) -> float:
         with region("clock"):  # this puts the reading in the recording, among the calls
-            self._steps.append(_FIRST_STEP * 2 ** min(len(self._steps), 20))
+            self._steps.append(round(_FIRST_STEP * math.exp(min(len(self._steps), 20))))
             reading, self._next = self._next, self._next + self._steps[-1]
             return reading
 
@@ -41,10 +45,14 @@ class Clock:
         )
         if isinstance(seconds, bool) or not isinstance(seconds, Real):
             raise not_yet(
-                f"the seconds are a {type(seconds).__name__}, and not a number.",
+                f"the seconds, of type {type(seconds).__name__}, are not a number.",
                 "Return the result first, and the seconds second.",
             )
         require(not seconds < 0, "the seconds are negative.", "Subtract the start from the end.")
+        # A plain mean of laps is tried first, since the steps of a long series stop growing.
+        laps = list(range(0, len(self._steps) - 1, 2))
+        if math.isclose(float(seconds) * len(laps), sum(self._steps[i] for i in laps)):
+            return laps, len(laps)
         for repeats in range(1, max(offloads, 1) + 1):
             left, counted = float(seconds) * repeats, []
             for i in reversed(range(len(self._steps) - 1)):

@@ -35,6 +35,11 @@ RIGHT = {
             f"for _ in range(3): {UPLOAD}; {LAUNCH}; {GET}",
             "seconds = (clock() - start) / 3",
         ),
+        "a mean of many laps": timer(
+            "seconds = 0",
+            f"for _ in range(20): {START}; {UPLOAD}; {LAUNCH}; {GET}; "
+            "seconds += (clock() - start) / 20",
+        ),
         "bare buffers": """
             result, flags = np.empty_like(seeds), cl.mem_flags
             start = clock()
@@ -175,6 +180,15 @@ WRONG = {
         "halved after a warm-up": (
             timer(UPLOAD, LAUNCH, GET, START, UPLOAD, LAUNCH, GET, STOP, "seconds /= 2"),
             "a mean of 2",
+        ),
+        "a mean of kernels alone": (
+            timer(
+                "seconds = 0",
+                f"for _ in range(3): {UPLOAD}; {START}; {LAUNCH}.wait(); "
+                f"seconds += clock() - start; {GET}",
+                "seconds /= 3",
+            ),
+            "stops before the result is back",
         ),
         "another clock": ({"clock()": "time.perf_counter()"}, "from its argument clock"),
         "swapped": ({"result, seconds": "seconds, result"}, "the seconds second"),
