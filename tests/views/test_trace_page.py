@@ -105,6 +105,7 @@ def test_percentages_and_predictions_leave_out_the_profiler():
     assert "6.00 ms (60%)" in page.static_html()
     assert (summary["costliest"]["line"]["share"], summary["runs"][0]["wall"]) == (0.6, 10 * MS)
     assert page.what_if({"kernel": 0.5})["ns"] == 7 * MS
+    assert "half the kernel time, 7.00 ms (1.43×)" in page.text()
 
 
 def test_a_card_charges_a_wait_with_no_more_than_its_own_time():

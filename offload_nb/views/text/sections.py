@@ -202,8 +202,10 @@ def predictions(trace: TraceAnalysis) -> list[str]:
     gains = []
     for family in largest.index[largest >= 5 * NOTABLE]:
         wall_ms, _, speedup = trace.what_if({family: 0.5})
-        if speedup is not None:
-            gains.append(f"half the {family} time, {formatting.millis(wall_ms)} ({speedup:.2f}×)")
+        if wall_ms is not None and speedup is not None:
+            # Without the profiler's own time, like the headline and the speed-up.
+            wall = formatting.duration(wall_ms * 1e6 - trace.run.profiler_ns)
+            gains.append(f"half the {family} time, {wall} ({speedup:.2f}×)")
     return [f"Estimated wall time with {'; with '.join(gains)}."] if gains else []
 
 
