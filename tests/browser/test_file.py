@@ -161,6 +161,17 @@ def test_the_first_screen_fits_at_any_width(open_export, recording):
     d.assert_first_screen_fits(view)
 
 
+def test_queues_keep_their_place_and_a_step_into_a_folded_lane_shows_it(open_export):
+    view = open_export(trace_of(crowded(30))).view()
+    expect(view.locator(".lane-name").nth(2)).to_have_text("queue 0")
+    more = view.get_by_role("button", name="more lanes")
+    expect(more).to_be_visible()
+    d.open_tab(view, "commands")
+    view.get_by_role("button", name="queue", exact=True).click()
+    d.rows(view).first.click()
+    expect(more).to_be_hidden()
+
+
 def test_overlapping_commands_are_stacked_and_threads_have_lanes(open_export):
     view = open_export(trace_of(crowded(2))).view()
     names = ["ledger", "host", "worker 1", "regions", "queue 0", "queue 1"]

@@ -19,7 +19,7 @@ MAX_LEVELS = 8
 """The last level of a lane takes all that the others have no room for."""
 MAX_LANES = 32
 """Of threads, and of queues. The last lane takes the rest."""
-_LEVELS_ABOVE_QUEUES = 4  # of other threads; more would push the devices off the first screen
+_FIRST_SCREEN_LEVELS = 8  # with more, some may be folded away, and the queues must not be
 _CROWDED_ORDER = {"queue": 0, "regions": 2}
 
 
@@ -90,7 +90,7 @@ def find_lanes(run: RunAnalysis) -> list[Lane]:
     threads = sorted([*flames.values(), *calls], key=lambda lane: lane.thread % (len(names) + 1))
     own, others = ([x for x in threads if (x.thread == 0) is first] for first in (True, False))
     rest = [*others, _regions(run), *_queues(run)]
-    if sum(lane.depth for lane in others) > _LEVELS_ABOVE_QUEUES:
+    if sum(lane.depth for lane in (*own, *rest) if len(lane.spans)) > _FIRST_SCREEN_LEVELS:
         rest.sort(key=lambda lane: _CROWDED_ORDER.get(lane.kind, 1))
     return [lane for lane in (_ledger(run), *own, *rest, _memory(run)) if len(lane.spans)]
 

@@ -62,6 +62,21 @@ export function withoutProfiler({ phases }, total, split) {
   return total - (split[phases.findIndex(({ name }) => name === "profiler")] ?? 0);
 }
 
+/**
+ * Dots that would cover each other move up or down. Call the result with each one's place.
+ * @param {number} size of a dot, in the unit of the places @param {number} px how far they move
+ */
+export function spreader(size, px) {
+  /** @type {Map<number, number>} */
+  const crowd = new Map();
+  return (/** @type {number} */ at) => {
+    const spot = Math.round(at / size);
+    const before = crowd.get(spot) ?? 0;
+    crowd.set(spot, before + 1);
+    return { left: asPercent(at), marginTop: `${px * [0, -1, 1][before % 3]}px` };
+  };
+}
+
 /** @param {(number | null)[]} values */
 export function sum(values) {
   return values.reduce((/** @type {number} */ total, value) => total + (value ?? 0), 0);

@@ -1,12 +1,12 @@
 // Every run as a dot, on one scale for all rows. A click opens that run.
 
-import { asPercent, h, press } from "../dom.js";
+import { h, press } from "../dom.js";
+import { spreader } from "../parts.js";
 import { openRun, runOpenIn } from "../group/page.js";
 import { largest } from "../group/rows.js";
 import { rove } from "../group/roving_tabindex.js";
 import { duration, fixed } from "../formatting.js";
 
-const LEVELS = [0, -1, 1];
 const DOT_SHARE = 0.035; // of the strip's width
 const MEASURED_SHARE = 0.86; // the rest is for warm-ups that are off the scale
 const FAR_APART = 8; // medians further apart would push each row's runs into one spot
@@ -57,14 +57,10 @@ function deviation(ratio) {
 
 /** @param {Context} context @param {ComparedRow} figures @param {number} row @param {(number | null)[]} places */
 function strip(context, { label, runs }, row, places) {
-  /** @type {Map<number, number>} */
-  const crowd = new Map();
+  const spread = spreader(DOT_SHARE, 5);
   const dots = runs.map(({ ns, warmup, opens }, run) => {
     const at = places[run];
     if (at === null) return null;
-    const spot = Math.round(at / DOT_SHARE);
-    const before = crowd.get(spot) ?? 0;
-    crowd.set(spot, before + 1);
     const remark = warmup ? `, warm-up${at === 1 ? ", off the scale" : ""}` : "";
     const title = `${label}, run ${run}: ${duration(ns)}${remark}`;
     return h(`button.dot.${warmup ? "warm-up" : "measured"}`, {
@@ -72,7 +68,7 @@ function strip(context, { label, runs }, row, places) {
       title,
       "aria-label": title,
       "data-key": `run ${row} ${run}`,
-      style: { left: asPercent(at), marginTop: `${5 * LEVELS[before % LEVELS.length]}px` },
+      style: spread(at),
       onclick: () => openRun(context, row, opens ? null : run),
     });
   });

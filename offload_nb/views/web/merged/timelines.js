@@ -5,7 +5,7 @@ import { clamp, fractionAt, onPointer } from "../input.js";
 import { cutNames, swatch, tooltip } from "../parts.js";
 import { Plot, watchWidth } from "../plot.js";
 import { titleBar, toggleRow } from "../group/page.js";
-import { COLUMN_PX, Painter, addLayers, covers } from "../trace/paint.js";
+import { COLUMN_PX, addLayers, covers } from "../trace/paint.js";
 import { counted, duration, instant } from "../formatting.js";
 import { Zoom } from "../zoom.js";
 
@@ -72,22 +72,16 @@ function laneNames(context, summary, pitch) {
  * @returns {() => Frame} the frame that is drawn
  */
 function addSpans(plot, context, { zoom, whole, pitch, surface }) {
-  let width = 1;
-  const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, width) });
-  const { boxes, labels } = addLayers(plot, context.theme.font);
-
+  const paint = addLayers(plot, context, zoom);
   let fine = whole;
   const frame = () => (covers(fine, zoom.range) ? fine : whole);
-  const draw = () => {
-    const painter = new Painter(context, zoom.range, width);
-    const height = pitch - GAP_PX;
-    frame().lanes.forEach((pieces, i) => {
-      painter.lane(pieces, "ledger", { top: i * pitch, height, levelHeight: height }, false);
-    });
-    plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
-    boxes.data = painter.boxes;
-    labels.data = painter.labels;
-  };
+  const height = pitch - GAP_PX;
+  const draw = () =>
+    paint(surface.clientWidth || 1, (painter) =>
+      frame().lanes.forEach((pieces, i) => {
+        painter.lane(pieces, "ledger", { top: i * pitch, height, levelHeight: height }, false);
+      }),
+    );
   const ask = context.latest("frame", (answer) => {
     fine = answer;
     draw();
@@ -98,11 +92,7 @@ function addSpans(plot, context, { zoom, whole, pitch, surface }) {
     const columns = Math.ceil(surface.clientWidth / COLUMN_PX);
     return ask(enough ? null : { window: zoom.range, columns });
   });
-  watchWidth(surface, context.signal, () => {
-    width = surface.clientWidth || 1;
-    axis.ticker.desired_num_ticks = clamp(Math.round(width / 130), 2, 8);
-    draw();
-  });
+  watchWidth(surface, context.signal, draw);
   context.watch(["zoom", "phase"], draw);
   return frame;
 }

@@ -1,5 +1,6 @@
 // From the pieces of a frame to the columns of Bokeh's glyphs. x is in ns, and y in px.
 
+import { clamp } from "../input.js";
 import { emptyColumns } from "../plot.js";
 import { inkOn } from "../theme.js";
 import { abridged, duration, size } from "../formatting.js";
@@ -192,11 +193,26 @@ export class Painter {
   }
 }
 
-/** Add the layers for a painter's boxes and labels. @param {import("../plot.js").Plot} plot @param {string} font */
-export function addLayers(plot, font) {
-  const text = { text_font: { value: font }, text_font_size: "11px", text_baseline: "middle" };
+/**
+ * Add a time axis, and the layers for a painter's boxes and labels.
+ * @param {import("../plot.js").Plot} plot @param {Context} context @param {Zoom} zoom
+ * @returns {(width: number, paint: (painter: Painter) => void) => void} draws the visible range
+ */
+export function addLayers(plot, context, zoom) {
+  let px = 1;
+  const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, px) });
   const boxes = plot.glyph("Quad", BOX_FIELDS, { line_color: null });
-  return { boxes, labels: plot.glyph("Text", LABEL_FIELDS, text) };
+  const font = { text_font: { value: context.theme.font }, text_font_size: "11px" };
+  const labels = plot.glyph("Text", LABEL_FIELDS, { ...font, text_baseline: "middle" });
+  return (width, paint) => {
+    px = width;
+    const painter = new Painter(context, zoom.range, width);
+    paint(painter);
+    axis.ticker.desired_num_ticks = clamp(Math.round(width / 130), 2, 8);
+    plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
+    boxes.data = painter.boxes;
+    labels.data = painter.labels;
+  };
 }
 
 /** Whether a frame holds all of a range. @param {Frame} frame @param {Interval} range */

@@ -1,10 +1,10 @@
 // Every run as a dot on a scale of wall time. A click opens that run.
 
-import { asPercent, button, h, press } from "../dom.js";
+import { button, h, press } from "../dom.js";
+import { spreader } from "../parts.js";
 import { duration } from "../formatting.js";
 import { NOTHING } from "./selection.js";
 
-const ROWS = [0, -1, 1];
 const DOT_SHARE = 0.05; // of the scale's width
 
 /** Ids and instants belong to one run, so only the phase carries over. @param {Context} context @param {TraceSummary} summary @param {number} run */
@@ -20,20 +20,16 @@ export function runDots(context, summary) {
   const [low, high] = [Math.min(...walls), Math.max(...walls)];
   // A warm-up can take a hundred times as long, and would push the other runs into one spot.
   const places = walls.map((ns) => (high > low ? Math.log(ns / low) / Math.log(high / low) : 0.5));
-  /** @type {Map<number, number>} */
-  const crowd = new Map();
+  const spread = spreader(DOT_SHARE, 9);
 
   const dots = runs.map(({ wall, warmup, error }, run) => {
-    const spot = Math.round(places[run] / DOT_SHARE);
-    const before = crowd.get(spot) ?? 0;
-    crowd.set(spot, before + 1);
     const kind = error ? "failed" : warmup ? "warm-up" : run === median ? "median" : "measured";
     const label = `Run ${run}: ${duration(wall)}, ${kind}`;
     return button(null, () => openRun(context, summary, run), {
       class: `dot ${kind}`,
       title: label,
       "aria-label": label,
-      style: { left: asPercent(places[run]), marginTop: `${9 * ROWS[before % ROWS.length]}px` },
+      style: spread(places[run]),
     });
   });
   context.watch(["run"], () => {

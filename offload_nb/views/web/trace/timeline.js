@@ -9,7 +9,7 @@ import { IDS, filtersOf } from "./selection.js";
 import { addGestures } from "./gestures.js";
 import { addJoins } from "./joins.js";
 import { overview } from "./overview.js";
-import { COLUMN_PX, Painter, addLayers, covers } from "./paint.js";
+import { COLUMN_PX, addLayers, covers } from "./paint.js";
 import { toolbar } from "./toolbar.js";
 
 const AXIS_PX = 22;
@@ -65,6 +65,10 @@ export function timeline(trace) {
     const frame = addSpans(plot, trace, bands, surface, origin);
     addJoins(plot, trace, bands, surface);
     addGestures(trace, { surface, within: el, bands, frame });
+    trace.onDetail((detail) => {
+      const lane = (detail?.command ?? detail?.call)?.lane;
+      if (lane != null && lane >= unfolded(bands, room)) more.click();
+    });
     await Promise.all([plot.show(canvas), strip.show()]);
   };
   const wantedHeight = Math.min(heightOf(bandsOf(lanes, 18)), 190);
@@ -129,8 +133,7 @@ function addSpans(plot, trace, bands, surface, origin) {
   const { context, summary, zoom } = trace;
   const { theme } = context;
   let width = 1;
-  const axis = plot.axis("above", { format: (ticks) => zoom.labels(ticks, width) });
-  const { boxes, labels } = addLayers(plot, theme.font);
+  const paint = addLayers(plot, context, zoom);
 
   let fine = trace.frame;
   const frame = () => (covers(fine, zoom.range) ? fine : trace.frame);
@@ -141,14 +144,12 @@ function addSpans(plot, trace, bands, surface, origin) {
   const draw = async (settled) => {
     clearTimeout(interim);
     interim = 0;
-    const painter = new Painter(context, zoom.range, width);
-    summary.lanes.forEach(({ kind, peak }, i) => {
-      if (peak) painter.memory(frame().lanes[i], peak, bands[i]);
-      else painter.lane(frame().lanes[i], kind, bands[i]);
-    });
-    plot.model.x_range.setv({ start: zoom.range[0], end: zoom.range[1] });
-    boxes.data = painter.boxes;
-    labels.data = painter.labels;
+    paint(width, (painter) =>
+      summary.lanes.forEach(({ kind, peak }, i) => {
+        if (peak) painter.memory(frame().lanes[i], peak, bands[i]);
+        else painter.lane(frame().lanes[i], kind, bands[i]);
+      }),
+    );
     fill(origin, zoom.originLabel);
     const mine = ++draws;
     surface.ariaBusy = "true";
@@ -171,7 +172,6 @@ function addSpans(plot, trace, bands, surface, origin) {
   };
   const resized = () => {
     width = surface.clientWidth || 1;
-    axis.ticker.desired_num_ticks = clamp(Math.round(width / 130), 2, 8);
     if (draws) context.guard(update);
   };
   watchWidth(surface, context.signal, resized, { orHeight: true });
