@@ -1,6 +1,6 @@
 """Take the pictures of the trace view again, in a real JupyterLab: python -m docs.images.take"""
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -55,8 +55,8 @@ for step in range(1000):
     queue.finish()"""
 
 
-def main(folder: Path) -> None:
-    cells = [SETUP, ROUND_TRIPS, TWO_QUEUES, A_MILLION, HOST_BOUND, ""]
+def main(folder: Path, pytorch: Path | None) -> None:
+    cells = [SETUP, ROUND_TRIPS, TWO_QUEUES, A_MILLION, HOST_BOUND, "", ""]
     with (
         tempfile.TemporaryDirectory() as scratch,
         harness.Lab(Path(scratch)) as lab,
@@ -86,10 +86,21 @@ def main(folder: Path) -> None:
         view.locator(".listing").wait_for()
         take("view-host", view)
 
+        if pytorch:
+            notebook.run(5, f"import offload_nb as onb\nonb.load({str(pytorch.resolve())!r})")
+            view = notebook.view(5)
+            view.get_by_role("button", name="Which line?").click()
+            view.locator(".listing").wait_for()
+            take("pytorch", view)
+
         notebook.run(3)
         notebook.theme("Dark")
+        notebook.view(3).get_by_text("Still being worked out").wait_for(state="detached")
         take("view-million", notebook.view(3))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parent)
+    parser.add_argument("--pytorch", type=Path, help="a saved trace of the cell in cuda.md")
+    main(**vars(parser.parse_args()))
