@@ -8,6 +8,7 @@ import pyopencl as cl
 import pytest
 
 import offload_nb as onb
+from offload_nb import files
 from offload_nb.capture import ceilings, trials
 from offload_nb.capture.ceilings import bench
 from offload_nb.capture.opencl import devices
@@ -21,7 +22,7 @@ LARGE = 32 << 20
 def automatic(monkeypatch, tmp_path):
     monkeypatch.delenv(ceilings.VARIABLE)
     monkeypatch.setattr(ceilings, "_known", {})
-    monkeypatch.setattr(ceilings, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
 

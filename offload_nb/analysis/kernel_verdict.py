@@ -43,7 +43,8 @@ def _by_stated_work(point: Point) -> str | None:
             f"The stated work is {percent(share)} of {limit}: it is overstated, or {helper} helps."
         )
     if share >= NEAR_CEILING:
-        return f"The stated work is already at {percent(min(share, 1))} of {limit}, so {_REMEDIES[limit]}."
+        reached = f"{percent(min(share, 1))} of {limit}"
+        return f"The stated work is already at {reached}, so {_REMEDIES[limit]}."
     double = point.ceilings.gflop64_per_s
     if (
         limit == _ARITHMETIC

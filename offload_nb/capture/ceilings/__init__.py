@@ -1,13 +1,11 @@
 """The limits of each device: measured in a child process, and cached by machine and driver."""
 
-import hashlib
 import json
 import os
 import platform
 import warnings
 from contextlib import suppress
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,8 +13,8 @@ import pandas as pd
 from offload_nb.capture import trials
 from offload_nb.capture.cuda import driver
 from offload_nb.capture.opencl import devices
-from offload_nb.errors import FileError, OffloadError
-from offload_nb.files import cache_folder, replacing
+from offload_nb.errors import OffloadError
+from offload_nb.files import recall, remember
 from offload_nb.model import Ceilings, Device
 
 VARIABLE = "OFFLOAD_NB_CEILINGS"
@@ -64,8 +62,9 @@ def are_automatic() -> bool:
 
 def cached(device: Device) -> Ceilings | None:
     if device not in _known and are_automatic():
-        with suppress(OSError, RuntimeError, ValueError, TypeError):
-            _known[device] = _Measured(_checked(Ceilings(**json.loads(_file(device).read_bytes()))))
+        with suppress(ValueError, TypeError):
+            kept = json.loads(recall("ceilings", _facts(device)) or "")
+            _known[device] = _Measured(_checked(Ceilings(**kept)))
     found = _known.get(device)
     return None if found is None or found.doubt else found.figures
 
@@ -98,10 +97,7 @@ def _measure(device: Device) -> _Measured:
     if not answers[0]["steady"]:  # low ceilings would flatter every kernel
         return _Measured(figures, f"{device.name} was busy while its ceilings were measured.")
     if are_automatic():
-        with suppress(OSError, RuntimeError, FileError):
-            _file(device).parent.mkdir(parents=True, exist_ok=True)
-            with replacing(_file(device)) as file:
-                file.write(json.dumps(asdict(figures)).encode())
+        remember("ceilings", _facts(device), json.dumps(asdict(figures)))
     return _Measured(figures)
 
 
@@ -113,7 +109,6 @@ def _checked(found: Ceilings) -> Ceilings:
     return found
 
 
-def _file(device: Device) -> Path:
+def _facts(device: Device) -> object:
     """A cluster's nodes share a home, and transfers depend on the node."""
-    digest = hashlib.sha256(repr((_METHOD, platform.node(), device)).encode()).hexdigest()
-    return cache_folder() / f"ceilings-{digest[:24]}.json"
+    return _METHOD, platform.node(), device

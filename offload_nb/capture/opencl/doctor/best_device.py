@@ -1,19 +1,16 @@
 """Choosing the device for the demo, the lessons and the tests."""
 
-import hashlib
 import os
 import platform
 import shutil
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import pyopencl as cl
 
 from offload_nb.capture.opencl import devices
 from offload_nb.capture.opencl.doctor.health import Health, examine
 from offload_nb.errors import OffloadError
-from offload_nb.files import cache_folder
+from offload_nb.files import recall, remember
 
 
 def default_device() -> cl.Device:
@@ -33,11 +30,11 @@ def best_of(found: list[cl.Device]) -> cl.Device:
     """The first device that runs and times a kernel, GPUs first. Else one that only runs it."""
     failures: dict[cl.Device, Health] = {}
     for device in sorted(found, key=lambda device: devices.kind_of(device) != "gpu"):
-        if _has_passed(device):
+        if recall("launch", _facts(device)) is not None:
             return device
         health = examine(found.index(device), "timestamps")
         if health.failure is None:
-            _keep_pass(device)
+            remember("launch", _facts(device), "")
             return device
         failures[device] = health
     for device, health in failures.items():
@@ -46,20 +43,7 @@ def best_of(found: list[cl.Device]) -> cl.Device:
     raise OffloadError(" ".join(["No OpenCL device works.", *map(str, failures.values())]))
 
 
-def _has_passed(device: cl.Device) -> bool:
-    with suppress(OSError, RuntimeError):
-        return _certificate(device).exists()
-    return False
-
-
-def _keep_pass(device: cl.Device) -> None:
-    with suppress(OSError, RuntimeError):
-        _certificate(device).parent.mkdir(parents=True, exist_ok=True)
-        _certificate(device).touch()
-
-
-def _certificate(device: cl.Device) -> Path:
-    """A file that says that the device passed. Its name is a digest of what that depends on."""
+def _facts(device: cl.Device) -> object:
+    """What a device's pass depends on."""
     machine = (platform.node(), sys.prefix, shutil.which("ld"))
-    facts = (machine, device.platform.version, device.name, device.driver_version)
-    return cache_folder() / f"launch-{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
+    return machine, device.platform.version, device.name, device.driver_version

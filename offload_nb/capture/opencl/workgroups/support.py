@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from offload_nb.capture import trials
 from offload_nb.capture.opencl import devices
-from offload_nb.errors import FileError, OffloadError
-from offload_nb.files import cache_folder, replacing
+from offload_nb.errors import OffloadError
+from offload_nb.files import recall, remember
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -100,22 +100,14 @@ def _find_support(method: Method, key: str) -> Support:
         return Support(refusal="that takes an NVIDIA GPU, or PoCL on a CPU")
     if extension() is None:
         return Support(refusal=NOT_BUILT)
-    with suppress(OSError, RuntimeError, ValueError):
-        return Support(method, int(_certificate(key).read_text()))
+    with suppress(ValueError):
+        return Support(method, int(recall("workgroups", key) or ""))
     try:
         resolution_ns = _ask_child(key)["resolution_ns"]
     except OffloadError as failure:  # it may be a passing one, so it is not kept
         return Support(refusal=str(failure))
-    with suppress(OSError, RuntimeError, FileError):
-        _certificate(key).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(_certificate(key)) as file:
-            file.write(str(resolution_ns).encode())
+    remember("workgroups", key, str(resolution_ns))
     return Support(method, resolution_ns)
-
-
-def _certificate(key: str) -> Path:
-    """Where a pass is kept. Raises RuntimeError for a user with no home."""
-    return cache_folder() / f"workgroups-{key}"
 
 
 def _ask_child(*arguments: str) -> Any:
