@@ -64,7 +64,9 @@ def _about_overhead(overhead_ns: int, shown_ns: int, wall_ns: int) -> str:
         f"{percent(overhead_ns / wall_ns)} of the wall time"
     )
     if overhead_ns - shown_ns < _COSTLY_SHARE * wall_ns:
-        return f"{cost}. It is shown apart, as profiler, and left out of the verdict and savings."
+        return f"{cost}. It is shown apart, as profiler, and not counted."
+    if shown_ns < _COSTLY_SHARE * overhead_ns:
+        return f"{cost}. It inflates the host and dispatch times."
     return (
         f"{cost}: {duration(shown_ns)} of it is shown apart, as profiler, and "
         f"{duration(overhead_ns - shown_ns)} of it inflates the host and dispatch times."

@@ -121,6 +121,12 @@ def test_the_note_tells_the_profilers_phase_from_hidden_cost(b, overhead_ms, eff
     assert effect in note
 
 
+def test_the_note_claims_nothing_for_an_empty_profiler_phase(b):
+    b.build(ms(0, 100))
+    (note,) = analysis_of(b.recording(overhead_ns=10 * MS)).notes
+    assert note.endswith("10% of the wall time. It inflates the host and dispatch times.")
+
+
 def test_notes_say_what_the_figures_leave_out(b):
     q = b.queue()
     for state in State:
