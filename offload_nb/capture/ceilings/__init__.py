@@ -6,16 +6,18 @@ import platform
 import warnings
 from contextlib import suppress
 from dataclasses import asdict, fields
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import pandas as pd
-
+from offload_nb import interrupts
 from offload_nb.capture import trials
 from offload_nb.capture.cuda import driver
 from offload_nb.capture.opencl import devices
 from offload_nb.errors import OffloadError
 from offload_nb.files import recall, remember
 from offload_nb.model import Ceilings, Device
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 VARIABLE = "OFFLOAD_NB_CEILINGS"
 TIMEOUT_S = 20
@@ -32,7 +34,7 @@ class _Measured(NamedTuple):
 _known: dict[Device, _Measured] = {}
 
 
-def table(*, refresh: bool = False) -> pd.DataFrame:
+def table(*, refresh: bool = False) -> "pd.DataFrame":
     """What each device reaches at best: arithmetic, memory bandwidth, transfers and launches.
 
     The first call takes about a second for each device, and the figures are then cached.
@@ -40,6 +42,9 @@ def table(*, refresh: bool = False) -> pd.DataFrame:
     Args:
         refresh: Measure again, as after a change to the machine.
     """
+    with interrupts.deferred():  # here, so that the child process starts without it
+        import pandas as pd
+
     rows = []
     for device in _devices():
         if refresh or cached(device) is None:

@@ -18,8 +18,8 @@ _BATCH_S = 0.002  # long against a launch, and short enough to fit between other
 _BUDGET_S = 0.04
 _LEAST_SAMPLES = 3
 _STEADY = 0.8  # the median rate, as a share of the best
-_ATTEMPTS = 3
-_LEAST_OF_CORES = 0.6
+_ATTEMPTS = 8
+_LEAST_OF_CORES = 0.7
 
 Step = Callable[[], object]
 
@@ -56,23 +56,26 @@ class _Rate(NamedTuple):
 def measure(bench: Bench) -> None:
     """Answer with the fields of `Ceilings`, and whether other work left the device alone."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else bench.cores
+    cores = min(bench.cores, usable)
     rates = {}
     for name, bits in (("gflop_per_s", 32), ("gflop64_per_s", 64)):
         if prepared := bench.arithmetic(bits):
-            rates[name] = _rate(bench, *prepared, cores=min(bench.cores, usable))
-    passes = (_rate(bench, bench.kernel(name), 2 * bench.buffer_bytes) for name in ("copy", "read"))
+            rates[name] = _rate(bench, *prepared, cores)
+    passes = [
+        _rate(bench, bench.kernel(name), 2 * bench.buffer_bytes, cores) for name in ("copy", "read")
+    ]
+    is_steady = all(rate.is_steady for rate in [*rates.values(), *passes])
     rates["memory_gb_per_s"] = max(passes)
-    is_steady = all(rate.is_steady for rate in rates.values())
     for memory in ("", "pinned_"):
         for way in ("upload", "download"):
             step = bench.transfer(upload=way == "upload", pinned=bool(memory))
-            rates[f"{memory}{way}_gb_per_s"] = _rate(bench, step, TRANSFER_BYTES)
+            rates[f"{memory}{way}_gb_per_s"] = _rate(bench, step, TRANSFER_BYTES, attempts=1)
     figures = {name: rate.best for name, rate in rates.items()}
-    figures["launch_us"] = 1e-3 / _rate(bench, bench.kernel("nothing"), 1).best
+    figures["launch_us"] = 1e-3 / _rate(bench, bench.kernel("nothing"), 1, attempts=1).best
     trials.answer({"figures": figures | {"cache_bytes": bench.cache_bytes}, "steady": is_steady})
 
 
-def _rate(bench: Bench, step: Step, work: int, cores: int = 0) -> _Rate:
+def _rate(bench: Bench, step: Step, work: int, cores: int = 0, attempts: int = _ATTEMPTS) -> _Rate:
     """The best of many batches. It is steady if most came near it, with the cores to themselves."""
 
     def seconds(count: int) -> float:
@@ -87,7 +90,7 @@ def _rate(bench: Bench, step: Step, work: int, cores: int = 0) -> _Rate:
     while min(seconds(count), seconds(count)) < _BATCH_S / 2:
         count *= 2
     least = float("inf")
-    for _ in range(_ATTEMPTS):
+    for _ in range(attempts):
         times, cpu_start = list[float](), time.process_time()
         while len(times) < _LEAST_SAMPLES or sum(times) < _BUDGET_S:
             times.append(seconds(count))
