@@ -234,7 +234,7 @@ def cupy_streams():
 
 
 def numba_time_steps():
-    from numba import cuda
+    cuda = workloads.numba_cuda()
 
     @cuda.jit
     def smooth(u, v):

@@ -42,7 +42,7 @@ def judge(run: RunAnalysis) -> str:
     if family_ns["dispatch"] >= max(family_ns.values()):
         family_ns["warm-up"] = int(run.warmup.ns.sum())
         family_ns["dispatch"] -= family_ns["warm-up"]
-    if largest(family_ns)[0] == "transfer":
+    if largest(family_ns)[0] in ("transfer", "dispatch"):
         family_ns = _with_readbacks(run, family_ns)
     family, share = largest(family_ns)
     if run.recording.unseen or _could_overturn(run.doubt.ns, family, family_ns):
@@ -75,9 +75,10 @@ def judge(run: RunAnalysis) -> str:
 
 
 def _with_readbacks(run: RunAnalysis, family_ns: dict[str, float]) -> dict[str, float]:
-    """With these apart from the transfers if they are then largest: a faster bus would not help."""
-    ns = readback_ns(run)
-    apart = {**family_ns, "transfer": family_ns["transfer"] - ns, "readback": ns}
+    """With these apart if they are then largest, since a faster bus would not help."""
+    moved = by_family(readback_ns(run))
+    apart = {name: ns - moved.get(name, 0) for name, ns in family_ns.items()}
+    apart["readback"] = sum(moved.values())
     return apart if largest(apart)[0] == "readback" else family_ns
 
 

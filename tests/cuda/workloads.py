@@ -58,10 +58,16 @@ def with_cupy():
     return lambda: float(cupy.tanh(a @ a).sum())
 
 
-def with_numba():
+def numba_cuda():
     if not hasattr(np, "row_stack"):  # Numba-CUDA 0.30 needs what NumPy 2.5 removed
         np.row_stack = np.vstack
     from numba import cuda
+
+    return cuda
+
+
+def with_numba():
+    cuda = numba_cuda()
 
     @cuda.jit
     def iterate(values):

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,6 +24,16 @@ def test_all_but_the_first_allocation_and_release_can_go():
 
 def test_an_allocation_that_uploads_saves_only_its_release():
     assert churn([64] * 5, host_data=True).savings(RULE) == [(2, 4 * 30)]
+
+
+def test_an_allocation_that_the_driver_put_off_is_saved_from_the_launch():
+    s = Script()
+    for _ in range(5):
+        buffer = s.b.allocate(s.span(2), 64, line=2)
+        s.launch(50, call=200)
+        s.finish()
+        s.b.free(buffer, s.span(100))
+    assert s.savings(RULE) == [(2, pytest.approx(4 * (100 + 100)))]
 
 
 def test_other_sizes_and_sub_buffers_are_fine():

@@ -10,13 +10,15 @@ MB = 1_000_000
 RULE = "could-overlap"
 
 
-def chunks(steps=10, *, kernel_us=1000, host_us=0, source=None, stride=MB, device=GPU):
+def chunks(
+    steps=10, *, kernel_us=1000, download_us=1000, host_us=0, source=None, stride=MB, device=GPU
+):
     s = Script(device)
     for step in range(steps):
         address = source or MB + step * stride
         s.upload(2000, bytes=MB, host_address=address, fingerprint=step, line=2)
         s.launch(kernel_us, line=3)
-        s.download(1000, bytes=MB, host_address=99 * MB, line=4)
+        s.download(download_us, bytes=MB, host_address=99 * MB, line=4)
         s.host(host_us)
     return s
 
@@ -37,11 +39,19 @@ def test_the_host_is_a_stage_too():
     [
         {"steps": 3},
         {"kernel_us": 30_000},
+        {"kernel_us": 1, "download_us": 1, "host_us": 2000},
         {"source": 99 * MB},
         {"host_us": 1000, "stride": 0},
         {"device": Device("CPU", discrete=False)},
     ],
-    ids=["few steps", "little to hide", "fed back", "made from the result", "no copy engine"],
+    ids=[
+        "few steps",
+        "little to hide",
+        "one engine",
+        "fed back",
+        "made from the result",
+        "no copy engine",
+    ],
 )
 def test_what_could_not_overlap(fine):
     assert chunks(**fine).savings(RULE) == []

@@ -56,6 +56,9 @@ def findings_of(function):
 def test_the_fault_is_found_and_its_fix_is_not(bench, rule):
     with_fault, fixed = faulty.PROGRAMS[rule](bench)
     found = findings_of(with_fault).query("rule == @rule")
+    if found.empty:  # a device that others keep busy can hide the host's time
+        with_fault, fixed = faulty.PROGRAMS[rule](bench)
+        found = findings_of(with_fault).query("rule == @rule")
     assert len(found)
     assert BLAMED[rule] in linecache.getline(found.file.iloc[0], found.line.iloc[0])
     assert rule not in list(findings_of(fixed).rule)

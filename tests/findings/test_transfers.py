@@ -207,3 +207,19 @@ def test_so_can_those_that_the_kernels_passed_over():
 )
 def test_what_is_no_repeated_download(steps):
     assert downloading(*steps).savings("repeated-download") == []
+
+
+def sampled_uploads(*frames):
+    """Before each upload, line 2 spends 300 µs in each of these; the last makes the call."""
+    s = Script()
+    for _ in range(21):
+        for frame in frames:
+            s.b.sample(s.span(300), 2, *frame)
+        s.upload(20, bytes=5, line=2, stack=s.b.stack(2, *frames[-1]))
+    return s.savings("small-transfers")[0][1] / 20 - 20
+
+
+def test_a_transfer_takes_its_librarys_time_on_that_line_with_it_but_not_numpys():
+    assert sampled_uploads(["Array.__getitem__"], ["Array.set"]) == pytest.approx(600, rel=0.05)
+    assert sampled_uploads([], ["Array.set"]) == pytest.approx(300, rel=0.05)
+    assert sampled_uploads([]) == pytest.approx(100, rel=0.05)  # the most for compiled code

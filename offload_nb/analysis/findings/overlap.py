@@ -67,7 +67,9 @@ def _on_device(run: RunAnalysis, moves: Traffic, rows: Column) -> Iterator[Findi
         # Unless the host waited, it had work of its own to fill the time.
         gain_ns = min(gain_ns, _waited_ns(run, own))
         pinning_ns = (ns - pinned_ns)[own].sum()
-        if gain_ns - pinning_ns > _LEAST_GAIN * (serial_ns - pinning_ns) > 0:
+        engines_ns = sum_by(stage[at], pinned_ns[own], 3)
+        overlap_ns = min(gain_ns - pinning_ns, engines_ns.sum() - engines_ns.max())
+        if overlap_ns > _LEAST_GAIN * (serial_ns - pinning_ns) > 0:
             saved_ns += gain_ns
             found.append(at)
     if not found:

@@ -36,12 +36,17 @@ def readback_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         )
 
 
-def readback_ns(run: RunAnalysis) -> int:
-    """The part of the ledger's transfer time that went to such downloads."""
-    rows = np.concatenate([NO_ROWS, *(reads.commands for reads in readbacks(run))])
-    calls, segments = run.recording.commands.call[rows], run.segments
-    is_theirs = np.isin(segments.call, calls) | np.isin(segments.command, rows)
-    return int(segments.ns[is_theirs & is_any(segments.phase, Phase.DOWNLOAD)].sum())
+def readback_ns(run: RunAnalysis) -> Column:
+    """By phase, the ledger's time from each such download's request to the next kernel's start."""
+    reads = np.concatenate([NO_ROWS, *(each.call for each in readbacks(run))])
+    if not len(reads):
+        return np.zeros(len(Phase), np.int64)
+    launches, segments = np.sort(run.recording.commands.call[run.launched]), run.segments
+    restarts = look_up(launches, np.searchsorted(launches, reads))
+    rows = np.concatenate([reads, _waits_beside(run.recording, reads), restarts])
+    is_theirs = np.isin(segments.call, rows[rows != MISSING])
+    is_theirs &= is_any(segments.phase, Phase.DOWNLOAD, Phase.LAUNCH, Phase.LATENCY, Phase.SYNC)
+    return segments.take(is_theirs).by_phase()
 
 
 def readbacks(run: RunAnalysis) -> Iterator[Traffic]:

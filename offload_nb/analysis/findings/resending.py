@@ -18,6 +18,7 @@ from offload_nb.analysis.findings.rows import (
     split,
 )
 from offload_nb.analysis.findings.savings import saving
+from offload_nb.analysis.findings.statements import STAGING_BYTES_PER_NS
 from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, had_no_time_for, traffic
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.run_analysis import RunAnalysis
@@ -25,7 +26,6 @@ from offload_nb.model import MISSING, Phase, Recording
 from offload_nb.model.columns import Column
 
 MIN_REPEATS = 2
-STAGING_BYTES_PER_NS = 3  # at which a framework copies an upload into memory of its own
 
 
 def round_trip(run: RunAnalysis) -> Iterator[Finding]:

@@ -17,6 +17,8 @@ def saving(
     merged: Column = NO_ROWS,
     commands: Column = NO_ROWS,
     command_ns: Column = NO_ROWS,
+    eased: Column = NO_ROWS,
+    call_ns: Column = NO_ROWS,
     before: Column = NO_ROWS,
     host_ns: Column = NO_ROWS,
     scaled: Column = NO_ROWS,
@@ -29,6 +31,7 @@ def saving(
         deleted: Calls that go likewise, and with them the rest of their statements.
         merged: Calls whose statements go, while another takes over the work of their commands.
         commands: Commands that each take `command_ns` less.
+        eased: Calls that each take `call_ns` less.
         before: Calls with `host_ns` less host time before each.
         scaled: Calls that, like their commands, take `factor` times as long.
     """
@@ -47,24 +50,27 @@ def saving(
     most_ns = (calls.end[touched] - calls.start[touched]).sum() + host_ns.sum() + command_ns.sum()
     most_ns += run.device_ns[made_by(recording, np.append(dropped, scaled))].clip(0).sum()
     most_ns += host_gaps(recording)[statements].sum() if len(statements) else 0
-    if most_ns + run.latency_ns[gone].sum() < MIN_SHARE * wall_ns:
+    if most_ns + call_ns.sum() + run.latency_ns[gone].sum() < MIN_SHARE * wall_ns:
         return 0
 
     call_factor = np.ones(len(calls))
+    call_factor[eased] = 1 - np.clip(call_ns / run.call_ns[eased].clip(1), 0, 1)
     call_factor[scaled], call_factor[removed] = factor, 0
     command_factor = np.ones(len(run.device_ns))
     command_factor[commands] = 1 - np.clip(command_ns / run.device_ns[commands].clip(1), 0, 1)
     command_factor[made_by(recording, scaled)] = factor
     command_factor[made_by(recording, dropped)] = 0
     hidden, copies = hidden_waits(recording)
-    dropped = np.append(dropped, hidden[np.isin(copies, gone)])  # no copy, no event to drop
-    host_cut = library_ns(run, statements) if len(statements) else np.zeros(len(calls), np.int64)
+    hidden = hidden[np.isin(copies, gone)]  # no copy, no event to drop
+    host_cut = np.zeros(len(calls), np.int64)
+    if len(statements):
+        host_cut = library_ns(run, np.append(statements, hidden))
     host_cut[before] = np.maximum(host_cut[before], host_ns)
     predicted_ns = run.replay(
         call_factor=call_factor,
         command_factor=command_factor,
         host_cut=host_cut,
-        skip_wait=_mask(dropped, len(calls)),
+        skip_wait=_mask(np.append(dropped, hidden), len(calls)),
         skip_delay=_mask(gone, len(command_factor)),
     )
     return max(round(wall_ns - predicted_ns), 0)

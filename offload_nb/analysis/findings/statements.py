@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, look_up
 from offload_nb.analysis.findings.rows import (
     NEVER,
     freeing_calls,
@@ -17,7 +17,9 @@ from offload_nb.model.columns import Column
 # Samples come each millisecond, and say nothing of less time than this.
 _LEAST_SAMPLED_NS = 4_000_000
 # Without them, so much of the gap before a call is taken to be the library's.
-UNSAMPLED_NS = 20_000
+_UNSAMPLED_NS = 20_000
+_MOST_COMPILED_NS = 100_000
+STAGING_BYTES_PER_NS = 3  # at which a framework copies an upload into memory of its own
 
 
 def with_helpers(recording: Recording, rows: Column) -> Column:
@@ -51,24 +53,41 @@ def library_ns(run: RunAnalysis, rows: Column) -> Column:
     The samples tell how much host time a stack has. That is dealt out evenly to the gaps beside its
     calls, as far as they hold it, since a longer gap has other work in it too.
     """
-    recording, stack = run.recording, run.recording.calls.stack
+    recording, calls, stack = run.recording, run.recording.calls, run.recording.calls.stack
     gap_ns, after = host_gaps(recording), next_calls(recording)
     is_last = (after != MISSING) & (stack[after] != stack)
-    spans = run.host_time.spans
-    sampled_ns = sum_by(spans.stack + 1, spans.ns, len(recording.stacks) + 1)[1:]
-    is_sampled = np.isin(recording.calls.thread, spans.thread)
+    is_sampled = np.isin(calls.thread, run.host_time.spans.thread)
+    is_destructor = is_any(calls.op, Op.FREE) | has_flag(calls.flags, Flag.HIDDEN)
     ns = np.zeros(len(gap_ns), np.int64)
     for own in split(rows, stack[rows]):
         alike = stack == stack[own[0]]
         beside = np.append(gap_ns[alike], gap_ns[after[alike & is_last]])
+        in_library = library_function(recording, own[0]) is not None
+        own = own if in_library else own[~is_destructor[own]]
+        if not len(own):
+            continue
         if stack[own[0]] == MISSING or not is_sampled[own[0]] or beside.sum() < _LEAST_SAMPLED_NS:
-            ns[own] += UNSAMPLED_NS
-        else:
-            level = _level(beside, sampled_ns[stack[own[0]]])
-            ns[own] += level
-            ns[after[own[is_last[own]]]] += level
+            ns[own] += _UNSAMPLED_NS
+            continue
+        level = np.full(len(own), _level(beside, _sampled_ns(run, stack[own[0]])))
+        if not in_library:  # compiled code has no frame to tell it from NumPy on the same line
+            staged = calls.bytes[own] * is_any(calls.phase[own], Phase.UPLOAD)
+            level = np.minimum(level, _MOST_COMPILED_NS + staged // STAGING_BYTES_PER_NS)
+        ns[own] += level
+        ns[after[own[is_last[own]]]] += level[is_last[own]]
     within: Column = np.minimum(ns, gap_ns)
     return within
+
+
+def _sampled_ns(run: RunAnalysis, stack: int) -> int:
+    """The host time of a stack, with what its line does in the same library that makes no call."""
+    recording, stacks, spans = run.recording, run.recording.stacks, run.host_time.spans
+    package = recording.functions[stacks.function[stack]].package
+    beside = np.setdiff1d(
+        np.flatnonzero(stacks.caller == stacks.caller[stack]), recording.calls.stack
+    )
+    same = [row for row in beside if recording.functions[stacks.function[row]].package == package]
+    return int(spans.ns[np.isin(spans.stack, [stack, *(same if package else [])])].sum())
 
 
 def _level(capacities: Column, amount: int) -> int:
