@@ -6,6 +6,7 @@
 
 enum { MAX_DEPTH = 256 };        /* the innermost frames are kept */
 enum { LONG_LINE_TABLE = 4096 }; /* bytes */
+enum { MISSES = 32 };            /* of unpinned code, between requests to pin it */
 
 typedef struct {
     PyCodeObject *code;
@@ -39,10 +40,13 @@ static int pin_current_stack(void *Py_UNUSED(argument)) {
     return 0;
 }
 
-/* Long code may make all its calls without the GIL. The main thread can pin it between two. */
+/* Code may make all its calls without the GIL, as pyopencl's `enqueue_copy` does. The main thread
+ * can pin it between two. That is worth asking for if the code is long, or keeps calling. */
 static void request_pinning(const PyCodeObject *code) {
-    if (visit_stack && PyBytes_GET_SIZE(code->co_linetable) > LONG_LINE_TABLE &&
-        !atomic_exchange(&pinning_requested, true) && Py_AddPendingCall(pin_current_stack, NULL))
+    static unsigned misses;
+    bool pays = PyBytes_GET_SIZE(code->co_linetable) > LONG_LINE_TABLE || ++misses % MISSES == 0;
+    if (visit_stack && pays && !atomic_exchange(&pinning_requested, true) &&
+        Py_AddPendingCall(pin_current_stack, NULL))
         pinning_requested = false;
 }
 

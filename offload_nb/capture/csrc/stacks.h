@@ -26,7 +26,7 @@ void stacks_keep_thread(int32_t row);
 
 /* `running` maps idents to threads, and `kept` receives them by row. `visit` takes the lock and
  * calls `stack_current`, unless the recording is over: the main thread runs it, with the GIL, to
- * speed up long code that makes all its calls without.
+ * speed up code that makes all its calls without.
  *
  * These need the GIL, and that no `stack_current` can run. Closing empties the table. */
 void stacks_open(PyObject *running, PyObject *kept, void (*visit)(void));
