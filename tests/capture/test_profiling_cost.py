@@ -57,8 +57,10 @@ def test_a_call_is_charged_for_what_we_changed_and_by_its_own_length(child):
     b.launch(queue, (100 * US, 108 * US), (110 * US, 111 * US), flags=both, overhead=5)
     b.launch(queue, (120 * US, 136 * US), None, flags=both)
     b.upload(queue, (200 * US, 900 * US), (210 * US, 890 * US), blocking=True, flags=Flag.SHADOWED)
+    b.launch(queue, (900 * US, 916 * US), (910 * US, 950 * US), flags=Flag.SHADOWED)
+    b.download(queue, (916 * US, 960 * US), (951 * US, 952 * US), blocking=True, flags=both)
     recording = profiling_cost.added_to(b.recording(), 0, profiling_cost.of(GPU))
-    assert recording.calls.overhead.tolist() == [1000, 6000, 8000, 9000, 4505, 0, 8750]
+    assert recording.calls.overhead.tolist() == [1000, 6000, 8000, 9000, 4805, 0, 8750, 6000, 0]
 
 
 def test_it_is_measured_once_and_only_where_it_matters(child):

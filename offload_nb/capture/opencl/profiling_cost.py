@@ -25,6 +25,7 @@ _METHOD = 1  # raise it when the measurements change, so that cached ones are le
 _LEAST_COMMANDS, _LIKELY_NS, _LEAST_SHARE = 100, 10_000, 0.02
 # A slower call than the measured one had a slower host up to this ratio, and other work beyond it.
 _SLOWEST = 1.25
+_MOST_OF_A_CALL = 0.6
 
 
 class Added(NamedTuple):
@@ -43,7 +44,7 @@ def devices_of(recording: Recording) -> dict[int, bool]:
     found = {}
     for position, device in enumerate(recording.devices):
         if device.runtime == "opencl" and device.kind != "cpu":
-            count = len(_timed_calls(recording, position))
+            count = int(np.count_nonzero(_timed(recording, position)))
             is_large = count * _LIKELY_NS >= _LEAST_SHARE * (recording.wall_ns or 0)
             found[position] = count >= _LEAST_COMMANDS and is_large
     return found
@@ -67,26 +68,31 @@ def of(device: Device) -> Cost:
 
 
 def added_to(recording: Recording, device: int, cost: Cost) -> Recording:
-    calls, rows = recording.calls, _timed_calls(recording, device)
+    calls, commands = recording.calls, recording.commands.take(_timed(recording, device))
+    rows = commands.call
     flags = calls.flags[rows]
     blocks, shadowed, our_event = (
         (flags & flag.value != 0).astype(np.intp)
         for flag in (Flag.BLOCKING, Flag.SHADOWED, Flag.OUR_EVENT)
     )
     call_ns, ns = (np.array(figures) for figures in zip(*cost, strict=True))
-    scale = np.minimum((calls.end[rows] - calls.start[rows]) / call_ns[blocks], _SLOWEST)
+    length = calls.end[rows] - calls.start[rows]
+    added = ns[blocks, shadowed + 2 * our_event] * np.clip(length / call_ns[blocks], 1, _SLOWEST)
+    added = np.minimum(added, _MOST_OF_A_CALL * length)
+    # A blocking call does the driver's bookkeeping first, while the work ahead of it still runs.
+    ahead = np.append(0, np.maximum.accumulate(commands.end)[:-1]) - calls.start[rows]
+    ahead[ahead > length] = 0  # it did not wait for that
     overhead = calls.overhead.copy()
-    overhead[rows] += np.rint(scale * ns[blocks, shadowed + 2 * our_event]).astype(np.int32)
+    overhead[rows] += np.rint(added - blocks * ahead.clip(0, added)).astype(np.int32)
     return replace(recording, calls=replace(calls, overhead=overhead))
 
 
-def _timed_calls(recording: Recording, device: int) -> Column:
-    """Those of the native recorder, which alone says what it changed."""
+def _timed(recording: Recording, device: int) -> Column:
+    """Which commands were timed on it by the native recorder, which alone says what it changed."""
     commands = recording.commands
-    on_device = np.append(recording.queue_device == device, False)[commands.queue]
-    on_device &= (commands.end != MISSING) & (commands.call != MISSING)
-    rows: Column = commands.call[on_device]
-    return rows[:0] if recording.meta.get("recorder") == "portable" else rows
+    timed: Column = np.append(recording.queue_device == device, False)[commands.queue]
+    timed &= (commands.end != MISSING) & (commands.call != MISSING)
+    return timed & (recording.meta.get("recorder") != "portable")
 
 
 def _measure(device: Device) -> Cost | str:
