@@ -9,9 +9,12 @@ import sys
 import time
 
 import offload_nb as onb
-from benchmarks.advice import known_cuda, known_opencl, well_written
+from benchmarks.advice import held_out_cuda, held_out_opencl, known_cuda, known_opencl, well_written
 
-FAULTS = {"known": known_opencl.PROGRAMS + known_cuda.PROGRAMS}
+FAULTS = {
+    "known": known_opencl.PROGRAMS + known_cuda.PROGRAMS,
+    "held-out": held_out_opencl.PROGRAMS + held_out_cuda.PROGRAMS,
+}
 REPEATS = 5
 MEDIAN_TARGET, WORST_TARGET = 0.2, 0.5
 
@@ -80,4 +83,4 @@ def main(groups):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or [*FAULTS, "well-written"]))
+    sys.exit(main(sys.argv[1:] or ["held-out", "well-written"]))
