@@ -59,11 +59,11 @@ def _on_device(run: RunAnalysis, moves: Traffic, rows: Column) -> Iterator[Findi
     ns[moves.command] = moves.ns
     pinned_ns = ns.copy()
     pinned_ns[moves.command] = _if_pinned(run, moves)
-    saved_ns, found = 0, []
+    saved_ns, found, issued = 0, [], _host_progress(run)[commands.call[rows]]
     for at in split(np.flatnonzero(in_stream), stream[step[in_stream]]):
         own = rows[at]
         serial_ns = _serial_ns(run, own, ns[own])
-        gain_ns = serial_ns - _pipeline_ns(run, own, pinned_ns[own], stage[at], step[at])
+        gain_ns = serial_ns - _pipeline_ns(issued[at], pinned_ns[own], stage[at], step[at])
         # Unless the host waited, it had work of its own to fill the time.
         gain_ns = min(gain_ns, _waited_ns(run, own))
         pinning_ns = (ns - pinned_ns)[own].sum()
@@ -142,15 +142,19 @@ def _serial_ns(run: RunAnalysis, rows: Column, ns: Column) -> int:
 
 def _waited_ns(run: RunAnalysis, rows: Column) -> int:
     calls, made_by = run.recording.calls, run.recording.commands.call[rows]
-    return int(run.command_ns[rows].sum() + (calls.end - calls.start)[made_by].sum())
+    return int(run.command_ns[rows].sum() + (calls.end[made_by] - calls.start[made_by]).sum())
 
 
-def _pipeline_ns(run: RunAnalysis, rows: Column, ns: Column, stage: Column, step: Column) -> int:
-    """How long these steps would take to pass through the host and then the three engines."""
-    calls, made_by = run.recording.calls, run.recording.commands.call[rows]
-    busy_ns = host_gaps(run.recording) + np.where(calls.bytes > SMALL_BYTES, 0, run.call_ns)
-    busy_ns = np.cumsum(busy_ns * (calls.thread == 0))
-    done = busy_ns[made_by[step != following(step, MISSING)]] - busy_ns[made_by[0]]
+def _host_progress(run: RunAnalysis) -> Column:
+    """The thread's own work up to each call's end, less the large copies."""
+    calls = run.recording.calls
+    ns = host_gaps(run.recording) + np.where(calls.bytes > SMALL_BYTES, 0, run.call_ns)
+    return np.cumsum(ns * (calls.thread == 0))
+
+
+def _pipeline_ns(issued: Column, ns: Column, stage: Column, step: Column) -> int:
+    """How long these commands would take to pass through the host and then the three engines."""
+    done = issued[step != following(step, MISSING)] - issued[0]
     for engine in (_UPLOAD, _KERNEL, _DOWNLOAD):
         own_ns = sum_by(step - step[0], ns * (stage == engine), len(done))
         own_ns += _HANDOVER_NS * (own_ns > 0)
