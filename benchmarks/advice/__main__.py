@@ -1,7 +1,7 @@
 """Findings' savings against what their fixes really save, and false alarms on well-written code.
 
 Run `python -m benchmarks.advice [GROUP ...]` on an NVIDIA GPU, with PyTorch, CuPy, Numba and JAX.
-The rules were adjusted to the group `known`, and never to `held-out`.
+The rules were adjusted to the group `known`. The group `held-out` was written afterwards.
 """
 
 import statistics

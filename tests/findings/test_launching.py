@@ -112,6 +112,11 @@ def test_a_readback_costs_itself_the_wait_before_it_and_the_kernels_overlap():
     assert reading().savings("readback-in-loop") == [(4, 19 * (30 + 4 + 5))]
 
 
+def test_a_readback_also_costs_the_time_that_an_idle_device_takes_to_start():
+    s = stream(20, 5, lambda s, _: s.download(30, bytes=4, line=4), latency=1000)
+    assert s.savings("readback-in-loop") == [(4, 19 * (30 + 1000 + 10))]
+
+
 def test_the_verdict_blames_the_round_trips_of_readbacks_and_not_the_bus():
     assert judge(reading().analysis()).startswith("Round trips to read a few bytes")
     assert judge(reading(bytes=1 << 20).analysis()).startswith("Transfers are")

@@ -12,6 +12,7 @@ from offload_nb.analysis.findings import RULES
 from offload_nb.model import Flag, Op
 from tests.findings import faulty, sound
 from tests.findings.bench import SOURCE, Bench
+from tests.ledger import waited_for_others
 
 # What the line that a finding names must hold.
 BLAMED = {
@@ -43,10 +44,14 @@ def bench(context, spin):
     return Bench(context, spin)
 
 
-def findings_of(function):
+def trace_of(function):
     with onb.record() as recorder:
         function()
-    return recorder.trace.findings
+    return recorder.trace
+
+
+def findings_of(function):
+    return trace_of(function).findings
 
 
 @pytest.mark.parametrize(
@@ -55,13 +60,16 @@ def findings_of(function):
 )
 def test_the_fault_is_found_and_its_fix_is_not(bench, rule):
     with_fault, fixed = faulty.PROGRAMS[rule](bench)
-    found = findings_of(with_fault).query("rule == @rule")
-    if found.empty:  # a device that others keep busy can hide the host's time
-        with_fault, fixed = faulty.PROGRAMS[rule](bench)
-        found = findings_of(with_fault).query("rule == @rule")
+    before, after = trace_of(with_fault), trace_of(fixed)
+    found, stays = before.findings.query("rule == @rule"), rule in list(after.findings.rule)
+    is_gpu = bench.context.devices[0].type & cl.device_type.GPU
+    if is_gpu and (
+        (found.empty and waited_for_others(before)) or (stays and waited_for_others(after))
+    ):
+        pytest.skip("needs a GPU that no other process keeps busy")
     assert len(found)
     assert BLAMED[rule] in linecache.getline(found.file.iloc[0], found.line.iloc[0])
-    assert rule not in list(findings_of(fixed).rule)
+    assert not stays
 
 
 def test_every_rule_about_calls_has_a_program():

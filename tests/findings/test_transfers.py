@@ -1,6 +1,8 @@
 import pytest
 
-from offload_nb.model import MISSING, Device, Flag, Queue
+from offload_nb.analysis.findings import detect
+from offload_nb.analysis.run_analysis import RunAnalysis
+from offload_nb.model import MISSING, Ceilings, Device, Flag, Queue
 from tests.findings.script import Script
 
 MB = 1_000_000
@@ -223,3 +225,23 @@ def test_a_transfer_takes_its_librarys_time_on_that_line_with_it_but_not_numpys(
     assert sampled_uploads(["Array.__getitem__"], ["Array.set"]) == pytest.approx(600, rel=0.05)
     assert sampled_uploads([], ["Array.set"]) == pytest.approx(300, rel=0.05)
     assert sampled_uploads([]) == pytest.approx(100, rel=0.05)  # the most for compiled code
+
+
+def test_an_upload_that_the_driver_put_off_is_saved_from_the_launch():
+    s = Script()
+    for _ in range(4):
+        buffer = s.b.allocate(s.span(400), MB, host_data=True, host_address=64, fingerprint=7)
+        s.launch(100, call=310, line=2)
+        s.finish(line=2)
+        s.b.free(buffer, s.span(0))
+    assert s.savings("repeated-upload") == [(1, pytest.approx(3 * (400 + 300)))]
+
+
+def test_not_moving_the_data_comes_before_moving_it_faster():
+    s = Script()
+    for _ in range(3):
+        s.upload(10_000, **{**data(), "bytes": 80 * MB})
+    ceilings = Ceilings(0, upload_gb_per_s=8, pinned_upload_gb_per_s=50)
+    first, second = detect(RunAnalysis(s.b.recording(ceilings=(ceilings,))))
+    assert (first.rule, second.rule) == ("repeated-upload", "slow-transfer")
+    assert first.ns < second.ns

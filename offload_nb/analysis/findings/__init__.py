@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.findings.allocations import allocation_in_loop, memory_growth
@@ -61,6 +62,7 @@ _REWRITES = {
     "readback-in-loop": ("recreated-kernel", "untyped-scalars"),
 }
 REWRITE_SHARE = 0.15  # of the wall time, that all lines together must save to be worth the trouble
+_NEEDLESS_TRANSFERS = ("round-trip", "repeated-upload", "repeated-download")
 _CAUSE_SHARE = 1 / 3  # of the saving, that a cause must have to come first
 
 
@@ -74,7 +76,7 @@ def detect(run: RunAnalysis, *, ignore: Collection[str] = ()) -> list[Finding]:
         if name not in ignore
         for finding in _apply(run, name, run.users_ns)
     ]
-    return sorted(found, key=lambda f: (f.warning, -_rank_ns(f, found), f.rule in _REWRITES))
+    return sorted(found, key=lambda f: (f.warning, -_rank_ns(f, found)))
 
 
 def _apply(run: RunAnalysis, name: str, users_ns: int) -> list[Finding]:
@@ -94,9 +96,14 @@ def _apply(run: RunAnalysis, name: str, users_ns: int) -> list[Finding]:
 
 
 def _rank_ns(finding: Finding, found: Sequence[Finding]) -> int:
-    """Its saving, or that of a smaller one which it is to follow."""
-    causes = [other.ns for other in found if other.rule in _REWRITES.get(finding.rule, ())]
-    return min([finding.ns, *(ns for ns in causes if ns >= _CAUSE_SHARE * finding.ns)])
+    """Its saving, or just under that of a smaller one which it is to follow."""
+    causes = [other for other in found if other.rule in _REWRITES.get(finding.rule, ())]
+    if finding.rule == "slow-transfer":  # there is no need to speed up what need not move
+        needless = (other for other in found if other.rule in _NEEDLESS_TRANSFERS)
+        causes = [other for other in needless if np.isin(finding.calls, other.calls).any()]
+    return min(
+        [finding.ns, *(_rank_ns(f, found) - 1 for f in causes if f.ns >= _CAUSE_SHARE * finding.ns)]
+    )
 
 
 def table(run: RunAnalysis, found: Sequence[Finding]) -> pd.DataFrame:

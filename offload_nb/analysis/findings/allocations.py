@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, shifted, sum_by
-from offload_nb.analysis.findings.finding import NO_ROWS, Finding
+from offload_nb.analysis.arrays import has_flag, shifted
+from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import (
     NEVER,
     call_order,
-    calls_of,
     count_between,
     freeing_calls,
     split,
@@ -18,11 +17,10 @@ from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.memory import allocations, live_bytes
 from offload_nb.analysis.run_analysis import RunAnalysis
-from offload_nb.model import MISSING, Flag, Op
+from offload_nb.model import MISSING, Flag
 from offload_nb.model.columns import Column
 
 MIN_REALLOCATIONS = 3
-_ENQUEUE_NS = 10_000  # with no allocation in it
 MIN_GROWING_STEPS = 8
 MIN_GROWTH_BYTES = 16 << 20
 
@@ -43,31 +41,13 @@ def allocation_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         each = size(sizes[0]) if len(sizes) == 1 else f"up to {size(sizes[-1])}"
         # An allocation that also uploads would still have to upload.
         only_allocate = rows[~has_flag(calls.flags[rows], Flag.HOST_DATA)]
-        uses, deferred_ns = _deferred(run, rows, freed[at])
         yield Finding(
             evidence=f"This line allocates {counted(len(rows), 'buffer')} of {each} after one of "
             "the same size was freed.",
-            ns=saving(
-                run, dropped=np.append(only_allocate, frees), eased=uses, call_ns=deferred_ns
-            ),
+            ns=saving(run, dropped=np.append(only_allocate, frees)),
             site=calls.site[rows[0]],
             calls=np.sort(np.concatenate([rows, frees])),
         )
-
-
-def _deferred(run: RunAnalysis, made: Column, freed: Column) -> tuple[Column, Column]:
-    """The first enqueue after each of these allocations, and the time that it spent on them.
-
-    A driver may put an allocation off until then, and it costs about as much as its release.
-    """
-    enqueues = calls_of(run.recording, Op.ENQUEUE)
-    is_freed = freed != NEVER
-    if not (len(enqueues) and is_freed.any()):
-        return NO_ROWS, NO_ROWS
-    owed_ns = (np.median(run.call_ns[freed[is_freed]]) - run.call_ns[made]).clip(0)
-    first = np.searchsorted(enqueues, made).clip(max=len(enqueues) - 1)
-    ns = np.minimum(sum_by(first, owed_ns, len(enqueues)), run.call_ns[enqueues] - _ENQUEUE_NS)
-    return enqueues[ns > 0], ns[ns > 0]
 
 
 def _could_reuse(made: Column, freed: Column, sizes: Column) -> Column:

@@ -29,7 +29,12 @@ def readback_in_loop(run: RunAnalysis) -> Iterator[Finding]:
             evidence=f"This line reads {size(np.median(reads.bytes))} back {len(reads):,} times "
             "between launches. Each time the host waits for the device, and then the device for "
             "the next launch.",
-            ns=saving(run, deleted=spare, dropped=_waits_beside(run.recording, spare)),
+            ns=saving(
+                run,
+                deleted=spare,
+                dropped=_waits_beside(run.recording, spare),
+                prompt=_restarts(run, spare),
+            ),
             site=reads.site[0],
             calls=reads.call,
             commands=reads.commands,
@@ -41,10 +46,9 @@ def readback_ns(run: RunAnalysis) -> Column:
     reads = np.concatenate([NO_ROWS, *(each.call for each in readbacks(run))])
     if not len(reads):
         return np.zeros(len(Phase), np.int64)
-    launches, segments = np.sort(run.recording.commands.call[run.launched]), run.segments
-    restarts = look_up(launches, np.searchsorted(launches, reads))
+    restarts, segments = run.recording.commands.call[_restarts(run, reads)], run.segments
     rows = np.concatenate([reads, _waits_beside(run.recording, reads), restarts])
-    is_theirs = np.isin(segments.call, rows[rows != MISSING])
+    is_theirs = np.isin(segments.call, rows)
     is_theirs &= is_any(segments.phase, Phase.DOWNLOAD, Phase.LAUNCH, Phase.LATENCY, Phase.SYNC)
     return segments.take(is_theirs).by_phase()
 
@@ -74,6 +78,13 @@ def _is_librarys_loop(run: RunAnalysis, reads: Column) -> bool:
     steps = launches[(launches > reads[0]) & (launches < reads[-1])]
     is_inside = np.mean(stack[steps] == stack[reads[0]]) > _NEARLY_ALL if len(steps) else False
     return bool(is_inside and library_function(run.recording, reads[0]))
+
+
+def _restarts(run: RunAnalysis, reads: Column) -> Column:
+    """The first launch after each of these calls."""
+    launches: Column = run.launched[run.recording.commands.call[run.launched] != MISSING]
+    after = np.searchsorted(run.recording.commands.call[launches], reads)
+    return launches.take(after[after < len(launches)])
 
 
 def _waits_beside(recording: Recording, reads: Column) -> Column:

@@ -4,7 +4,7 @@ import numpy as np
 
 from offload_nb.analysis.findings.finding import MIN_SHARE, NO_ROWS
 from offload_nb.analysis.findings.rows import hidden_waits, host_gaps, made_by
-from offload_nb.analysis.findings.statements import library_ns, with_helpers
+from offload_nb.analysis.findings.statements import deferred_ns, library_ns, with_helpers
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model.columns import Column
 
@@ -17,8 +17,7 @@ def saving(
     merged: Column = NO_ROWS,
     commands: Column = NO_ROWS,
     command_ns: Column = NO_ROWS,
-    eased: Column = NO_ROWS,
-    call_ns: Column = NO_ROWS,
+    prompt: Column = NO_ROWS,
     before: Column = NO_ROWS,
     host_ns: Column = NO_ROWS,
     scaled: Column = NO_ROWS,
@@ -31,7 +30,7 @@ def saving(
         deleted: Calls that go likewise, and with them the rest of their statements.
         merged: Calls whose statements go, while another takes over the work of their commands.
         commands: Commands that each take `command_ns` less.
-        eased: Calls that each take `call_ns` less.
+        prompt: Commands that no longer wait for an idle device to take them up.
         before: Calls with `host_ns` less host time before each.
         scaled: Calls that, like their commands, take `factor` times as long.
     """
@@ -45,16 +44,16 @@ def saving(
     removed = np.append(dropped, merged)
     touched = np.append(removed, scaled)
     gone = made_by(recording, removed)
+    prompt, eased_ns = np.append(prompt, gone), deferred_ns(run, removed)
 
     # A replay is slow on a long recording, so first see whether the most it could find matters.
     most_ns = (calls.end[touched] - calls.start[touched]).sum() + host_ns.sum() + command_ns.sum()
     most_ns += run.device_ns[made_by(recording, np.append(dropped, scaled))].clip(0).sum()
     most_ns += host_gaps(recording)[statements].sum() if len(statements) else 0
-    if most_ns + call_ns.sum() + run.latency_ns[gone].sum() < MIN_SHARE * wall_ns:
+    if most_ns + eased_ns.sum() + run.latency_ns[prompt].sum() < MIN_SHARE * wall_ns:
         return 0
 
-    call_factor = np.ones(len(calls))
-    call_factor[eased] = 1 - np.clip(call_ns / run.call_ns[eased].clip(1), 0, 1)
+    call_factor = 1 - eased_ns / run.call_ns.clip(1)
     call_factor[scaled], call_factor[removed] = factor, 0
     command_factor = np.ones(len(run.device_ns))
     command_factor[commands] = 1 - np.clip(command_ns / run.device_ns[commands].clip(1), 0, 1)
@@ -71,7 +70,7 @@ def saving(
         command_factor=command_factor,
         host_cut=host_cut,
         skip_wait=_mask(np.append(dropped, hidden), len(calls)),
-        skip_delay=_mask(gone, len(command_factor)),
+        skip_delay=_mask(prompt, len(command_factor)),
     )
     return max(round(wall_ns - predicted_ns), 0)
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.arrays import has_flag, is_any, look_up, median, sum_by
 from offload_nb.analysis.findings.rows import (
     NEVER,
+    calls_of,
     freeing_calls,
     host_gaps,
     next_calls,
@@ -18,6 +19,7 @@ from offload_nb.model.columns import Column
 _LEAST_SAMPLED_NS = 4_000_000
 # Without them, so much of the gap before a call is taken to be the library's.
 _UNSAMPLED_NS = 20_000
+_ENQUEUE_NS = 10_000  # with no allocation in it
 _MOST_COMPILED_NS = 100_000
 STAGING_BYTES_PER_NS = 3  # at which a framework copies an upload into memory of its own
 
@@ -45,6 +47,27 @@ def with_helpers(recording: Recording, rows: Column) -> Column:
     frees = freeing_calls(recording, calls.subject[made])
     chosen[frees[frees != NEVER]] = True
     return np.flatnonzero(chosen)
+
+
+def deferred_ns(run: RunAnalysis, rows: Column) -> Column:
+    """For each call, the time that it spent on the allocations among these.
+
+    A driver may put an allocation off until the next enqueue. That costs about as much as the
+    release and, with host data, as much again as the call took to copy it.
+    """
+    recording, calls = run.recording, run.recording.calls
+    made = np.intersect1d(rows, calls_of(recording, Op.ALLOCATE))
+    frees, enqueues = (
+        np.intersect1d(rows, calls_of(recording, Op.FREE)),
+        calls_of(recording, Op.ENQUEUE),
+    )
+    if not (len(made) and len(enqueues)):
+        return np.zeros(len(calls), np.int64)
+    sign = np.where(has_flag(calls.flags[made], Flag.HOST_DATA), 1, -1)
+    owed_ns = (median(run.call_ns[frees]) + sign * run.call_ns[made]).clip(0)
+    first = look_up(enqueues, np.searchsorted(enqueues, made))
+    ns: Column = sum_by(first + 1, owed_ns, len(calls) + 1)[1:]
+    return ns.clip(0, (run.call_ns - _ENQUEUE_NS).clip(0))
 
 
 def library_ns(run: RunAnalysis, rows: Column) -> Column:
