@@ -56,11 +56,8 @@ def deferred_ns(run: RunAnalysis, rows: Column) -> Column:
     release and, with host data, as much again as the call took to copy it.
     """
     recording, calls = run.recording, run.recording.calls
-    made = np.intersect1d(rows, calls_of(recording, Op.ALLOCATE))
-    frees, enqueues = (
-        np.intersect1d(rows, calls_of(recording, Op.FREE)),
-        calls_of(recording, Op.ENQUEUE),
-    )
+    made, frees = (rows[is_any(calls.op[rows], op)] for op in (Op.ALLOCATE, Op.FREE))
+    enqueues = calls_of(recording, Op.ENQUEUE)
     if not (len(made) and len(enqueues)):
         return np.zeros(len(calls), np.int64)
     sign = np.where(has_flag(calls.flags[made], Flag.HOST_DATA), 1, -1)
