@@ -1,7 +1,9 @@
 import pytest
 
+from offload_nb.analysis.findings import detect
+from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Device
-from tests.build import GPU
+from tests.build import GPU, US, Builder
 from tests.findings.script import Script
 
 RULE = "poor-group-size"
@@ -48,3 +50,14 @@ def test_a_prime_global_size_leaves_the_driver_no_choice():
 )
 def test_what_is_no_poor_group_size(script):
     assert script.savings(RULE) == []
+
+
+def test_a_launch_that_lost_its_core_to_its_kernel_gets_shorter_with_it():
+    b = Builder(CPU)
+    kernel, queue = b.kernel(preferred_multiple=32), b.queue()
+    b.launch(
+        queue, (0, 8000 * US), (20 * US, 8020 * US), kernel=kernel, size=(1 << 20,), local=(4,)
+    )
+    b.finish(queue, (8010 * US, 8030 * US))
+    (finding,) = detect(RunAnalysis(b.recording()))
+    assert finding.ns == pytest.approx(7750 * US, rel=0.01)

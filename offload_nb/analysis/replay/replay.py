@@ -93,6 +93,8 @@ class Replay:
         waits, later = self._waits, self._later
         delay_factor = factor[self._delay_phase]
         delay_factor[1 + self._held] = call_factor[waits.call[self._held]]
+        if change.command_factor is not None:
+            delay_factor[1 + self._preempted] *= look_up(change.command_factor, self._preempting, 1)
         if change.skip_delay is not None:
             delay_factor[self._command_nodes][change.skip_delay] = 0
         kept, anchor = np.ones(len(length), bool), self._host.anchor
@@ -245,7 +247,11 @@ class Replay:
         self._delay_phase[1 : first - 1] = tail_phase
         # A call that no command's end set free had lost its core to a kernel.
         self._delay_phase[1 + held[preempted]] = Phase.KERNEL
-        self._held = held[~preempted]
+        self._held, self._preempted = held[~preempted], held[preempted]
+        kernels = ledger.graph.running[
+            is_any(self._commands.phase[ledger.graph.running], Phase.KERNEL)
+        ]
+        self._preempting = latest(kernels, ledger.graph.start, self._waits.end[self._preempted])
         blind_transfers = ledger.own_transfer[ledger.blind & (ledger.own_transfer != MISSING)]
         self._delay_phase[first + blind_transfers] = Phase.OTHER
         self._delay_phase[first + self._page_migrations()] = Phase.KERNEL
