@@ -61,9 +61,10 @@ def _by_footprints(run: RunAnalysis) -> str | None:
     half_ms, near = table["total_ms"].sum() / 2, table[table["share_of_ceiling"] >= NEAR_CEILING]
     if len(near) and (near_ms := near["total_ms"].sum()) >= half_ms:
         share = percent((near["share_of_ceiling"] * near["total_ms"]).sum() / near_ms)
-        who = f"Kernel {abridged(near.index[0], _NAME_WIDTH)} is"
+        who = f"If kernel {abridged(near.index[0], _NAME_WIDTH)} uses all of its buffers, it is"
         if len(near) > 1:
-            who = f"{len(near):,} kernels ({percent(near_ms / half_ms / 2)} of kernel time) are"
+            kernels = f"{len(near):,} kernels ({percent(near_ms / half_ms / 2)} of kernel time)"
+            who = f"If {kernels} use all of their buffers, they are"
         return f"{who} already at about {share} of {_BANDWIDTH}, so {_REMEDIES[_BANDWIDTH]}."
     costly = table[(table["total_ms"] >= half_ms) & table["share_of_ceiling"].notna()]
     if costly.empty:

@@ -53,16 +53,16 @@ def test_what_cannot_be_trusted_is_missing():
 @pytest.mark.parametrize(
     ("launches", "more", "words"),
     [
-        ([(1000, 850)], {}, "Kernel k is already at about 85% of this device's bandwidth, so"),
+        ([(1000, 850)], {}, "If kernel k uses all of its buffers, it is already at about 85% of"),
         ([(1000, 120)], {}, "kernel k moves about 120 GB/s, or 12% of this device's bandwidth."),
         (
             [(1000, 900, "a"), (1000, 800, "b"), (500, None, "c")],
             {},
-            "2 kernels (80% of kernel time) are already at about 85%",
+            "(80% of kernel time) use all of their buffers, they are already at about 85%",
         ),
         ([(1000, 400)], {"bytes": 800 * MB}, "work is already at 80% of this device's bandwidth"),
         ([(1000, 400)], {"flops": 9e9}, "already at 90% of this device's single-precision"),
-        ([(1000, 850)], {"flops": 1e6}, "Kernel k is already at about 85%"),
+        ([(1000, 850)], {"flops": 1e6}, "it is already at about 85% of this device's bandwidth"),
         ([(1000, None)], {"flops": 9e8}, "9% of this device's single-precision arithmetic (90% of"),
         ([(1000, None)], {"flops": 3e9, "bytes": 2e8}, "work reaches 30% of this device's single"),
         ([(1000, None)], {"bytes": 3e9}, "300% of this device's bandwidth: it is overstated"),
