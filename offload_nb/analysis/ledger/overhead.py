@@ -44,7 +44,7 @@ class Overhead:
         self._graph, self._steps = graph, steps
         self.inside: Column = np.minimum(look_up(calls.overhead, steps.call, 0), own_ns, out=own_ns)
         self.before, self.in_gap = _before_steps(calls, steps, gaps)
-        self._first = np.append(0, waits + 1)  # of each stretch; the last one has no wait
+        self._first = np.append(np.intp(0), waits + 1)  # of each stretch; the last has no wait
         self._until = np.append(steps.end[waits], 0)
         self.command = np.append(waited_for, MISSING)
 
