@@ -110,7 +110,7 @@ def _is_independent(run: RunAnalysis, moves: Traffic, step: Column, count: int) 
     free = np.ones(count, bool)
     last = np.flatnonzero(~is_up & (step != following(step, MISSING)) & (step < count - 1))
     launches = run.recording.commands.call[run.launched]
-    resumes = np.append(launches, len(run.recording.calls) - 1)
+    resumes = np.append(launches, np.intp(len(run.recording.calls) - 1))
     resumes = resumes[np.searchsorted(np.sort(launches), moves.call[last])]
     host_ns = np.cumsum(host_gaps(run.recording))
     away_ns = host_ns[resumes] - host_ns[moves.call[last]]

@@ -50,7 +50,7 @@ class Selection:
             self.cut_at, self.cut_by_limit = min(cuts), count >= max_calls
             kept = np.setdiff1d(kept, final)  # the gap covers it
             calls = calls.with_row(**self._gap(calls.take(kept), self.cut_at))
-            kept = np.append(kept, len(calls) - 1)
+            kept = np.append(kept, np.intp(len(calls) - 1))
         starts = calls["start"][kept] if cuts else calls["start"]
         if (starts[1:] < starts[:-1]).any():
             kept = kept[np.argsort(starts, kind="stable")]
