@@ -89,3 +89,20 @@ def test_what_is_no_growth():
     assert growing(20, kept=3) == []
     assert growing(more_steps=30) == []  # a pool that has filled
     assert growing(launch_line=2) == []  # arrays that are made and filled
+
+
+def resizing(sizes_mib, *, overlapping):
+    s = Script()
+    for step, mib in enumerate(sizes_mib):
+        s.b.allocate(s.span(10), mib << 20, line=2)
+        s.launch(100, line=3)
+        if step >= overlapping:
+            s.b.free(step - overlapping, s.span(10))
+    s.finish()
+    return s.found("memory-growth")
+
+
+def test_a_loop_over_rising_sizes_is_no_growth_but_a_buffer_that_is_extended_is():
+    assert resizing(range(4, 52, 4), overlapping=0) == []
+    assert resizing([2**power for power in range(12)], overlapping=1) == []
+    assert len(resizing(range(4, 52, 4), overlapping=1)) == 1

@@ -76,7 +76,7 @@ def memory_growth(run: RunAnalysis) -> Iterator[Finding]:
         is_peak = held > shifted(np.maximum.accumulate(held), 0)
         peaks, most = rows[is_peak], held.max()
         steps = _steps_through(run, peaks)
-        if steps >= MIN_GROWING_STEPS and most >= MIN_GROWTH_BYTES:
+        if steps >= MIN_GROWING_STEPS and most >= MIN_GROWTH_BYTES and _piles_up(held, is_peak):
             yield Finding(
                 evidence=f"The device memory that this line holds grows by about "
                 f"{size(most / steps)} in each of {steps:,} steps, to {size(most)}, and "
@@ -86,6 +86,12 @@ def memory_growth(run: RunAnalysis) -> Iterator[Finding]:
                 calls=peaks,
                 warning=True,
             )
+
+
+def _piles_up(held: Column, is_peak: Column) -> bool:
+    """Steadily, and on top of what was held already. A loop over rising sizes does neither."""
+    beneath = shifted(held, 0)[is_peak]
+    return bool(4 * np.median(np.diff(beneath)) * len(beneath) >= held.max())
 
 
 def _steps_through(run: RunAnalysis, rows: Column) -> int:
