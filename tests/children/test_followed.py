@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import offload_nb as onb
 from tests.capture.support import record
 
 
@@ -21,6 +22,12 @@ def test_a_child_that_rebuilds_is_followed_and_told_in_c(start, program_path):
     (finding,) = block.trace.findings.query("rule == 'rebuilt-program'").itertuples()
     assert finding.file.endswith("scripted.c")
     assert "Call clBuildProgram once" in finding.message
+
+
+def test_a_child_that_builds_once_in_each_run_is_not_accused(program_path):
+    trace = onb.measure(lambda: os.system(f"{program_path} launch finish"), repeat=2, warmup=0)
+    assert trace.phases["count"]["compile"] > 0
+    assert "rebuilt-program" not in list(trace.findings["rule"])
 
 
 @pytest.mark.slow

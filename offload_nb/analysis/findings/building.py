@@ -43,7 +43,8 @@ def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
     # Compiling and then linking are two steps of one build, so the call's name is in the key.
     again = builds[previous(calls.subject[builds], calls.name[builds]) != MISSING]
     spare = [_spare_builds(recording, rows) for rows in split(again, calls.subject[again])]
-    recurring = builds[np.isin(calls.subject[builds], _built_in_every_run(run))]
+    own = builds[calls.process[builds] == 0]  # a child that each run starts has to build anew
+    recurring = own[np.isin(calls.subject[own], _built_in_every_run(run))]
     again = np.unique(np.concatenate([recurring, *spare]))
     for rows in split(again, calls.site[again]):
         recurs = bool(np.isin(rows, recurring).all())
