@@ -45,6 +45,8 @@ def _by_stated_work(point: Point) -> str | None:
     if share >= NEAR_CEILING:
         reached = f"{percent(min(share, 1))} of {limit}"
         return f"The stated work is already at {reached}, so {_REMEDIES[limit]}."
+    if point.gb_per_s and not point.bandwidth_share:
+        return None  # a cache's bandwidth, which is unknown, may be the nearer limit
     double = point.ceilings.gflop64_per_s
     if (
         limit == _ARITHMETIC

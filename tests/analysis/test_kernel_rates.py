@@ -80,6 +80,7 @@ def test_the_verdict_says_how_good_the_kernel_is(launches, more, words):
         ([(100, 85)], {}),
         ([(1000, 850, "a"), (3000, None, "b")], {}),
         ([(1000, 10)], {"bytes": 850 * MB}),  # many passes over what fits in the cache
+        ([(1000, 10)], {"bytes": 850 * MB, "flops": 100 * MB}),
     ],
 )
 def test_and_otherwise_adds_nothing(launches, more):

@@ -46,6 +46,7 @@ class Ranking:
         low, high = sorted((before, after))
         factor = f"{formatting.factor(high / low)} " if low > 0 else ""
         way = "faster" if after < before else "slower"
+        way += " for its work" if self.metric.rate else ""
         return f"{second} is {factor}{way} than {first}: {figures}{self._certainty(0, 1)}."
 
     @property

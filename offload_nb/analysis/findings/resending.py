@@ -116,7 +116,8 @@ def repeated_download(run: RunAnalysis) -> Iterator[Finding]:
                     if is_certain
                     else "samples of it are unchanged."
                 ),
-                caveat="" if is_certain else "If a small part does change, download that part.",
+                caveat="If the host changes its array, copy that first."
+                + ("" if is_certain else " If a small part does change, download that part."),
                 ns=saving(run, deleted=again.call),
                 site=again.site[0],
                 calls=again.call,
