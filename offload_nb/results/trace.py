@@ -109,7 +109,7 @@ class Trace(Result):
 
     @property
     def findings(self) -> pd.DataFrame:
-        """What to change, largest estimated saving first."""
+        """What to change, largest estimated saving first; but a simple fix precedes a rewrite."""
         return self._table("findings")
 
     @property
