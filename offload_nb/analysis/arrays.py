@@ -5,24 +5,12 @@ from typing import Any
 import numpy as np
 
 from offload_nb.model import MISSING
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 def sum_by(keys: Column, values: Column, size: int) -> Column:
     """The sum of the values of each key below `size`: exact up to 2**53 ns, or 104 days."""
     return np.bincount(keys, values, size).astype(np.int64)
-
-
-def look_up(values: Column, rows: Column, default: int = MISSING) -> Column:
-    """`values[rows]`, with `default` where the row is missing."""
-    if len(values) > 1 and values.strides == (0,) and values[0] == default:  # a column left out
-        return np.full(np.shape(rows), default, values.dtype)
-    if len(values) > 10_000 and isinstance(rows, np.ndarray) and rows.ndim:  # too long to copy
-        found: Column = values.take(rows, mode="clip")
-        found[(rows < 0) | (rows >= len(values))] = default
-        return found
-    padded: Column = np.concatenate([values, np.array([default], values.dtype)])
-    return padded.take(rows)  # MISSING is -1, the position of the padding
 
 
 def is_any(values: Column, *choices: int) -> Column:

@@ -124,6 +124,23 @@ def _is_constant(values: Column) -> bool:
     return len(values) > 1 and values.strides == (0,)
 
 
+def look_up(values: Column, rows: Column, default: int = MISSING) -> Column:
+    """`values[rows]`, with `default` where the row is missing."""
+    if _is_constant(values) and values[0] == default:
+        return np.full(np.shape(rows), default, values.dtype)
+    if len(values) > 10_000 and isinstance(rows, np.ndarray) and rows.ndim:  # too long to copy
+        found: Column = values.take(rows, mode="clip")
+        found[(rows < 0) | (rows >= len(values))] = default
+        return found
+    padded: Column = np.concatenate([values, np.array([default], values.dtype)])
+    return padded.take(rows)  # MISSING is -1, the position of the padding
+
+
+def stated(values: Iterable[int | None]) -> Column:
+    """A column from values of which some are None."""
+    return np.array([MISSING if value is None else value for value in values], np.int64)
+
+
 def as_slice(rows: Column) -> Column | slice:
     """These rising positions, as a slice if they have no gaps: that indexes without a copy."""
     return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] < len(rows) else rows

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.model.columns import MISSING, Column, Table
+from offload_nb.model.columns import MISSING, Column, Table, stated
 from offload_nb.model.recording import Recording
 from offload_nb.model.totals import Totals
 
@@ -59,8 +59,7 @@ def _declared(
 def _values(part: Any, spec: Field[Any]) -> Column:
     if isinstance(part, Table):
         return part.columns()[spec.name]
-    positions = (getattr(entry, spec.name) for entry in part)
-    return np.array([MISSING if at is None else at for at in positions], np.int64)
+    return stated(getattr(entry, spec.name) for entry in part)
 
 
 def _with_columns(part: Any, columns: dict[str, Column]) -> Any:

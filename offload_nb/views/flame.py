@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import following, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import following, shifted, sum_by
 from offload_nb.analysis.formatting import source_lines
 from offload_nb.analysis.ledger.stacks import own_sites
 from offload_nb.model import MISSING, Recording, Samples, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 
 _LEAST_SAMPLES = 5  # fewer would draw a few guesses as if they were spans
 _MODULE = "<module>"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     calls_of,
@@ -22,7 +22,7 @@ from offload_nb.analysis.formatting import counted, duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.runtimes import runtimes
 from offload_nb.model import MISSING, Op, Phase, Recording
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, grouped, look_up, stated
 
 MIN_RECREATIONS = 3
 MIN_COMPILE_NS = 1_000_000
@@ -114,7 +114,7 @@ def _kernels_of(recording: Recording, builds: Column) -> tuple[Column, Column, C
 
 def _programs(recording: Recording) -> Column:
     """The program of each kernel."""
-    return np.array([MISSING if k.program is None else k.program for k in recording.kernels], int)
+    return stated(kernel.program for kernel in recording.kernels)
 
 
 def _setup_ns(recording: Recording, made: Column) -> tuple[Column, Column]:

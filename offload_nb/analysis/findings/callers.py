@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.formatting import counted
 from offload_nb.analysis.ledger.stacks import calling_sites
 from offload_nb.model import MISSING, Recording
+from offload_nb.model.columns import look_up
 
 _PATHS_NAMED = 3
 _CALLERS_NAMED = 3

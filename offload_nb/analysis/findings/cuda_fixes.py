@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.model import MISSING, Recording
+from offload_nb.model.columns import look_up
 
 _ANY = "cuda"  # the wording for a framework that has none of its own
 _WAITS = {

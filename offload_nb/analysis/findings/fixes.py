@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.findings.cuda_fixes import cuda_fix
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import call_devices
 from offload_nb.analysis.runtimes import runtimes
 from offload_nb.model import MISSING, Recording
+from offload_nb.model.columns import look_up
 
 _ANY = None  # the wording for a runtime that has none of its own
 _OPENCL_C = "opencl from C"  # or from C++; "opencl" is pyopencl

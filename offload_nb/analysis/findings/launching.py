@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, median, shifted
+from offload_nb.analysis.arrays import has_flag, is_any, median, shifted
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import (
     call_order,
@@ -21,7 +21,7 @@ from offload_nb.analysis.findings.statements import library_function, library_ns
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, grouped, look_up
 
 MIN_TINY_LAUNCHES = 32
 MIN_WAITS = 8

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, following, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import Coverage, following, shifted, sum_by
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import commands_of, host_gaps, previous, split
 from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, had_no_time_for, traffic
@@ -12,7 +12,7 @@ from offload_nb.analysis.findings.transfer_rates import LEAST_SPEEDUP
 from offload_nb.analysis.formatting import duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 MIN_STEPS = 4
 _IN_TURN = 0.95  # of the commands' time has nothing beside it

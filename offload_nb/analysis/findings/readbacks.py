@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, shifted
+from offload_nb.analysis.arrays import has_flag, is_any, shifted
 from offload_nb.analysis.findings.finding import NO_ROWS, Finding
 from offload_nb.analysis.findings.rows import call_order, count_between, next_calls, previous
 from offload_nb.analysis.findings.savings import saving
@@ -13,7 +13,7 @@ from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, traffic
 from offload_nb.analysis.formatting import size
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 MIN_READS = 8
 _NEARLY_ALL = 0.9

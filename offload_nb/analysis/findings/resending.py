@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import (
     NEVER,
@@ -23,7 +22,7 @@ from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, had_no_ti
 from offload_nb.analysis.formatting import counted, size
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 MIN_REPEATS = 2
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.arrays import has_flag, is_any
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, grouped, look_up
 
 NEVER = np.iinfo(np.int64).max
 

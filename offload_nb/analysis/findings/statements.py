@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, median, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, median, sum_by
 from offload_nb.analysis.findings.rows import (
     NEVER,
     calls_of,
@@ -13,7 +13,7 @@ from offload_nb.analysis.findings.rows import (
 )
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Function, Op, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # Samples come each millisecond, and say nothing of less time than this.
 _LEAST_SAMPLED_NS = 4_000_000

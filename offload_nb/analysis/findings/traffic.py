@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up, sum_by
+from offload_nb.analysis.arrays import is_any, sum_by
 from offload_nb.analysis.findings.rows import call_devices
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Table
-from offload_nb.model.columns import Column, column, grouped
+from offload_nb.model.columns import Column, column, grouped, look_up
 
 SMALL_BYTES = 64 << 10
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, look_up
+from offload_nb.analysis.arrays import has_flag
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import call_order, count_between, is_on_cuda, streaks
 from offload_nb.analysis.findings.savings import saving
@@ -13,7 +13,7 @@ from offload_nb.analysis.findings.traffic import SMALL_BYTES, Traffic, traffic
 from offload_nb.analysis.formatting import counted, duration, number, size
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import Flag, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 MIN_BATCH = 16
 BATCH_BYTES_PER_NS = 5  # what one large transfer reaches on any device

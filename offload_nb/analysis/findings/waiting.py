@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, look_up
+from offload_nb.analysis.arrays import has_flag
 from offload_nb.analysis.findings.finding import Finding
 from offload_nb.analysis.findings.rows import hidden_waits
 from offload_nb.analysis.findings.savings import saving
 from offload_nb.analysis.formatting import counted, duration
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Flag, Role
-from offload_nb.model.columns import grouped
+from offload_nb.model.columns import grouped, look_up
 
 MIN_EARLIER_NS = 1_000_000  # even an idle queue takes a moment to show that it is idle
 

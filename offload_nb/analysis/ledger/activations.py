@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, is_any, look_up, shifted
+from offload_nb.analysis.arrays import following, is_any, shifted
 from offload_nb.model import FAMILIES, MISSING, Calls, Op, Phase, Regions
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, look_up, running_total, shifted
+from offload_nb.analysis.arrays import following, running_total, shifted
 from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
 from offload_nb.model import MISSING, Table
-from offload_nb.model.columns import Column, column, grouped
+from offload_nb.model.columns import Column, column, grouped, look_up
 
 # Waits that a thread ends by handing something over, as it goes on with its work. Others, such
 # as `Event.wait` or an event loop's, are as likely to have been ended by the clock.

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import look_up, sum_by
+from offload_nb.analysis.arrays import sum_by
 from offload_nb.analysis.ledger.host_time import HostTime
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.stacks import JoinedStacks, inclusive_ns, own_sites
 from offload_nb.model import MISSING, Phase
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 class CallTree:

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, following, is_any, look_up, shifted
+from offload_nb.analysis.arrays import Coverage, following, is_any, shifted
 from offload_nb.model import MISSING, Op, Recording, Role, State
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 NOBODY = np.iinfo(np.int32).max
 """A claim that loses to every other."""

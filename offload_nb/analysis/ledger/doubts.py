@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, is_any, look_up
+from offload_nb.analysis.arrays import Coverage, is_any
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.thread_time import Spans
 from offload_nb.model import Phase
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 _UNSAMPLED = "other threads or processes worked meanwhile, and that code was not sampled"
 _UNEXPLAINED = "other threads or processes worked meanwhile, and nothing shows what ended it"

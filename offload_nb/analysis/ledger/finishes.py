@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.model import MISSING, Recording, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 Pairs = tuple[Column, Column]  # calls, and a command for each
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import expand, following, look_up, shifted
+from offload_nb.analysis.arrays import expand, following, shifted
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.model import MISSING, Samples
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 class FollowedSamples(NamedTuple):

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import Coverage, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import Coverage, shifted, sum_by
 from offload_nb.analysis.ledger.followed_samples import followed_samples
 from offload_nb.analysis.ledger.ledger import Ledger, Segments
 from offload_nb.analysis.ledger.stacks import own_sites
 from offload_nb.model import MISSING, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 
 FEW_SAMPLES = 20
 """With fewer, one sample more or less moves a line's share by over 5%."""

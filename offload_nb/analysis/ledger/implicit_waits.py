@@ -6,10 +6,10 @@ a call, and gives for each call the command that held it, if one did.
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, latest, look_up, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, latest, sum_by
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.model import FAMILIES, MISSING, Flag, Op, Phase, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # A call is slow if it takes this many times as long as the quick ones, within these bounds.
 _TIMES_QUICK = 4

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, expand, following, look_up
+from offload_nb.analysis.arrays import Coverage, expand, following
 from offload_nb.analysis.ledger.blocking import Blocked, Stops, find_blocked
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.polling import LoopParts, Polling, find_polling
 from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
 from offload_nb.analysis.ledger.wakers import WAKING_NS, Evidence, Wakers
 from offload_nb.model import MISSING, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 
 # A loop that sleeps until a thread is done outlasts it by no more than this share.
 _OVERSLEPT = 0.2

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, is_any, look_up, shifted, sum_by
+from offload_nb.analysis.arrays import following, is_any, shifted, sum_by
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.overhead import Overhead
 from offload_nb.analysis.ledger.path import Steps, find_path
@@ -18,7 +18,7 @@ from offload_nb.analysis.ledger.waits import (
     find_own_transfers,
 )
 from offload_nb.model import MISSING, Op, Phase, Recording, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 from offload_nb.model.events import NOT_RECORDED
 
 

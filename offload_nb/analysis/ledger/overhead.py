@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, look_up, running_total
+from offload_nb.analysis.arrays import following, running_total
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.path import Steps
 from offload_nb.model import MISSING, Calls
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 _STRIDE = 32  # steps between the points at which we look for a device that holds the host back
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import expand, look_up
+from offload_nb.analysis.arrays import expand
 from offload_nb.analysis.ledger.inferred_waits import Inference, InferredWaits
 from offload_nb.analysis.ledger.thread_time import ThreadTime
 from offload_nb.model import MISSING, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 
 
 @dataclass(frozen=True, eq=False)

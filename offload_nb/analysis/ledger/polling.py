@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, following, is_any, look_up, shifted
+from offload_nb.analysis.arrays import Coverage, following, is_any, shifted
 from offload_nb.analysis.ledger.thread_time import COMPUTATION_NS, Spans, ThreadTime
 from offload_nb.model import MISSING, Op, Polls, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 
 # A loop that takes no more than this for each question does nothing else.
 _SPIN_NS = 200_000

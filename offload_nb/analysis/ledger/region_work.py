@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, is_any, look_up, range_max, running_total
+from offload_nb.analysis.arrays import Coverage, is_any, range_max, running_total
 from offload_nb.analysis.ledger import windows
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.ledger.thread_time import NEVER, ThreadTime
 from offload_nb.model import FAMILIES, MISSING, Phase, Role, State
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, grouped, look_up
 from offload_nb.model.references import renumbered
 
 # A thread that the ledger did not follow needs a ledger of its own. So many get one.

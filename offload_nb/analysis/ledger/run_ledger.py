@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, sum_by
 from offload_nb.analysis.ledger import windows
 from offload_nb.analysis.ledger.activations import Activations, find_activations
 from offload_nb.analysis.ledger.call_tree import CallTree
@@ -18,7 +18,7 @@ from offload_nb.analysis.ledger.namesakes import shown_kernels
 from offload_nb.analysis.ledger.waits import Waits
 from offload_nb.analysis.memory import MemorySteps, memory_steps
 from offload_nb.model import MISSING, Flag, Phase, Recording, Role, State
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # A final wait for untimed work that lasts this long cannot have found the queue idle.
 _SURELY_WAITED_NS = 1_000_000

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import Coverage, expand, following, is_any, look_up, sum_by
+from offload_nb.analysis.arrays import Coverage, expand, following, is_any, sum_by
 from offload_nb.model import MISSING, Activity, Recording, Samples
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 NEVER = np.iinfo(np.int64).max
 # Less than this on a core may be no more than a thread's waking.

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.inferred_waits import infer_waits
 from offload_nb.analysis.ledger.path import Steps, find_steps
@@ -18,7 +18,7 @@ from offload_nb.analysis.ledger.waits import (
     find_own_transfers,
 )
 from offload_nb.model import MISSING, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # Each thread's finishes take a pass over the commands. Beyond this many, threads share a pass.
 _MAX_PASSES = 16

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up
+from offload_nb.analysis.arrays import has_flag, is_any
 from offload_nb.analysis.ledger.command_graph import NOBODY, CommandGraph
 from offload_nb.analysis.ledger.finishes import find_finished
 from offload_nb.analysis.ledger.implicit_waits import find_implicit_waits
@@ -14,7 +14,7 @@ from offload_nb.analysis.ledger.inferred_waits import InferredWaits
 from offload_nb.analysis.ledger.path import Steps
 from offload_nb.analysis.ledger.stacks import own_sites
 from offload_nb.model import MISSING, Flag, Op, Recording, Table
-from offload_nb.model.columns import Column, column, grouped
+from offload_nb.model.columns import Column, column, grouped, look_up
 
 
 class WaitKind(IntEnum):

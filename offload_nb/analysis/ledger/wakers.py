@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import following, is_any, look_up
+from offload_nb.analysis.arrays import following, is_any
 from offload_nb.analysis.ledger.blocking import Blocked, Stops
 from offload_nb.analysis.ledger.command_graph import CommandGraph
 from offload_nb.analysis.ledger.thread_time import NEVER, Spans, ThreadTime
 from offload_nb.model import MISSING, Op, Role, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up, stated
 
 # How long a thread may take to wake, beyond what the samples leave open.
 WAKING_NS = 3_000_000
@@ -145,8 +145,8 @@ class Evidence:
         time = self._time
         stops = self._stops.take(time.process[self._stops.thread] != 0)
         found = _last(Wakers(stops.instant, stops.thread), since, until)
-        ends = [MISSING if p.end_ns is None else p.end_ns for p in time.recording.processes]
-        exited = np.array(ends)[time.process[found.thread]] == found.instant
+        ends = stated(process.end_ns for process in time.recording.processes)
+        exited = ends[time.process[found.thread]] == found.instant
         return found.only(exited | (2 * (until - found.instant) <= lasted))
 
     def _rare_call(self, since: Column, until: Column, least: Column | int) -> Wakers:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, look_up, median, shifted
+from offload_nb.analysis.arrays import has_flag, median, shifted
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.model import MISSING, Flag
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # Far beyond any driver's ordinary launch, and beyond this recording's.
 _LEAST_NS = 1_000_000

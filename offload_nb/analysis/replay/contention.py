@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, latest, look_up
+from offload_nb.analysis.arrays import is_any, latest
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import WaitKind
 from offload_nb.model import MISSING
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # How soon a busy device turns from one queue's command to another's.
 _HANDOVER_NS = 20_000

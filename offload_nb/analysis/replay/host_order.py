@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up, running_total, shifted
+from offload_nb.analysis.arrays import is_any, running_total, shifted
 from offload_nb.analysis.ledger.command_graph import NOBODY
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import WaitKind
 from offload_nb.model import MISSING, Op, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 class HostOrder:

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, latest, look_up, median
+from offload_nb.analysis.arrays import is_any, latest, median
 from offload_nb.analysis.collectives import collective_commands
 from offload_nb.analysis.ledger.ledger import Ledger
 from offload_nb.analysis.ledger.waits import Targets, WaitKind
@@ -21,7 +21,7 @@ from offload_nb.analysis.replay.contention import held_waits, took_turns
 from offload_nb.analysis.replay.host_order import HostOrder
 from offload_nb.analysis.replay.longest_path import Graph, longest_path
 from offload_nb.model import MISSING, Op, Phase, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 # A usual delay is learnt from the recording. This keeps one compilation from passing for it.
 _MAX_USUAL_NS = 100_000

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.errors import OptionError
 from offload_nb.model import FAMILIES, MISSING, Phase, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 _PHASES = {phase.label: phase for phase in Phase}
 

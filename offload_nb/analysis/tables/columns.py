@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.formatting import encodable
 from offload_nb.model import MISSING, Phase, Recording, Shapes
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up, stated
 
 PHASE_LABELS = tuple(phase.label for phase in Phase)
 PHASE_COLUMNS = tuple(f"{label}_ms" for label in PHASE_LABELS)
@@ -18,11 +17,6 @@ PHASE_COLUMNS = tuple(f"{label}_ms" for label in PHASE_LABELS)
 
 def frame(columns: dict[str, Any], index: Any = None) -> pd.DataFrame:
     return pd.DataFrame(columns, index=index, copy=False)
-
-
-def stated(values: Iterable[int | None]) -> Column:
-    """A column from values of which some are None."""
-    return np.array([MISSING if value is None else value for value in values], np.int64)
 
 
 def integers(values: ArrayLike) -> Any:

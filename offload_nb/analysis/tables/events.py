@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, sum_by
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.tables.columns import (
     PHASE_LABELS,
@@ -18,7 +18,7 @@ from offload_nb.analysis.tables.columns import (
     ranges,
 )
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Recording, Role, State
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 _WAIT_KINDS = ("wait", "blocking", "held", "inferred", "hidden", "final", "forced")
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import frame, integers, millis, phase_columns, stated, texts
+from offload_nb.analysis.tables.columns import frame, integers, millis, phase_columns, texts
 from offload_nb.model import MISSING, Phase
+from offload_nb.model.columns import stated
 
 
 def functions_table(run: RunLedger) -> pd.DataFrame:

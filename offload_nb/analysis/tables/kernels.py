@@ -6,20 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.ledger.kernel_rates import Rate, kernel_rate
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import (
-    frame,
-    integers,
-    labels,
-    millis,
-    places,
-    ranges,
-    stated,
-)
+from offload_nb.analysis.tables.columns import frame, integers, labels, millis, places, ranges
 from offload_nb.model import MISSING, Kernel, Op, Recording
-from offload_nb.model.columns import Column, grouped
+from offload_nb.model.columns import Column, grouped, look_up, stated
 
 _RESOURCES = (
     "local_mem_bytes",

@@ -5,20 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import look_up, sum_by
+from offload_nb.analysis.arrays import sum_by
 from offload_nb.analysis.formatting import source_lines
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.memory import allocations, frees
-from offload_nb.analysis.tables.columns import (
-    frame,
-    integers,
-    millis,
-    phase_columns,
-    stated,
-    texts,
-)
+from offload_nb.analysis.tables.columns import frame, integers, millis, phase_columns, texts
 from offload_nb.model import MISSING, Phase, Recording, Site
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up, stated
 
 _Label = tuple[str | None, int | None, str | None]  # file, line and source
 _NO_LINE: _Label = (None, None, "calls with no source line")

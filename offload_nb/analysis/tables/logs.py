@@ -8,7 +8,7 @@ import pandas as pd
 from offload_nb.analysis.ledger.families import by_phase
 from offload_nb.analysis.ledger.kernel_rates import Rate
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import integers, millis, stated, texts
+from offload_nb.analysis.tables.columns import integers, millis, texts
 from offload_nb.analysis.tables.kernels import kernels_frame
 from offload_nb.analysis.tables.phases import phases_frame
 from offload_nb.analysis.tables.regions import regions_frame
@@ -23,7 +23,7 @@ from offload_nb.model import (
     Regions,
     RegionTotal,
 )
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, stated
 
 
 def stated_table(name: str, run: RunLedger) -> pd.DataFrame | None:

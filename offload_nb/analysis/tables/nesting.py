@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from offload_nb.analysis.arrays import look_up, running_total, shifted, sum_by
+from offload_nb.analysis.arrays import running_total, shifted, sum_by
 from offload_nb.model import MISSING
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 
 def inside_own_group(parent: Column, group: Column) -> Column:

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import has_flag, is_any, look_up, sum_by
+from offload_nb.analysis.arrays import has_flag, is_any, sum_by
 from offload_nb.analysis.ledger.run_ledger import RunLedger
 from offload_nb.analysis.memory import allocations, frees
 from offload_nb.analysis.tables.columns import PHASE_LABELS, frame, integers, millis
 from offload_nb.model import FAMILIES, MISSING, Flag, Phase, Recording, Role, State
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 _TRANSFERS = FAMILIES["transfer"]
 ONLY_IN_LEDGER = [Phase.HOST, Phase.LATENCY, Phase.SYNC]

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import frame, integers, stated, texts
+from offload_nb.analysis.tables.columns import frame, integers, texts
+from offload_nb.model.columns import stated
 
 
 def processes_table(run: RunLedger) -> pd.DataFrame:

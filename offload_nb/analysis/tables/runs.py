@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import frame, millis, phase_columns, stated, texts
+from offload_nb.analysis.tables.columns import frame, millis, phase_columns, texts
 from offload_nb.analysis.tables.logs import stated_table
 from offload_nb.analysis.tables.phases import phases_table
 from offload_nb.model import Phase, Run
+from offload_nb.model.columns import stated
 
 RATE_COLUMNS = {
     "kernel_gflop_per_s": "kernel GFLOP/s",

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import Coverage, is_any, look_up
+from offload_nb.analysis.arrays import Coverage, is_any
 from offload_nb.analysis.ledger.run_ledger import RunLedger
-from offload_nb.analysis.tables.columns import frame, integers, millis, stated, texts
+from offload_nb.analysis.tables.columns import frame, integers, millis, texts
 from offload_nb.analysis.tables.events import find_transfers
 from offload_nb.model import MISSING, Op, Phase, Role, Timer
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up, stated
 
 _TOTAL = "Offload Total"
 _EXECUTION = "Kernel Execution"

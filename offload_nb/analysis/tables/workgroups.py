@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import following, look_up, running_total, shifted, sum_by
+from offload_nb.analysis.arrays import following, running_total, shifted, sum_by
 from offload_nb.analysis.formatting import counted, millis, percent, plain
-from offload_nb.analysis.tables.columns import integers, labels, stated
+from offload_nb.analysis.tables.columns import integers, labels
 from offload_nb.model import MISSING, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up, stated
 
 SLICES = 50
 """The number of equal slices of a launch for which `balance` gives the groups in flight."""

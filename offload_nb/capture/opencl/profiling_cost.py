@@ -16,7 +16,7 @@ from offload_nb.capture import trials
 from offload_nb.errors import OffloadError
 from offload_nb.files import recall, remember
 from offload_nb.model import MISSING, Device, Flag, Recording
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 
 TIMEOUT_S = 15
 
@@ -90,7 +90,7 @@ def added_to(recording: Recording, device: int, cost: Cost) -> Recording:
 def _timed(recording: Recording, device: int) -> Column:
     """Which commands were timed on it by the native recorder, which alone says what it changed."""
     commands = recording.commands
-    timed: Column = np.append(recording.queue_device == device, False)[commands.queue]
+    timed = look_up(recording.queue_device == device, commands.queue, False)
     timed &= (commands.end != MISSING) & (commands.call != MISSING)
     return timed & (recording.meta.get("recorder") != "portable")
 

@@ -7,13 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role, Table
-from offload_nb.model.columns import Column, column
+from offload_nb.model.columns import Column, column, look_up
 from offload_nb.views.flame import Flames
 from offload_nb.views.names import process_name, thread_names, wait_name
-from offload_nb.views.trace.selection import at, own_commands
+from offload_nb.views.trace.selection import own_commands
 
 MAX_LEVELS = 8
 """The last level of a lane takes all that the others have no room for."""
@@ -164,7 +164,7 @@ def _queues(run: RunAnalysis) -> Iterator[Lane]:
 
 def _memory(run: RunAnalysis) -> Lane:
     steps = run.memory
-    phase, site = np.full(len(steps), Phase.ALLOCATE), at(run.recording.calls.site, steps.call)
+    phase, site = np.full(len(steps), Phase.ALLOCATE), look_up(run.recording.calls.site, steps.call)
     spans = Spans(steps.start, steps.end, phase, site, steps.call)
     about = "Device memory in use, without what was allocated before the recording"
     return Lane("memory", "memory", about, spans, live_bytes=steps.bytes)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.lines import host_stretches
 from offload_nb.model import MISSING
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 from offload_nb.views.page import Answer
 from offload_nb.views.trace.selection import Selection, call_facts, command_facts
 

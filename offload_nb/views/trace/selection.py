@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import is_any, look_up
+from offload_nb.analysis.arrays import is_any
 from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
@@ -107,10 +107,3 @@ def own_commands(run: RunAnalysis) -> Column:
     of_call[commands.call[work]] = work
     of_call[commands.call[work][of_call[commands.call[work]] != work]] = MISSING
     return of_call[:-1]
-
-
-def at(values: Column, rows: Column) -> Column:
-    """Like `look_up`, without copying a long column for the sake of a few rows."""
-    if not len(values):
-        return look_up(values, rows)
-    return np.where(rows == MISSING, MISSING, values[rows])

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from offload_nb.analysis.arrays import look_up
 from offload_nb.analysis.formatting import encodable
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.analysis.tables.columns import PHASE_COLUMNS, ranges
@@ -15,7 +14,7 @@ from offload_nb.analysis.tables.runs import RATE_COLUMNS
 from offload_nb.analysis.tables.timers import outline
 from offload_nb.analysis.trace import TraceAnalysis
 from offload_nb.model import MISSING, Phase
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 from offload_nb.views.trace.members import Members, by_stack, of_lines
 from offload_nb.views.trace.selection import (
     Selection,

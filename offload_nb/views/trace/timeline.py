@@ -8,11 +8,11 @@ import numpy as np
 from offload_nb.analysis.arrays import range_max
 from offload_nb.analysis.run_analysis import RunAnalysis
 from offload_nb.model import MISSING, Phase, Role
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 from offload_nb.views.page import Answer
 from offload_nb.views.trace import tracks
 from offload_nb.views.trace.lanes import Lane, Spans, find_lanes
-from offload_nb.views.trace.selection import Selection, at, launch_facts
+from offload_nb.views.trace.selection import Selection, launch_facts
 from offload_nb.views.trace.tracks import Pieces, Track
 
 EXACT_SPANS = 2_000
@@ -107,14 +107,14 @@ class Timeline:
         if lane.kind == "queue":
             return np.where(single, recording.commands.bytes[spans.command], MISSING)
         if lane.kind == "thread":
-            return np.where(single, at(recording.calls.bytes, spans.call), MISSING)
+            return np.where(single, look_up(recording.calls.bytes, spans.call), MISSING)
         return np.full(len(spans), MISSING)
 
     def _names(self, lane: Lane, spans: Spans) -> dict[str, Any]:
         """The names that these spans use, and the position of each span's among them."""
         run = self._run
         of_command = np.flatnonzero((spans.command != MISSING) & (lane.kind != "thread"))
-        rows, codes = spans.command[of_command], at(run.recording.calls.name, spans.call)
+        rows, codes = spans.command[of_command], look_up(run.recording.calls.name, spans.call)
         names, codes[of_command] = run.command_labels(rows)
         codes[of_command[run.recording.commands.role[rows] == Role.EARLIER]] = len(names)
         codes = np.where(spans.name == MISSING, codes, spans.name + len(names) + 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role, State
-from offload_nb.model.columns import Column, as_slice, grouped
+from offload_nb.model.columns import Column, as_slice, grouped, look_up
 
 NEVER = 2**60
 """An instant beyond any recording, which still leaves room to add and subtract."""
@@ -33,17 +33,11 @@ class Brackets:
 
 def find_brackets(recording: Recording) -> Brackets:
     calls, commands = recording.calls, recording.commands
-    called = _of_call(calls.start, commands.call, -NEVER)
-    returned = _of_call(calls.end, commands.call, NEVER)
+    called = look_up(calls.start, commands.call, -NEVER)
+    returned = look_up(calls.end, commands.call, NEVER)
     deadline = _deadlines(recording, called, returned)
     returned[_stamped_late(recording, called, deadline)] = NEVER
     return Brackets(called, returned, deadline)
-
-
-def _of_call(values: Column, call: Column, otherwise: int) -> Column:
-    found = values.take(call) if len(values) else np.empty(len(call), values.dtype)
-    found[call == MISSING] = otherwise
-    return found
 
 
 def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Column:
@@ -85,7 +79,7 @@ def _deadlines(recording: Recording, called: Column, returned: Column) -> Column
         return np.where(proves[rows], calls.end[rows], NEVER)
 
     blocks = proves & (calls.flags & Flag.BLOCKING.value != 0)
-    rows = np.flatnonzero(_of_call(blocks, commands.call, False))
+    rows = np.flatnonzero(look_up(blocks, commands.call, False))
     # On Intel's FPGA emulator, a blocking write returns once the driver has a copy of the data.
     queued = commands.queued[rows]
     outlasts = commands.end[rows] - queued > (returned[rows] - called[rows]) * (1 + MAX_DRIFT)

@@ -20,7 +20,7 @@ from offload_nb.model import (
     Role,
     State,
 )
-from offload_nb.model.columns import Column
+from offload_nb.model.columns import Column, look_up
 from offload_nb.model.events import OPS_ON_COMMANDS
 
 _STAMPS = ("queued", "submit", "start", "end")
@@ -133,30 +133,22 @@ class Assembly:
         call = self._chosen.call_rows(rows["call"])
         is_user_event = rows["origin"] == Origin.USER.value
         enqueued = (call != MISSING) & ~is_user_event
-        others = np.flatnonzero(~enqueued)
-
-        def of_call(column: Column, otherwise: int) -> Column:
-            if not len(column):
-                return np.full(len(rows), otherwise, column.dtype)
-            values: Column = column.take(call)
-            values[others] = otherwise
-            return values
-
-        role = of_call(functions.ROLES[self._chosen.calls["function"]], Role.EARLIER)
+        enqueue = np.where(enqueued, call, MISSING)
+        role = look_up(functions.ROLES[self._chosen.calls["function"]], enqueue, Role.EARLIER)
         role[is_user_event] = Role.USER_EVENT
-        phase = of_call(calls.phase, Phase.OTHER)
+        phase = look_up(calls.phase, enqueue, Phase.OTHER)
         phase[(role == Role.WORK.value) & (phase == Phase.LAUNCH.value)] = Phase.KERNEL
-        kernel[others] = MISSING
+        kernel[~enqueued] = MISSING
         status = rows["status"]
         state = np.zeros(len(rows), np.int8)
         state[status == PENDING], state[status < 0] = State.UNFINISHED, State.FAILED
         return Commands(
             call=call,
-            name=self._command_names(of_call(calls.name, MISSING), role, kernel),
+            name=self._command_names(look_up(calls.name, enqueue), role, kernel),
             role=role,
             phase=phase,
             queue=translate(rows["queue"], catalog.queue_rows.__getitem__),
-            bytes=of_call(calls.bytes, MISSING),
+            bytes=look_up(calls.bytes, enqueue),
             buffer=np.where(enqueued & (phase != Phase.KERNEL.value), rows["subject"], MISSING),
             kernel=kernel,
             footprint=np.where(kernel == MISSING, MISSING, rows["footprint"]),
