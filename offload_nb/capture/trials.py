@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from offload_nb.capture.recorder import PARENTS_VARIABLE
+from offload_nb.errors import OffloadError
+from offload_nb.model import Device
 
 _MARK = "offload_nb answer: "
 
@@ -52,6 +55,15 @@ def run(
     ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
     mishap = ": ".join([ending, *errors.strip().splitlines()[-1:]]) if status else None
     return Trial(_answers(done.stdout), errors, mishap)
+
+
+def measure(function: str, device: Device, timeout_s: float) -> Any:
+    """The first answer of a function that takes a device. Raises `OffloadError` if it gave none."""
+    answers, _, mishap = run(function, asdict(device), timeout_s=timeout_s)
+    if not answers:
+        how = (mishap or "ended early").rstrip(".")
+        raise OffloadError(f"The process that measured {device.name} {how}.")
+    return answers[0]
 
 
 def _answers(output: bytes | None) -> list[Any]:

@@ -93,13 +93,12 @@ def _devices() -> list[Device]:
 
 
 def _measure(device: Device) -> _Measured:
-    main = f"{__name__}.{device.runtime}.main"
-    answers, _, mishap = trials.run(main, asdict(device), timeout_s=TIMEOUT_S)
-    if not answers:
-        how = (mishap or "ended early").rstrip(".")
-        return _Measured(Ceilings(), f"The process that measured {device.name} {how}.")
-    figures = Ceilings(**answers[0]["figures"])
-    if not answers[0]["steady"]:  # low ceilings would flatter every kernel
+    try:
+        answer = trials.measure(f"{__name__}.{device.runtime}.main", device, TIMEOUT_S)
+    except OffloadError as error:
+        return _Measured(Ceilings(), str(error))
+    figures = Ceilings(**answer["figures"])
+    if not answer["steady"]:  # low ceilings would flatter every kernel
         return _Measured(figures, f"{device.name} was busy while its ceilings were measured.")
     if are_automatic():
         remember("ceilings", _facts(device), json.dumps(asdict(figures)))

@@ -7,7 +7,7 @@ from noise.
 import json
 import platform
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,13 +96,13 @@ def _timed(recording: Recording, device: int) -> Column:
 
 
 def _measure(device: Device) -> Cost | str:
-    main = f"{__package__}.profiling_trial.main"
-    answers, _, mishap = trials.run(main, asdict(device), timeout_s=TIMEOUT_S)
-    if not answers:
-        return f"The process that measured {device.name} {(mishap or 'ended early').rstrip('.')}."
-    if all(kind["steady"] for kind in answers[0]):  # a busy machine's figures serve only for now
-        remember("profiling", _facts(device), json.dumps(answers[0]))
-    return _parsed(answers[0])
+    try:
+        kinds = trials.measure(f"{__package__}.profiling_trial.main", device, TIMEOUT_S)
+    except OffloadError as error:
+        return str(error)
+    if all(kind["steady"] for kind in kinds):  # a busy machine's figures serve only for now
+        remember("profiling", _facts(device), json.dumps(kinds))
+    return _parsed(kinds)
 
 
 def _parsed(kinds: list[dict[str, Any]]) -> Cost:
