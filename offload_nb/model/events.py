@@ -15,6 +15,9 @@ from offload_nb.model.phases import Phase
 NOT_RECORDED = "not recorded"
 """The name of the one call that covers the rest of the run, after a recorder's limit."""
 
+MAX_OVERHEAD_NS = 10**9
+"""The most that a recorder estimates for one piece of a call's overhead: two fit in 32 bits."""
+
 
 class Op(IntEnum):
     """What a host call does, whichever runtime it belongs to."""

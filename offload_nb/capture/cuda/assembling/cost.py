@@ -10,12 +10,12 @@ import numpy as np
 from offload_nb.capture.cuda.functions import ENQUEUES, Kind
 from offload_nb.model import MISSING
 from offload_nb.model.columns import Column, grouped
+from offload_nb.model.events import MAX_OVERHEAD_NS
 
 _SHARE = 0.35
 _USUAL_ENQUEUE_NS, _USUAL_CALL_NS = 12_000, 3_000  # more than this is the call's own work
 _GRAPH_SHARE, _NODE_NS = 0.95, 1_500  # CUPTI instruments each node at every launch
 _BUFFERS_NS = 500_000  # at a thread's first command, CUPTI clears its buffers
-_MOST_NS = 10**9  # two of them fit in 32 bits
 
 
 def overhead_columns(calls: Column, kinds: Column, work: Column) -> dict[str, Column]:
@@ -37,4 +37,7 @@ def overhead_columns(calls: Column, kinds: Column, work: Column) -> dict[str, Co
             started = made["start"][np.searchsorted(made["call"], first)]
             lead = min(started, calls["end"][first]) - calls["start"][first] - _USUAL_ENQUEUE_NS
             inside[first] += np.clip(lead - inside[first], 0, _BUFFERS_NS)
-    return {"overhead": inside.clip(0, _MOST_NS), "overhead_before": before.clip(0, _MOST_NS)}
+    return {
+        "overhead": inside.clip(0, MAX_OVERHEAD_NS),
+        "overhead_before": before.clip(0, MAX_OVERHEAD_NS),
+    }

@@ -6,9 +6,9 @@ from offload_nb.capture.opencl.native import functions
 from offload_nb.capture.opencl.native.journal import Columns
 from offload_nb.model import MISSING, Calls, Phase
 from offload_nb.model.columns import Column
+from offload_nb.model.events import MAX_OVERHEAD_NS
 
 _PREEMPTED_NS = 30_000  # a typical hook that took longer had lost its core
-_MOST_NS = 10**9  # two of them fit in 32 bits
 
 
 def of_hooks(rows: Columns, costs: Column, call: Column) -> dict[str, Column]:
@@ -18,7 +18,7 @@ def of_hooks(rows: Columns, costs: Column, call: Column) -> dict[str, Column]:
     samples = np.bincount(function[call[typical]], minlength=len(functions.OPS)).clip(1)
 
     def side(name: str) -> Column:
-        measured = costs[name].clip(0, _MOST_NS)
+        measured = costs[name].clip(0, MAX_OVERHEAD_NS)
         sums = np.bincount(
             function[call[typical]], measured[typical].clip(max=_PREEMPTED_NS), len(samples)
         )
@@ -32,7 +32,7 @@ def of_hooks(rows: Columns, costs: Column, call: Column) -> dict[str, Column]:
     np.minimum(inside, _PREEMPTED_NS, out=inside)
     inside *= rows["count"].clip(1) - 1
     reads = np.flatnonzero(function == functions.READ_TIMESTAMPS)
-    inside[reads] = (rows["end"][reads] - rows["start"][reads]).clip(0, _MOST_NS)
+    inside[reads] = (rows["end"][reads] - rows["start"][reads]).clip(0, MAX_OVERHEAD_NS)
 
     thread = rows["thread"]
     if (thread == thread[:1]).all():
