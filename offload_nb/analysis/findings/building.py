@@ -46,11 +46,15 @@ def rebuilt_program(run: RunAnalysis) -> Iterator[Finding]:
     own = builds[calls.process[builds] == 0]  # a child that each run starts has to build anew
     recurring = own[np.isin(calls.subject[own], _built_in_every_run(run))]
     again = np.unique(np.concatenate([recurring, *spare]))
+    if not len(again):
+        return
+    next_call = next_calls(recording)
     for rows in split(again, calls.site[again]):
         recurs = bool(np.isin(rows, recurring).all())
         contexts = _new_contexts(recording, builds, rows, recurs=recurs)
         library = _library(recording, rows[0])
-        made, following, python_ns = _kernels_of(recording, rows)
+        made = _kernels_of(recording, builds, rows)
+        following, python_ns = _setup_ns(recording, made, next_call)
         yield Finding(
             evidence=f"This line makes {counted(len(rows), 'build')} of source and options that "
             f"{'every run builds anew' if recurs else 'had been built already'}{library}, taking "
@@ -103,13 +107,13 @@ def _new_contexts(recording: Recording, builds: Column, rows: Column, *, recurs:
     return lifetime if recurs else lifetime.compress(lifetime > earlier[0])
 
 
-def _kernels_of(recording: Recording, builds: Column) -> tuple[Column, Column, Column]:
-    """The calls that make these builds' kernels, the calls after them, and the Python between."""
-    calls, every = recording.calls, _builds(recording)
+def _kernels_of(recording: Recording, builds: Column, rows: Column) -> Column:
+    """The calls that make the kernels of `rows`, which are some of all the `builds`."""
+    calls = recording.calls
     made = calls_of(recording, Op.CREATE_KERNEL)
-    made = made[np.isin(look_up(every, np.searchsorted(every, made) - 1), builds)]
-    made = made[np.isin(look_up(_programs(recording), calls.subject[made]), calls.subject[builds])]
-    return made, *_setup_ns(recording, made)
+    made = made[np.isin(look_up(builds, np.searchsorted(builds, made) - 1), rows)]
+    program = look_up(_programs(recording), calls.subject[made])
+    return made.compress(np.isin(program, calls.subject[rows]))
 
 
 def _programs(recording: Recording) -> Column:
@@ -117,9 +121,9 @@ def _programs(recording: Recording) -> Column:
     return stated(kernel.program for kernel in recording.kernels)
 
 
-def _setup_ns(recording: Recording, made: Column) -> tuple[Column, Column]:
+def _setup_ns(recording: Recording, made: Column, next_call: Column) -> tuple[Column, Column]:
     """The call after each that makes a kernel, and the time that pyopencl took in between."""
-    calls, after = recording.calls, next_calls(recording)[made]
+    calls, after = recording.calls, next_call[made]
     made, after = made[after != MISSING], after[after != MISSING]
     python_ns = calls.start[after] - calls.end[made]
     python_ns[python_ns > LONGEST_KERNEL_SETUP_NS] = KERNEL_SETUP_NS
@@ -142,10 +146,11 @@ def recreated_kernel(run: RunAnalysis) -> Iterator[Finding]:
     again = _recreations(recording)
     if len(again) < MIN_RECREATIONS:
         return
+    next_call = next_calls(recording)
     for rows in split(again, calls.site[again]):
         if len(rows) < MIN_RECREATIONS:
             continue
-        following, python_ns = _setup_ns(recording, rows)
+        following, python_ns = _setup_ns(recording, rows, next_call)
         library = _library(recording, rows[0])
         cost_ns = run.call_ns[rows].sum() + python_ns.sum()
         name = run.kernel_names[calls.subject[rows[0]]]

@@ -181,7 +181,7 @@ def fix_for(recording: Recording, rule: str, finding: Finding) -> str:
         runtime = _OPENCL_C
     own = cuda_fix(recording, key, finding) if runtime == "cuda" else None
     fix = own or wordings.get(runtime, wordings[_ANY])
-    return f"{fix} {finding.caveat.strip()}".rstrip()
+    return f"{fix} {finding.caveat}".rstrip()
 
 
 def _is_from_compiled_code(recording: Recording, finding: Finding) -> bool:
