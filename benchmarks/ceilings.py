@@ -11,6 +11,7 @@ import numpy as np
 
 import offload_nb as onb
 from offload_nb.capture import ceilings as limits
+from tests.cuda.workloads import numba_cuda
 
 N = 1 << 26
 SOURCE = """
@@ -134,8 +135,7 @@ def torch():
 
 
 def numba():
-    vars(np).setdefault("row_stack", np.vstack)  # Numba-CUDA 0.30 needs what NumPy 2.5 removed
-    from numba import cuda
+    cuda = numba_cuda()
 
     @cuda.jit
     def scale(a, b):

@@ -35,7 +35,7 @@ def estimate_ms(trace, rule):
     return trace.findings.saving_ms[trace.findings.rule == rule].sum()
 
 
-def savings(programs, keep=lambda name, trace, times: None):
+def savings(programs):
     """The error of each estimate, as a share of the real saving. A missed fault's is 100%."""
     # A recorder leaves traces in its process, so all that is unrecorded comes first.
     real = [real_ms(*pair) for _, _, pair in programs]
@@ -43,18 +43,16 @@ def savings(programs, keep=lambda name, trace, times: None):
     print(f"{'ms':50}{'faulty':>8}{'saving':>8}{'estimate':>9}{'error':>7}")
     for (rule, name, (faulty, _)), (before, after) in zip(programs, real, strict=True):
         trace = onb.measure(faulty, repeat=3, warmup=1)
-        keep(name, trace, (rule, before, after))
         estimate = estimate_ms(trace, rule)
         errors.append(abs(error := estimate / (before - after) - 1))
         print(f"{rule:20}{name:30}{before:8.1f}{before - after:8.1f}{estimate:9.1f}{error:+7.0%}")
     return errors
 
 
-def false_alarms(programs, keep=lambda name, trace, times: None):
+def false_alarms(programs):
     count = 0
     for name, function in programs:
         trace = onb.measure(function, repeat=3, warmup=1)
-        keep(name, trace, None)
         count += not trace.findings.empty
         print(f"{name:40}{trace.wall_ms:8.1f} ms  {' '.join(trace.findings.rule) or 'no finding'}")
     return count
