@@ -1,9 +1,8 @@
 import csv
 import io
 import json
+import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -89,14 +88,45 @@ def test_run_leaves_an_executable_its_streams_and_status(tmp_path):
     assert onb.load(tmp_path / "t").label == "sh"
 
 
-def test_run_passes_a_signal_on_and_reports_before_it_dies_of_it():
-    line = [sys.executable, "-m", "offload_nb", "run", "sh", "-c", "echo; exec sleep 60"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
-        run.stdout.readline()
-        run.terminate()
-        _, report = run.communicate(timeout=50)
-    assert run.returncode == -signal.SIGTERM
-    assert b"Wall" in report
+@pytest.mark.parametrize(
+    "send",
+    ["os.kill(os.getpid(), SIGTERM)", "signal.pthread_kill(threading.get_ident(), SIGTERM)"],
+    ids=["to the process", "taken by another thread"],
+)
+def test_run_passes_a_signal_on_and_reports_before_it_dies_of_it(tmp_path, send):
+    os.mkfifo(tmp_path / "started")
+    source = f"""\
+import os, signal, threading, time
+from signal import SIGTERM
+from offload_nb.cli import main
+def terminate():
+    open("started").read()
+    time.sleep(0.2)  # for the main thread to begin its wait
+    {send}
+threading.Thread(target=terminate).start()
+raise SystemExit(main(["run", "sh", "-c", ": > started; exec sleep 30"]))
+"""
+    done = python("-c", source, cwd=tmp_path)
+    assert done.returncode == -signal.SIGTERM
+    assert "Wall" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "field"),
+    [("pthread_sigmask(SIG_BLOCK, [SIGCHLD])", "SigBlk"), ("signal(SIGCHLD, SIG_IGN)", "SigIgn")],
+    ids=["blocked", "ignored"],
+)
+def test_run_ends_and_the_program_inherits_sigchld_as_it_was(setting, field):
+    program = ["grep", field, "/proc/self/status"]
+    source = f"""\
+from signal import *
+{setting}
+from offload_nb.cli import main
+raise SystemExit(main(["run", *{program}]))
+"""
+    done = python("-c", source)
+    assert done.returncode == 0
+    assert int(done.stdout.split()[1], 16) >> (signal.SIGCHLD - 1) & 1
 
 
 def test_run_interrupted_exits_as_a_shell_expects(tmp_path):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
@@ -66,7 +67,27 @@ def run(path: str, command: list[str]) -> int:
             ) from None
         for number in early:
             program.send_signal(number)
-        return program.wait()
+        return program.wait() if sys.platform == "win32" else _wait(program)
+
+
+def _wait(program: subprocess.Popen[bytes]) -> int:
+    """`program.wait()`, but waking for every signal, so that its handler runs.
+
+    Any thread may take a signal, such as one of NumPy's, and that would not interrupt our
+    `waitpid` (https://github.com/python/cpython/issues/85300).
+    """
+    signals, wakeup = socket.socketpair()
+    with signals, wakeup, ExitStack() as restore:
+        wakeup.setblocking(False)
+        restore.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(wakeup.fileno()))
+        handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+        restore.callback(signal.signal, signal.SIGCHLD, handler)
+        blocked = signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+        restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return program.wait(0)  # `poll` would hide the exit status from the recorder
+            signals.recv(1)
 
 
 def _is_in_foreground() -> bool:
