@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from offload_nb import storage
 from offload_nb.model import TraceData
-from offload_nb.running.ceilings import with_ceilings
+from offload_nb.running.device_figures import with_device_figures
 from offload_nb.running.failures import Failure
 from offload_nb.running.measuring import MeasureOptions, plan_for
 from offload_nb.running.record import record
@@ -30,5 +30,5 @@ def run_plan(plan: Plan) -> bytes | Failure:
     except Exception as error:
         return Failure.of(error)
     file = io.BytesIO()
-    storage.write(TraceData(with_ceilings(outcome.runs, measure=False)), file)
+    storage.write(TraceData(with_device_figures(outcome.runs, measure=False)), file)
     return file.getvalue()

@@ -11,7 +11,7 @@ from offload_nb.capture import Session
 from offload_nb.capture.options import MAX_CALLS, MAX_WORKGROUPS, Options
 from offload_nb.errors import OffloadError, describe_error
 from offload_nb.model import Run, TraceData
-from offload_nb.running.ceilings import with_ceilings
+from offload_nb.running.device_figures import with_device_figures
 
 if TYPE_CHECKING:
     from offload_nb.results.trace import Trace
@@ -87,7 +87,7 @@ class RecordedBlock:
         with interrupts.deferred():
             from offload_nb.results.trace import Trace
 
-        return Trace(TraceData(with_ceilings([self._run]), self._label))
+        return Trace(TraceData(with_device_figures([self._run]), self._label))
 
     @property
     def _run(self) -> Run:

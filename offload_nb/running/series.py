@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from offload_nb.capture.options import Options
 from offload_nb.errors import CheckError, OptionError, describe_error, require_count
 from offload_nb.model import Run, TraceData
-from offload_nb.running.ceilings import with_ceilings
+from offload_nb.running.device_figures import with_device_figures
 from offload_nb.running.record import RecordedBlock
 from offload_nb.views.notebook.progress import Progress
 
@@ -66,7 +66,7 @@ class Outcome:
         if isinstance(self.error, KeyboardInterrupt) and self.has_measured_run:
             runs = [run for run in runs if run.error is None]
             notes.append(f"Interrupted after {len(runs)} of {len(plan.rounds)} runs.")
-        return TraceData(with_ceilings(runs), plan.label, plan.ignore, tuple(notes))
+        return TraceData(with_device_figures(runs), plan.label, plan.ignore, tuple(notes))
 
 
 class Turn(NamedTuple):

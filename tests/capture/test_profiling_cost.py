@@ -8,7 +8,7 @@ from offload_nb import files
 from offload_nb.capture import ceilings, trials
 from offload_nb.capture.opencl import devices, profiling_cost
 from offload_nb.model import Flag, Run
-from offload_nb.running.ceilings import with_ceilings
+from offload_nb.running.device_figures import with_device_figures
 from tests.build import GPU, US, Builder
 
 FIGURES = [
@@ -46,7 +46,9 @@ def launches(count, device=GPU):
 
 
 def overheads(*runs, **options):
-    return [set(run.recording.calls.overhead.tolist()) for run in with_ceilings(runs, **options)]
+    return [
+        set(run.recording.calls.overhead.tolist()) for run in with_device_figures(runs, **options)
+    ]
 
 
 def test_a_call_is_charged_for_what_we_changed_and_by_its_own_length(child):
@@ -85,7 +87,7 @@ def test_a_busy_machines_figures_and_damaged_ones_are_measured_again(child, tmp_
 @pytest.mark.parametrize(("measure", "why"), [(True, "was killed"), (False, "may be in use")])
 def test_a_note_says_that_it_is_unknown(child, measure, why):
     child.trial = trials.Trial([], "", "was killed by signal 11")
-    (run,) = with_ceilings([launches(200)], measure=measure)
+    (run,) = with_device_figures([launches(200)], measure=measure)
     (note,) = run.recording.notes
     assert why in note
     assert "still inflates" in note

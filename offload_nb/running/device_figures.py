@@ -17,7 +17,7 @@ _UNKNOWN_COST = (
 )
 
 
-def with_ceilings(runs: Iterable[Run], *, measure: bool = True) -> tuple[Run, ...]:
+def with_device_figures(runs: Iterable[Run], *, measure: bool = True) -> tuple[Run, ...]:
     """What is not cached is measured, unless that could meet other work on the device."""
     with interrupts.deferred():
         from offload_nb.analysis.ceilings import devices_needing
