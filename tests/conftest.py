@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -9,6 +10,9 @@ pytest_plugins = ["tests.opencl", "tests.shells"]
 
 # Child processes inherit this, so that no test measures ceilings or caches them unasked.
 os.environ["OFFLOAD_NB_CEILINGS"] = "0"
+
+# A script's background job starts with SIGINT ignored, and would hand that down to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -222,12 +222,8 @@ def test_an_interrupt_leaves_the_work_unfinished(queue, spin, when):
             if when == "in the code":
                 time.sleep(10)
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            run()
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        run()
     assert launches(recording.trace).status.tolist() == ["unfinished"]
     assert_sound(recording.trace)
 
