@@ -7,7 +7,6 @@ Name groups (`one-thread`, `waits`, `held-out`) to run only those.
 
 import asyncio
 import math
-import statistics
 import sys
 import threading
 import time
@@ -24,6 +23,7 @@ from offload_nb.capture.opencl.doctor.best_device import default_device
 MEDIAN_TARGET = 0.05
 WORST_TARGET = 0.15
 RUNS = 9
+COLUMNS = ("before", "predicted", "recorded", "less profiler", "bare")
 MIB = 2**20
 SOURCE = """
 kernel void spin(global uint *state, ulong rounds) {
@@ -514,7 +514,7 @@ GROUPS = {"one-thread": ONE_THREAD, "waits": WAITS, "held-out": HELD_OUT}
 
 
 def measure_cases(bench, cases):
-    """Each case's name and change, and its median times before, as predicted, and after.
+    """Each case's name and change, and its median times in the order of `COLUMNS`.
 
     Runs before and after alternate, since the machine's speed wanders.
     """
@@ -524,24 +524,33 @@ def measure_cases(bench, cases):
         for _ in range(1 + RUNS):
             before = onb.measure(run, repeat=1, warmup=0)
             after = onb.measure(partial(run, **change), repeat=1, warmup=0)
-            predicted = before.what_if(change).wall_ms  # declining to predict counts as a miss
-            rounds.append((before.wall_ms, predicted or math.inf, after.wall_ms))
+            began = time.perf_counter()
+            run(**change)
+            bare_ms = 1e3 * (time.perf_counter() - began)
+            predicted = before.what_if(change).wall_ms or math.inf  # declining counts as a miss
+            net = predicted - before.phases.wall_ms["profiler"]
+            rounds.append((before.wall_ms, predicted, after.wall_ms, net, bare_ms))
         yield name, change, *np.median(rounds[1:], axis=0)
 
 
 def judge(cases):
-    """Print each error, as a share of the wall time that the changed program really took."""
-    print(f"{'program':26} {'change':16} {'before ms':>9} {'predicted':>9} {'after ms':>9}  error")
+    """Print each error, as a share of the wall time that the changed program really took.
+
+    A prediction holds the first recording's `profiler` time, while the changed program has its
+    own. So it is judged twice: against a recording, and without that time against a bare run.
+    """
+    print(f"{'program, ms':26} {'change':16}", *(f"{name:>13}" for name in COLUMNS), " errors")
     errors = []
-    for name, change, before, predicted, after in cases:
-        errors.append(abs(predicted - after) / after)
+    for name, change, *times in cases:
+        _, predicted, recorded, net, bare = times
+        errors.append((abs(predicted / recorded - 1), abs(net / bare - 1)))
         what = ", ".join(f"{phase} × {factor}" for phase, factor in change.items())
-        times = " ".join(f"{ms:9.1f}" for ms in (before, predicted, after))
-        print(f"{name:26} {what:16} {times} {errors[-1]:6.1%}")
-    median, worst = statistics.median(errors), max(errors)
-    print(f"median error {median:.1%} (target {MEDIAN_TARGET:.0%})")
-    print(f"worst error {worst:.1%} (target {WORST_TARGET:.0%})")
-    return median < MEDIAN_TARGET and worst < WORST_TARGET
+        figures = [*(f"{ms:13.1f}" for ms in times), *(f"{error:7.1%}" for error in errors[-1])]
+        print(f"{name:26} {what:16}", *figures)
+    median, worst = np.median(errors, axis=0), np.max(errors, axis=0)
+    for what, pair, target in (("median", median, MEDIAN_TARGET), ("worst", worst, WORST_TARGET)):
+        print(f"{what} error {pair[0]:.1%} recorded, {pair[1]:.1%} bare (target {target:.0%})")
+    return median.max() < MEDIAN_TARGET and worst.max() < WORST_TARGET
 
 
 if __name__ == "__main__":
