@@ -20,7 +20,7 @@ kernel void copy(global {T} *a, global {T} *b) {{ b[get_global_id(0)] = a[get_gl
 kernel void read(global {T} *a, global {T} *b) {{
     size_t i = get_global_id(0), n = get_global_size(0);
     {T} x = a[i] + a[i + n] + b[i] + b[i + n];
-    if (any(x < 0.0f)) a[i] = x;
+    if (any({four_lanes} < 0.0f)) a[i] = x;
 }}
 kernel void nothing(global {T} *a, global {T} *b) {{}}
 """
@@ -44,7 +44,10 @@ class OpenclBench:
         self._queue = cl.CommandQueue(context)
         self._lanes = 16 if self._is_cpu else 4  # floats in each access to memory
         self._widths = {32: _width(device.native_vector_width_float)}
-        source = _MEMORY.format(T=f"float{self._lanes}") + self._arithmetic("float", 32)
+        # For some CPUs, PoCL 3.0 takes 18 s to compile a kernel with `any` of 16 lanes.
+        four_lanes = "x.lo.lo + x.lo.hi + x.hi.lo + x.hi.hi" if self._is_cpu else "x"
+        source = _MEMORY.format(T=f"float{self._lanes}", four_lanes=four_lanes)
+        source += self._arithmetic("float", 32)
         if "cl_khr_fp64" in device.extensions:
             self._widths[64] = _width(device.native_vector_width_double)
             source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable"
