@@ -336,18 +336,20 @@ def test_nvtx_ranges_become_regions(cuda):
     assert os.environ[nvtx.VARIABLE] == str(cuda.fake.path)
 
 
-def test_threads_keep_their_names_and_a_frameworks_gets_the_waiting_line(cuda):
-    done = threading.Lock()
+def test_a_thread_keeps_its_name(cuda):
     with recorded(sample=True) as seen:
         worker = threading.Thread(target=lambda: cuda.launch("own"), name="worker")
         worker.start()
         worker.join()
-        with done:
-            _thread.start_new_thread(cuda.launch_later, (done,))
-            done.acquire()
-    calls = seen.trace.calls
-    assert seen.rows.threads[calls.thread[0]] == "worker"
-    assert sources(calls[:2])[1] == "done.acquire()"
+    assert seen.rows.threads[seen.trace.calls.thread[0]] == "worker"
+
+
+def test_a_frameworks_thread_gets_the_waiting_line(cuda):
+    done = threading.Lock()
+    with recorded(sample=True) as seen, done:
+        _thread.start_new_thread(cuda.launch_later, (done,))
+        done.acquire()
+    assert sources(seen.trace.calls[:1]) == ["done.acquire()"]
 
 
 def test_a_thread_that_launches_throughout_disturbs_no_recording(cuda):
