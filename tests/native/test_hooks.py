@@ -34,8 +34,9 @@ from tests.native.support import (
 def hooked(platform):
     """The functions whose entries lead into the extension."""
     with open("/proc/self/maps") as maps:  # noqa: PTH123
-        ranges = [row.split()[0].split("-") for row in maps if "native/_hooks" in row]
-    ours = range(int(ranges[0][0], 16), int(ranges[-1][1], 16))
+        # Only its code, since ASan may map the file's debug information far away.
+        [code] = [row for row in maps if "native/_hooks" in row and " r-xp " in row]
+    ours = range(*(int(address, 16) for address in code.split()[0].split("-")))
     table = dispatch_table(platform)
     return {name for name, slot in SLOTS.items() if (table[slot] or 0) in ours}
 
