@@ -46,7 +46,7 @@ def test_a_decorated_function_nests_when_it_recurses():
 
     rows, recording = regions_of(lambda: countdown(2))
     assert rows == [("down", MISSING, 0), ("down", 0, 0), ("down", 1, 0)]
-    assert [site.line for site in recording.sites] == [where]
+    assert [recording.sites[site].line for site in recording.regions.site] == [where] * 3
     assert (countdown.__name__, countdown.__doc__, countdown(1)) == ("countdown", "Counts.", 0)
 
 
