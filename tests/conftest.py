@@ -1,8 +1,6 @@
-import asyncio
 import os
 import signal
 
-import pytest
 from hypothesis import settings
 from xdist.scheduler import LoadFileScheduling
 
@@ -27,15 +25,3 @@ class _Scheduling(LoadFileScheduling):
 
 def pytest_xdist_make_scheduler(config, log):
     return _Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
-
-
-@pytest.fixture(autouse=True)
-def _no_loop_of_playwrights(request):
-    """Its event loop counts as running for as long as the shared browser is open."""
-    loop = asyncio._get_running_loop()
-    if loop is None or "browser" in request.fixturenames:
-        yield
-        return
-    asyncio._set_running_loop(None)
-    yield
-    asyncio._set_running_loop(loop)

@@ -1,3 +1,7 @@
+"""The shared fixtures end with this package: a notebook's kernel has OpenCL loaded, so the
+recordings of later tests would name it as an unseen worker whenever it woke.
+"""
+
 from contextlib import ExitStack
 
 import pytest
@@ -6,20 +10,20 @@ from tests import needs
 from tests.browser import harness
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
     needs.require(harness.CHROMIUM, "Chromium on PATH (apt install chromium)")
     with harness.chromium() as started:
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab(browser, tmp_path_factory):
     with harness.Lab(tmp_path_factory.mktemp("lab")) as started:
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def workbench(browser, lab):
     """One notebook for all tests that only need a cell: opening a page takes seconds."""
     setup = "import offload_nb as onb\nfrom tests.views.examples import *"
