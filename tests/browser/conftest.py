@@ -82,5 +82,5 @@ def open_export(browser, tmp_path):
 
 
 def _assert_clean(tab):
-    assert tab.errors == []
+    assert not tab.errors, "\n".join(tab.errors)
     assert tab.foreign_requests == []

@@ -214,3 +214,5 @@ def test_stale_figures_are_greyed_with_the_reason_and_a_reload_recovers(open_not
     view.get_by_label("kernel time").fill("1.5")
     assert "has stopped" in reason()
     expect(view.get_by_role("alert")).to_have_count(0)
+    notebook.run(3, f"{IMPORTS}trace_of(serial())")
+    notebook.view(3)  # ipywidgets has now restored again, and no old view may have answered that

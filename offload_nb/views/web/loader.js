@@ -51,8 +51,11 @@ async function reopenComm(model) {
 
 /** See open_widgets.py. @param {Model} model */
 function reportRestored(model) {
-  const report = () => model.send({ id: "restored" });
   const manager = model.widget_manager;
+  const report = () => {
+    manager?.restored?.disconnect(report); // it fires again after a restart, when we cannot send
+    model.send({ id: "restored" });
+  };
   if (manager?.restoredStatus === false) manager.restored.connect(report);
   else report();
 }
