@@ -10,6 +10,7 @@ import time
 import numpy as np
 
 import offload_nb as onb
+from benchmarks.timing import elapsed_ms
 from offload_nb.capture import ceilings as limits
 from tests.cuda.workloads import numba_cuda
 
@@ -44,15 +45,10 @@ def judge(name, step, touched):
 
 
 def judge_transfer(name, pageable, pinned):
-    def seconds(step):
-        start = time.perf_counter()
-        step()
-        return time.perf_counter() - start
-
     def estimate(step):
         return onb.measure(step, repeat=1).findings.query("rule == 'slow-transfer'").saving_ms.sum()
 
-    turns = [(1e3 * (seconds(pageable) - seconds(pinned)), estimate(pageable)) for _ in range(7)]
+    turns = [(elapsed_ms(pageable) - elapsed_ms(pinned), estimate(pageable)) for _ in range(7)]
     real, estimated = np.median(turns, axis=0)
     print(f"{name:26} saves {real:.1f} ms; estimated {estimated:.1f}; then {estimate(pinned):.1f}")
 

@@ -1,6 +1,6 @@
 """How well `what_if` predicts: predict a change, really make it, and compare.
 
-Run `python benchmarks/what_if.py`. It uses the GPU if there is one, and the targets are for a
+Run `python -m benchmarks.what_if`. It uses the GPU if there is one, and the targets are for a
 GPU: on a CPU device, kernels and the host compete for cores, which no replay accounts for.
 Name groups (`one-thread`, `waits`, `held-out`) to run only those.
 """
@@ -18,6 +18,7 @@ import numpy as np
 import pyopencl as cl
 
 import offload_nb as onb
+from benchmarks.timing import elapsed_ms
 from offload_nb.capture.opencl.doctor.best_device import default_device
 
 MEDIAN_TARGET = 0.05
@@ -520,13 +521,12 @@ def measure_cases(bench, cases):
     """
     for name, program, arguments, change in cases:
         run = partial(program, bench, *arguments)
+        changed = partial(run, **change)
         rounds = []
         for _ in range(1 + RUNS):
             before = onb.measure(run, repeat=1, warmup=0)
-            after = onb.measure(partial(run, **change), repeat=1, warmup=0)
-            began = time.perf_counter()
-            run(**change)
-            bare_ms = 1e3 * (time.perf_counter() - began)
+            after = onb.measure(changed, repeat=1, warmup=0)
+            bare_ms = elapsed_ms(changed)
             predicted = before.what_if(change).wall_ms or math.inf  # declining counts as a miss
             net = predicted - before.phases.wall_ms["profiler"]
             rounds.append((before.wall_ms, predicted, after.wall_ms, net, bare_ms))

@@ -6,10 +6,10 @@ The rules were adjusted to the group `known`. The group `held-out` was written a
 
 import statistics
 import sys
-import time
 
 import offload_nb as onb
 from benchmarks.advice import held_out_cuda, held_out_opencl, known_cuda, known_opencl, well_written
+from benchmarks.timing import elapsed_ms
 
 FAULTS = {
     "known": known_opencl.PROGRAMS + known_cuda.PROGRAMS,
@@ -17,12 +17,6 @@ FAULTS = {
 }
 REPEATS = 5
 MEDIAN_TARGET, WORST_TARGET = 0.2, 0.5
-
-
-def elapsed_ms(function):
-    began = time.perf_counter()
-    function()
-    return 1e3 * (time.perf_counter() - began)
 
 
 def real_ms(faulty, fixed):
