@@ -225,6 +225,16 @@ def test_a_batch_stamped_when_it_is_flushed_is_not_mistaken_for_ticks():
     assert_inside_brackets(aligned, true)
 
 
+@pytest.mark.parametrize(("count", "held"), [(2, 1), (3, 1), (7, 6), (8, 6), (20, 15), (40, 38)])
+def test_commands_that_are_stamped_late_for_no_known_reason_are_not_mistaken_for_ticks(count, held):
+    true = truth([(1_000_000, 4000, 10**9, 500, None)] * count)
+    queued = np.maximum(true.commands.queued, true.commands.queued[held] - 100_000)
+    start = queued + 1000 * np.arange(1, count + 1)
+    late = with_commands(true, queued=queued, submit=start, start=start, end=start + 500)
+    assert durations(align(stamped(late))).tolist() == [500] * count
+    assert durations(align(stamped(truth(STEADY[:1])))).tolist() == [500_000]
+
+
 @pytest.mark.parametrize("holder", [Role.USER_EVENT, Role.EARLIER])
 def test_commands_that_are_stamped_when_nothing_holds_them_keep_their_time(holder):
     enqueues = [{"start": at, "end": at + 5000, "op": Op.ENQUEUE} for at in (0, 10**6, 2 * 10**6)]

@@ -11,6 +11,7 @@ from offload_nb.model.columns import Column
 _APPLE_TICK_NS = 125 / 3
 _SLACK_NS = 1_000_000  # more than the resolution of any device's timer
 _TELLING_NS = 100_000  # a clock that falls behind by less may only be coarse
+_LEAST_FOR_NEW_TICK = 8  # commands; among fewer, one late stamp looks like a slow clock
 _READ_WITHIN_NS = 60_000_000_000  # of the end of a recording, all its timestamps have been read
 _EARLIEST_STAMP = 100_000  # a clock that starts with its driver is past this at the first command
 _NEVER_EMPTY = Phase.KERNEL, Phase.UPLOAD, Phase.DOWNLOAD  # a map may have nothing to do
@@ -90,7 +91,7 @@ def tick_length(stamps: Stamps, brackets: Brackets) -> float | None:
     """Nanoseconds per unit of this clock: 1, unless it runs far slower than the host's.
 
     Commands are stamped as queued during their calls, so pairs of them measure the same stretch
-    of time on both clocks. None if there is no stretch long enough to tell.
+    of time on both clocks. None if there are too few, or no stretch is long enough to tell.
     """
     usable = np.flatnonzero(stamps.has_queued & (brackets.returned < NEVER))
     if len(usable) < 2:
@@ -107,10 +108,15 @@ def tick_length(stamps: Stamps, brackets: Brackets) -> float | None:
     longest = np.median((brackets.returned[last] - brackets.called[first]) / ticks)
     if shortest * (1 - MAX_DRIFT) <= _APPLE_TICK_NS <= longest * (1 + MAX_DRIFT):
         return _APPLE_TICK_NS
-    # A driver that stamps a whole batch when it is flushed also looks slow. Its commands would
-    # outlast their waits if they were stretched.
-    stretched = (stamps.end - stamps.queued) * shortest
-    return tick_ns if np.mean(stretched <= brackets.deadline - brackets.called) > 0.9 else 1
+    if len(usable) < _LEAST_FOR_NEW_TICK:
+        return None
+    # A driver that stamps some commands late, as when they are flushed, also looks slow. If they
+    # were stretched, they would outlast their waits, or be out of step with their calls.
+    in_time = (stamps.end - stamps.queued) * shortest <= brackets.deadline - brackets.called
+    steps, calls = np.diff(stamps.queued[usable]), brackets[usable]
+    in_step = (steps - 1) * shortest <= calls.returned[1:] - calls.called[:-1]
+    in_step &= (steps + 1) * longest >= calls.called[1:] - calls.returned[:-1]
+    return tick_ns if min(in_time.mean(), in_step.mean()) > 0.9 else 1
 
 
 def plausible(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Column:
