@@ -219,7 +219,7 @@ def test_doctor(cli):
 
 @pytest.mark.parametrize("name", ["demo", "doctor"])
 def test_without_a_device_it_says_how_to_get_one(name):
-    done = python("-c", f"{NO_DEVICE} raise SystemExit(main(['{name}']))")
+    done = python("-c", f"{NO_DEVICE} raise SystemExit(main(['{name}']))", CUDA_VISIBLE_DEVICES="")
     assert done.returncode != 0
     assert "cpu" in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
