@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 from offload_nb.analysis.verdict import judge
 from offload_nb.model import Flag
+from tests.build import GPU
 from tests.findings.script import Script
 
 
-def stream(count, kernel_us, between=None, **launch):
-    s = Script()
+def stream(count, kernel_us, between=None, device=GPU, **launch):
+    s = Script(device)
     for step in range(count):
         s.launch(kernel_us, line=2, **launch)
         if between:
@@ -15,14 +18,19 @@ def stream(count, kernel_us, between=None, **launch):
     return s
 
 
-def test_tiny_kernels_save_their_launches_and_keep_their_own_time():
-    # 100 launches of 10 µs, and the last kernel; then one launch, and 100 kernels of 2 µs.
-    assert stream(100, 2).savings("tiny-kernels") == [(2, 1002 - 210)]
+@pytest.mark.parametrize(
+    ("runtime", "kind", "empty_us"),
+    [("opencl", "gpu", 5), ("cuda", "gpu", 1), ("opencl", "cpu", 0)],
+)
+def test_tiny_kernels_save_their_launches_and_what_an_empty_kernel_takes(runtime, kind, empty_us):
+    # 100 launches of 10 µs, and the last kernel; then one launch, and the work of 100 kernels.
+    s = stream(100, 7, device=replace(GPU, runtime=runtime, kind=kind))
+    assert s.savings("tiny-kernels") == [(2, 1007 - (10 + 7 + 99 * (7 - empty_us)))]
 
 
 def test_the_gaps_between_queued_kernels_are_launch_costs():
     # Without the 99 gaps, one launch, its gap and the kernels are left.
-    s = stream(100, 4, call=1, latency=6)
+    s = stream(100, 4, device=replace(GPU, kind="cpu"), call=1, latency=6)
     assert s.savings("tiny-kernels") == [(2, 99 * 6)]
 
 
@@ -43,6 +51,15 @@ def test_waiting_after_each_launch_costs_the_overlap_with_the_host():
         s.host(60)
 
     assert stream(10, 100, wait_then_work).savings("wait-in-loop") == [(3, 9 * (60 + 10))]
+
+
+def test_a_wait_takes_the_sampled_time_of_its_library_with_it():
+    def synchronize(s, _):
+        s.b.sample(s.span(300), 3, "synchronize")
+        s.finish(sync=15, line=3, stack=s.b.stack(3, "synchronize"))
+
+    ((_, saved),) = stream(20, 100, synchronize).savings("wait-in-loop")
+    assert saved == pytest.approx(19 * (300 + 15 + 10 - 100), rel=0.1)
 
 
 def test_waits_behind_long_kernels_cost_too_little_to_show():

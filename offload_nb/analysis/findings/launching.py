@@ -30,6 +30,8 @@ LAUNCH_PYTHON_NS = 5_000  # a longer gap before a launch's calls holds the user'
 _TYPED_NS = 1_500  # pyopencl's Python before a launch whose types it knows
 _SCALAR_NS = 15_000  # the most for a scalar that comes first, and so lies before the call
 _TYPED_SHARE = 0.05  # of the time to set untyped arguments
+# An empty kernel on an H100. OpenCL's events also hold the time that it takes to stamp them.
+_EMPTY_NS: dict[tuple[str, str | None], int] = {("opencl", "gpu"): 5_000, ("cuda", "gpu"): 1_000}
 # Each thread takes a pass over the calls, so only those that wait most often are searched.
 _MAX_THREADS = 32
 
@@ -65,11 +67,20 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
         yield Finding(
             evidence=f"{len(stream):,} launches of {names} typically run for "
             f"{duration(kernel_ns)}, and cost {duration(launch_ns)} each to launch.",
-            ns=saving(run, merged=calls),
+            ns=saving(run, merged=calls, commands=spare, command_ns=_empty_ns(run, spare)),
             site=run.command_site[stream[0]],
             calls=commands.call[stream],
             commands=stream,
         )
+
+
+def _empty_ns(run: RunAnalysis, launches: Column) -> Column:
+    """The part of each kernel's time that it would take with nothing to do."""
+    recording = run.recording
+    by_device = [_EMPTY_NS.get((device.runtime, device.kind), 0) for device in recording.devices]
+    devices = look_up(recording.queue_device, recording.commands.queue[launches])
+    ns: Column = look_up(np.array(by_device, np.int64), devices, 0)
+    return ns.clip(max=run.device_ns[launches].min())
 
 
 def untyped_scalars(run: RunAnalysis) -> Iterator[Finding]:
@@ -105,10 +116,11 @@ def wait_in_loop(run: RunAnalysis) -> Iterator[Finding]:
         rows = waits[at]
         if len(rows) < MIN_WAITS or is_tuning(recording, kernels[at]):
             continue
+        in_library = rows if library_function(recording, rows[0]) else NO_ROWS
         yield Finding(
             evidence=f"The host waits here after {len(rows):,} launches without reading a result, "
             "so the device is idle until each next launch arrives.",
-            ns=saving(run, dropped=rows),
+            ns=saving(run, dropped=rows, deleted=in_library),
             site=site,
             calls=rows,
             commands=kernels[at],
