@@ -1,11 +1,10 @@
 """What recording CUDA costs, and how it agrees with torch.profiler: `python -m benchmarks.cuda`.
 
-CUPTI's cost outlives a recording, so each tool has processes of its own. They take turns, round
-by round, after timing the bare programs. Run nothing beside it. Each figure is the median
-of all the rounds.
+CUPTI's cost outlives a recording, so each tool has processes of its own. Since the host's speed
+wanders, they take turns, round by round, with processes that never record. Run nothing beside it.
+Each figure is the median of all the rounds.
 """
 
-import multiprocessing
 import os
 import sys
 import time
@@ -15,10 +14,12 @@ from itertools import chain
 import pandas as pd
 
 import offload_nb as onb
+from benchmarks.timing import in_turn
 from tests.cuda import workloads
 
-PROCESSES = 2  # for each tool
-ROUNDS = 10
+PROCESSES = 3  # for each tool
+ROUNDS = 20
+BARE, OURS, THEIRS = "bare", "offload_nb", "torch.profiler, CUDA only"
 TINY = ("tiny launch", "training step")
 LONG = "500 us kernels"
 TARGETS = """
@@ -62,8 +63,9 @@ def tools():
 
     cuda_only = [torch.profiler.ProfilerActivity.CUDA]
     return {
-        "offload_nb": (onb.record, lambda block: block.trace.phases),
-        "torch.profiler, CUDA only": (
+        BARE: (nullcontext, id),
+        OURS: (onb.record, lambda block: block.trace.phases),
+        THEIRS: (
             lambda: torch.profiler.profile(activities=cuda_only),
             lambda profile: profile.key_averages(),
         ),
@@ -75,20 +77,20 @@ def cost(name, everyone, turn):
     each, (tool, to_table), rows = programs(), tools()[name], []
     for program in each.values():
         program()
-    for stage, keys in (("bare", each), ("under", each), ("after", TINY)):
+    for stage, keys in (("under", each), ("after", TINY)):
         for key in keys:
-            for _ in range(2 if key == LONG else ROUNDS):
+            for _ in range(3 if key == LONG else ROUNDS):
                 everyone.wait()
-                if name != "offload_nb" and key not in (*TINY, LONG):
+                if name == THEIRS and key not in (*TINY, LONG):
                     continue
                 with turn:
                     with tool() if stage == "under" else nullcontext() as result:
                         rows.append((name, stage, key, each[key]()))
-                    if stage == "under" and name == "offload_nb":
+                    if stage == "under" and name == OURS:
                         trace = result.trace
                         net_ms = trace.phases.wall_ms.sum() - trace.meta["overhead_ms"]
                         rows.append((name, "less overhead", key, net_ms / 1000))
-    for key in TINY * 3:
+    for key in TINY * 5:
         everyone.wait()
         with turn:
             with tool() as result:
@@ -102,13 +104,14 @@ def cost(name, everyone, turn):
 
 def report_cost(processes):
     rows = pd.DataFrame(chain(*processes), columns=["tool", "stage", "program", "seconds"])
-    ms = 1000 * rows.groupby(["stage", "program", "tool"]).seconds.median()
-    bare_ms = 1000 * rows[rows.stage == "bare"].groupby("program").seconds.median()
-    ratios = ms.drop(["bare", "to a table"]).div(bare_ms, level="program")
+    ms = 1000 * rows.groupby(["stage", "program", "tool"]).seconds.median().unstack("tool")
+    bare_ms = ms.pop(BARE)
+    ratios = ms.div(bare_ms, axis=0)
     for title, table in (
-        ("Bare, ms", bare_ms),
-        ("Ratio to bare", ratios.unstack("tool")),
-        ("To a table, ms", ms["to a table"].unstack("tool")),
+        ("Bare, ms", bare_ms["under"]),
+        ("Ratio to bare", ratios.loc[["under", "after"]]),
+        ("Less the stated overhead", ms[OURS]["less overhead"] / bare_ms["under"]),
+        ("To a table, ms", ms.loc["to a table"]),
     ):
         print(title, table.round(4).to_string(na_rep=""), sep="\n", end="\n\n")
     print(TARGETS.strip())
@@ -136,18 +139,11 @@ def agreement(name, everyone, turn):
     return {"framework": name, **counts, "ratio of totals": ours.total_ms.sum() / sum(theirs)}
 
 
-def in_turn(function, names):
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, context.Pool(len(names)) as pool:
-        shared = manager.Barrier(len(names), timeout=150), manager.Lock()
-        return pool.starmap(function, [(name, *shared) for name in names], 1)
-
-
 if __name__ == "__main__":
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     parts = sys.argv[1:] or ["cost", "agreement"]
     if "cost" in parts:
-        report_cost(in_turn(cost, ["offload_nb", "torch.profiler, CUDA only"] * PROCESSES))
+        report_cost(in_turn(cost, [BARE, OURS, THEIRS] * PROCESSES))
     if "agreement" in parts:
         table = pd.DataFrame(in_turn(agreement, list(workloads.FRAMEWORKS)))
         print(table.round(4).to_string(index=False))

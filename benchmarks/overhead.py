@@ -5,6 +5,7 @@ of their ratios, so that a machine whose speed wanders still gives a fair one. L
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -145,26 +146,27 @@ def resident_bytes():
 
 
 def long_run(count):
-    """Bytes a launch while recording, and seconds from the end to `phases`."""
+    """Bytes a launch while recording, seconds from the end to `phases`, and the system's part."""
     bench = Bench(default_device())
     one_launch_ms(bench)  # for the imports
     before = resident_bytes()
     with onb.record() as recorder:
         bench.tiny_launches(count)
         grown = resident_bytes() - before
-        ended = time.perf_counter()
+        ended, system_s = time.perf_counter(), os.times().system
     assert recorder.trace.phases["count"]["kernel"] == count
-    return grown / count, time.perf_counter() - ended
+    return grown / count, time.perf_counter() - ended, os.times().system - system_s
 
 
 def long_runs():
     """Each in a new process: a small run would otherwise reuse memory that a large one paged in."""
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        (per_launch, large_s), *small = pool.map(long_run, [1_000_000] + 3 * [100_000], 1)
-    small_s = median(seconds for _, seconds in small)
+        large, *small = pool.map(long_run, [1_000_000] + 3 * [100_000], 1)
+    (per_launch, large_s, system_s), small_s = large, median(seconds for _, seconds, _ in small)
     report("A million launches: memory for each", per_launch, 250, "B")
     report("A million launches: from the end to phases", large_s, 1, "s")
-    report("A million launches: that, over the time for 100,000", large_s / small_s, 12, "x")
+    report("A million launches: of that, the system's, to supply memory", system_s, unit="s")
+    report("A million launches: the whole, over the time for 100,000", large_s / small_s, 12, "x")
 
 
 def loading():

@@ -1,177 +1,167 @@
 """Faulty CUDA programs, written after the rules. Each returns itself and its fixed twin."""
 
-import numpy as np
-
 from benchmarks.advice.opencl import noise
 
 
-def power_iteration():
+def accuracy_summed_on_the_host():
     import torch
 
-    matrix, start = torch.rand(6144, 6144, device="cuda"), torch.rand(6144, device="cuda")
+    batches, weights = torch.rand(150, 1024, 1024, device="cuda"), torch.rand(1024, 1000).cuda()
+    labels = torch.randint(1000, (1024,), device="cuda")
 
     def run(read):
-        x = start
-        for _ in range(200):
-            x = matrix @ x
-            x = x / read(x.norm())
-        torch.cuda.synchronize()
+        right = 0
+        for batch in batches:
+            hits = ((batch @ weights).argmax(1) == labels).sum()
+            right += read(hits)
+        return int(right)
 
-    return lambda: run(torch.Tensor.item), lambda: run(lambda norm: norm)
+    return lambda: run(torch.Tensor.item), lambda: run(lambda hits: hits)
 
 
-def codebook_sent_for_each_query():
-    import cupy
+def positions_sent_for_each_layer():
+    import torch
 
-    codebook, queries = noise(4096, 512), cupy.asarray(noise(12, 1024, 512))
+    positions, x = torch.rand(2048, 1024), torch.rand(8, 2048, 1024, device="cuda")
 
     def run(once):
-        kept = cupy.asarray(codebook) if once else None
-        for query in queries:
-            codes = kept if once else cupy.asarray(codebook)
-            (query @ codes.T).argmax(axis=1)
-        cupy.cuda.Device().synchronize()
+        kept = positions.cuda() if once else None
+        for _ in range(16):
+            (x + (kept if once else positions.cuda())).softmax(-1)
+        torch.cuda.synchronize()
 
     return lambda: run(False), lambda: run(True)
 
 
-def features_kept_as_numpy_between_stages():
-    import torch
+def spectrum_kept_as_numpy_between_stages():
+    import cupy
 
-    start, weights = torch.rand(4096, 1024, device="cuda"), torch.rand(1024, 1024, device="cuda")
+    image, window = cupy.asarray(noise(1536, 1536)), cupy.asarray(noise(1536, 1))
 
-    def run(detour):
-        x = start
-        for _ in range(5):
-            x = torch.tanh(x @ weights)
-            if detour:
-                features = x.cpu().numpy()
-                x = torch.from_numpy(features).to("cuda")
-        x.sum().item()
+    def run(keep):
+        x = image
+        for _ in range(6):
+            x = keep(abs(cupy.fft.fft2(x)))
+            x = cupy.log1p(cupy.asarray(x) * window)
+        cupy.cuda.Device().synchronize()
 
-    return lambda: run(True), lambda: run(False)
+    return lambda: run(cupy.asnumpy), lambda: run(lambda x: x)
 
 
-def scores_fetched_for_each_class():
-    import torch
+def volume_fetched_for_each_slice():
+    import cupy
 
-    scores = torch.rand(100_000, 16, device="cuda")
-
-    def faulty():
-        return [scores.cpu()[0, label] for label in range(16)]
+    volume = cupy.asarray(noise(12, 512, 512))
 
     def fixed():
-        host = scores.cpu()
-        return [host[0, label] for label in range(16)]
+        host = volume.get()
+        return [host[z].max() for z in range(12)]
+
+    return lambda: [volume.get()[z].max() for z in range(12)], fixed
+
+
+def tokens_sent_sentence_by_sentence():
+    import torch
+
+    sentences = torch.randint(50_000, (600, 128))
+    batch = sentences.cuda()
+
+    def faulty():
+        for row, sentence in zip(batch, sentences, strict=True):
+            row.copy_(sentence)
+
+    return faulty, lambda: batch.copy_(sentences)
+
+
+def channels_scaled_one_by_one():
+    import cupy
+
+    signals, gains = cupy.asarray(noise(900, 2048)), noise(900)
+
+    def faulty():
+        for signal, gain in zip(signals, gains, strict=True):
+            cupy.multiply(signal, gain, out=signal)
+        cupy.cuda.Device().synchronize()
+
+    def fixed():
+        cupy.multiply(signals, cupy.asarray(gains)[:, None], out=signals)
+        cupy.cuda.Device().synchronize()
 
     return faulty, fixed
 
 
-def embeddings_sent_one_by_one():
-    import cupy
-
-    rows, table = noise(400, 256), cupy.empty((400, 256), "f")
-
-    def faulty():
-        for i in range(400):
-            table[i].set(rows[i])
-        cupy.cuda.Device().synchronize()
-
-    return faulty, lambda: (table.set(rows), cupy.cuda.Device().synchronize())
-
-
-def parameters_updated_one_by_one():
+def frames_into_pageable_memory():
     import torch
 
-    parameters, gradients = ([torch.rand(256, device="cuda") for _ in range(800)] for _ in range(2))
+    frame, pageable = torch.rand(3, 2160, 3840, device="cuda"), torch.ones(3, 3, 2160, 3840)
+    pinned = pageable.pin_memory()
 
-    def faulty():
-        for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.add_(gradient, alpha=-0.1)
-        torch.cuda.synchronize()
+    def run(film):
+        for target in film:
+            target.copy_(frame.sqrt_())
 
-    whole, all_gradients = torch.stack(parameters), torch.stack(gradients)
-    return faulty, lambda: (whole.add_(all_gradients, alpha=-0.1), torch.cuda.synchronize())
-
-
-def volumes_from_pageable_memory():
-    import cupy
-    import cupyx
-
-    volumes, target = noise(4, 1 << 23), cupy.empty(1 << 23, "f")
-    pinned = cupyx.empty_pinned(volumes.shape, "f")
-    pinned[:] = volumes
-
-    def run(source):
-        for volume in source:
-            target.set(volume)
-            float(target.max())
-
-    return lambda: run(volumes), lambda: run(pinned)
+    return lambda: run(pageable), lambda: run(pinned)
 
 
-def results_saved_in_turn():
+def shards_loaded_in_turn():
     import torch
 
-    x, results = torch.rand(2048, 2048, device="cuda"), torch.empty(10, 2048, 2048).pin_memory()
-    outputs, copier = torch.empty(10, 2048, 2048, device="cuda"), torch.cuda.Stream()
+    shards, weights = torch.rand(12, 4096, 2048).pin_memory(), torch.rand(2048, 2048).cuda()
+    places, loader = shards.cuda(), torch.cuda.Stream()
 
     def run(stream):
-        for output, result in zip(outputs, results, strict=True):
-            torch.mm(x, x, out=output)
-            stream.wait_stream(torch.cuda.current_stream())
+        for shard, place in zip(shards, places, strict=True):
             with torch.cuda.stream(stream):
-                result.copy_(output, non_blocking=True)
+                place.copy_(shard, non_blocking=True)
+            torch.cuda.current_stream().wait_stream(stream)
+            place @ weights
         torch.cuda.synchronize()
 
-    return lambda: run(torch.cuda.current_stream()), lambda: run(copier)
+    return lambda: run(torch.cuda.current_stream()), lambda: run(loader)
 
 
-def one_thread_in_each_block():
+def eight_threads_in_each_block():
     import cupy
 
-    source = """extern "C" __global__ void escape(int *counts) {
-        int i = blockIdx.x * blockDim.x + threadIdx.x, k = 0;
-        float a = i % 1024 / 400.f - 2, b = i / 1024 / 400.f - 1.28f, x = 0, y = 0;
-        for (; k < 500 && x * x + y * y < 4; k++) {
-            float t = x * x - y * y + a;
-            y = 2 * x * y + b, x = t;
-        }
-        counts[i] = k;
+    source = """extern "C" __global__ void kepler(float *angles) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        float mean = angles[i], e = mean;
+        for (int k = 0; k < 200; k++) e = mean + 0.6f * sinf(e);
+        angles[i] = e;
     }"""
-    escape, counts = cupy.RawKernel(source, "escape"), cupy.empty(1 << 20, np.int32)
+    kepler, angles = cupy.RawKernel(source, "kepler"), cupy.asarray(noise(1 << 23))
 
     def run(block):
-        escape((counts.size // block,), (block,), (counts,))
+        kepler((angles.size // block,), (block,), (angles,))
         cupy.cuda.Device().synchronize()
 
-    return lambda: run(1), lambda: run(128)
+    return lambda: run(8), lambda: run(256)
 
 
-def stream_synchronized_at_each_step():
-    import cupy
+def synchronized_after_each_activation():
+    import torch
 
-    x = cupy.asarray(noise(1 << 23))
+    x = torch.rand(1 << 23, device="cuda")
 
     def run(waits):
-        for _ in range(300):
-            cupy.sqrt(x, out=x)
+        for _ in range(500):
+            x.tanh_()
             if waits:
-                cupy.cuda.get_current_stream().synchronize()
-        cupy.cuda.Device().synchronize()
+                torch.cuda.current_stream().synchronize()
+        torch.cuda.synchronize()
 
     return lambda: run(True), lambda: run(False)
 
 
 PROGRAMS = [
-    ("readback-in-loop", power_iteration),
-    ("repeated-upload", codebook_sent_for_each_query),
-    ("round-trip", features_kept_as_numpy_between_stages),
-    ("repeated-download", scores_fetched_for_each_class),
-    ("small-transfers", embeddings_sent_one_by_one),
-    ("tiny-kernels", parameters_updated_one_by_one),
-    ("slow-transfer", volumes_from_pageable_memory),
-    ("could-overlap", results_saved_in_turn),
-    ("poor-group-size", one_thread_in_each_block),
-    ("wait-in-loop", stream_synchronized_at_each_step),
+    ("readback-in-loop", accuracy_summed_on_the_host),
+    ("repeated-upload", positions_sent_for_each_layer),
+    ("round-trip", spectrum_kept_as_numpy_between_stages),
+    ("repeated-download", volume_fetched_for_each_slice),
+    ("small-transfers", tokens_sent_sentence_by_sentence),
+    ("tiny-kernels", channels_scaled_one_by_one),
+    ("slow-transfer", frames_into_pageable_memory),
+    ("could-overlap", shards_loaded_in_turn),
+    ("poor-group-size", eight_threads_in_each_block),
+    ("wait-in-loop", synchronized_after_each_activation),
 ]

@@ -5,7 +5,6 @@ import pyopencl as cl
 import pyopencl.array as cl_array
 import pyopencl.tools as cl_tools
 from pyopencl import clmath
-from pyopencl.elementwise import ElementwiseKernel
 
 from benchmarks.advice.opencl import (
     buffer,
@@ -19,228 +18,229 @@ from benchmarks.advice.opencl import (
 )
 
 SOURCE = """
-kernel void attract(global const float4 *at, global float4 *to, int n, float dt, float softening) {
-    float4 me = at[get_global_id(0)], sum = 0;
-    for (int j = 0; j < n; j++) {
-        float4 d = at[j] - me;
-        float r = rsqrt(dot(d, d) + softening);
-        sum += d * r * r * r;
+kernel void price(global const float *spot, global float *value, int steps, float strike,
+                  float volatility) {
+    size_t i = get_global_id(0);
+    uint seed = i;
+    float s = spot[i] + 0.5f, sum = 0;
+    for (int k = 0; k < steps; k++) {
+        seed = seed * 1664525u + 1013904223u;
+        sum += s *= exp(volatility * (seed * 0x1p-32f - 0.5f));
     }
-    to[get_global_id(0)] = me + dt * sum;
+    value[i] = fmax(sum / steps - strike, 0);
 }
-kernel void blur(global const float *in, global float *out, int n, int radius) {
+kernel void wave(global const float *now, global float *before, int n, float speed) {
     int i = get_global_id(0);
-    float sum = 0;
-    for (int k = -radius; k <= radius; k++) sum += in[clamp(i + k, 0, n - 1)];
-    out[i] = sum / (2 * radius + 1);
+    float curve = now[max(i - 1, 0)] + now[min(i + 1, n - 1)] - 2 * now[i];
+    before[i] = 2 * now[i] - before[i] + speed * curve;
 }
 """
-ATTRACT, BLUR = [None, None, np.int32, np.float32, np.float32], [None, None, np.int32, np.int32]
+PRICE, WAVE = [None, None, np.int32, np.float32, np.float32], [None, None, np.int32, np.float32]
+TERMS = np.float32(1), np.float32(0.02)
 
 
-def _bodies(n):
-    """`step(i)` moves them from one array into the other."""
-    q, attract = queue(), kernel("attract", SOURCE, ATTRACT)
-    states = [cl_array.to_device(q, noise(n, 4)) for _ in range(2)]
-    scalars = np.int32(n), np.float32(1e-9), np.float32(0.01)
-
-    def step(i, launch=attract, local=128):
-        return launch(q, (n,), (local,), states[i % 2].data, states[1 - i % 2].data, *scalars)
-
-    return q, states, step
-
-
-def elementwise_made_in_the_loop():
+def _options(n):
+    """A queue, the kernel, and arrays for its input and output."""
     q = queue()
-    x = cl_array.to_device(q, noise(1 << 22))
+    return q, kernel("price", SOURCE, PRICE), *(cl_array.to_device(q, noise(n)) for _ in range(2))
+
+
+def _string(n):
+    """`step(i)` moves a wave on, in the two fields by turns."""
+    q, wave, fields = queue(), kernel("wave", SOURCE, WAVE), [buffer(noise(n)) for _ in range(2)]
+    scalars = np.int32(n), np.float32(0.25)
+
+    def step(i, launch=wave):
+        return launch(q, (n,), None, fields[i % 2], fields[1 - i % 2], *scalars)
+
+    return q, fields, step
+
+
+def program_built_for_each_strike():
+    q, _, spot, value = _options(1 << 18)
+
+    def build():
+        return cl.Kernel(cl.Program(context(), SOURCE).build(), "price")
 
     def run(get):
-        for _ in range(5):
-            get()(x, np.float32(0.5))
+        for strike in np.linspace(0.8, 1.2, 6, dtype=np.float32):
+            get()(q, spot.shape, None, spot.data, value.data, np.int32(500), strike, TERMS[1])
         q.finish()
 
-    def make():
-        return ElementwiseKernel(context(), "float *x, float a", "x[i] = a * x[i] + 1")
-
-    kept = make()
-    return lambda: run(make), lambda: run(lambda: kept)
+    kept = build()
+    return lambda: run(build), lambda: run(lambda: kept)
 
 
-def bodies_with_a_new_kernel_object():
-    q, _, step = _bodies(2048)
-    kept = cl.Kernel(program(SOURCE), "attract")
+def wave_with_a_new_kernel_object():
+    q, _, step = _string(1 << 22)
+    kept = cl.Kernel(program(SOURCE), "wave")
 
     def run(anew):
-        for i in range(80):
-            step(i, cl.Kernel(program(SOURCE), "attract") if anew else kept)
+        for i in range(120):
+            step(i, cl.Kernel(program(SOURCE), "wave") if anew else kept)
         q.finish()
 
     return lambda: run(True), lambda: run(False)
 
 
-def bodies_with_untyped_scalars():
-    q, _, step = _bodies(512)
+def strikes_with_untyped_scalars():
+    q, typed, spot, value = _options(1 << 16)
+    untyped, steps = cl.Kernel(program(SOURCE), "price"), np.int32(100)
 
-    def run(launch):
-        for i in range(300):
-            step(i, launch)
+    def run(price):
+        for strike in np.linspace(0.5, 1.5, 400, dtype=np.float32):
+            price(q, spot.shape, None, spot.data, value.data, steps, strike, TERMS[1])
         q.finish()
 
-    untyped, typed = cl.Kernel(program(SOURCE), "attract"), kernel("attract", SOURCE, ATTRACT)
     return lambda: run(untyped), lambda: run(typed)
 
 
-def bodies_in_groups_of_two():
-    *_, step = _bodies(1 << 15)
-    return lambda: step(0, local=2).wait(), lambda: step(0).wait()
+def options_in_groups_of_four():
+    q, price, spot, value = _options(1 << 20)
+
+    def run(local):
+        price(q, spot.shape, (local,), spot.data, value.data, 2000, *TERMS).wait()
+
+    return lambda: run(4), lambda: run(256)
 
 
-def bodies_finished_at_each_step():
-    q, _, step = _bodies(4096)
-    samples = noise(20_000)
+def wave_finished_at_each_step():
+    q, _, step = _string(1 << 22)
 
     def run(finishes):
-        for i in range(100):
+        for i in range(600):
             step(i)
-            (q.finish if finishes else q.flush)()
-            np.sort(samples)
+            if finishes:
+                q.finish()
         q.finish()
 
     return lambda: run(True), lambda: run(False)
 
 
-def energy_printed_at_each_step():
-    q, states, step = _bodies(2048)
-    pool = cl_tools.MemoryPool(cl_tools.ImmediateAllocator(q))
-    flat = cl_array.Array(q, 4 * 2048, np.float32, data=states[0].data, allocator=pool)
-
-    def run(reads):
-        energies = []
-        for i in range(100):
-            step(i)
-            energy = cl_array.dot(flat, flat)
-            energies.append(energy.get() if reads else energy)
-        q.finish()
-
-    return lambda: run(True), lambda: run(False)
-
-
-def temporaries_of_a_formula():
-    q = queue()
-    pool = cl_tools.MemoryPool(cl_tools.ImmediateAllocator(q))
-
-    def run(x):
-        for _ in range(10):
-            x = clmath.exp(-x * x) / 2
-        q.finish()
-
-    plain, pooled = (cl_array.to_device(q, noise(1 << 22), allocator=a) for a in (None, pool))
-    return lambda: run(plain), lambda: run(pooled)
-
-
-def filters_chained_through_the_host():
-    q, blur, n = queue(), kernel("blur", SOURCE, BLUR), 1 << 22
-    signal, first, second = noise(n), buffer(noise(n)), buffer(noise(n))
-
-    def run(detour):
-        source, target = first, second
-        for _ in range(6):
-            blur(q, (n,), None, source, target, n, 200)
-            if detour:
-                cl.enqueue_copy(q, signal, target)
-                cl.enqueue_copy(q, source, signal)
-            else:
-                source, target = target, source
-        blur(q, (n,), None, source, target, n, 200).wait()
-
-    return lambda: run(True), lambda: run(False)
-
-
-def signal_sent_for_each_radius():
-    q, blur, n = queue(), kernel("blur", SOURCE, BLUR), 1 << 21
-    signal, out = noise(n), buffer(noise(n))
-
-    def send():
-        return cl.Buffer(context(), cl.mem_flags.COPY_HOST_PTR, hostbuf=signal)
-
-    def run(once):
-        kept = send() if once else None
-        for radius in range(50, 60):
-            blur(q, (n,), None, kept or send(), out, n, radius).wait()
-
-    return lambda: run(False), lambda: run(True)
-
-
-def statistics_each_with_a_download():
-    x = cl_array.to_device(queue(), noise(1 << 22))
+def microphone_read_at_each_step():
+    q, fields, step = _string(1 << 21)
+    sound = np.empty(400, np.float32)
+    on_device = buffer(sound)
 
     def faulty():
-        low = x.get().min()
-        high = x.get().max()
-        mean = x.get().mean()
-        return low, high, mean
+        for i in range(len(sound)):
+            step(i)
+            cl.enqueue_copy(q, sound[i : i + 1], fields[1 - i % 2], src_offset=4096)
 
     def fixed():
-        host = x.get()
-        return host.min(), host.max(), host.mean()
+        for i in range(len(sound)):
+            step(i)
+            places = {"src_offset": 4096, "dst_offset": 4 * i}
+            cl.enqueue_copy(q, on_device, fields[1 - i % 2], byte_count=4, **places)
+        cl.enqueue_copy(q, sound, on_device)
 
     return faulty, fixed
 
 
-def image_read_by_rows():
-    q, image = queue(), noise(512, 512)
-    on_device = buffer(image)
+def temporaries_of_a_discount():
+    q = queue()
+    pool = cl_tools.MemoryPool(cl_tools.ImmediateAllocator(q))
 
-    def faulty():
-        for y in range(512):
-            cl.enqueue_copy(q, image[y], on_device, src_offset=y * 2048)
+    def run(rates):
+        for years in range(1, 16):
+            value = 100 * clmath.exp(rates * -years) + 1
+        value.finish()
 
-    return faulty, lambda: cl.enqueue_copy(q, image, on_device)
+    plain, pooled = (cl_array.to_device(q, noise(1 << 23), allocator=a) for a in (None, pool))
+    return lambda: run(plain), lambda: run(pooled)
 
 
-def segments_blurred_one_by_one():
-    q, blur, n = queue(), kernel("blur", SOURCE, BLUR), 1 << 20
-    source, target = buffer(noise(n)), buffer(noise(n))
+def compound_options_through_the_host():
+    q, price, spot, value = _options(1 << 21)
 
-    def run(length):
-        for start in range(0, n, length):
-            blur(q, (length,), None, source, target, n, 2, global_offset=(start,))
+    def run(detour):
+        source, target = spot, value
+        for _ in range(8):
+            price(q, spot.shape, None, source.data, target.data, 300, *TERMS)
+            if detour:
+                source.set(target.get())
+            else:
+                source, target = target, source
+        price(q, spot.shape, None, source.data, target.data, 300, *TERMS).wait()
+
+    return lambda: run(True), lambda: run(False)
+
+
+def spots_sent_for_each_volatility():
+    q, price, spot, value = _options(3 << 20)
+    spots = noise(spot.size)
+
+    def run(once):
+        for i, volatility in enumerate(np.linspace(0.01, 0.05, 12)):
+            if not (once and i):
+                spot.set(spots)
+            price(q, spot.shape, None, spot.data, value.data, 200, 1, volatility)
         q.finish()
 
-    return lambda: run(1024), lambda: run(n)
+    return lambda: run(False), lambda: run(True)
 
 
-def recordings_filtered_in_turn():
-    q, blur, n = queue(), kernel("blur", SOURCE, BLUR), 1 << 23
-    signals, results = pinned(noise(6, n)), pinned(noise(6, n))
-    source, target = buffer(signals[0]), buffer(signals[0])
+def values_fetched_for_each_desk():
+    *_, value = _options(1 << 21)
+    desks = [slice(i << 18, (i + 1) << 18) for i in range(8)]
+
+    def fixed():
+        host = value.get()
+        return [host[desk].sum() for desk in desks]
+
+    return lambda: [value.get()[desk].sum() for desk in desks], fixed
+
+
+def curves_sent_one_by_one():
+    q, curves = queue(), noise(700, 64)
+    on_device = buffer(curves)
+
+    def faulty():
+        for i, curve in enumerate(curves):
+            cl.enqueue_copy(q, on_device, curve, dst_offset=i * curve.nbytes)
+
+    return faulty, lambda: cl.enqueue_copy(q, on_device, curves)
+
+
+def portfolios_priced_one_by_one():
+    q, price, spot, value = _options(800 * 256)
+
+    def run(size):
+        for start in range(0, spot.size, size):
+            price(q, (size,), None, spot.data, value.data, 30, *TERMS, global_offset=(start,))
+        q.finish()
+
+    return lambda: run(256), lambda: run(spot.size)
+
+
+def markets_priced_in_turn():
+    q, price, spot, value = _options(1 << 22)
+    markets, results = pinned(noise(10, spot.size)), pinned(noise(10, spot.size))
 
     def launch(q, source, target, wait_for=None):
-        return blur(q, (n,), None, source, target, n, 300, wait_for=wait_for)
+        return price(q, spot.shape, None, source, target, 300, *TERMS, wait_for=wait_for)
 
     def faulty():
-        events = []
-        for signal, result in zip(signals, results, strict=True):
-            events.append(cl.enqueue_copy(q, source, signal, is_blocking=False))
-            launch(q, source, target)
-            events.append(cl.enqueue_copy(q, result, target, is_blocking=False))
-        q.finish()
+        for market, result in zip(markets, results, strict=True):
+            cl.enqueue_copy(q, spot.data, market)
+            launch(q, spot.data, value.data)
+            cl.enqueue_copy(q, result, value.data)
 
-    return faulty, pipeline(signals, results, launch)
+    return faulty, pipeline(markets, results, launch)
 
 
 PROGRAMS = [
-    ("rebuilt-program", elementwise_made_in_the_loop),
-    ("recreated-kernel", bodies_with_a_new_kernel_object),
-    ("untyped-scalars", bodies_with_untyped_scalars),
-    ("poor-group-size", bodies_in_groups_of_two),
-    ("wait-in-loop", bodies_finished_at_each_step),
-    ("readback-in-loop", energy_printed_at_each_step),
-    ("allocation-in-loop", temporaries_of_a_formula),
-    ("round-trip", filters_chained_through_the_host),
-    ("repeated-upload", signal_sent_for_each_radius),
-    ("repeated-download", statistics_each_with_a_download),
-    ("small-transfers", image_read_by_rows),
-    ("tiny-kernels", segments_blurred_one_by_one),
-    ("could-overlap", recordings_filtered_in_turn),
+    ("rebuilt-program", program_built_for_each_strike),
+    ("recreated-kernel", wave_with_a_new_kernel_object),
+    ("untyped-scalars", strikes_with_untyped_scalars),
+    ("poor-group-size", options_in_groups_of_four),
+    ("wait-in-loop", wave_finished_at_each_step),
+    ("readback-in-loop", microphone_read_at_each_step),
+    ("allocation-in-loop", temporaries_of_a_discount),
+    ("round-trip", compound_options_through_the_host),
+    ("repeated-upload", spots_sent_for_each_volatility),
+    ("repeated-download", values_fetched_for_each_desk),
+    ("small-transfers", curves_sent_one_by_one),
+    ("tiny-kernels", portfolios_priced_one_by_one),
+    ("could-overlap", markets_priced_in_turn),
 ]

@@ -5,14 +5,6 @@ import numpy as np
 from tests.cuda import faults
 
 
-def _pair(prepare):
-    def pair():
-        return prepare()[:2]
-
-    pair.__name__ = prepare.__name__
-    return pair
-
-
 def cache_emptied_at_each_step():
     import torch
 
@@ -89,7 +81,7 @@ def half_warps():
 
 
 PROGRAMS = [
-    *((rule, _pair(prepare)) for rule, prepare in faults.PROGRAMS if rule != "memory-growth"),
+    *((rule, prepare) for rule, prepare in faults.PROGRAMS if rule != "memory-growth"),
     ("allocation-in-loop", cache_emptied_at_each_step),
     ("small-transfers", labels_one_by_one),
     ("wait-in-loop", synchronized_layers),
