@@ -26,7 +26,7 @@ def item_in_training():
 def float_in_iteration():
     import cupy
 
-    a = cupy.ones(1 << 24, "f")
+    a = cupy.ones(1 << 23, "f")
     return (
         lambda: [float((a * 2 + 1).sum()) for _ in range(100)],
         lambda: cupy.stack([(a * 2 + 1).sum() for _ in range(100)]).get(),
