@@ -41,7 +41,7 @@ def main(groups):
         count = false_alarms([(each.__name__, each()) for each in well_written.PROGRAMS])
         print(f"false alarms in {count} of {len(well_written.PROGRAMS)} programs (target 0)")
         missed |= count > 0
-    return missed
+    return int(missed)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """Each estimate against the real saving. What ran before can change a program's time threefold,
 so each has a process of its own."""
 
-import statistics
+import numpy as np
 
 import offload_nb as onb
 from benchmarks.timing import elapsed_ms, in_turn
 
-REPEATS = 5
+ROUNDS = 7
 
 
 def trial(program, everyone, turn):
@@ -14,13 +14,25 @@ def trial(program, everyone, turn):
     rule, prepare = program
     faulty, fixed, *_ = prepare()
     faulty(), fixed()
-    everyone.wait()
-    with turn:
-        real = [(elapsed_ms(faulty), elapsed_ms(fixed)) for _ in range(1 + REPEATS)][1:]
-        findings = onb.measure(faulty, repeat=3, warmup=1).findings
-    everyone.wait()
-    before, after = map(statistics.median, zip(*real, strict=True))
-    return before, after, findings.saving_ms[findings.rule == rule].sum()
+
+    def real():
+        return [(elapsed_ms(faulty), elapsed_ms(fixed)) for _ in range(2)][-1]
+
+    def estimate():
+        findings = onb.measure(faulty, repeat=1, warmup=1).findings
+        return findings.saving_ms[findings.rule == rule].sum()
+
+    def median_of(measure):
+        """The host's speed wanders, so all the other programs run between two rounds."""
+        rounds = []
+        for _ in range(ROUNDS):
+            everyone.wait()
+            with turn:
+                rounds.append(measure())
+        everyone.wait()
+        return np.median(rounds, axis=0)
+
+    return *median_of(real), median_of(estimate)
 
 
 def savings(programs):

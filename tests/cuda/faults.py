@@ -1,6 +1,7 @@
 """Faulty CUDA programs. Each gives itself, its fixed twin, and words that the finding must have."""
 
 import collections
+import time
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from tests.cuda import workloads
 def item_in_training():
     import torch
 
-    train, samples = workloads.training(2048, 4096), np.random.default_rng(0).random(1 << 19)
+    train = workloads.training(2048, 12288)
 
     def step():
-        np.sort(np.sin(samples))  # stands for preparing the next batch
+        time.sleep(0.012)  # stands for loading the next batch
         return train()
 
     return (
