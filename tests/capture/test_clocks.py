@@ -33,7 +33,7 @@ def no_remembered_ticks(monkeypatch):
     monkeypatch.setattr("offload_nb.capture.opencl.clocks._tick_lengths", {})
 
 
-def truth(steps):
+def truth(steps, platform="Some Vendor"):
     """One in-order queue. A step is (pause, call, latency, duration, how it is waited for)."""
     calls, commands, awaits = [], [], []
     now = free = 0
@@ -60,7 +60,7 @@ def truth(steps):
         calls=Calls.from_rows(calls),
         commands=Commands.from_rows(commands),
         awaits=Awaits.from_rows(awaits),
-        devices=(Device("GPU", platform="NVIDIA CUDA"),),
+        devices=(Device("GPU", platform=platform),),
         queues=(Queue(0),),
     )
 
@@ -207,7 +207,7 @@ def test_an_unknown_tick_is_estimated_and_says_so():
 @pytest.mark.parametrize("short", [STEADY[:1], [(1000, 4000, 3000, 500_000, None)] * 2])
 def test_a_short_recording_on_apple_warns_until_the_tick_is_known(short, tick_ns):
     def on_apple(steps):
-        true = replace(truth(steps), devices=(Device("M1", platform="Apple"),))
+        true = truth(steps, "Apple")
         return align(stamped(true, lambda instants: (instants / tick_ns).astype(np.int64)))
 
     assert "too few commands" in on_apple(short).notes[0]
@@ -249,7 +249,7 @@ def test_commands_that_are_stamped_when_nothing_holds_them_keep_their_time(holde
     first = {"role": holder, "queue": 0 if holder == Role.EARLIER else MISSING}
     calls = [*enqueues, *[opening] * (holder == Role.USER_EVENT), finish]
     recording = replace(
-        truth(STEADY[:1]),
+        truth(STEADY[:1], "NVIDIA CUDA"),
         wall_ns=finish["end"],
         calls=Calls.from_rows(calls),
         commands=Commands.from_rows([first, *held]),
@@ -258,6 +258,35 @@ def test_commands_that_are_stamped_when_nothing_holds_them_keep_their_time(holde
     aligned = align(recording)
     assert aligned.commands.start[1:].tolist() == starts
     assert aligned.notes == ()
+
+
+@pytest.mark.parametrize("count", [2, 7, 40])
+def test_a_burst_of_late_stamps_on_nvidia_is_not_mistaken_for_ticks(count):
+    true = truth([(121_000, 4000, 10**9, 500, None)] * count, "NVIDIA CUDA")
+    queued = true.calls.start[-1] + 3000 * np.arange(count)  # 125 / 3 times as dense as the calls
+    late = with_commands(true, queued=queued, submit=queued, start=queued + 100, end=queued + 600)
+    aligned = align(stamped(late))
+    assert durations(aligned).tolist() == [500] * count
+    assert aligned.notes == ()
+
+
+@given(st.integers(0, 12), st.sets(st.integers(1, 90), min_size=2, max_size=12))
+def test_unevenly_late_stamps_do_not_make_the_stated_error_too_small(prompt, late):
+    delays = 10_000 * np.array([0] * prompt + sorted(late))
+    true = truth([(1000, 4000, 10**6, 500, None)] * len(delays), "NVIDIA CUDA")
+    aligned = align(stamped(with_commands(true, queued=true.commands.queued + delays)))
+    assert abs(aligned.commands.start - true.commands.start).max() <= aligned.meta["clock_error_ns"]
+
+
+def test_a_few_late_stamps_neither_move_the_rest_nor_shorten_an_unfinished_kernel():
+    waited = [(50_000, 4000, 400_000, 1000, None)] * 5 + [(0, 4000, 400_000, 1000, "finish")]
+    true = truth([*waited, (1000, 4000, 3000, 300_000, None)], "NVIDIA CUDA")
+    queued = true.commands.queued + 340_000 * np.isin(np.arange(7), (4, 5))
+    calls = true.calls.take(np.arange(8))
+    interrupted = replace(with_commands(true, queued=queued), calls=calls, wall_ns=calls.end[-1])
+    aligned = align(stamped(interrupted))
+    assert abs(aligned.commands.start - true.commands.start)[:6].max() <= 2000
+    assert aligned.commands.state[6] == State.UNFINISHED
 
 
 def test_a_missing_queued_stamp_stays_missing():

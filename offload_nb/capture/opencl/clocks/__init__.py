@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from offload_nb.capture.opencl.clocks.brackets import NEVER, find_brackets
+from offload_nb.capture.opencl.clocks.brackets import NEVER, find_brackets, stamps_late
 from offload_nb.capture.opencl.clocks.fit import find_shifts, fit_clock
 from offload_nb.capture.opencl.clocks.stamps import (
     LONGEST_TICK_NS,
@@ -122,7 +122,9 @@ class _Alignment:
         raw = Stamps.in_order(*(getattr(self.commands, name)[as_slice(rows)] for name in _STAMPS))
         brackets = self.brackets[as_slice(rows)]
         origin = int(raw.start[len(rows) // 2])
-        measured = tick_length(raw, brackets)
+        # Late stamps come in a burst, which looks like a slow clock. That driver's is known.
+        known = device != MISSING and stamps_late(self.recording.devices[device])
+        measured = 1 if known else tick_length(raw, brackets)
         if measured is not None and measured > LONGEST_TICK_NS:
             self._report("placeholder", rows)
             return

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offload_nb.model import MISSING, Flag, Op, Phase, Recording, Role, State
+from offload_nb.model import MISSING, Device, Flag, Op, Phase, Recording, Role, State
 from offload_nb.model.columns import Column, as_slice, grouped, look_up
 
 NEVER = 2**60
@@ -36,21 +36,26 @@ def find_brackets(recording: Recording) -> Brackets:
     called = look_up(calls.start, commands.call, -NEVER)
     returned = look_up(calls.end, commands.call, NEVER)
     deadline = _deadlines(recording, called, returned)
-    returned[_stamped_late(recording, called, deadline)] = NEVER
+    returned[_maybe_held(recording, called, deadline)] = NEVER
     return Brackets(called, returned, deadline)
 
 
-def _stamped_late(recording: Recording, called: Column, deadline: Column) -> Column:
+def stamps_late(device: Device) -> bool:
     """NVIDIA stamps a command as queued only once no unset user event holds it or its queue.
 
-    Any command enqueued while one is unset may be held, as may one behind untimed earlier work.
+    Its thread then has to catch up, so even commands enqueued after the event is set can be late.
     """
+    return "NVIDIA" in (device.platform or "")
+
+
+def _maybe_held(recording: Recording, called: Column, deadline: Column) -> Column:
+    """Commands enqueued while a user event is unset, or behind untimed earlier work."""
     calls, commands = recording.calls, recording.commands
     late = np.zeros(len(commands), bool)
     nvidia = [
         position
         for position, queue in enumerate(recording.queues)
-        if queue.device is not None and "NVIDIA" in (recording.devices[queue.device].platform or "")
+        if queue.device is not None and stamps_late(recording.devices[queue.device])
     ]
     if not nvidia:
         return late

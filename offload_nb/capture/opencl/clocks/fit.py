@@ -1,10 +1,18 @@
 """The offset and drift that put a device's commands inside their brackets."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from offload_nb.capture.opencl.clocks.brackets import MAX_DRIFT, NEVER, Brackets, suffix_minimum
+from offload_nb.capture.opencl.clocks.brackets import (
+    MAX_DRIFT,
+    NEVER,
+    Brackets,
+    Rows,
+    suffix_minimum,
+)
 from offload_nb.capture.opencl.clocks.stamps import Stamps
 from offload_nb.model.columns import Column, grouped
 
@@ -43,9 +51,11 @@ class _Bounds:
     def __add__(self, other: "_Bounds") -> "_Bounds":
         return _Bounds(np.append(self.at, other.at), np.append(self.shift, other.shift))
 
+    def __getitem__(self, rows: Rows) -> "_Bounds":
+        return _Bounds(self.at[rows], self.shift[rows])
+
     def sample(self) -> "_Bounds":
-        step = len(self.at) // _SAMPLE + 1
-        return _Bounds(self.at[::step], self.shift[::step])
+        return self[:: len(self.at) // _SAMPLE + 1]
 
     def offsets(self, drift: float) -> Column:
         return self.shift - drift * self.at if drift else self.shift
@@ -60,24 +70,34 @@ def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
     waited = _Bounds.between(stamps.end, brackets.deadline, brackets.deadline < NEVER)
     prompt = (brackets.returned < NEVER) & stamps.has_queued
     returned = _Bounds.between(stamps.queued, brackets.returned, prompt)
-    if not len(waited.at) + len(returned.at):
-        return Clock(int(lower.shift.max()), 0.0, wall_ns)
-
-    def room(drift: float) -> tuple[int, int]:
-        upper = (bounds.offsets(drift).min(initial=NEVER) for bounds in (waited, returned))
-        return int(lower.offsets(drift).max()), int(min(upper))
-
-    drift, (least, most) = 0.0, room(0)
+    drift, least, most = _room(lower, waited, returned)
     if least > most:
-        drift = _widest_drift(lower.sample(), waited.sample() + returned.sample())
-        least, most = room(drift)
+        # Some were stamped after their calls returned. Only a majority shows which were not.
+        drift, least, most = _room(lower, waited)
+        prompt = returned.offsets(drift) >= least
+        returned = returned[prompt & (2 * prompt.sum() > len(prompt))]
+        most = int(returned.offsets(drift).min(initial=most))
+    if least > most:  # the clock wanders
+        return Clock(most, drift, least - most)
+    if not len(waited.at) + len(returned.at):
+        return Clock(least, 0.0, wall_ns)
+    offset = (least + most) // 2
+    if not len(returned.at):  # then only the waits are close to the stamps
+        offset = max(offset, most - _WAKING_NS)
+    return Clock(offset, drift, max(offset - least, most - offset))
+
+
+def _room(lower: _Bounds, *uppers: _Bounds) -> tuple[float, int, int]:
+    """A drift, and the least and the most offset that go with it."""
+
+    def room(drift: float) -> tuple[float, int, int]:
+        most = min(upper.offsets(drift).min(initial=NEVER) for upper in uppers)
+        return drift, int(lower.offsets(drift).max()), int(most)
+
+    _, least, most = steady = room(0.0)
     if least <= most:
-        offset = (least + most) // 2
-        if not prompt.any():  # then only the waits are close to the stamps
-            offset = max(offset, most - _WAKING_NS)
-        return Clock(offset, drift, max(offset - least, most - offset))
-    # No line fits. The driver may stamp `queued` after the call returns, so trust the rest.
-    return Clock(int(waited.offsets(drift).min(initial=least)), drift, least - most)
+        return steady
+    return room(_widest_drift(lower.sample(), reduce(add, (upper.sample() for upper in uppers))))
 
 
 def _widest_drift(lower: _Bounds, upper: _Bounds) -> float:
