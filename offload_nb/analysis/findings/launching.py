@@ -76,10 +76,8 @@ def tiny_kernels(run: RunAnalysis) -> Iterator[Finding]:
 
 def _empty_ns(run: RunAnalysis, launches: Column) -> Column:
     """The part of each kernel's time that it would take with nothing to do."""
-    recording = run.recording
-    by_device = [_EMPTY_NS.get((device.runtime, device.kind), 0) for device in recording.devices]
-    devices = look_up(recording.queue_device, recording.commands.queue[launches])
-    ns: Column = look_up(np.array(by_device, np.int64), devices, 0)
+    by_device = [_EMPTY_NS.get((each.runtime, each.kind), 0) for each in run.recording.devices]
+    ns: Column = look_up(np.array(by_device, np.int64), run.ledger.graph.device[launches], 0)
     return ns.clip(max=run.device_ns[launches].min())
 
 
