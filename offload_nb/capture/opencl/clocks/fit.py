@@ -1,8 +1,6 @@
 """The offset and drift that put a device's commands inside their brackets."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -48,14 +46,8 @@ class _Bounds:
             device, host = device[known], host[known]
         return cls(device, host - device)
 
-    def __add__(self, other: "_Bounds") -> "_Bounds":
-        return _Bounds(np.append(self.at, other.at), np.append(self.shift, other.shift))
-
     def __getitem__(self, rows: Rows) -> "_Bounds":
         return _Bounds(self.at[rows], self.shift[rows])
-
-    def sample(self) -> "_Bounds":
-        return self[:: len(self.at) // _SAMPLE + 1]
 
     def offsets(self, drift: float) -> Column:
         return self.shift - drift * self.at if drift else self.shift
@@ -74,8 +66,8 @@ def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
     if least > most:
         # Some were stamped after their calls returned. Only a majority shows which were not.
         drift, least, most = _room(lower, waited)
-        prompt = returned.offsets(drift) >= least
-        returned = returned[prompt & (2 * prompt.sum() > len(prompt))]
+        agrees = returned.offsets(drift) >= least
+        returned = returned[agrees] if 2 * agrees.sum() > len(agrees) else returned[:0]
         most = int(returned.offsets(drift).min(initial=most))
     if least > most:  # the clock wanders
         return Clock(most, drift, least - most)
@@ -97,7 +89,15 @@ def _room(lower: _Bounds, *uppers: _Bounds) -> tuple[float, int, int]:
     _, least, most = steady = room(0.0)
     if least <= most:
         return steady
-    return room(_widest_drift(lower.sample(), reduce(add, (upper.sample() for upper in uppers))))
+    return room(_widest_drift(_sample(lower), _sample(*uppers)))
+
+
+def _sample(*kinds: _Bounds) -> _Bounds:
+    """An even spread of each kind of bound, so that a rare kind is not crowded out."""
+    parts = [bounds[:: len(bounds.at) // _SAMPLE + 1] for bounds in kinds]
+    return _Bounds(
+        np.concatenate([part.at for part in parts]), np.concatenate([part.shift for part in parts])
+    )
 
 
 def _widest_drift(lower: _Bounds, upper: _Bounds) -> float:
