@@ -16,7 +16,8 @@ def trial(program, everyone, turn):
     faulty(), fixed()
 
     def real():
-        return [(elapsed_ms(faulty), elapsed_ms(fixed)) for _ in range(2)][-1]
+        faulty(), fixed()  # a warm-up, since the other programs have just run
+        return elapsed_ms(faulty), elapsed_ms(fixed)
 
     def estimate():
         findings = onb.measure(faulty, repeat=1, warmup=1).findings
