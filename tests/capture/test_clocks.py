@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from offload_nb.capture.opencl.clocks import align
@@ -340,3 +340,21 @@ def test_workgroups_move_with_their_command_or_go_with_it():
     assert (groups.start == aligned.commands.start[[0, 2]] + 7).all()
     assert (groups.end - groups.start == 100).all()
     assert "1 of the work-groups" in aligned.notes[0]
+
+
+@given(steps, st.floats(0, 1), st.booleans())
+@example([(0, 4000, 3000, 300_000, None)], 0.7, True)
+def test_an_interrupt_shortens_no_command(steps, share, held):
+    """Behind a user event, NVIDIA's `queued` stamps do not bound the clock from above."""
+    true = truth(steps, "NVIDIA CUDA")
+    calls, commands = true.calls.take(np.arange(len(true.calls) - 1)), true.commands
+    wall_ns = int(calls.end[-1] + share * (true.wall_ns - calls.end[-1]))
+    raw = stamped(replace(true, calls=calls, wall_ns=wall_ns))
+    if held:
+        user_event = Commands.from_rows([{"role": Role.USER_EVENT, "queue": MISSING}])
+        awaits = replace(raw.awaits, command=raw.awaits.command + 1)
+        raw = replace(raw, commands=Commands.joined([user_event, raw.commands]), awaits=awaits)
+    aligned = align(raw)
+    whole = aligned.commands.state[held:] == State.COMPLETE
+    assert (durations(aligned)[held:] == durations(true))[whole].all()
+    assert whole[commands.end <= wall_ns].all()

@@ -139,7 +139,7 @@ class _Alignment:
         clock = fit_clock(stamps, brackets, self.wall_ns)
         # Work that nobody waited for ended within the recording, unless the clock rules that out.
         overrun = stamps.end + clock.shift_at(stamps.start) - self.wall_ns
-        doubtful = (overrun > 0) & (overrun <= clock.error) & (brackets.deadline == NEVER)
+        doubtful = (overrun > 0) & (overrun <= clock.room_below) & (brackets.deadline == NEVER)
         if doubtful.any():
             brackets = replace(
                 brackets, deadline=np.where(doubtful, self.wall_ns, brackets.deadline)

@@ -25,6 +25,7 @@ class Clock:
     offset: int
     drift: float
     error: int
+    room_below: int  # the true offset is lower by no more than this
 
     def shift_at(self, instants: Column) -> Column:
         if not self.drift:
@@ -70,13 +71,13 @@ def fit_clock(stamps: Stamps, brackets: Brackets, wall_ns: int) -> Clock:
         returned = returned[agrees] if 2 * agrees.sum() > len(agrees) else returned[:0]
         most = int(returned.offsets(drift).min(initial=most))
     if least > most:  # the clock wanders
-        return Clock(most, drift, least - most)
+        return Clock(most, drift, least - most, least - most)
     if not len(waited.at) + len(returned.at):
-        return Clock(least, 0.0, wall_ns)
+        return Clock(least, 0.0, wall_ns, 0)
     offset = (least + most) // 2
     if not len(returned.at):  # then only the waits are close to the stamps
         offset = max(offset, most - _WAKING_NS)
-    return Clock(offset, drift, max(offset - least, most - offset))
+    return Clock(offset, drift, max(offset - least, most - offset), offset - least)
 
 
 def _room(lower: _Bounds, *uppers: _Bounds) -> tuple[float, int, int]:
