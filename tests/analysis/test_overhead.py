@@ -57,6 +57,20 @@ def test_a_recorded_run_has_the_phases_and_savings_of_the_bare_one(program):
         assert recorded.run.what_if(factors).saving_ms == pytest.approx(saving, abs=1e-6)
 
 
+@pytest.mark.parametrize("beside", [False, True], ids=["alone", "beside other work"])
+@pytest.mark.parametrize("cost", [0, 5, 8, 20])
+def test_a_copy_that_ran_during_the_recorders_work_would_have_been_waited_for(b, cost, beside):
+    """Bare, the call takes 10 ns, the copy 8, and the wait 3 more to return."""
+    queue, woke = b.queue(), 10 + max(cost, 8) + 3
+    if beside:
+        b.launch(b.queue(), (0, 0), (0, woke))
+    b.upload(queue, (0, 10), (10, 18))
+    b.finish(queue, (10 + cost, woke), overhead_before=cost)
+    run = RunAnalysis(b.recording(wall=woke))
+    assert woke - run.profiler_ns == 21
+    assert run.phase_ns[[Phase.UPLOAD, Phase.SYNC]].tolist() == [18, 3]
+
+
 def test_a_blocking_transfer_and_a_wait_lose_their_overhead(b):
     queue = b.queue()
     b.upload(queue, (10, 50), (30, 35), blocking=True, overhead=15, overhead_before=4)

@@ -218,7 +218,7 @@ class Ledger:
         steps, waits, (_, runs, tails) = self._steps, self.waits, self._split_waits
         own_ns = steps.end - steps.start
         own_ns[waits.step] = tails.ns
-        waited_for = np.full(len(waits), MISSING)
+        waited_for = self.targets.last_to_end(self.graph, len(waits))
         ran = np.flatnonzero(runs.ns)
         waited_for[runs.wait[ran]] = runs.command[ran]
         return Overhead(

@@ -37,15 +37,18 @@ class Overhead:
         waits: Column,
         waited_for: Column,
     ) -> None:
-        """`waits` are steps, and `waited_for` is the last command that ran in each, if any.
+        """`waits` are steps, and `waited_for` is the last command that each depends on, if any.
 
-        `own_ns`, the time that each step did not spend waiting, is used up.
+        That may have ended before its wait began, if the cost made the host late. `own_ns`, the
+        time that each step did not spend waiting, is used up.
         """
-        self._graph, self._steps = graph, steps
+        self._graph, self._steps, self._waits = graph, steps, waits
+        woken = steps.end[waits] - own_ns[waits]
         self.inside: Column = np.minimum(look_up(calls.overhead, steps.call, 0), own_ns, out=own_ns)
         self.before, self.in_gap = _before_steps(calls, steps, gaps)
         self._first = np.append(np.intp(0), waits + 1)  # of each stretch; the last has no wait
-        self._until = np.append(steps.end[waits], 0)
+        # The rest of a wait is the time to wake up, which the bare run also takes.
+        self._until = np.append(woken + self.inside[waits], 0)
         self.command = np.append(waited_for, MISSING)
 
     @cached_property
@@ -65,13 +68,14 @@ class Overhead:
         """
         steps, first = self._steps, self._first
         hides = (self.command != MISSING) & (self.stretch_ns > 0)
-        points = np.append(first[hides], np.arange(0, len(steps), _STRIDE))
+        points = np.concatenate([first[hides], self._waits, np.arange(0, len(steps), _STRIDE)])
         stretch = np.searchsorted(first, points, "right") - 1
         points, stretch = points[hides[stretch]], stretch[hides[stretch]]
         exposed = self.stretch_ns.copy()
         if len(points):
             since, until = steps.start[points] - self.before[points], self._until[stretch]
-            idle = (until - since - self._graph.coverage.within(since, until)).clip(0)
+            ended = self._graph.end[self.command[stretch]].clip(since, until)
+            idle = (until - since - self._graph.coverage.within(since, ended)).clip(0)
             np.minimum.at(
                 exposed, stretch, self._total[points] - self._total[first[stretch]] + idle
             )
