@@ -29,10 +29,12 @@ of its time to a table."""
 
 
 def programs():
+    import cupy
     import torch
 
     x, step = torch.ones(16, device="cuda"), workloads.training()
     on_host, on_device, graph = torch.ones(1024), x.repeat(64), torch.cuda.CUDAGraph()
+    array = cupy.ones(1024)
     with torch.cuda.graph(graph):
         for _ in range(200):
             x.mul_(1)
@@ -54,6 +56,8 @@ def programs():
         LONG: repeat(lambda: torch.cuda._sleep(cycles), 300),
         "launch and read": repeat(lambda: (x[0] + 1).item(), 300),
         "upload of 4 KiB": repeat(lambda: on_device.copy_(on_host), 500),
+        "non-blocking upload": repeat(lambda: on_device.copy_(on_host, non_blocking=True), 500),
+        "CuPy memset": repeat(lambda: array.fill(0), 500),
         "graph of 200 tiny kernels": repeat(graph.replay, 30),
     }
 

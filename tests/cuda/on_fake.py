@@ -168,7 +168,7 @@ def test_the_cost_of_a_call_goes_by_what_it_did(cuda):
                     cuda.kernel(number, ms=0.001)
         cuda.synchronize()
     calls = seen.rows.calls
-    assert calls.overhead.tolist() == [504_200, 4_200, 150_000, 1_050]
+    assert calls.overhead.tolist() == [504_200, 4_200, 150_000, 350]
     assert (calls.overhead_before[1:] > 0).all()
     assert (calls.overhead_before[1:] <= calls.start[1:] - calls.end[:-1]).all()
     assert seen.trace.meta["overhead_ms"] == pytest.approx(seen.trace.phases.wall_ms["profiler"])

@@ -13,7 +13,7 @@ from offload_nb.model.columns import Column, grouped
 from offload_nb.model.events import MAX_OVERHEAD_NS
 
 _SHARE = 0.35
-_USUAL_ENQUEUE_NS, _USUAL_CALL_NS = 12_000, 3_000  # more than this is the call's own work
+_USUAL_ENQUEUE_NS, _USUAL_CALL_NS = 12_000, 1_000  # more is the call's own work, or waiting
 _GRAPH_SHARE, _NODE_NS = 0.95, 1_500  # CUPTI instruments each node at every launch
 _BUFFERS_NS = 500_000  # at a thread's first command, CUPTI clears its buffers
 
