@@ -109,6 +109,28 @@ def test_a_child_with_a_gpu_context_and_no_journal_is_named():
     assert "saxpy" in found.notes[0]
 
 
+def test_a_child_that_has_yet_to_exec_is_not_taken_to_use_our_gpu(tmp_path):
+    """`os.system` and `subprocess` start it in our own memory, where it shows our mappings."""
+    library, device = tmp_path / "linger.so", tmp_path / "dev" / "nvidia-uvm"
+    source = """
+#include <sys/wait.h>
+#include <unistd.h>
+void linger(void) { if (!vfork()) usleep(300000), _exit(0); wait(0); }"""
+    command = ["gcc", "-shared", "-fPIC", "-xc", "-o", library, "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+    device.parent.mkdir()
+    device.write_bytes(b"0")
+    code = """
+import ctypes, mmap, os, sys, offload_nb as onb
+context = mmap.mmap(os.open(sys.argv[2], os.O_RDWR), 0)
+with onb.record() as block:
+    os.system("true")
+    ctypes.CDLL(sys.argv[1]).linger()
+print(block._run.recording.unseen)
+"""
+    assert run_python("-c", code, library, device) == "()\n"
+
+
 def test_a_static_program_that_no_command_names_is_seen_running(static):
     """In a process of its own: beside a browser's many processes, the watcher looks less often."""
     code = """

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "../../opencl/native/src/control.h"
@@ -61,12 +62,21 @@ static bool lacks_dynamic_linker(pid_t pid) {
     return false;
 }
 
+/* As a child of vfork does until it execs. kcmp would tell, but containers forbid that. */
+static bool shares_our_memory(pid_t pid) {
+    int64_t ours = now(), theirs = 0;
+    struct iovec from = {&ours, sizeof ours}, into = {&theirs, sizeof theirs};
+    return process_vm_readv(pid, &into, 1, &from, 1, 0) > 0 && theirs == ours;
+}
+
 int process_traits(pid_t pid, const char *token) {
     enum { LOADER, DEVICE, LAYER, CONTROL, STACK };
     const char *mapped[] = {"/libOpenCL", "/dev/nvidia-uvm", "/layer/_layer.",
                             token,        "[stack]",         NULL};
     const char *named[] = {"=", ".", token, NULL};
     bool has[5] = {0}, variable[3] = {0};
+    if (shares_our_memory(pid))
+        return -1;
     if (runs_as_another(pid))
         return IS_SETUID;
     search(pid, "environ", 0, named, variable);

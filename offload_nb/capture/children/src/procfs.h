@@ -16,7 +16,7 @@ enum {
     IS_CONNECTING = 64, /* it has loaded the layer, but has yet to open our page */
 };
 
-/* Those flags, or -1 if it shows no memory. `token` is that of our page of shared memory. */
+/* Those flags, or -1 if it shows no memory of its own. `token` is that of our shared page. */
 int process_traits(pid_t, const char *token);
 
 /* Its arguments, with spaces between them. Leaves `text` alone if it has none to show. */
