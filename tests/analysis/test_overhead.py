@@ -71,6 +71,15 @@ def test_a_copy_that_ran_during_the_recorders_work_would_have_been_waited_for(b,
     assert run.phase_ns[[Phase.UPLOAD, Phase.SYNC]].tolist() == [18, 3]
 
 
+def test_the_cost_of_leaving_a_wait_is_hidden_by_the_commands_that_follow(b):
+    queue = b.queue()
+    first = b.launch(queue, (0, 10), (10, 50))
+    b.launch(queue, (10, 20), (50, 100))
+    b.wait([first], (20, 60), overhead=7)
+    b.finish(queue, (60, 100))
+    assert RunAnalysis(b.recording(wall=100)).profiler_ns == 0
+
+
 def test_a_blocking_transfer_and_a_wait_lose_their_overhead(b):
     queue = b.queue()
     b.upload(queue, (10, 50), (30, 35), blocking=True, overhead=15, overhead_before=4)

@@ -74,8 +74,11 @@ class Overhead:
         exposed = self.stretch_ns.copy()
         if len(points):
             since, until = steps.start[points] - self.before[points], self._until[stretch]
-            ended = self._graph.end[self.command[stretch]].clip(since, until)
-            idle = (until - since - self._graph.coverage.within(since, ended)).clip(0)
+            # If the host came late, what ran after its own command has not held it back.
+            ended = self._graph.end[self.command[stretch]]
+            is_late = ended <= steps.start[self._waits[stretch]]
+            busy = self._graph.coverage.within(since, np.where(is_late, ended.clip(since), until))
+            idle = (until - since - busy).clip(0)
             np.minimum.at(
                 exposed, stretch, self._total[points] - self._total[first[stretch]] + idle
             )
