@@ -136,6 +136,13 @@ class CommandGraph:
         np.maximum.at(ready, later, self.end[earlier])
         return ready
 
+    def last_to_end(self, keys: Column, commands: Column, size: int) -> Column:
+        """For each key below `size`, the one of its commands that ended last, if it has any."""
+        order = np.argsort(self.end[commands], kind="stable")
+        last = np.full(size, MISSING)
+        last[keys[order]] = commands[order]
+        return last
+
     def spread(self, claims: Column) -> Column:
         """Give each command the lowest claim on it or on any command that depends on it."""
         later, earlier = self._links

@@ -218,7 +218,7 @@ class Ledger:
         steps, waits, (_, runs, tails) = self._steps, self.waits, self._split_waits
         own_ns = steps.end - steps.start
         own_ns[waits.step] = tails.ns
-        waited_for = self.targets.last_to_end(self.graph, len(waits))
+        waited_for = self.graph.last_to_end(self.targets.wait, self.targets.command, len(waits))
         ran = np.flatnonzero(runs.ns)
         waited_for[runs.wait[ran]] = runs.command[ran]
         return Overhead(
@@ -326,9 +326,7 @@ class Ledger:
         """Other threads' commands that had the device while a worker's own waited their turn."""
         waits, graph, claims = self.waits, self.graph, self.claims
         claims = claims.take(self.own_wait[claims.command] != claims.wait)
-        order = np.argsort(graph.end[claims.command], kind="stable")
-        last = np.full(len(waits), MISSING)
-        last[claims.wait[order]] = claims.command[order]
+        last = graph.last_to_end(claims.wait, claims.command, len(waits))
         rows = np.flatnonzero((last != MISSING) & (waits.thread != 0))
         command = graph.running
         wait = look_up(rows, np.searchsorted(waits.start[rows], graph.end[command]) - 1)

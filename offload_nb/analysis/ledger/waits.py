@@ -47,13 +47,6 @@ class Targets(Table):
     wait: Column = column(np.int32)
     command: Column = column(np.int32)
 
-    def last_to_end(self, graph: CommandGraph, waits: int) -> Column:
-        """The command of each of so many waits, if it has any."""
-        ordered = self.take(np.argsort(graph.end[self.command], kind="stable"))
-        last = np.full(waits, MISSING)
-        last[ordered.wait] = ordered.command
-        return last
-
 
 class WaitingCalls:
     """The calls among some steps that waited, and the commands that they name."""

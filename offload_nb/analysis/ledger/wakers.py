@@ -128,9 +128,7 @@ class Evidence:
         enqueued = time.key(calls.thread[commands.call[rows]], calls.start[commands.call[rows]])
         order = np.argsort(enqueued, kind="stable")
         at = look_up(order, np.searchsorted(enqueued[order], key))
-        by_end = np.argsort(self._graph.end[depends.on], kind="stable")
-        last = np.full(len(commands), MISSING)
-        last[depends.command[by_end]] = depends.on[by_end]
+        last = self._graph.last_to_end(depends.command, depends.on, len(commands))
         command = look_up(last, look_up(rows, at))
         ended = look_up(self._graph.end, command)
         soon = look_up(enqueued, at, NEVER) <= key + np.minimum(WAKING_NS, time.wall_ns - end)

@@ -29,9 +29,7 @@ def held_waits(ledger: Ledger) -> tuple[Column, Column]:
     waits, targets, graph = ledger.threads.waits, ledger.threads.targets, ledger.graph
     if not waits.thread.any():
         return np.empty(0, np.int32), np.empty(0, np.int32)
-    last = np.full(len(waits), MISSING)
-    order = np.argsort(graph.end[targets.command], kind="stable")
-    last[targets.wait[order]] = targets.command[order]
+    last = graph.last_to_end(targets.wait, targets.command, len(waits))
     freed = np.maximum(look_up(graph.end, last), waits.start)
     late = is_any(waits.kind, WaitKind.WAIT) & (last != MISSING)
     rows = np.flatnonzero(late & (waits.end - freed >= 10 * _RETURN_NS))
